@@ -1,0 +1,28 @@
+"""A step-through dry-run tracer for async programs, with a deterministic scheduler."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from tracer.recording.session import record as record
+    from tracer.trace.errors import TracerError as TracerError
+    from tracer.trace.model import Trace as Trace
+
+__version__ = "0.1.0"
+
+# Imported on first use: pytest loads this package in every suite, and each command needs a part.
+_HOMES = {
+    "Trace": "tracer.trace.model",
+    "TracerError": "tracer.trace.errors",
+    "explore": "tracer.exploration",
+    "load": "tracer.trace.file",
+    "new_event_loop": "tracer.loop.event_loop",
+    "record": "tracer.recording.session",
+}
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> object:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'tracer' has no attribute {name!r}")
+    return getattr(import_module(_HOMES[name]), name)

@@ -1,0 +1,1 @@
+"""Loads a program, instruments it, runs it and records what happens."""

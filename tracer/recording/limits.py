@@ -1,0 +1,18 @@
+"""How much one run may record."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Limits:
+    """Each can be raised by the flag `--max-NAME`."""
+
+    steps: int = 5_000_000
+    items: int = 1_000_000
+    """A container that is first seen with more items is cut."""
+    text: int = 2_000
+    """Longer strings and bytes are cut."""
+    depth: int = 20
+    """Tuples that nest deeper are cut."""
+    source: int = 2_000_000
+    """Bytes in one source file."""

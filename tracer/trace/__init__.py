@@ -1,0 +1,1 @@
+"""The model of a run. It imports nothing else of the project."""

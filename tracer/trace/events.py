@@ -1,0 +1,209 @@
+"""The steps of a run. Each belongs to the task, frame and line that the steps before it set up.
+
+Scopes (a module's globals, one call's locals) and objects share one series of numbers, so `Set`
+and `Delete` serve variables, attributes and items alike. Times are whole nanoseconds.
+"""
+
+import typing
+from typing import TypeAlias
+
+from tracer.trace.values import Tagged, Value
+
+SCRIPT = 0
+"""The task that runs the program's top level."""
+
+QueueName: TypeAlias = typing.Literal["next-tick", "microtasks", "ready", "timers", "immediates"]
+Outcome: TypeAlias = typing.Literal["returned", "raised", "cancelled"]
+Shape: TypeAlias = typing.Literal["list", "dict", "set", "object"]
+
+
+# Code
+
+
+class Line(Tagged, frozen=True):
+    """A statement is about to run. `file` indexes the trace's sources."""
+
+    file: int
+    line: int
+
+
+class Call(Tagged, frozen=True):
+    """A function or a module starts, in a new scope.
+
+    `function` indexes the trace's functions, `args` go with its parameters, and `outer` is the
+    scope whose variables it closes over.
+    """
+
+    scope: int
+    function: int
+    args: tuple[Value, ...]
+    outer: int | None
+
+
+class Return(Tagged, frozen=True):
+    """A call ends, with its result or with the exception that left it."""
+
+    scope: int
+    value: Value
+    raised: bool
+
+
+class Yield(Tagged, frozen=True):
+    """A generator leaves the stack, keeping its scope."""
+
+    scope: int
+
+
+class Resume(Tagged, frozen=True):
+    """A generator is back on the stack."""
+
+    scope: int
+
+
+class Output(Tagged, frozen=True):
+    """Text written to standard output, or to standard error."""
+
+    text: str
+    stderr: bool = False
+
+
+# State
+
+
+class New(Tagged, frozen=True):
+    """An object is first seen. For a dict or an object, `items` alternate keys and values."""
+
+    target: int
+    shape: Shape
+    type: str
+    items: list[Value]
+
+
+class Set(Tagged, frozen=True):
+    """A variable, attribute, key or list index gets a value. A set's members have None."""
+
+    target: int
+    key: Value
+    value: Value
+
+
+class Delete(Tagged, frozen=True):
+    """A variable, attribute, key or member goes."""
+
+    target: int
+    key: Value
+
+
+class Splice(Tagged, frozen=True):
+    """In a list, `items` take the place of `removed` items from `start`."""
+
+    target: int
+    start: int
+    removed: int
+    items: list[Value]
+
+
+class Clear(Tagged, frozen=True):
+    """A container is emptied."""
+
+    target: int
+
+
+Edit: TypeAlias = Set | Delete | Splice | Clear
+
+
+class Batch(Tagged, frozen=True):
+    """Edits that one operation made to one object, so that no step shows it half done."""
+
+    target: int
+    edits: list[Edit]
+
+
+Change: TypeAlias = Edit | Batch
+
+
+# The scheduler
+
+
+class Enqueue(Tagged, frozen=True):
+    """A callback joins a queue; a timer has the time when it is `due`.
+
+    With a task and no label this is that task's wake-up, and whatever is running is the cause.
+    With a label it is a plain callback, which `task` may own, as a task owns its `sleep` timer.
+    """
+
+    job: int
+    queue: QueueName
+    task: int | None
+    label: str
+    due: int | None
+
+
+class Drop(Tagged, frozen=True):
+    """A queued callback is cancelled."""
+
+    job: int
+
+
+class Tick(Tagged, frozen=True):
+    """The scheduler takes a callback from its queue and runs it."""
+
+    job: int
+
+
+class Clock(Tagged, frozen=True):
+    """The virtual clock moves."""
+
+    now: int
+
+
+# Tasks
+
+
+class Spawn(Tagged, frozen=True):
+    """What is running creates a task. `named` says that the program chose the name."""
+
+    task: int
+    name: str
+    named: bool = False
+
+
+class Run(Tagged, frozen=True):
+    """A task runs without a tick of its own, until its next `Wait` or its `End`.
+
+    So start an async function's call and an eager task, and so the script goes on after
+    `asyncio.run`.
+    """
+
+    task: int
+
+
+class Wait(Tagged, frozen=True):
+    """A task suspends. `reason` says how, and `on` holds what it waits for."""
+
+    task: int
+    reason: str
+    on: tuple[Value, ...]
+
+
+class Cancel(Tagged, frozen=True):
+    """What is running asks a task to stop. `reason` is empty, "timeout" or "shutdown"."""
+
+    task: int
+    reason: str
+
+
+class End(Tagged, frozen=True):
+    """A task ends, with its result or its exception."""
+
+    task: int
+    outcome: Outcome
+    value: Value
+
+
+Event: TypeAlias = (
+    (Line | Call | Return | Yield | Resume | Output)
+    | (New | Change)
+    | (Enqueue | Drop | Tick | Clock)
+    | (Spawn | Run | Wait | Cancel | End)
+)

@@ -1,0 +1,84 @@
+"""What a trace knows besides its steps."""
+
+from typing import Literal, TypeAlias
+
+from msgspec import Struct
+
+FindingKind: TypeAlias = Literal[
+    "error",
+    "deadlock",
+    "starvation",
+    "busy-wait",
+    "lost-exception",
+    "never-awaited",
+    "abandoned-task",
+    "blocking-call",
+    "limit",
+]
+MODULE = "<module>"
+"""The name of the function that stands for a module's top level."""
+
+
+class Source(Struct, frozen=True):
+    """One of the user's files. `path` is relative to the program's folder."""
+
+    path: str
+    text: str
+
+
+class Function(Struct, frozen=True):
+    """A function that was called. Its `captured` variables outlive a call, in closures."""
+
+    name: str
+    file: int
+    line: int
+    parameters: tuple[str, ...] = ()
+    captured: tuple[str, ...] = ()
+
+
+class Parameter(Struct, frozen=True):
+    """An upper-case constant of the program. Both values are Python source."""
+
+    name: str
+    default: str
+    value: str
+
+
+class Finding(Struct, frozen=True):
+    """A fault that the run shows, at a line of the user's code.
+
+    `step` is where it is best seen. For a spin, the steps from there to the end only repeat.
+    """
+
+    kind: FindingKind
+    file: str
+    line: int
+    message: str
+    evidence: tuple[str, ...] = ()
+    step: int = 0
+
+    def __str__(self) -> str:
+        first = f"{self.file}:{self.line}: {self.kind}: {self.message}"
+        return "\n".join([first, *(f"    {line}" for line in self.evidence)])
+
+
+class Outside(Struct, frozen=True):
+    """Where the run first reached a thread, socket, subprocess or signal, so may not repeat."""
+
+    file: str
+    line: int
+    what: str
+
+
+class Header(Struct, frozen=True):
+    """`program` is an example's name or a file's, and `sources[0]` is its text."""
+
+    program: str
+    sources: tuple[Source, ...]
+    functions: tuple[Function, ...] = ()
+    parameters: tuple[Parameter, ...] = ()
+    argv: tuple[str, ...] = ()
+    schedule: str | None = None
+    findings: tuple[Finding, ...] = ()
+    outside: Outside | None = None
+    exit_status: int | None = None

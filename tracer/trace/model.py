@@ -1,0 +1,119 @@
+"""A recorded run."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Sequence
+from functools import cached_property
+from os import PathLike
+from typing import TYPE_CHECKING, cast
+
+from tracer.trace import events as ev
+from tracer.trace.header import Finding, Function, Header
+
+if TYPE_CHECKING:
+    from tracer.trace.index import Index
+    from tracer.trace.state import State
+
+_LONGEST_TASK_NAME = 24
+
+
+class Trace:
+    """A header and a list of steps. Everything else is derived from these two."""
+
+    def __init__(self, header: Header, events: Sequence[ev.Event]) -> None:
+        self.header = header
+        self.events = events
+
+    def __len__(self) -> int:
+        return len(self.events)
+
+    def __repr__(self) -> str:
+        return f"<Trace of {self.header.program}: {len(self):,} steps>"
+
+    @property
+    def findings(self) -> list[Finding]:
+        return list(self.header.findings)
+
+    @cached_property
+    def output(self) -> str:
+        """All that the program wrote to standard output."""
+        return "".join(e.text for e in self.events if type(e) is ev.Output and not e.stderr)
+
+    @cached_property
+    def index(self) -> Index:
+        from tracer.trace.index import Index
+
+        return Index(self.header, self.events)
+
+    def state_at(self, step: int) -> State:
+        """Variables, tasks, queues, clock and output after a step. Steps count from 0."""
+        from tracer.trace.state import State
+
+        if not -len(self) <= step < len(self):
+            raise IndexError(f"there is no step {step}: the trace has {len(self):,}")
+        return State(self, step % len(self))
+
+    def history(self, name: str, task: str | int | None = None) -> list[tuple[int, object]]:
+        """Each change to the variables of this name, as `(step, value)`.
+
+        `task`, a name or a number, keeps one task's own variables, and its changes to shared ones.
+        """
+        from tracer.trace.history import changes_of, scopes_with
+        from tracer.trace.plain import plain
+
+        changes = [
+            (step, scope, value)
+            for scope in scopes_with(self, name)
+            for step, value in changes_of(self, scope, name)
+        ]
+        if task is not None:
+            wanted, spots, births = self._task_id(task), self.index.spots, self.index.births
+            own = [change for change in changes if spots[births[change[1]]].task == wanted]
+            changes = own or [change for change in changes if spots[change[0]].task == wanted]
+        # Variables of one name that share an object change in the same step: that is one change.
+        merged = {step: value for step, _, value in changes}
+        return [(step, plain(self, merged[step], step)) for step in sorted(merged)]
+
+    def save(self, path: str | PathLike[str]) -> None:
+        """Write the trace. If that fails, an older file of this name stays whole."""
+        from tracer.trace.file import save
+
+        save(self, path)
+
+    def function_of(self, scope: int) -> Function:
+        return self.header.functions[cast(ev.Call, self.index.birth(scope)).function]
+
+    @cached_property
+    def task_names(self) -> dict[int, str]:
+        """A name for each task, with a number where several share one: `worker#2`."""
+        names = {task: self._base_name(task) for task in self.index.lives}
+        totals, seen = Counter(names.values()), Counter[str]()
+        for task, name in names.items():
+            if totals[name] > 1:
+                seen[name] += 1
+                names[task] = f"{name}#{seen[name]}"
+        return names
+
+    def _base_name(self, task: int) -> str:
+        """The name that the program gave, or the `name` that its function got, or the function's."""
+        life = self.index.lives[task]
+        spawn = cast(ev.Spawn, self.events[life.spawned])
+        if spawn.named or life.scope is None:
+            return spawn.name
+        call = cast(ev.Call, self.index.birth(life.scope))
+        for scope in (life.scope, call.outer):
+            if scope is None or not isinstance(birth := self.index.birth(scope), ev.Call):
+                continue
+            arguments = dict(zip(self.function_of(scope).parameters, birth.args, strict=False))
+            name = arguments.get("name")
+            if isinstance(name, str) and 0 < len(name) <= _LONGEST_TASK_NAME:
+                return name
+        return spawn.name
+
+    def _task_id(self, task: str | int) -> int:
+        for number, name in self.task_names.items():
+            if task in (number, name):
+                return number
+        some = ", ".join(list(self.task_names.values())[:10])
+        raise ValueError(f"no task is called {task!r}; there are {some}")

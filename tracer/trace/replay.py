@@ -1,0 +1,83 @@
+"""One container's content at any step, from its changes and a few checkpoints."""
+
+from bisect import bisect_right
+from collections.abc import Callable, Sequence
+from typing import Any, Generic, TypeVar
+
+from tracer.trace.events import Batch, Call, Clear, Delete, Event, New, Set, Splice
+from tracer.trace.header import Function
+from tracer.trace.values import Value
+
+Content = list[Value] | dict[Value, Value]
+C = TypeVar("C", bound=list[Any] | dict[Any, Any])
+
+_CLOSEST_CHECKPOINTS = 128
+_ITEMS_PER_CHANGE = 16
+
+
+class Replay(Generic[C]):
+    """Checkpoints lie further apart as the container grows, so memory stays in step with changes.
+
+    They are made on the way to the furthest step asked for.
+    """
+
+    def __init__(self, first: C, steps: Sequence[int], apply: Callable[[C, int], None]) -> None:
+        self._steps = steps
+        self._apply = apply
+        self._counts = [0]
+        self._checkpoints = [first]
+        self._count, self._content = 0, self._copy(first)
+
+    def at(self, step: int) -> C:
+        """The content after `step`. It is good until the next call, and not to be changed."""
+        wanted = bisect_right(self._steps, step)
+        if wanted == self._count:
+            return self._content
+        nearest = bisect_right(self._counts, wanted) - 1
+        if not self._counts[nearest] <= self._count <= wanted:
+            self._count = self._counts[nearest]
+            self._content = self._copy(self._checkpoints[nearest])
+        content, apply = self._content, self._apply
+        while self._count < wanted:
+            gap = max(_CLOSEST_CHECKPOINTS, len(self._checkpoints[-1]) // _ITEMS_PER_CHANGE)
+            checkpoint = self._counts[-1] + gap
+            stop = min(wanted, checkpoint)
+            for change in self._steps[self._count : stop]:
+                apply(content, change)
+            self._count = stop
+            if stop == checkpoint:
+                self._counts.append(stop)
+                self._checkpoints.append(self._copy(content))
+        return content
+
+    @staticmethod
+    def _copy(content: C) -> C:
+        return content.copy()  # type: ignore[return-value]
+
+
+def first_content(birth: New | Call, functions: Sequence[Function]) -> Content:
+    if isinstance(birth, Call):
+        return dict(zip(functions[birth.function].parameters, birth.args, strict=False))
+    if birth.shape == "list":
+        return birth.items
+    if birth.shape == "set":
+        return dict.fromkeys(birth.items)
+    return dict(zip(birth.items[::2], birth.items[1::2], strict=False))
+
+
+def apply_change(content: Content, change: Event) -> None:
+    """A change that does not fit the container, as in a damaged file, is passed over."""
+    if isinstance(change, Set):
+        if isinstance(content, dict):
+            content[change.key] = change.value
+        elif isinstance(change.key, int) and 0 <= change.key < len(content):
+            content[change.key] = change.value
+    elif isinstance(change, Splice) and isinstance(content, list):
+        content[change.start : change.start + change.removed] = change.items
+    elif isinstance(change, Delete) and isinstance(content, dict):
+        content.pop(change.key, None)
+    elif isinstance(change, Clear):
+        content.clear()
+    elif isinstance(change, Batch):
+        for edit in change.edits:
+            apply_change(content, edit)

@@ -1,0 +1,60 @@
+"""How a program's values are written down.
+
+None, booleans, ordinary integers, finite floats and short strings stand for themselves. Whatever
+can change is an object with a number, and a value only refers to it.
+"""
+
+from __future__ import annotations
+
+from typing import TypeAlias
+
+from msgspec import Struct
+
+
+class Tagged(Struct, array_like=True, frozen=True, gc=False, tag=str.lower):
+    """Saved as a JSON array that starts with the class's name in lower case."""
+
+
+class Ref(Tagged, frozen=True):
+    """An object, whose content depends on the step."""
+
+    id: int
+
+
+class TaskRef(Tagged, frozen=True, tag="task"):
+    """A task, or the promise of an async function's call."""
+
+    id: int
+
+
+class Group(Tagged, frozen=True):
+    """A tuple or a frozenset; with `fields`, a named tuple or a frozen record used as a key."""
+
+    type: str
+    items: tuple[Value, ...]
+    fields: tuple[str, ...] = ()
+
+
+class Literal(Tagged, frozen=True):
+    """A built-in value that JSON cannot hold, as Python source: bytes, `nan`, a huge integer."""
+
+    source: str
+
+
+class Opaque(Tagged, frozen=True):
+    """A value known only by how it reads: `ValueError('no')`, `<generator pages>`."""
+
+    text: str
+
+
+class Cut(Tagged, frozen=True):
+    """The start of a value that is past the size limit, and its full length."""
+
+    type: str
+    head: str
+    size: int
+
+
+Value: TypeAlias = (
+    bool | int | float | str | Ref | TaskRef | Group | Literal | Opaque | Cut | None
+)
