@@ -55,6 +55,4 @@ class Cut(Tagged, frozen=True):
     size: int
 
 
-Value: TypeAlias = (
-    bool | int | float | str | Ref | TaskRef | Group | Literal | Opaque | Cut | None
-)
+Value: TypeAlias = bool | int | float | str | Ref | TaskRef | Group | Literal | Opaque | Cut | None
