@@ -1,0 +1,35 @@
+"""JavaScript's scheduling for Python programs, turn for turn as Node runs a CommonJS script.
+
+A script needs no entry call. Its top level is the first macrotask, and the run ends when no work
+is left.
+"""
+
+from tracer.js.async_functions import async_function, tick
+from tracer.js.errors import AggregateError, Rejection
+from tracer.js.promise import Promise
+from tracer.js.timers import (
+    clear_immediate,
+    clear_interval,
+    clear_timeout,
+    next_tick,
+    queue_microtask,
+    set_immediate,
+    set_interval,
+    set_timeout,
+)
+
+__all__ = [
+    "AggregateError",
+    "Promise",
+    "Rejection",
+    "async_function",
+    "clear_immediate",
+    "clear_interval",
+    "clear_timeout",
+    "next_tick",
+    "queue_microtask",
+    "set_immediate",
+    "set_interval",
+    "set_timeout",
+    "tick",
+]
