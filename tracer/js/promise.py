@@ -212,16 +212,16 @@ class Reaction(Job):
         return handler if callable(handler) else None
 
     def perform(self) -> None:
-        state, result, handler = self.promise.state, self.promise.result, self.handler
-        if handler is not None:
-            try:
-                state, result = "fulfilled", call(handler, result)
-            except Exception as error:
-                state, result = "rejected", as_reason(error)
-        if state == "fulfilled":
-            self.derived._resolve(result)
+        result, handler = self.promise.result, self.handler
+        if handler is None and self.promise.state == "rejected":
+            self.derived._settle("rejected", result)
+            return
+        try:
+            value = result if handler is None else call(handler, result)
+        except Exception as error:
+            self.derived._settle("rejected", as_reason(error))
         else:
-            self.derived._settle(state, result)
+            self.derived._resolve(value)
 
 
 class Adoption(Job):

@@ -1,0 +1,86 @@
+"""Moves the clock under a poll, which keeps the loop busy and yet only waits for time to pass."""
+
+from __future__ import annotations
+
+from collections import deque
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from tracer.loop.scheduler import Scheduler
+    from tracer.loop.spin_state import Fingerprint
+
+FIRST_GAP = 60
+"""Turns between two looks. Like the next two, it is a multiple of a short poll's length."""
+_GAP_WITHIN_A_POLL = 12
+_WIDEST_GAP = FIRST_GAP * 64
+PATIENCE = 50_000
+"""Turns that take no time, whatever goes on in them."""
+TURN_COST = 5_000
+"""After that, the nanoseconds that a turn counts for, so that any spin lets its timers fire."""
+
+_OBJECTS, _OBJECTS_PER_JOB, _WIDEST_CONTAINER = 1_000, 100, 32
+
+
+class PollDetector:
+    """A poll is going on when all that the ready jobs can see repeats, but for tallies.
+
+    It reads the program's objects and not a recording, so the clock is the same with or without.
+    """
+
+    def __init__(self, scheduler: Scheduler) -> None:
+        self.next_look = FIRST_GAP
+        """The turn from which the scheduler is to call `look`."""
+        self._scheduler = scheduler
+        self._gap = FIRST_GAP
+        self._now = 0
+        self._busy_since = 0
+        self._still_since = 0
+        self._earlier: deque[Fingerprint] = deque(maxlen=16)
+
+    def look(self) -> None:
+        """Jump to the next timer if it is time to. For the start of a turn that has jobs ready."""
+        scheduler = self._scheduler
+        due = scheduler.timers[0][0]
+        if scheduler.now != self._now:
+            self._busy_since = scheduler.turns
+            self._start_afresh()
+        elif self._has_waited_out(due) or self._is_polling():
+            scheduler.advance(due)
+            self._start_afresh()
+        self.next_look = scheduler.turns + self._gap
+
+    def _start_afresh(self) -> None:
+        self._now, self._still_since = self._scheduler.now, self._scheduler.turns
+        self._earlier.clear()
+
+    def _has_waited_out(self, due: int) -> bool:
+        turns = self._scheduler.turns
+        return (
+            turns - self._busy_since >= PATIENCE
+            and self._now + (turns - self._still_since) * TURN_COST >= due
+        )
+
+    def _is_polling(self) -> bool:
+        from tracer.loop.spin_state import fingerprint
+
+        queues = self._scheduler.queues.values()
+        jobs = [job for queue in queues for job in queue if not job._cancelled]
+        state = fingerprint(jobs, _OBJECTS + _OBJECTS_PER_JOB * len(jobs), _WIDEST_CONTAINER)
+        if any(_differ_only_in_tallies(state, earlier) for earlier in self._earlier):
+            self._gap = _GAP_WITHIN_A_POLL
+            return True
+        if self._earlier:
+            self._gap = min(self._gap * 2, _WIDEST_GAP)
+        self._earlier.append(state)
+        return False
+
+
+def _differ_only_in_tallies(state: Fingerprint, earlier: Fingerprint) -> bool:
+    from tracer.loop.spin_source import tallies
+
+    if state.shape != earlier.shape or len(state.numbers) != len(earlier.numbers):
+        return False
+    pairs = zip(state.numbers, earlier.numbers, strict=True)
+    changed = {new[0] for new, old in pairs if new != old}
+    known = tallies(state.sites) if changed else set()
+    return not any(map(known.isdisjoint, changed))

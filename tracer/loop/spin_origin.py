@@ -1,0 +1,56 @@
+"""Whose code or object something is, which says how far a fingerprint of it can be trusted."""
+
+import sys
+from enum import Enum, auto
+
+
+class Origin(Enum):
+    USER = auto()
+    PURE = auto()
+    """A library whose answers depend only on what it is given."""
+    INERT = auto()
+    """The machinery around the program, which has nothing to tell it."""
+    FOREIGN = auto()
+    """Any other library. It may read the clock, chance or the outside world."""
+
+
+_PURE = (
+    {"abc", "builtins", "contextlib", "contextvars", "copy", "dataclasses", "enum", "types"}
+    | {"bisect", "collections", "collections_abc", "functools", "heapq", "math", "operator"}
+    | {"asyncio", "json", "logging", "re", "reprlib", "string", "typing"}
+)
+_NO_STATE = ("traceback", "code", "Context", "member_descriptor", "getset_descriptor", "_abc_data")
+
+
+def origin_of(module: object) -> Origin:
+    if not isinstance(module, str):
+        return Origin.FOREIGN
+    package = module.partition(".")[0]
+    if package == "tracer":
+        pure = module.startswith("tracer.js.") and module != "tracer.js.realm"
+        return Origin.PURE if pure else Origin.INERT
+    if module == "__main__":
+        return Origin.USER
+    if package.lstrip("_") in _PURE:
+        return Origin.PURE
+    file = getattr(sys.modules.get(package), "__dict__", {}).get("__file__") or ""
+    installed = "site-packages" in file or "dist-packages" in file
+    return Origin.FOREIGN if installed or package in sys.stdlib_module_names else Origin.USER
+
+
+def origin_of_type(kind: type) -> Origin:
+    """A class with a foreign base is foreign too."""
+    own = origin_of(kind.__module__)
+    if own is Origin.PURE and (kind.__name__ in _NO_STATE or kind.__module__ == "logging"):
+        return Origin.INERT
+    if is_a(kind, "asyncio", "AbstractEventLoop"):
+        return Origin.INERT
+    if own is Origin.USER and Origin.FOREIGN in (origin_of(b.__module__) for b in kind.__mro__):
+        return Origin.FOREIGN
+    return own
+
+
+def is_a(kind: type, module: str, name: str) -> bool:
+    """`issubclass`, for a class of a module that the program may never import."""
+    base = getattr(sys.modules.get(module), name, None)
+    return base is not None and issubclass(kind, base)

@@ -1,0 +1,308 @@
+"""A fingerprint of what some jobs can see, to tell whether a program has come back to a state.
+
+Taking one runs none of the user's code and keeps none of its objects.
+"""
+
+from __future__ import annotations
+
+import gc
+import sys
+import time
+import types
+from collections import defaultdict, deque
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass, field
+from inspect import CO_OPTIMIZED
+from itertools import chain, count, islice
+from typing import Any
+from zlib import crc32
+
+from tracer.loop.spin_origin import Origin, is_a, origin_of, origin_of_type
+from tracer.loop.spin_source import Names, Site
+
+_TEXT = (str, bytes, bool, type(None))
+_NUMBERS = (int, float, complex)
+_CONTAINERS = (list, tuple, deque, set, frozenset)
+_SUSPENDABLE = {
+    types.CoroutineType: "cr",
+    types.GeneratorType: "gi",
+    types.AsyncGeneratorType: "ag",
+}
+_BUILTINS_WITH_INPUTS = frozenset({"open", "input", "eval", "exec", "getattr", "__import__"})
+_MOST_BYTES = 1 << 16
+
+
+@dataclass
+class Fingerprint:
+    shape: list[object] = field(default_factory=list)
+    """Everything but the numbers."""
+    numbers: list[tuple[tuple[str, ...], complex]] = field(default_factory=list)
+    """Each with what the source may call it: its variable or attribute, and its key."""
+    sites: set[Site] = field(default_factory=set, compare=False)
+    """Where the user's coroutines stand, and the user's functions that are queued."""
+    complete: bool = field(default=True, compare=False)
+    """Nothing was left out, and nothing in reach reads the clock, chance or the outside world."""
+
+
+def fingerprint(
+    roots: Iterable[object], most_objects: int, widest: int, focus: Names | None = None
+) -> Fingerprint:
+    """Read what `roots` lead to, nearest first, and of a long container only its two ends.
+
+    With a `focus`, the user's variables and attributes of other names are left out.
+    """
+    return _Walk(widest, focus).read(roots, most_objects)
+
+
+class _Walk:
+    def __init__(self, widest: int, focus: Names | None) -> None:
+        self._widest = widest
+        self._focus = focus
+        self._print = Fingerprint()
+        self._note = self._print.shape.append
+        self._waiting: deque[tuple[Any, tuple[str, ...]]] = deque()
+        self._seen: dict[int, tuple[int, object]] = {}
+        self._called: tuple[str, ...] = ()
+
+    def read(self, roots: Iterable[object], most_objects: int) -> Fingerprint:
+        self._follow(roots)
+        for _ in range(most_objects):
+            if not self._waiting:
+                break
+            value, self._called = self._waiting.popleft()
+            if type(value) in _NUMBERS:
+                self._print.numbers.append((self._called, value))
+            elif type(value) in _TEXT:
+                self._note(value)
+            elif id(value) in self._seen:
+                self._note(self._seen[id(value)][0])
+            else:
+                self._seen[id(value)] = len(self._seen), value
+                self._note(type(value).__name__)
+                self._object(value)
+        self._require(not self._waiting)
+        return self._print
+
+    def _follow(self, values: Iterable[object]) -> None:
+        called = self._called
+        self._waiting.extend((value, called) for value in values)
+
+    def _follow_named(self, name: str, value: object) -> None:
+        self._note(name)
+        self._waiting.append((value, (name,)))
+
+    def _require(self, condition: bool) -> None:
+        self._print.complete &= condition
+
+    def _object(self, value: Any) -> None:
+        kind = type(value)
+        if value is time.sleep or value is sys.stdout or value is sys.stderr:
+            return  # A program learns nothing from these.
+        if kind in _SUSPENDABLE:
+            self._suspendable(value, _SUSPENDABLE[kind])
+        elif kind is types.FrameType:
+            self._frame(value)
+        elif kind is types.FunctionType:
+            self._function(value)
+        elif kind in (types.MethodType, types.BuiltinFunctionType, types.MethodWrapperType):
+            self._method(value)
+        elif issubclass(kind, type):
+            self._class(value)
+        elif is_a(kind, "asyncio", "Future"):
+            # By name, as the rest is bookkeeping that differs from one future to the next.
+            parts = ("_state", "_result", "_exception", "_callbacks", "_coro", "_fut_waiter")
+            self._follow(getattr(value, part, None) for part in parts)
+        elif is_a(kind, "asyncio", "Handle"):
+            self._follow((value._callback, value._args))
+        elif (origin := origin_of_type(kind)) is not Origin.INERT:
+            self._require(origin is not Origin.FOREIGN and kind is not types.ModuleType)
+            self._instance(value, kind, origin)
+
+    def _suspendable(self, value: Any, prefix: str) -> None:
+        if (frame := getattr(value, f"{prefix}_frame")) is None:
+            return
+        variables = {id(each) for each in self._frame(frame)}
+        self._follow([getattr(value, "gi_yieldfrom" if prefix == "gi" else f"{prefix}_await")])
+        # The iterators of its `for` loops have no name: only the collector can see them.
+        self._follow(
+            each
+            for each in gc.get_referents(value)
+            if id(each) not in variables
+            and (hasattr(type(each), "__next__") or hasattr(type(each), "__anext__"))
+        )
+
+    def _frame(self, frame: types.FrameType) -> Iterable[object]:
+        code, origin = frame.f_code, origin_of(frame.f_globals.get("__name__"))
+        variables = _locals(frame)
+        self._note((code.co_name, frame.f_lasti))
+        self._require(origin is not Origin.FOREIGN)
+        if origin is Origin.USER:
+            self._print.sites.add(Site(code.co_filename, frame.f_lineno or 0, queued=False))
+            self._variables(code, frame.f_globals, variables)
+        else:
+            self._follow(variables.values())
+        return variables.values()
+
+    def _function(self, function: types.FunctionType) -> None:
+        code, origin = function.__code__, origin_of(function.__module__)
+        self._note((code.co_name, code.co_firstlineno))
+        self._require(origin in (Origin.USER, Origin.PURE))
+        captured = {}
+        for name, cell in zip(code.co_freevars, function.__closure__ or (), strict=True):
+            with suppress(ValueError):  # Not bound yet.
+                captured[name] = cell.cell_contents
+        if origin_of(function.__globals__.get("__name__")) is Origin.USER:
+            if not self._called:
+                self._print.sites.add(Site(code.co_filename, code.co_firstlineno, queued=True))
+            self._follow((function.__defaults__, function.__kwdefaults__))
+            self._attributes(vars(function))
+            self._variables(code, function.__globals__, captured)
+        else:  # A library's wrapper may hold one of the user's functions.
+            self._follow(each for each in captured.values() if callable(each))
+
+    def _variables(self, code: types.CodeType, module: dict[str, Any], own: dict[str, Any]) -> None:
+        """Follow the variables that the user's code has, and the globals that it names."""
+        mentioned = dict.fromkeys(_mentions(code))
+        focus = self._focus or Names({*mentioned, *own}, set(mentioned))
+        attributes = [name for name in mentioned if name in focus.attributes]
+        self._require("time" not in attributes)  # As in `loop.time()`.
+        for name in dict.fromkeys(chain(own, mentioned)):
+            # The recorder's own variables have names that no source could spell.
+            if name.isidentifier() and name in focus.variables:
+                if name in own or name in module:
+                    self._variable(name, own[name] if name in own else module[name], attributes)
+                else:
+                    self._require(name not in _BUILTINS_WITH_INPUTS)
+
+    def _variable(self, name: str, value: object, attributes: list[str]) -> None:
+        if not issubclass(type(value), types.ModuleType):
+            self._follow_named(name, value)
+            return
+        members = vars(value)
+        for attribute in attributes:
+            if attribute in members:
+                others = [other for other in attributes if other != attribute]
+                self._variable(attribute, members[attribute], others)
+
+    def _method(self, method: Any) -> None:
+        owner = method.__self__
+        if type(method) is types.MethodType and origin_of_type(type(owner)) is not Origin.INERT:
+            self._follow((owner, method.__func__))
+            return
+        name = getattr(method, "__name__", "")
+        self._note(name)
+        if owner is None or type(owner) is types.ModuleType:
+            self._require(origin_of(method.__module__) is Origin.PURE)
+            self._require(name not in _BUILTINS_WITH_INPUTS)
+        else:
+            self._require(name != "time")
+            self._follow([owner])
+
+    def _class(self, kind: type) -> None:
+        self._note(kind.__name__)
+        self._require(origin_of_type(kind) is not Origin.FOREIGN)
+        for base in kind.__mro__:
+            if origin_of(base.__module__) is Origin.USER:
+                members = vars(base).items()
+                self._attributes(
+                    {
+                        name: member
+                        for name, member in members
+                        if type(member) is types.FunctionType or not name.startswith("__")
+                    }
+                )
+
+    def _attributes(self, attributes: dict[str, object]) -> None:
+        for name, value in attributes.items():
+            # Special methods and private names are used without being spelt as they are stored.
+            if not self._focus or name in self._focus.attributes or "__" in name:
+                self._follow_named(name, value)
+
+    def _instance(self, value: Any, kind: type, origin: Origin) -> None:
+        if origin_of(kind.__module__) is Origin.USER:
+            self._attributes(_attributes_of(value))
+            self._follow([kind])
+            self._items(value, kind)
+        elif not self._items(value, kind) and kind is not types.ModuleType:
+            self._follow(self._ends(gc.get_referents(value)))
+        if kind is count:
+            self._waiting.append((float(repr(value)[6:-1].split(",")[0]), ("count()",)))
+        else:
+            self._note(self._hidden(value, kind))
+
+    def _items(self, value: Any, kind: type) -> bool:
+        """Follow what a built-in container holds, and say whether this is one."""
+        if issubclass(kind, dict):
+            for key, item in self._ends(dict.items(value)):
+                called = (*self._called[:1], key) if type(key) is str else self._called
+                self._waiting.extend(((key, ()), (item, called)))
+            if kind is defaultdict:
+                self._follow([value.default_factory])
+            return True
+        for base in _CONTAINERS:
+            if issubclass(kind, base):
+                self._follow(self._ends(value if kind is base else list(base.__iter__(value))))
+                return True
+        return False
+
+    def _ends(self, items: Any) -> Iterable[Any]:
+        self._note(len(items))
+        if len(items) <= self._widest:
+            return items  # type: ignore[no-any-return]
+        self._require(False)
+        last = () if isinstance(items, set | frozenset) else reversed(items)
+        return chain(islice(items, self._widest // 2), islice(last, self._widest // 2))
+
+    def _hidden(self, value: Any, kind: type) -> object:
+        """The state that an object written in C keeps from the collector."""
+        for base in kind.__mro__:
+            home, members = base.__module__.lstrip("_"), vars(base)
+            if base in (*_TEXT, *_NUMBERS, range) or home in ("datetime", "decimal"):
+                return members["__repr__"](value) if "__repr__" in members else None
+            if base.__module__ == "_random":
+                return hash(members["getstate"](value))
+            if home == "io" and base.__name__.startswith(("Buffered", "Bytes", "String", "File")):
+                with suppress(OSError, ValueError, KeyError):
+                    return members["tell"](value)
+            if home in ("builtins", "collections", "itertools") and "__length_hint__" in members:
+                if base.__name__ in ("iterator", "reversed"):  # They would ask the user's object.
+                    self._require(False)
+                    return None
+                with suppress(TypeError):
+                    return members["__length_hint__"](value)
+            if home in ("array", "numpy") or base in (bytearray, memoryview):
+                with suppress(TypeError, ValueError, BufferError), memoryview(value) as view:
+                    self._require(view.nbytes <= _MOST_BYTES)
+                    return view.nbytes, crc32(view.cast("B")[:_MOST_BYTES])
+        return None
+
+
+def _mentions(code: types.CodeType) -> Iterator[str]:
+    yield from code.co_names
+    for constant in code.co_consts:
+        if type(constant) is types.CodeType:
+            yield from _mentions(constant)
+
+
+def _locals(frame: types.FrameType) -> dict[str, Any]:
+    if not frame.f_code.co_flags & CO_OPTIMIZED:
+        return {}
+    live = frame.f_locals
+    variables = dict(live)
+    # Up to 3.12 the frame keeps this dict, and so its values, unless it is the user's `locals()`.
+    if type(live) is dict and sys.getrefcount(live) <= 3:
+        live.clear()
+    return variables
+
+
+def _attributes_of(value: object) -> dict[str, object]:
+    attributes: dict[str, object] = {}
+    for base in type(value).__mro__:
+        for name, member in vars(base).items():
+            with suppress(AttributeError):  # An empty slot.
+                if name == "__dict__" and type(member) is types.GetSetDescriptorType:
+                    attributes.update(member.__get__(value))
+                elif type(member) is types.MemberDescriptorType:
+                    attributes[name] = member.__get__(value)
+    return attributes

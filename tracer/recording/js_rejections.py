@@ -1,0 +1,109 @@
+"""An unhandled rejection is a `lost-exception`, at the line where the reason first came up."""
+
+from __future__ import annotations
+
+import sys
+import traceback
+from collections.abc import Iterable
+from types import FrameType, FunctionType
+from typing import TYPE_CHECKING, Any, NamedTuple
+from weakref import WeakKeyDictionary, ref
+
+from tracer.js.async_functions import AsyncCall
+from tracer.js.combinations import Arrival
+from tracer.js.errors import as_reason
+from tracer.js.promise import Promise, Reaction
+from tracer.js.realm import Job
+from tracer.js.timers import Callback
+from tracer.recording.heap.constants import brief, encodable
+from tracer.trace.header import Finding
+
+if TYPE_CHECKING:
+    from tracer.recording.session import Session
+
+_MOST_FINDINGS = 100
+_LONGEST_PATH = 10
+
+
+class _Place(NamedTuple):
+    file: str
+    line: int
+    function: str
+
+    def __str__(self) -> str:
+        return f"{self.file}:{self.line}, in {self.function}"
+
+
+class _Story(NamedTuple):
+    """The step of a first rejection, and the user's lines that its reason has passed since."""
+
+    step: int
+    path: tuple[_Place, ...]
+
+
+class Rejections:
+    def __init__(self, session: Session) -> None:
+        self._session = session
+        self._stories: WeakKeyDictionary[Promise[Any] | Job, _Story] = WeakKeyDictionary()
+        self._cause: ref[Promise[Any] | Job] | None = None
+        """What the running job passes on: a rejected promise, or the `reject` that it calls."""
+        self._reported: set[tuple[_Place, str]] = set()
+
+    def queued(self, job: Callback) -> None:
+        # `set_timeout(reject, 10)` will reject with none of the user's code on the stack.
+        if type(job.function) is FunctionType and job.function.__name__ == "reject":
+            self._stories[job] = _Story(self._session.journal.step, self._here())
+
+    def running(self, job: Job) -> None:
+        if self._stories:
+            self._cause = ref(_input_of(job) or job)
+
+    def rejected(self, promise: Promise[Any]) -> None:
+        error = sys.exception()
+        path: tuple[_Place, ...] = ()
+        if isinstance(error, Exception) and as_reason(error) is promise.result:
+            path = self._places(traceback.walk_tb(error.__traceback__))[::-1]
+        story = _Story(self._session.journal.step, path or self._here())
+        cause = self._cause and self._cause()
+        if cause and (earlier := self._stories.get(cause)):
+            if isinstance(cause, Promise) and cause.result is promise.result:
+                passed = tuple(dict.fromkeys(earlier.path + story.path))
+                story = _Story(earlier.step, passed[:_LONGEST_PATH])
+            elif not story.path:
+                story = _Story(story.step, earlier.path)
+        self._stories[promise] = story
+
+    def report(self, promise: Promise[Any]) -> None:
+        step, path = self._stories[promise]
+        start = path[0] if path else _Place(self._session.sources[0].path, 1, "")
+        message = f"a promise was rejected with {brief(promise.result)}, and nothing handled it"
+        if (start, message) in self._reported or len(self._reported) >= _MOST_FINDINGS:
+            return
+        self._reported.add((start, message))
+        evidence = [f"it started at {start}"] if path else []
+        evidence += [f"it passed through {place}" for place in path[1:_LONGEST_PATH]]
+        if isinstance(call := promise.source, AsyncCall):
+            name = encodable(call.coroutine.__name__)
+            evidence.append(f"it ended a call of {name}, whose promise had no await and no catch")
+        self._session.journal.report(
+            Finding("lost-exception", start.file, start.line, message, tuple(evidence), step)
+        )
+
+    def _here(self) -> tuple[_Place, ...]:
+        return self._places(traceback.walk_stack(sys._getframe()))[:1]
+
+    def _places(self, frames: Iterable[tuple[FrameType, int]]) -> tuple[_Place, ...]:
+        files, sources = self._session.files, self._session.sources
+        return tuple(
+            _Place(sources[files[code.co_filename]].path, line, encodable(code.co_name))
+            for frame, line in frames
+            if (code := frame.f_code).co_filename in files
+        )
+
+
+def _input_of(job: Job) -> Promise[Any] | None:
+    if isinstance(job, AsyncCall):
+        return job.awaited
+    if isinstance(job, Arrival):
+        return job.settled
+    return job.promise if isinstance(job, Reaction) else None
