@@ -1,0 +1,43 @@
+const { concurrency = 2, tasks = 10, fail = 0 } = JSON.parse(process.argv[2] ?? "{}");
+
+const taskQueue = [];
+const consumerQueue = [];
+
+function takeTask(resolve) {
+  if (taskQueue.length > 0) resolve(taskQueue.shift());
+  else consumerQueue.push(resolve);
+}
+
+async function runner() {
+  for (;;) {
+    const job = await new Promise(takeTask);
+    try {
+      await job();
+    } catch {}
+  }
+}
+
+function addTask(task) {
+  return new Promise((resolve, reject) => {
+    function job() {
+      const outcome = task();
+      outcome.then(resolve, reject);
+      return outcome;
+    }
+    if (consumerQueue.length > 0) consumerQueue.shift()(job);
+    else taskQueue.push(job);
+  });
+}
+
+const createTask = (number) => () =>
+  new Promise((resolve, reject) => {
+    if (number === fail) setTimeout(reject, 2000, new Error(`Task: ${number} failed`));
+    else setTimeout(resolve, 2000, `Task: ${number} done`);
+  });
+
+for (let started = 0; started < concurrency; started++) runner();
+for (let number = 1; number <= tasks; number++) {
+  addTask(createTask(number))
+    .then(console.log)
+    .catch((error) => console.log(error.message));
+}

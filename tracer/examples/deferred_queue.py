@@ -1,0 +1,50 @@
+"""The listener is started by enqueue and stops when the queue is empty, so no turn is wasted.
+
+A flag keeps a second listener from starting. `--fail 2` shows its weakness: the second task's
+exception ends the listener with the flag still set, and no later task ever runs. The cure is to
+catch the exception around `await task()`.
+"""
+
+from collections import deque
+
+from tracer.js import Promise, async_function, set_timeout
+
+FAIL = 0
+
+queue = deque()
+is_processing = False
+
+
+def enqueue(task):
+    global is_processing
+    queue.append(task)
+    if not is_processing:
+        is_processing = True  # trace: sets the flag and starts the listener
+        listen()
+
+
+@async_function
+async def listen():
+    global is_processing
+    while queue:
+        task = queue.popleft()  # trace: takes the next task
+        await task()
+    is_processing = False  # trace: clears the flag and stops
+
+
+def sleep_3_seconds(number):
+    def expire(resolve, reject):
+        if number == FAIL:
+            reject(RuntimeError(f"task {number} failed"))
+        else:
+            print("Time expired. Resolving!")
+            resolve()
+
+    return lambda: Promise(lambda resolve, reject: set_timeout(expire, 3000, resolve, reject))
+
+
+for number in range(1, 5):
+    enqueue(sleep_3_seconds(number))
+
+set_timeout(print, 10_000, "First timeout run")
+set_timeout(print, 15_000, "Second timeout run")

@@ -1,0 +1,36 @@
+"""A listener awaits a resolved promise when its queue is empty, and still starves the loop.
+
+That `await` only queues a microtask, and the loop does not turn until the microtasks have run out.
+Each one here queues the next, so the 15 s timer cannot fire.
+"""
+
+from collections import deque
+
+from tracer.js import Promise, async_function, set_timeout
+
+queue = deque()
+
+
+@async_function
+async def listen():
+    while True:
+        if not queue:
+            await Promise.resolve()
+            continue
+        task = queue.popleft()  # trace: takes the next task
+        await task()
+
+
+def sleep_3_seconds():
+    def expire(resolve):
+        print("Time expired. Resolving!")
+        resolve()
+
+    return Promise(lambda resolve: set_timeout(expire, 3000, resolve))
+
+
+queue.extend([sleep_3_seconds] * 4)
+listen()
+
+set_timeout(print, 10_000, "First timeout run")
+set_timeout(print, 15_000, "Second timeout run")

@@ -1,0 +1,35 @@
+"""A listener spins when its queue is empty, and blocks the only thread.
+
+All is well while there are tasks, because each `await` lets the loop turn. After the last one the
+listener never awaits again, so the 15 s timer cannot fire.
+"""
+
+from collections import deque
+
+from tracer.js import Promise, async_function, set_timeout
+
+queue = deque()
+
+
+@async_function
+async def listen():
+    while True:
+        if not queue:
+            continue
+        task = queue.popleft()  # trace: takes the next task
+        await task()
+
+
+def sleep_3_seconds():
+    def expire(resolve):
+        print("Time expired. Resolving!")
+        resolve()
+
+    return Promise(lambda resolve: set_timeout(expire, 3000, resolve))
+
+
+queue.extend([sleep_3_seconds] * 4)
+listen()
+
+set_timeout(print, 10_000, "First timeout run")
+set_timeout(print, 15_000, "Second timeout run")

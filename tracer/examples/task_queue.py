@@ -1,0 +1,67 @@
+"""Runners take tasks from a queue, and sleep in a second queue when there is none.
+
+A new task goes straight to a sleeping runner if there is one, and into the task queue if not. Its
+caller gets a promise of the result. `--fail 3` makes the third task fail.
+"""
+
+from collections import deque
+
+from tracer.js import Promise, async_function, set_timeout
+
+CONCURRENCY = 2
+TASKS = 10
+FAIL = 0
+
+
+class TaskQueue:
+    def __init__(self, concurrency):
+        if concurrency <= 0:
+            raise ValueError("Concurrency must be greater than 0")
+        self.task_queue = deque()  # Tasks that wait for a runner.
+        self.consumer_queue = deque()  # Runners that wait for a task, each as its `resolve`.
+        for _ in range(concurrency):
+            self.runner()
+
+    @async_function
+    async def runner(self):
+        while True:
+            job = await Promise(self.take_task)
+            try:
+                await job()
+            except Exception:
+                continue  # trace: lives on after the failure
+
+    def take_task(self, resolve):
+        if self.task_queue:
+            resolve(self.task_queue.popleft())  # trace: takes the next queued task
+        else:
+            self.consumer_queue.append(resolve)  # trace: finds no task and joins the consumers
+
+    def add_task(self, task):
+        def submit(resolve, reject):
+            def job():
+                outcome = task()
+                outcome.then(resolve, reject)  # The caller hears of it, whichever way it goes.
+                return outcome
+
+            if self.consumer_queue:
+                self.consumer_queue.popleft()(job)  # trace: hands a task to a waiting runner
+            else:
+                self.task_queue.append(job)  # trace: queues a task, as no runner is free
+
+        return Promise(submit)
+
+
+def create_task(number):
+    def work(resolve, reject):
+        if number == FAIL:
+            set_timeout(reject, 2000, RuntimeError(f"Task: {number} failed"))
+        else:
+            set_timeout(resolve, 2000, f"Task: {number} done")
+
+    return lambda: Promise(work)
+
+
+queue = TaskQueue(CONCURRENCY)
+for number in range(1, TASKS + 1):
+    queue.add_task(create_task(number)).then(print).catch(print)

@@ -1,0 +1,36 @@
+"""A listener awaits set_immediate when its queue is empty: timers fire, but it never rests.
+
+An immediate is a macrotask, so the loop turns and the 15 s timer fires. The price is a turn of the
+loop for every look at an empty queue, for ever.
+"""
+
+from collections import deque
+
+from tracer.js import Promise, async_function, set_immediate, set_timeout
+
+queue = deque()
+
+
+@async_function
+async def listen():
+    while True:
+        if not queue:
+            await Promise(lambda resolve: set_immediate(resolve))
+            continue
+        task = queue.popleft()  # trace: takes the next task
+        await task()
+
+
+def sleep_3_seconds():
+    def expire(resolve):
+        print("Time expired. Resolving!")
+        resolve()
+
+    return Promise(lambda resolve: set_timeout(expire, 3000, resolve))
+
+
+queue.extend([sleep_3_seconds] * 4)
+listen()
+
+set_timeout(print, 10_000, "First timeout run")
+set_timeout(print, 15_000, "Second timeout run")
