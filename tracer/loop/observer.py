@@ -2,17 +2,28 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 
 if TYPE_CHECKING:
+    import asyncio
+
     from tracer.loop.scheduler import Job, QueueName
+
+Reach: TypeAlias = Literal["a thread", "a socket or pipe", "a subprocess", "a signal handler"]
+
+
+class Halt(SystemExit):
+    """Stops a program for good: its loops run nothing more, and close without a word.
+
+    It is a `SystemExit` because asyncio lets that through, where it would store or log another.
+    """
 
 
 class Observer:
-    """Hears what the scheduler does. An exception from any hook ends the run."""
+    """Hears what the scheduler does, on the scheduler's thread. A hook may raise `Halt`."""
 
     def queued(self, job: Job, queue: QueueName, due: int | None) -> None:
-        """A job joined a queue."""
+        """A job joined a queue. A socket's callback is the same job each time."""
 
     def dropped(self, job: Job) -> None:
         """A job was cancelled, perhaps after it had run."""
@@ -23,3 +34,38 @@ class Observer:
 
     def clock_moved(self, now: int) -> None:
         """The clock jumped."""
+
+    def blocked(self, duration: int) -> None:
+        """`time.sleep` was called, in or outside a loop. The clock is about to move."""
+
+    def reached_outside(self, what: Reach) -> None:
+        """From here on the run may not repeat. Heard once, on the stack of the code that did it."""
+
+    def task_created(self, task: asyncio.Task[Any], coroutine: object) -> None:
+        """Heard on the creator's stack, before the first step is queued or, if eager, run.
+
+        The task is not initialised yet: it can be hashed and weakly referred to, and no more.
+        """
+
+    def run_eagerly(self, task: asyncio.Task[Any], start: Job) -> None:
+        """Initialise an eager task, which runs its first step inside its creator's tick."""
+        start._run()
+
+    def cancel_requested(self, task: asyncio.Task[Any]) -> None:
+        """`cancel` is being called on an unfinished task, from the current stack."""
+
+    def exception_reported(self, context: dict[str, Any]) -> bool:
+        """The loop's exception handler is called. True keeps asyncio's default one from logging."""
+        return False
+
+    def loop_started(self, loop: asyncio.AbstractEventLoop) -> None:
+        """A loop began to run. `asyncio.run` runs its loop again for each stage of shutdown."""
+
+    def loop_stopped(self, loop: asyncio.AbstractEventLoop) -> None:
+        """It stopped running, for any reason but `Halt`."""
+
+    def shutdown_began(self, loop: asyncio.AbstractEventLoop) -> None:
+        """`asyncio.run` or a `Runner` is about to cancel the tasks that are left."""
+
+    def stalled(self, loop: asyncio.AbstractEventLoop) -> None:
+        """Nothing can ever run again. If this returns, the loop raises `RuntimeError`."""
