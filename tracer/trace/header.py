@@ -1,8 +1,11 @@
 """What a trace knows besides its steps."""
 
+import re
 from typing import Literal, TypeAlias
 
 from msgspec import Struct
+
+from tracer.trace.values import read_literal
 
 FindingKind: TypeAlias = Literal[
     "error",
@@ -42,6 +45,28 @@ class Parameter(Struct, frozen=True):
     name: str
     default: str
     value: str
+
+    @property
+    def flag(self) -> str:
+        return "--" + self.name.strip("_").lower().replace("_", "-")
+
+    @property
+    def written_default(self) -> str:
+        return _as_typed(self.default)
+
+    @property
+    def written_value(self) -> str:
+        return _as_typed(self.value)
+
+
+def _as_typed(source: str) -> str:
+    """A value as it is typed after its flag: `10,1,2,1` for a tuple, a string without quotes."""
+    value = read_literal(source)
+    if isinstance(value, tuple | list) and value:
+        words = [str(item) for item in value if type(item) in (int, float, str)]
+        if len(words) == len(value) and all(re.fullmatch(r"[^\s,(\[{]+", word) for word in words):
+            return ",".join(words)
+    return value if isinstance(value, str) and value.isprintable() else source
 
 
 class Finding(Struct, frozen=True):

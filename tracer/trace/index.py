@@ -10,7 +10,7 @@ from msgspec import Struct
 
 from tracer.trace import events as ev
 from tracer.trace.errors import TracerError
-from tracer.trace.header import Header
+from tracer.trace.header import MODULE, Header
 from tracer.trace.replay import Content, Replay, apply_change, first_content
 
 Status: TypeAlias = Literal["ready", "running", "waiting", "returned", "raised", "cancelled"]
@@ -149,7 +149,7 @@ class Index:
     def _call(self, event: ev.Call, step: int) -> Spot:
         function, at = self.header.functions[event.function], self._spot
         self.births[event.scope] = step
-        if function.name == "<module>":
+        if function.name == MODULE:
             self.modules.append(event.scope)
         if at.scope is None and at.task is not None and self.lives[at.task].scope is None:
             self.lives[at.task].scope = event.scope
@@ -228,7 +228,7 @@ class Index:
         life = self.lives[task]
         life.steps.append(step)
         life.statuses.append("running")
-        self._spot = self._paused.pop(task, None) or Spot(task, None, 0, 0, None)
+        self._spot = self._paused.pop(task, Spot(task, None, 0, 0, None))
         return self._spot
 
     def _wait(self, event: ev.Wait, step: int) -> Spot:

@@ -96,7 +96,7 @@ class Trace:
         return names
 
     def _base_name(self, task: int) -> str:
-        """The name that the program gave, or the `name` that its function got, or the function's."""
+        """The name that the program gave, the `name` that its function got, or the function's."""
         life = self.index.lives[task]
         spawn = cast(ev.Spawn, self.events[life.spawned])
         if spawn.named or life.scope is None:

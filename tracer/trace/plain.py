@@ -2,13 +2,22 @@
 
 from __future__ import annotations
 
-import ast
 from collections import deque
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
 from tracer.trace.events import New
-from tracer.trace.values import Cut, Group, Literal, Opaque, Ref, Tagged, TaskRef, Value
+from tracer.trace.values import (
+    Cut,
+    Group,
+    Literal,
+    Opaque,
+    Ref,
+    Tagged,
+    TaskRef,
+    Value,
+    read_literal,
+)
 
 if TYPE_CHECKING:
     from tracer.trace.model import Trace
@@ -79,13 +88,6 @@ def plain(trace: Trace, value: Value, step: int) -> object:
         return made[target]
 
     return convert(value, 0)
-
-
-def read_literal(source: str) -> object:
-    try:
-        return float(source) if source in ("nan", "inf", "-inf") else ast.literal_eval(source)
-    except (ValueError, TypeError, SyntaxError, MemoryError, RecursionError):
-        return source
 
 
 def _hashable(key: object) -> object:

@@ -70,8 +70,8 @@ def apply_change(content: Content, change: Event) -> None:
     if isinstance(change, Set):
         if isinstance(content, dict):
             content[change.key] = change.value
-        elif isinstance(change.key, int) and 0 <= change.key < len(content):
-            content[change.key] = change.value
+        elif isinstance(index := change.key, int) and 0 <= index < len(content):
+            content[index] = change.value
     elif isinstance(change, Splice) and isinstance(content, list):
         content[change.start : change.start + change.removed] = change.items
     elif isinstance(change, Delete) and isinstance(content, dict):

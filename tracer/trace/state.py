@@ -160,7 +160,7 @@ class State:
         """Where a running task stands while one that it started has its first run."""
         spots, at = self._index.spots, self.step
         while (inner := spots[at].task) not in (task, None) and at > 0:
-            life = self._index.lives[cast(int, inner)]
+            life = self._index.lives[inner]
             at = min(at, life.steps[max(bisect_right(life.steps, at) - 1, 0)]) - 1
         return spots[at] if inner == task else Spot(task, None, 0, 0, None)
 

@@ -6,12 +6,13 @@ can change is an object with a number, and a value only refers to it.
 
 from __future__ import annotations
 
+import ast
 from typing import TypeAlias
 
 from msgspec import Struct
 
 
-class Tagged(Struct, array_like=True, frozen=True, gc=False, tag=str.lower):
+class Tagged(Struct, array_like=True, frozen=True, gc=False, tag=str.lower, tag_field="tag"):
     """Saved as a JSON array that starts with the class's name in lower case."""
 
 
@@ -56,3 +57,11 @@ class Cut(Tagged, frozen=True):
 
 
 Value: TypeAlias = bool | int | float | str | Ref | TaskRef | Group | Literal | Opaque | Cut | None
+
+
+def read_literal(source: str) -> object:
+    """The value that Python source spells, or the source itself if it spells none. No code runs."""
+    try:
+        return float(source) if source in ("nan", "inf", "-inf") else ast.literal_eval(source)
+    except (ValueError, TypeError, SyntaxError, MemoryError, RecursionError):
+        return source

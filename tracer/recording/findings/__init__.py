@@ -1,0 +1,1 @@
+"""Names the cause when a run goes wrong."""

@@ -1,0 +1,155 @@
+"""Sorts the program's calls by what they can do to its containers.
+
+The user's own functions record themselves, and trusted ones change nothing. A built-in mutator is
+wrapped, to record just what it did. Anything else is called as it is, from the user's own frame,
+because libraries look at their caller; what it was given is compared afterwards.
+"""
+
+import bisect
+import heapq
+from collections import Counter
+from collections.abc import Callable
+from functools import partial
+from types import BuiltinFunctionType, FunctionType, MethodType, MethodWrapperType, ModuleType
+from typing import Any
+
+from tracer.recording.heap import loans, operations, targets, trust
+from tracer.recording.heap.compare import compare
+from tracer.recording.heap.heap import Heap
+from tracer.recording.heap.kinds import inherited, is_users, of_class
+from tracer.recording.heap.operations import MUTATORS
+from tracer.recording.heap.targets import hide_frame
+
+
+class Calls:
+    def __init__(self, heap: Heap) -> None:
+        self._heap = heap
+        self._wrappers: dict[int, Callable[..., object]] = {
+            id(setattr): partial(self._on_attribute, setattr),
+            id(delattr): partial(self._on_attribute, delattr),
+            id(bisect.insort_left): partial(self._insort, bisect.insort_left),
+            id(bisect.insort_right): partial(self._insort, bisect.insort_right),
+        }
+        for function in (heapq.heappush, heapq.heappop, heapq.heapreplace, heapq.heappushpop):
+            self._wrappers[id(function)] = partial(self._on_heap, function)
+        self._harmless: dict[tuple[str, str], bool] = {}
+
+    def resolve(self, callee: Any) -> Any:
+        """What to call in place of `callee`; None if it is unknown, so has to be checked after."""
+        cls = type(callee)
+        if cls is BuiltinFunctionType or cls is MethodWrapperType:
+            owner, name = callee.__self__, callee.__name__
+            if type(owner) is ModuleType:
+                if trust.only_reads(owner.__name__, name):
+                    return callee
+                return self._wrappers.get(id(callee))
+            if name in MUTATORS:
+                return partial(self._on_owner, callee, name)
+            return None if "into" in name else callee
+        if cls is MethodType:
+            function = callee.__func__
+            if function is Counter.update or function is Counter.subtract:
+                return partial(self._on_owner, callee, "count")
+            if type(function) is not FunctionType:
+                return None
+            if self._heap.is_traced(function):
+                return callee
+            shadow = self._heap.find(callee.__self__)
+            inherits = shadow and shadow.kind.read and not shadow.kind.is_view
+            return None if inherits or not self._is_harmless(function) else callee
+        if cls is FunctionType:
+            return callee if self._is_harmless(callee) else None
+        if issubclass(cls, type):
+            module, name = of_class(callee, "__module__"), of_class(callee, "__name__")
+            known = trust.only_reads(module, name) or is_users(callee, self._heap.modules)
+            return callee if known else None
+        if cls is partial:
+            return callee if self.resolve(callee.func) is callee.func else None
+        return callee if self._heap.is_traced(inherited(cls, "__call__")) else None
+
+    @staticmethod
+    def module_of(callee: Any) -> object:
+        """The name of the module that defines a function or a method."""
+        function = callee.__func__ if type(callee) is MethodType else callee
+        is_function = type(function) is FunctionType or type(function) is BuiltinFunctionType
+        return function.__module__ if is_function else None
+
+    def after_callback(self, callback: Any, args: tuple[object, ...]) -> None:
+        """Record what the loop has just done by calling `callback`, such as `results.append`."""
+        known = self.resolve(callback)
+        if known is callback:
+            return
+        owner = getattr(callback, "__self__", None) if known else None
+        if (shadow := self._heap.find(owner)) and callback.__name__ in _NEED_NO_RESULT:
+            operations.record(self._heap, shadow, owner, callback.__name__, args, None)
+        else:
+            loans.returned(self._heap, [callback, *args], kept=not known)
+
+    def _is_harmless(self, function: Any) -> bool:
+        if self._heap.is_traced(function):
+            return True
+        place = (function.__code__.co_filename, function.__name__)
+        if place not in self._harmless:
+            module = function.__globals__.get("__name__")
+            self._harmless[place] = trust.only_reads(module, function.__name__)
+        return self._harmless[place]
+
+    def _on_owner(self, method: Any, name: str, /, *args: object, **options: object) -> object:
+        heap, obj = self._heap, method.__self__
+        shadow = heap.find(obj)
+        if shadow and shadow.kind.base and len(shadow.content) != shadow.kind.base.__len__(obj):
+            compare(heap, shadow, obj)
+        try:
+            result = method(*args, **options)
+        except BaseException as error:
+            hide_frame(error)
+            if shadow and name not in _ALL_OR_NOTHING:
+                compare(heap, shadow, obj)
+            raise
+        if shadow:
+            if options:
+                name, args = (name, (*args, options)) if name in _TAKE_KEYWORDS else ("", ())
+            operations.record(heap, shadow, obj, name, args, result)
+        return result
+
+    def _on_heap(self, function: Any, /, *args: object, **options: object) -> object:
+        shadow = self._heap.find(args[0]) if args else None
+        try:
+            result = function(*args, **options)
+        except BaseException as error:
+            hide_frame(error)
+            loans.returned(self._heap, args[:1], kept=False)
+            raise
+        if shadow:
+            operations.record(self._heap, shadow, args[0], function.__name__, args, result)
+        return result
+
+    def _insort(self, insort: Any, /, *args: Any, **options: Any) -> None:
+        """Search and insert, as `insort` does, to learn where the item went."""
+        try:
+            if len(args) < 2 or type(args[0]) is not list:
+                insort(*args, **options)
+                loans.returned(self._heap, [*args[:1], options.get("a")], kept=False)
+                return
+            items, item, *bounds = args
+            search = bisect.bisect_left if insort is bisect.insort_left else bisect.bisect_right
+            key = options.get("key")
+            index = search(items, item if key is None else key(item), *bounds, **options)
+        except BaseException as error:
+            hide_frame(error)
+            raise
+        self._on_owner(items.insert, "insert", index, item)
+
+    def _on_attribute(self, function: Any, /, *args: Any, **options: object) -> None:
+        try:
+            function(*args, **options)
+        except BaseException as error:
+            hide_frame(error)
+            raise
+        if shadow := self._heap.find(args[0]):
+            targets.record_attribute(self._heap, shadow, args[0], str.__str__(args[1]))
+
+
+_ALL_OR_NOTHING = frozenset({"pop", "popleft", "popitem", "remove", "move_to_end"})
+_TAKE_KEYWORDS = frozenset({"update", "count", "popitem"})
+_NEED_NO_RESULT = frozenset({"append", "appendleft", "add", "discard"})

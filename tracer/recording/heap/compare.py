@@ -1,0 +1,43 @@
+"""Finds what changed in an object by comparing it with its shadow. This costs its whole size."""
+
+from tracer.recording.heap.heap import Heap
+from tracer.recording.heap.shadows import Held, Shadow, same, value_of
+from tracer.trace.events import Edit
+
+
+def refresh(heap: Heap, obj: object) -> None:
+    """Record what has changed in an object, if the trace knows the object."""
+    if shadow := heap.find(obj):
+        compare(heap, shadow, obj)
+
+
+def compare(heap: Heap, shadow: Shadow, obj: object) -> bool:
+    """Record what has changed in the object itself, and say whether anything had."""
+    kind = shadow.kind
+    if kind.read is None:
+        return False
+    if kind.shape == "list":
+        return heap.commit(shadow, _list_edits(shadow, list(map(heap.capture, kind.read(obj)))))
+    return heap.commit(shadow, _entry_edits(shadow, heap.entries(kind, obj)))
+
+
+def _list_edits(shadow: Shadow, new: list[Held]) -> list[Edit | None]:
+    old = list(shadow.content)
+    pairs = enumerate(zip(old, new, strict=False))
+    differing = (index for index, (a, b) in pairs if a is not b and not same(a, b))
+    if len(old) == len(new):
+        return [shadow.replace(index, new[index]) for index in differing]
+    shortest = min(len(old), len(new))
+    start, tail = next(differing, shortest), 0
+    while tail < shortest - start and same(old[-1 - tail], new[-1 - tail]):
+        tail += 1
+    return [shadow.splice(start, len(old) - tail - start, new[start : len(new) - tail])]
+
+
+def _entry_edits(shadow: Shadow, entries: list[tuple[Held, Held]]) -> list[Edit | None]:
+    keys = dict.fromkeys(value_of(key) for key, _ in entries)
+    edits: list[Edit | None] = [shadow.remove(k) for k in list(shadow.content) if k not in keys]
+    kept = zip(shadow.content, keys, strict=False)
+    if shadow.kind.shape == "dict" and any(old != new for old, new in kept):
+        edits.append(shadow.clear())
+    return edits + [shadow.put(key, held) for key, held in entries]

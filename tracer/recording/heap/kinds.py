@@ -1,0 +1,178 @@
+"""How to read an object of each type without running any of the user's code.
+
+`isinstance`, `len`, `iter` and `getattr` can all reach the user's methods, so objects are read
+only through their type and through the methods of the built-in class that they derive from.
+"""
+
+from __future__ import annotations
+
+from collections import OrderedDict, deque
+from collections.abc import Callable, Container, Iterable
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import partial
+from types import FunctionType, GetSetDescriptorType, MemberDescriptorType, ModuleType
+from typing import Any
+
+from tracer.trace.events import Shape
+
+Entries = list[tuple[object, object]]
+
+_OPEN_LIBRARY_CLASSES = {
+    ("types", "SimpleNamespace"),
+    ("argparse", "Namespace"),
+    ("collections", "UserDict"),
+    ("collections", "UserList"),
+    ("collections", "ChainMap"),
+}
+
+
+@dataclass(frozen=True, slots=True)
+class Kind:
+    """`read` gives a list's items, or any other object's `(key, value)` pairs.
+
+    A library's object has no `read`: only the attributes that the user's code sets are recorded.
+    """
+
+    name: str
+    shape: Shape
+    read: Callable[[Any], list[Any]] | None
+    base: Any = None
+    """The built-in container that the type derives from."""
+    mirror: Callable[[], object] = dict
+    attribute: Callable[[Any, str], object] | None = None
+    """Reads one attribute, giving `UNSET` if there is none."""
+    overrides: frozenset[str] = frozenset()
+    """The item methods that are Python code and not the built-in container's."""
+    own_items: bool = False
+    """Whether the user's code stores the items, and so records them itself."""
+    fills_itself: bool = False
+    """Whether reading a missing key adds it."""
+    is_definition: bool = False
+    is_view: bool = False
+    """Whether it is a library's object, shown through fields of our choosing."""
+
+
+UNSET = object()
+
+
+def of_class(cls: type, name: str) -> Any:
+    """A class's own `__name__`, `__module__`, `__dict__` or `__mro__`, whatever its metaclass."""
+    try:
+        return vars(type)[name].__get__(cls)
+    except AttributeError:
+        return ""
+
+
+def inherited(cls: type, name: str) -> Any:
+    """What a class or its nearest base defines under `name`, without binding it."""
+    for base in of_class(cls, "__mro__"):
+        if name in (members := of_class(base, "__dict__")):
+            return members[name]
+    return None
+
+
+def is_users(cls: type, modules: Container[str]) -> bool:
+    return any(of_class(base, "__module__") in modules for base in of_class(cls, "__mro__"))
+
+
+def classify(cls: type, modules: Container[str]) -> Kind:
+    """The kind of the instances of `cls`. `modules` are the names of the user's own."""
+    name = of_class(cls, "__name__")
+    methods = {m: inherited(cls, m) for m in ("__setitem__", "__delitem__")}
+    overrides = frozenset(m for m, found in methods.items() if type(found) is FunctionType)
+    own_items = "__setitem__" in overrides and methods["__setitem__"].__module__ in modules
+    kind = partial(Kind, name, overrides=overrides, own_items=own_items)
+    for sequence in (list, deque, bytearray, tuple):
+        if issubclass(cls, sequence):
+            mirror = deque if sequence is deque else list
+            return kind("list", partial(_items, sequence), sequence, mirror)
+    if issubclass(cls, dict):
+        read = _ordered_entries if issubclass(cls, OrderedDict) else _entries
+        fills = type(inherited(cls, "__missing__")) not in (FunctionType, type(None))
+        return kind("dict", read, dict, fills_itself=fills)
+    if issubclass(cls, set):
+        return kind("set", _members, set)
+    attributes = _Attributes(cls)
+    is_open = is_users(cls, modules) or (of_class(cls, "__module__"), name) in _OPEN_LIBRARY_CLASSES
+    return kind("object", attributes.all if is_open else None, attribute=attributes.one)
+
+
+def definition(name: str) -> Kind:
+    """The kind of one function, class or module of the user's: its data, without its machinery."""
+    read, attribute = _definition_entries, _definition_attribute
+    return Kind(name, "object", read, attribute=attribute, is_definition=True)
+
+
+def _items(base: Any, sequence: object) -> list[object]:
+    return list(base.__iter__(sequence))
+
+
+def _entries(mapping: dict[object, object]) -> Entries:
+    return list(dict.items(mapping))
+
+
+def _ordered_entries(mapping: OrderedDict[object, object]) -> Entries:
+    # Walking an OrderedDict in its own order hashes every key.
+    if any(type(inherited(cls, "__hash__")) is FunctionType for cls in _types(dict.keys(mapping))):
+        return _entries(mapping)
+    return list(OrderedDict.items(mapping))
+
+
+def _types(objects: Iterable[object]) -> Iterable[type]:
+    return {id(cls): cls for cls in map(type, objects)}.values()
+
+
+def _members(members: set[object]) -> Entries:
+    return [(member, None) for member in list(set.__iter__(members))]
+
+
+class _Attributes:
+    def __init__(self, cls: type) -> None:
+        namespace = inherited(cls, "__dict__")
+        self._has_dict = type(namespace) in (GetSetDescriptorType, MemberDescriptorType)
+        # Names only: a descriptor would keep its class alive.
+        self._slots = {
+            name: None
+            for base in reversed(of_class(cls, "__mro__"))
+            if "__slots__" in (members := of_class(base, "__dict__"))
+            for name in members
+            if type(inherited(cls, name)) is MemberDescriptorType
+        }
+
+    def all(self, obj: object) -> Entries:
+        slots = [(name, self.one(obj, name)) for name in self._slots]
+        entries: Entries = [(name, value) for name, value in slots if value is not UNSET]
+        if self._has_dict:
+            entries += _entries(object.__getattribute__(obj, "__dict__"))
+        return entries
+
+    def one(self, obj: object, name: str) -> object:
+        if name in self._slots:
+            with suppress(AttributeError):
+                return object.__getattribute__(obj, name)
+        elif self._has_dict:
+            return dict.get(object.__getattribute__(obj, "__dict__"), name, UNSET)
+        return UNSET
+
+
+def _namespace(defined: Any) -> Any:
+    if issubclass(type(defined), type):
+        return of_class(defined, "__dict__")
+    return object.__getattribute__(defined, "__dict__")
+
+
+def _definition_entries(defined: object) -> Entries:
+    names = [name for name in list(_namespace(defined)) if type(name) is str]
+    entries = [(name, _definition_attribute(defined, name)) for name in names]
+    return [(name, value) for name, value in entries if value is not UNSET]
+
+
+def _definition_attribute(defined: object, name: str) -> object:
+    value = _namespace(defined).get(name, UNSET)
+    if name.startswith("__") and name.endswith("__"):
+        return UNSET
+    if issubclass(type(defined), ModuleType):
+        return value
+    is_machinery = name.startswith(("_abc_", "_field")) or inherited(type(value), "__get__")
+    return UNSET if is_machinery else value

@@ -1,0 +1,75 @@
+"""Containers that untraced code has been given, and may change now or later."""
+
+from collections.abc import Iterable
+from functools import partial
+from types import BuiltinFunctionType, MethodType, MethodWrapperType
+from typing import Any
+
+from tracer.recording.heap.compare import compare
+from tracer.recording.heap.heap import Heap
+from tracer.recording.heap.operations import MUTATORS
+from tracer.recording.heap.shadows import Shadow
+
+_ITEMS_PER_TOUCH = 256
+"""A larger container that stays the same length is not compared at every touch."""
+_FREE_COMPARISONS = 8
+
+
+def returned(heap: Heap, lent: Iterable[object], *, kept: bool) -> None:
+    """Record what untraced code did to these objects, and to all that they lead to."""
+    heap.epoch += 1
+    todo: list[Any] = list(lent)
+    handed, seen = set(map(id, todo)), set()
+    while todo:
+        obj = todo.pop()
+        cls = type(obj)
+        if cls is int or cls is str or cls is float or obj is None or id(obj) in seen:
+            continue
+        seen.add(id(obj))
+        if not (shadow := heap.find(obj)):
+            todo += _within(heap, obj)
+        elif shadow.kind.read and (id(obj) in handed or not shadow.kind.is_definition):
+            compare(heap, shadow, obj)
+            if kept:
+                lend(heap, shadow)
+            content = shadow.kind.read(obj)
+            todo += content if shadow.kind.shape == "list" else (value for _, value in content)
+
+
+def lend(heap: Heap, shadow: Shadow) -> None:
+    shadow.lent = heap.alert = True
+    shadow.seen = heap.epoch
+    shadow.credit = _FREE_COMPARISONS * len(shadow.content)
+
+
+def touch(heap: Heap, shadow: Shadow, obj: object) -> None:
+    """The user's code is about to use an object that untraced code may have changed."""
+    base, size = shadow.kind.base, len(shadow.content)
+    if base is None or base.__len__(obj) == size:
+        if shadow.seen == heap.epoch:
+            return
+        shadow.credit += _ITEMS_PER_TOUCH
+        if shadow.credit < size:
+            return
+        shadow.credit -= size
+    shadow.seen = heap.epoch
+    if compare(heap, shadow, obj):
+        returned(heap, [obj], kept=True)
+
+
+def _within(heap: Heap, obj: Any) -> Iterable[object]:
+    """What an object that the trace does not follow hands over with it."""
+    cls = type(obj)
+    if cls is list or cls is tuple:
+        return obj if len(obj) <= heap.limits.items else ()
+    if cls is dict:
+        return list(obj.values()) if len(obj) <= heap.limits.items else ()
+    if issubclass(cls, tuple):
+        return tuple.__iter__(obj)
+    if cls is partial:
+        return [obj.func, *obj.args, *obj.keywords.values()]
+    if cls is BuiltinFunctionType or cls is MethodWrapperType:
+        return [obj.__self__] if obj.__name__ in MUTATORS else ()
+    if cls is MethodType and not heap.is_traced(obj.__func__):
+        return [obj.__self__]
+    return ()

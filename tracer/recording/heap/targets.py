@@ -1,0 +1,118 @@
+"""Stand-ins for the object in `obj.name = value` and `obj[key] = value`.
+
+A stand-in does the real store and then records it. So it fits wherever Python allows a target,
+keeps Python's order of evaluation, and needs no hidden variable in the user's frame.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+from msgspec import Struct
+
+from tracer.recording.heap import loans, operations
+from tracer.recording.heap.compare import compare
+from tracer.recording.heap.heap import Heap
+from tracer.recording.heap.kinds import UNSET
+from tracer.recording.heap.shadows import Shadow
+
+InPlace = Callable[[object], None] | None
+"""For `+=` and its like: records what the operator did to the value about to be stored."""
+
+
+class Items(Struct):
+    heap: Heap
+    shadow: Shadow
+    obj: Any
+    in_place: InPlace
+
+    def __getitem__(self, key: object) -> object:
+        try:
+            value = self.obj[key]
+        except BaseException as error:
+            hide_frame(error)
+            raise
+        if self.shadow.kind.fills_itself:
+            operations.record(self.heap, self.shadow, self.obj, "__getitem__", (key,), value)
+        return value
+
+    def __setitem__(self, key: object, value: object) -> None:
+        if self.in_place:
+            self.in_place(value)
+        try:
+            self.obj[key] = value
+        except BaseException as error:
+            hide_frame(error)
+            raise
+        self._record("__setitem__", (key, value))
+
+    def __delitem__(self, key: object) -> None:
+        try:
+            del self.obj[key]
+        except BaseException as error:
+            hide_frame(error)
+            raise
+        self._record("__delitem__", (key,))
+
+    def _record(self, method: str, args: tuple[object, ...]) -> None:
+        kind = self.shadow.kind
+        if kind.own_items:
+            return
+        if kind.base is None:
+            loans.returned(self.heap, [self.obj], kept=False)
+        elif method == "__setitem__" and method in kind.overrides:
+            compare(self.heap, self.shadow, self.obj)
+        else:
+            operations.record(self.heap, self.shadow, self.obj, method, args, None)
+
+
+class Attributes(tuple[Heap, Shadow, Any, InPlace]):
+    """A tuple, because every attribute name has to reach the real object."""
+
+    __slots__ = ()
+
+    def __getattribute__(self, name: str) -> object:
+        try:
+            return getattr(self[2], name)
+        except BaseException as error:
+            hide_frame(error)
+            raise
+
+    def __setattr__(self, name: str, value: object) -> None:
+        heap, shadow, obj, in_place = self
+        if in_place:
+            in_place(value)
+        try:
+            setattr(obj, name, value)
+        except BaseException as error:
+            hide_frame(error)
+            raise
+        record_attribute(heap, shadow, obj, name)
+
+    def __delattr__(self, name: str) -> None:
+        heap, shadow, obj, _ = self
+        try:
+            delattr(obj, name)
+        except BaseException as error:
+            hide_frame(error)
+            raise
+        record_attribute(heap, shadow, obj, name)
+
+
+def record_attribute(heap: Heap, shadow: Shadow, obj: object, name: str) -> None:
+    """Read back what was stored, since a descriptor may have put something else there."""
+    if shadow.kind.attribute is None:
+        return
+    value = shadow.kind.attribute(obj, name)
+    if value is not UNSET:
+        if edit := shadow.put(name, heap.capture(value)):
+            heap.add(edit)
+    elif gone := shadow.remove(name):
+        heap.add(gone)
+    else:
+        compare(heap, shadow, obj)
+
+
+def hide_frame(error: BaseException) -> None:
+    """Take the catching frame out of a traceback. A bare `raise` does not put it back."""
+    traceback = vars(BaseException)["__traceback__"]
+    traceback.__set__(error, traceback.__get__(error).tb_next)

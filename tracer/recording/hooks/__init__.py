@@ -1,0 +1,1 @@
+"""What instrumented code calls. Hooks that wrap an expression give its value back."""

@@ -1,0 +1,146 @@
+"""Hooks for what the program does to objects: stores, calls and reads."""
+
+from collections.abc import Callable
+from functools import partial
+from sys import _getframe
+from types import FrameType
+from typing import Any, TypeVar
+
+from tracer.recording.heap import loans, operations, trust
+from tracer.recording.heap.calls import Calls
+from tracer.recording.heap.compare import compare
+from tracer.recording.heap.heap import Heap
+from tracer.recording.heap.targets import Attributes, Items
+from tracer.recording.hooks.frames import Activation, FrameHooks
+from tracer.recording.journal import Journal
+from tracer.recording.rewrite.sites import CallSite, FunctionSite
+
+T = TypeVar("T")
+
+
+class Hooks(FrameHooks):
+    """All the hooks of the thread that is recorded."""
+
+    def __init__(self, journal: Journal, heap: Heap) -> None:
+        super().__init__(journal, heap)
+        self.calls = Calls(heap)
+        self.deferred: dict[object, Callable[[], object]] = {}
+        """What other threads have changed, waiting for this one to record it."""
+        self._find = heap.find
+        self._operand: tuple[object, ...] = ()
+
+    # Stores
+
+    def items(self, obj: Any, in_place: str | None = None) -> Any:
+        shadow = self._find(obj)
+        if shadow is None or not (shadow.kind.base or shadow.kind.read):
+            return obj
+        if shadow.lent:
+            loans.touch(self._heap, shadow, obj)
+        return Items(
+            self._heap, shadow, obj, partial(self.in_place, in_place) if in_place else None
+        )
+
+    def attributes(self, obj: Any, in_place: str | None = None) -> Any:
+        shadow = self._find(obj)
+        if shadow is None:
+            return obj
+        after = partial(self.in_place, in_place) if in_place else None
+        return Attributes((self._heap, shadow, obj, after))
+
+    def operand(self, value: T) -> T:
+        """Keep the right side of `|=` or its like, which says where to look for the change."""
+        cls = type(value)
+        self._operand = (value,) if cls is set or cls is dict or cls is frozenset else ()
+        return value
+
+    def in_place(self, method: str, value: T) -> T:
+        operand, self._operand = self._operand, ()
+        if shadow := self._find(value):
+            kind = shadow.kind
+            if kind.base is None:
+                if kind.read and not kind.own_items:
+                    loans.returned(self._heap, [value], kept=False)
+            elif type(value) is kind.base and (operand or kind.shape == "list"):
+                operations.record(self._heap, shadow, value, method, operand or (value,), None)
+            else:
+                compare(self._heap, shadow, value)
+        return value
+
+    # Reads
+
+    def touch(self, obj: T) -> T:
+        if self.deferred:
+            self.catch_up()
+        if (shadow := self._find(obj)) and shadow.lent:
+            loans.touch(self._heap, shadow, obj)
+        return obj
+
+    def reading(self, obj: Any) -> Any:
+        shadow = self._find(obj)
+        return Items(self._heap, shadow, obj, None) if shadow and shadow.kind.fills_itself else obj
+
+    def expose(self, obj: T) -> T:
+        """The program takes an object's `__dict__`, through which it can change it unseen."""
+        self._remember(None, obj, _getframe(1))
+        return obj
+
+    def rescan(self, module: FunctionSite) -> None:
+        self._settle(self.active.get(_getframe(1)))
+        self.rescan_module(module)
+
+    def catch_up(self) -> None:
+        while self.deferred:
+            self.deferred.pop(next(iter(self.deferred.copy())))()
+
+    # Calls
+
+    def callee(self, site: CallSite, callee: Any) -> Any:
+        known = self.calls.resolve(callee)
+        if known is not None:
+            return known
+        site.open = True
+        site.keeps = site.keeps or not trust.forgets(self.calls.module_of(callee))
+        self._remember(site, callee, _getframe(1))
+        return callee
+
+    def lend(self, site: CallSite, argument: T) -> T:
+        if site.open:
+            self._remember(site, argument, _getframe(1))
+        return argument
+
+    def returned(self, site: CallSite) -> None:
+        call = self._nearest(_getframe(1))
+        if call and call.lent:
+            lent = [obj for origin, obj in call.lent if origin is site]
+            call.lent = [loan for loan in call.lent if loan[0] is not site]
+            loans.returned(self._heap, lent, kept=site.keeps)
+
+    def recover(self) -> None:
+        """An exception may have skipped the hooks that follow a call or a `yield`."""
+        self._settle(self.active.get(_getframe(1)))
+
+    def leave(self) -> None:
+        frame = _getframe(1)
+        if call := self.active.pop(frame, None):
+            if call.lent or call.suspended:
+                self._settle(call)
+            self.finish(frame, call)
+
+    def _settle(self, call: Activation | None) -> None:
+        if call:
+            self.resume(call)
+            if call.lent:
+                lent, call.lent = call.lent, None
+                loans.returned(self._heap, [obj for _, obj in lent], kept=True)
+
+    def _remember(self, site: CallSite | None, obj: object, frame: FrameType) -> None:
+        if call := self._nearest(frame):
+            call.lent = call.lent or []
+            call.lent.append((site, obj))
+
+    def _nearest(self, frame: FrameType | None) -> Activation | None:
+        """A lambda, a comprehension or a class body counts as part of the call that runs it."""
+        while frame and frame not in self.active:
+            frame = frame.f_back
+        return self.active[frame] if frame else None

@@ -1,0 +1,90 @@
+"""Gives each thread its hooks: only the program's first thread is recorded line by line."""
+
+import threading
+from functools import partial
+from types import BuiltinFunctionType
+from typing import Any, TypeVar
+
+from tracer.recording.heap import loans
+from tracer.recording.heap.heap import Heap
+from tracer.recording.heap.operations import MUTATORS
+from tracer.recording.hooks.frames import Place
+from tracer.recording.hooks.objects import Hooks
+from tracer.recording.journal import Halt, Journal
+
+T = TypeVar("T")
+
+_nothing: Any = staticmethod(lambda *_: None)
+_first: Any = staticmethod(lambda *args: args[0])
+_last: Any = staticmethod(lambda *args: args[-1])
+
+
+class Idle:
+    """Hooks that do nothing, for code that outlives its run or goes to another process."""
+
+    line = loop = callback = enter = enter_module = leave = _nothing
+    unbind = hold = rescan = returned = recover = _nothing
+    result = yielding = resumed = closure = items = attributes = _first
+    operand = touch = reading = expose = _first
+    local = shared = in_place = callee = lend = _last
+
+
+NAMES = [name for name in vars(Idle) if not name.startswith("_")]
+
+
+class OtherThread(Idle):
+    """Leaves what a thread changes for the recorded thread to write down, in one piece."""
+
+    def __init__(self, hooks: Hooks, heap: Heap, journal: Journal) -> None:
+        self._deferred = hooks.deferred
+        self._shared = hooks.shared
+        self._heap = heap
+        self._journal = journal
+
+    def loop(self, *_: object) -> None:
+        if self._journal.closed:
+            raise Halt
+
+    def shared(self, place: Place, name: str, value: T) -> T:
+        cells = getattr(place, "__closure__", None)
+        key = (id(cells[0]) if cells else place, name)
+        self._defer(key, partial(self._shared, place, name, value))
+        return value
+
+    def items(self, obj: T, *_: object) -> T:
+        if shadow := self._heap.find(obj):
+            loans.lend(self._heap, shadow)
+            self._defer(id(obj), partial(loans.returned, self._heap, [obj], kept=True))
+        return obj
+
+    attributes = items
+
+    def in_place(self, _: str, value: T) -> T:
+        return self.items(value)
+
+    lend = in_place
+
+    def callee(self, site: Any, callee: Any) -> Any:
+        if type(callee) is BuiltinFunctionType:
+            if callee.__name__ in MUTATORS:
+                self.items(callee.__self__)
+            site.open |= callee.__name__.startswith(("heap", "insort", "setattr"))
+        return callee
+
+    def _defer(self, key: object, record: Any) -> None:
+        if not self._journal.closed:
+            self._deferred[key] = record
+            self._heap.alert = True
+
+
+class Switch(threading.local):
+    """The object whose hooks the instrumented code calls."""
+
+    def __init__(self, others: list[Idle]) -> None:
+        self.use(others[0])
+
+    def use(self, hooks: Hooks | Idle) -> None:
+        vars(self).update({name: getattr(hooks, name) for name in NAMES})
+
+    def __reduce__(self) -> tuple[type, tuple[()]]:
+        return Idle, ()

@@ -1,0 +1,110 @@
+"""Records what the program prints."""
+
+import builtins
+import codecs
+import io
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from threading import RLock
+from typing import Any, TextIO
+
+from tracer.recording.journal import Journal
+from tracer.trace.events import Output
+
+_LONGEST_STEP = 10_000
+
+
+class _Sink(io.BufferedIOBase):
+    """The bytes under the program's `sys.stdout` or `sys.stderr`."""
+
+    def __init__(self, capture: "Capture", name: str, echo: TextIO | None) -> None:
+        self.name = f"<{name}>"
+        self._capture = capture
+        self._stderr = name == "stderr"
+        self._real: TextIO = getattr(sys, name)
+        self._echo = echo
+        self._decode = codecs.getincrementaldecoder("utf-8")("backslashreplace").decode
+
+    def writable(self) -> bool:
+        return True
+
+    def fileno(self) -> int:
+        return self._real.fileno()
+
+    def write(self, data: Any) -> int:
+        data = bytes(data)
+        text = self._decode(data)
+        if self._capture.is_over:  # A library has kept the stream, as a log handler does.
+            (sys.stderr if self._stderr else sys.stdout).write(text)
+        elif self._capture.record(text, self._stderr) and self._echo:
+            self._echo.buffer.write(data)
+            if self._echo.line_buffering and b"\n" in data:
+                self._echo.flush()
+        return len(data)
+
+    def flush(self) -> None:
+        if self._echo and not self._capture.is_over:
+            self._echo.flush()
+
+
+class Capture:
+    def __init__(self, journal: Journal, limit: int, on_limit: Callable[[], object]) -> None:
+        self.is_over = False
+        self._journal = journal
+        self._left = limit
+        self._on_limit = on_limit
+        self._lock = RLock()
+
+    @contextmanager
+    def installed(self, *, echo: bool) -> Iterator[None]:
+        """With `echo`, the output also goes where it would have gone."""
+        real = sys.stdout, sys.stderr, builtins.input
+        sys.stdout = self._stream("stdout", "strict", sys.stdout if echo else None)
+        sys.stderr = self._stream("stderr", "backslashreplace", sys.stderr if echo else None)
+        if not echo:
+            builtins.input = _prompting_on(real[1], real[2])
+        try:
+            yield
+        finally:
+            sys.stdout, sys.stderr, builtins.input = real
+            self.is_over = True
+            del self._on_limit
+            if echo:
+                with suppress(OSError):
+                    sys.stdout.flush()
+
+    def record(self, text: str, stderr: bool) -> bool:
+        """Say whether the text is still part of the run."""
+        if self._journal.closed:
+            return False
+        self._left -= len(text)
+        if self._left < 0:
+            self._on_limit()
+        events = self._journal.events
+        with self._lock:
+            # One `print` is several writes, and should be one step.
+            at = len(events) - 1
+            last = events[at] if events else None
+            is_open = type(last) is Output and last.stderr == stderr and last.text[-1] != "\n"
+            if is_open and isinstance(last, Output) and len(last.text) + len(text) < _LONGEST_STEP:
+                events[at] = Output(last.text + text, stderr)
+            else:
+                pieces = range(0, len(text), _LONGEST_STEP)
+                events.extend([Output(text[i : i + _LONGEST_STEP], stderr) for i in pieces])
+        return True
+
+    def _stream(self, name: str, errors: str, echo: TextIO | None) -> TextIO:
+        sink: Any = _Sink(self, name, echo)
+        return io.TextIOWrapper(sink, "utf-8", errors, newline="\n", write_through=True)
+
+
+def _prompting_on(terminal: TextIO, ask: Callable[[object], str]) -> Callable[..., str]:
+    """The program's output is hidden, but someone who is to type an answer needs the question."""
+
+    def input(prompt: object = "") -> str:
+        if sys.stdin and sys.stdin.isatty():
+            print(prompt, end="", file=terminal, flush=True)
+        return ask(prompt)
+
+    return input

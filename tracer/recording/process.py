@@ -1,0 +1,94 @@
+"""Gives a run what a process of its own would have, and takes it back afterwards."""
+
+import atexit
+import gc
+import sys
+import threading
+import warnings
+from collections.abc import Callable, Container, Iterator, Sequence
+from contextlib import contextmanager
+from functools import partial
+from typing import Any
+
+from tracer.recording.rewrite.instrument import deeper_recursion
+
+_HOOK_FRAMES = 30
+
+
+class Process:
+    def __init__(self, argv: Sequence[str], files: Container[str]) -> None:
+        self._argv = list(argv)
+        self._files = files
+        self._at_exit: list[partial[object]] = []
+        self._older_threads = set(threading.enumerate())
+
+    @contextmanager
+    def installed(self) -> Iterator[None]:
+        saved = sys.argv, atexit.register, atexit.unregister, sys.unraisablehook, sys.excepthook
+        sys.argv = self._argv
+        atexit.register = partial(self._register, atexit.register)  # type: ignore[assignment]
+        atexit.unregister = partial(self._unregister, atexit.unregister)
+        # The collector then walks only what this run makes, so collecting at the end is quick.
+        gc.freeze()
+        try:
+            with deeper_recursion(_depth() + _HOOK_FRAMES), warnings.catch_warnings(), _own_logs():
+                yield
+        finally:
+            sys.unraisablehook = lambda _: None
+            gc.collect()
+            gc.unfreeze()
+            sys.argv, atexit.register, atexit.unregister, sys.unraisablehook, sys.excepthook = saved
+
+    def exit(self) -> None:
+        """Do what Python does when a script ends: wait for its threads, then call `atexit`."""
+        for thread in set(threading.enumerate()) - self._older_threads:
+            # An executor's idle workers would wait for ever; Python tells them to stop.
+            is_pooled = (
+                getattr(getattr(thread, "_target", None), "__module__", "")
+                or type(thread).__module__
+            )
+            if not thread.daemon and not is_pooled.startswith("concurrent.futures"):
+                thread.join()
+        while self._at_exit:
+            self._at_exit.pop()()
+
+    def _register(self, real: Any, function: Any, /, *args: object, **options: object) -> object:
+        """A library's exit handler belongs to the real process, where the library stays loaded."""
+        if sys._getframe(1).f_code.co_filename not in self._files:
+            return real(function, *args, **options)
+        self._at_exit.append(partial(function, *args, **options))
+        return function
+
+    def _unregister(self, real: Callable[[Any], None], function: object) -> None:
+        self._at_exit = [call for call in self._at_exit if call.func != function]
+        real(function)
+
+
+@contextmanager
+def _own_logs() -> Iterator[None]:
+    """`logging.basicConfig` works as in a new process, and the program's handlers go with it."""
+    import logging
+
+    root = logging.root
+    handlers, level, root.handlers = root.handlers, root.level, []
+    older = set(logging._handlerList)  # type: ignore[attr-defined]
+    if level != logging.WARNING:
+        root.setLevel(logging.WARNING)
+    try:
+        yield
+    finally:
+        root.handlers = handlers
+        if root.level != level:
+            root.setLevel(level)
+        if added := [ref() for ref in logging._handlerList if ref not in older]:  # type: ignore[attr-defined]
+            for logger in list(root.manager.loggerDict.values()):
+                for handler in list(getattr(logger, "handlers", ())):
+                    if handler in added and not isinstance(handler, logging.NullHandler):
+                        logger.removeHandler(handler)  # type: ignore[union-attr]
+
+
+def _depth() -> int:
+    depth, frame = 0, sys._getframe().f_back
+    while frame:
+        depth, frame = depth + 1, frame.f_back
+    return depth

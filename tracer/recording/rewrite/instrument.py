@@ -1,0 +1,60 @@
+"""From a source file to code that calls the hooks."""
+
+import ast
+import sys
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from types import CodeType
+
+from tracer.recording.rewrite import code
+from tracer.recording.rewrite.code import HEAP, HOOKS, Builder, at, hook
+from tracer.recording.rewrite.statements import Statements
+from tracer.trace.events import Line
+
+_EXTRA_DEPTH = 30_000
+"""Enough frames to rewrite the deepest tree that Python itself compiles."""
+
+
+@dataclass(frozen=True)
+class Instrumented:
+    code: CodeType
+    constants: dict[str, object]
+
+    def link(self, hooks: object, heap: object) -> CodeType:
+        return code.link(self.code, {**self.constants, HOOKS: hooks, HEAP: heap})
+
+
+def instrument(tree: ast.Module, filename: str, file: int, *, record: bool) -> Instrumented:
+    """Unless `record`, only loops get a hook, so that an endless one can still be stopped."""
+    # Python's own errors and warnings, about the code as it was written.
+    compile(tree, filename, "exec", dont_inherit=True)
+    with deeper_recursion(_EXTRA_DEPTH), warnings.catch_warnings(action="ignore"):
+        if record:
+            statements = Statements(tree, file)
+            statements.module(tree)
+            constants = statements.constants
+        else:
+            constants = _guard_loops(tree, file)
+        ast.fix_missing_locations(tree)
+        return Instrumented(compile(tree, filename, "exec", dont_inherit=True), constants)
+
+
+def _guard_loops(tree: ast.Module, file: int) -> dict[str, object]:
+    build = Builder()
+    for node in list(ast.walk(tree)):
+        if isinstance(node, ast.While | ast.For | ast.AsyncFor):
+            turn = hook("loop", build.constant(Line(file, node.lineno)))
+            node.body.insert(0, at(node, ast.Expr(turn)))
+    return build.constants
+
+
+@contextmanager
+def deeper_recursion(frames: int) -> Iterator[None]:
+    limit = sys.getrecursionlimit()
+    sys.setrecursionlimit(limit + frames)
+    try:
+        yield
+    finally:
+        sys.setrecursionlimit(limit)

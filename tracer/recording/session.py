@@ -1,0 +1,267 @@
+"""One run of a program, from its source to its trace."""
+
+from __future__ import annotations
+
+import gc
+import os
+import sys
+import threading
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
+from functools import lru_cache, reduce
+from types import CodeType, CoroutineType
+
+from tracer.loop.scheduler import Scheduler
+from tracer.recording import parameters
+from tracer.recording.findings.error import error_finding
+from tracer.recording.findings.limit import limit_finding
+from tracer.recording.findings.spin import spins
+from tracer.recording.heap.constants import encodable
+from tracer.recording.heap.heap import Heap
+from tracer.recording.hooks.objects import Hooks
+from tracer.recording.hooks.switch import Idle, OtherThread, Switch
+from tracer.recording.importer import Importer
+from tracer.recording.journal import Halt, Journal
+from tracer.recording.js_tasks import javascript
+from tracer.recording.limits import Limits
+from tracer.recording.output import Capture
+from tracer.recording.process import Process
+from tracer.recording.program import Program, ProgramLike, find_program
+from tracer.recording.tasks import JobRecorder
+from tracer.trace.errors import TracerError
+from tracer.trace.events import SCRIPT, End, Run, Spawn
+from tracer.trace.header import Header, Outside, Parameter
+from tracer.trace.model import Trace
+
+Part = Callable[["Session"], AbstractContextManager[object]]
+"""Entered before the program starts, and left after the journal has closed."""
+
+PARTS: list[Part] = [javascript, spins]
+"""What every run has."""
+
+
+class Interrupted(KeyboardInterrupt):
+    """Ctrl-C stopped a run. `trace` holds what had been recorded."""
+
+    def __init__(self, trace: Trace) -> None:
+        super().__init__()
+        self.trace = trace
+
+
+def record(
+    program: ProgramLike,
+    params: Mapping[str, object] | None = None,
+    *,
+    argv: Sequence[str] = (),
+    limits: Limits | None = None,
+) -> Trace:
+    """Run an example, a script or a module-level async function, and give its trace.
+
+    `params` replace the program's upper-case constants, and `argv` are the script's arguments.
+    """
+    return Session(program, params, argv=argv, limits=limits).run()
+
+
+class Session:
+    """With `echo`, the program's output also goes where it would have gone.
+
+    Unless `record`, the trace has the scheduler's steps, the output and the findings, but no
+    lines or variables. `arguments` go to the program's entry function.
+    """
+
+    def __init__(
+        self,
+        program: ProgramLike,
+        params: Mapping[str, object] | None = None,
+        *,
+        argv: Sequence[str] = (),
+        limits: Limits | None = None,
+        echo: bool = False,
+        record: bool = True,
+        arguments: Mapping[str, object] | None = None,
+    ) -> None:
+        self.limits = limits or Limits()
+        self.program = find_program(program, self.limits)
+        self.parameters = parameters.choose(_parameters_of(self.program), params or {})
+        self.argv, self.echo, self.recording = tuple(argv), echo, record
+        self._arguments = arguments or {}
+        self._importer = Importer(
+            self.program,
+            self.parameters,
+            self.limits,
+            lambda code: code.link(self._switch, self.heap),
+            record=record,
+        )
+        self.sources, self.files = self._importer.sources, self._importer.files
+        self.journal = Journal()
+        self.heap = Heap(self.journal, self.limits, self._importer.modules)
+        self.hooks = Hooks(self.journal, self.heap)
+        self.jobs = JobRecorder(self.journal, self.heap, self.hooks)
+        self.scheduler = Scheduler(self.jobs)
+        self._other_threads: list[Idle] = [OtherThread(self.hooks, self.heap, self.journal)]
+        self._switch = Switch(self._other_threads)
+
+        self.after_script: list[Callable[[], None]] = []
+        """What runs when the top level has ended well, as JavaScript's loop does."""
+        self.before_end: list[Callable[[], None]] = []
+        """Last findings, once the program is over and its garbage collected, unless halted."""
+        self.outside: Outside | None = None
+        self.schedule: str | None = None
+        self.exit_status: int | None = None
+        self.error: BaseException | None = None
+        """The exception that ended the program, if one did."""
+
+    def run(self, *parts: Part) -> Trace:
+        """Run the program once, with these parts besides the usual ones."""
+        code = self._importer.compile_program()
+        process = Process([str(self.program.path), *self.argv], self.files)
+        capture = Capture(self.journal, self.limits.output, self._output_limit)
+        self.journal.watchers.append(self._step_limit)
+        with ExitStack() as stack:
+            stack.enter_context(self._exclusive())
+            stack.enter_context(capture.installed(echo=self.echo))
+            stack.enter_context(process.installed())
+            stack.enter_context(self._importer.installed())
+            stack.callback(self._release)
+            for part in (*PARTS, *parts):
+                stack.enter_context(part(self))
+            stack.callback(self.journal.close)
+            self._switch.use(self.hooks)
+            self._attempt(lambda: self._run_script(code))
+            if not isinstance(self.error, KeyboardInterrupt):
+                self._attempt(process.exit)
+            self._attempt(self._wind_up)
+        trace = Trace(self._header(), self.journal.events[: self.journal.length])
+        self.journal.events.clear()
+        if isinstance(self.error, KeyboardInterrupt):
+            raise Interrupted(trace) from None
+        if isinstance(self.error, TracerError | BrokenPipeError) and not trace.findings:
+            raise self.error
+        return trace
+
+    def _run_script(self, code: CodeType) -> None:
+        add = self.journal.add
+        add(Spawn(SCRIPT, "script", True))
+        add(Run(SCRIPT))
+        try:
+            module = self._importer.new_module()
+            exec(code, vars(module))
+            if self.program.entry:
+                self._call(reduce(getattr, self.program.entry.split("."), module))
+        except BaseException as error:
+            if not self.journal.closed:
+                outcome = "returned" if isinstance(error, SystemExit) else "raised"
+                add(End(SCRIPT, outcome, self.heap.value(error)))  # type: ignore[arg-type]
+            raise
+        add(End(SCRIPT, "returned", None))
+        for work in self.after_script:
+            work()
+
+    def _call(self, entry: object) -> None:
+        assert callable(entry)
+        if isinstance(started := entry(**self._arguments), CoroutineType):
+            import asyncio
+
+            asyncio.run(started)
+
+    def _attempt(self, work: Callable[[], None]) -> None:
+        """Whatever the program raises ends up in the trace."""
+        if self.journal.closed:
+            return
+        try:
+            work()
+        except BaseException as error:
+            if not self.journal.closed:
+                self.hooks.catch_up()
+                self._switch.use(Idle())  # Describing an exception may run the user's `__str__`.
+                with suppress(Halt):
+                    self._ended_by(error)
+                self._switch.use(self.hooks)
+
+    def _ended_by(self, error: BaseException) -> None:
+        self.error = error
+        if isinstance(error, SystemExit):
+            has_message = not (error.code is None or isinstance(error.code, int))
+            if has_message:
+                print(error.code, file=sys.stderr)
+            self.exit_status = 1 if has_message else int(error.code or 0) % 256
+        elif isinstance(error, KeyboardInterrupt):
+            self.journal.halt(limit_finding(self, "stopped by Ctrl-C"))
+        elif isinstance(error, TracerError) or (self.echo and isinstance(error, BrokenPipeError)):
+            self.journal.findings.clear()
+            self.journal.halt()
+        else:
+            self.journal.report(error_finding(self, error))
+
+    def _wind_up(self) -> None:
+        """As at Python's exit, the program's objects end, which may print or lose an exception."""
+        self.hooks.catch_up()
+        self._switch.use(Idle())
+        self._importer.unload()
+        gc.collect()
+        for work in self.before_end:
+            work()
+
+    def _release(self) -> None:
+        """Code holds its hooks unseen by the collector, so they must not lead back to it."""
+        self._other_threads[0] = Idle()
+        self._switch.use(Idle())
+        self.heap.close()
+        for held in (self.journal.watchers, self.hooks.active, self.hooks.deferred):
+            held.clear()
+
+    def _step_limit(self) -> None:
+        if len(self.journal.events) >= (most := self.limits.steps):
+            self.journal.halt(limit_finding(self, f"stopped after {most:,} steps (--max-steps)"))
+        self.journal.next_check = min(self.journal.next_check, most)
+
+    def _output_limit(self) -> None:
+        message = f"stopped after {self.limits.output:,} bytes of output (--max-output)"
+        self.journal.halt(limit_finding(self, message))
+
+    @contextmanager
+    def _exclusive(self) -> Iterator[None]:
+        """A run changes process-wide things, such as the clock, so there is one at a time."""
+        with _one_at_a_time:
+            if _running:
+                raise TracerError(
+                    "the traced program starts a recording of its own."
+                    ' Put that call under `if __name__ == "__main__":`'
+                )
+            _running.append(self)
+            self.journal.next_check = min(self.journal.next_check, self.limits.steps)
+            try:
+                yield
+            finally:
+                _running.clear()
+
+    def _header(self) -> Header:
+        return Header(
+            encodable(self.program.name),
+            tuple(self.sources),
+            tuple(self.hooks.functions),
+            tuple(self.parameters),
+            tuple(map(encodable, self.argv)),
+            self.schedule,
+            tuple(self.journal.findings),
+            self.outside,
+            self.exit_status,
+        )
+
+
+_one_at_a_time = threading.RLock()
+_running: list[Session] = []
+
+
+@lru_cache(maxsize=8)
+def _parameters_of(program: Program) -> list[Parameter]:
+    return parameters.find_parameters(program.parse())
+
+
+def _stop_recording_in_child() -> None:
+    for session in _running:
+        session._release()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_stop_recording_in_child)
