@@ -39,7 +39,7 @@ class Fingerprint:
     """Everything but the numbers."""
     numbers: list[tuple[tuple[str, ...], complex]] = field(default_factory=list)
     """Each with what the source may call it: its variable or attribute, and its key."""
-    sites: set[Site] = field(default_factory=set, compare=False)
+    sites: list[Site] = field(default_factory=list, compare=False)
     """Where the user's coroutines stand, and the user's functions that are queued."""
     complete: bool = field(default=True, compare=False)
     """Nothing was left out, and nothing in reach reads the clock, chance or the outside world."""
@@ -138,7 +138,7 @@ class _Walk:
         self._note((code.co_name, frame.f_lasti))
         self._require(origin is not Origin.FOREIGN)
         if origin is Origin.USER:
-            self._print.sites.add(Site(code.co_filename, frame.f_lineno or 0, queued=False))
+            self._print.sites.append(Site(code.co_filename, frame.f_lineno or 0, queued=False))
             self._variables(code, frame.f_globals, variables)
         else:
             self._follow(variables.values())
@@ -154,7 +154,7 @@ class _Walk:
                 captured[name] = cell.cell_contents
         if origin_of(function.__globals__.get("__name__")) is Origin.USER:
             if not self._called:
-                self._print.sites.add(Site(code.co_filename, code.co_firstlineno, queued=True))
+                self._print.sites.append(Site(code.co_filename, code.co_firstlineno, queued=True))
             self._follow((function.__defaults__, function.__kwdefaults__))
             self._attributes(vars(function))
             self._variables(code, function.__globals__, captured)

@@ -7,7 +7,7 @@ import traceback
 from collections.abc import Iterable
 from types import FrameType, FunctionType
 from typing import TYPE_CHECKING, Any, NamedTuple
-from weakref import WeakKeyDictionary, ref
+from weakref import WeakKeyDictionary, WeakValueDictionary, ref
 
 from tracer.js.async_functions import AsyncCall
 from tracer.js.combinations import Arrival
@@ -47,6 +47,8 @@ class Rejections:
         self._stories: WeakKeyDictionary[Promise[Any] | Job, _Story] = WeakKeyDictionary()
         self._cause: ref[Promise[Any] | Job] | None = None
         """What the running job passes on: a rejected promise, or the `reject` that it calls."""
+        self._latest: WeakValueDictionary[int, Promise[Any]] = WeakValueDictionary()
+        """By the `id` of its reason. `finally_` passes a reason on from an earlier job."""
         self._reported: set[tuple[_Place, str]] = set()
 
     def queued(self, job: Callback) -> None:
@@ -65,6 +67,9 @@ class Rejections:
             path = self._places(traceback.walk_tb(error.__traceback__))[::-1]
         story = _Story(self._session.journal.step, path or self._here())
         cause = self._cause and self._cause()
+        if not (story.path or (cause and cause in self._stories)):
+            cause = self._latest.get(id(promise.result))
+        self._latest[id(promise.result)] = promise
         if cause and (earlier := self._stories.get(cause)):
             if isinstance(cause, Promise) and cause.result is promise.result:
                 passed = tuple(dict.fromkeys(earlier.path + story.path))

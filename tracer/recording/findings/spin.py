@@ -1,0 +1,188 @@
+"""Stops a program that has provably come back to the same state: `starvation` and `busy-wait`.
+
+The proof has two parts. The latest steps must repeat, and two fingerprints of the live program,
+some passes apart, must be complete and equal. Whatever falls short of that runs on to the limit.
+"""
+
+from __future__ import annotations
+
+import ast
+import signal
+import sys
+import threading
+import traceback
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from itertools import chain
+from types import FrameType
+from typing import TYPE_CHECKING
+
+from tracer.recording.tasks import JobRecorder
+from tracer.trace import events as ev
+
+if TYPE_CHECKING:
+    from tracer.loop.spin_state import Fingerprint
+    from tracer.recording.findings.spin_cycle import Cycle
+    from tracer.recording.session import Session
+
+_NARROWEST_WINDOW = 300
+_WIDEST_GAP = 400_000
+_PASSES = 12
+"""Between two fingerprints. The state may take a few passes of the steps to come round."""
+_MOST_OBJECTS = 50_000
+_REAL_SECONDS_TO_WAKE = 0.05
+
+
+@contextmanager
+def spins(session: Session) -> Iterator[None]:
+    """The part of a session that watches for spins."""
+    session.journal.watchers.append(_Watcher(session).look)
+    yield
+
+
+@dataclass(frozen=True)
+class Sample:
+    step: int
+    turns: int
+    now: int
+    state: Fingerprint
+    frame: FrameType | None = None
+    """For a spin within one tick, the call whose `while` it is."""
+    line: ev.Line | None = None
+
+
+class _Watcher:
+    def __init__(self, session: Session) -> None:
+        self._session = session
+        self._events = session.journal.events
+        self._older_threads = threading.enumerate()
+        self._next_look = 0
+        self._cycle: Cycle | None = None
+        self._first: Sample | None = None
+
+    def look(self) -> None:
+        journal = self._session.journal
+        if len(self._events) >= self._next_look:
+            self._investigate()
+        if self._cycle:
+            journal.next_check = min(journal.next_check, self._next_look)
+
+    def _investigate(self) -> None:
+        from tracer.recording.findings.spin_cycle import Cycle
+
+        step = len(self._events)
+        if not self._cycle:
+            window = max(_NARROWEST_WINDOW, _gap_after(step) // 16)
+            self._cycle, self._next_look = Cycle.at_end_of(self._events, window), step
+        cycle, first = self._cycle, self._first
+        # A script that starts one event loop after another is doing more than its tasks show.
+        if not cycle or ev.Run(ev.SCRIPT) in cycle.steps:
+            return self._rest()
+        job = _job_about_to_run()
+        if cycle.has(ev.Tick) and job is None:
+            # Only a suspended coroutine shows the iterators of its loops, so wait for a tick.
+            return self._rest() if step > self._next_look + len(cycle) else None
+        sample = self._sample_jobs(cycle, job) if job else self._sample_stack(cycle)
+        if not (sample and sample.state.complete) or self._may_be_changed_from_outside():
+            return self._rest()
+        if first is None:
+            self._first, self._next_look = sample, step + _PASSES * len(cycle)
+            return None
+        if (
+            (sample.state, sample.frame) == (first.state, first.frame)
+            and (step - first.step) % len(cycle) == 0
+            and cycle.start_in(self._events) < first.step
+        ):
+            from tracer.recording.findings.spin_report import spin_finding
+
+            if finding := spin_finding(self._session, cycle, first, sample):
+                self._session.journal.halt(finding)
+        return self._rest()
+
+    def _rest(self) -> None:
+        self._cycle = self._first = None
+        self._next_look = len(self._events) + _gap_after(len(self._events))
+
+    def _sample_jobs(self, cycle: Cycle, job: object) -> Sample:
+        scheduler = self._session.scheduler
+        ready = chain(scheduler._batch, *scheduler.queues.values())
+        roots = [job, *(each for each in ready if not each._cancelled)]
+        for due, _, timer in sorted(scheduler.timers, key=lambda entry: entry[:2]):
+            # A timer that cannot fire cannot matter, and may well lead to something foreign.
+            if not timer._cancelled and cycle.has(ev.Clock):
+                roots += [due - scheduler.now, timer]
+        return self._sample(cycle, roots)
+
+    def _sample_stack(self, cycle: Cycle) -> Sample | None:
+        """A `for` loop may be on its way through an iterator, and a generator may be let go."""
+        files, sources = self._session.files, self._session.sources
+        stack = [frame for frame, _ in traceback.walk_stack(sys._getframe())][::-1]
+        for depth, frame in enumerate(stack):
+            file = files.get(frame.f_code.co_filename)
+            if file is not None and (loop := cycle.loop_around(sources, file, frame.f_lineno)):
+                yields = any(isinstance(n, ast.Yield | ast.YieldFrom) for n in ast.walk(loop))
+                if yields or not isinstance(loop, ast.While):
+                    return None
+                inner = [each for each in stack[depth:] if not _is_recorders(each)]
+                return self._sample(cycle, inner, frame, ev.Line(file, loop.lineno))
+        return None
+
+    def _sample(
+        self,
+        cycle: Cycle,
+        roots: list[object] | list[FrameType],
+        frame: FrameType | None = None,
+        line: ev.Line | None = None,
+    ) -> Sample:
+        from tracer.loop.spin_state import fingerprint
+
+        session, step = self._session, len(self._events)
+        focus = cycle.names(session.sources) if session.recording else None
+        most = min(step * 5, _MOST_OBJECTS + step // 10)
+        state = fingerprint(roots, most, most, focus)
+        return Sample(step, session.scheduler.turns, session.scheduler.now, state, frame, line)
+
+    def _may_be_changed_from_outside(self) -> bool:
+        return any(map(self._is_programs_handler, signal.valid_signals())) or self._has_thread()
+
+    def _is_programs_handler(self, number: int) -> bool:
+        handler = signal.getsignal(number)
+        code = getattr(getattr(handler, "func", handler), "__code__", None)
+        # asyncio installs a stand-in for each handler that is added to a loop.
+        return code is not None and (
+            code.co_filename in self._session.files or code.co_name == "_sighandler_noop"
+        )
+
+    def _has_thread(self) -> bool:
+        """Whether the program has a thread, other than an executor's that has nothing to do."""
+        threads = [each for each in threading.enumerate() if each not in self._older_threads]
+        if threads and all(map(_awaits_work, threads)):
+            # One that has just been given work looks idle until it wakes.
+            threading.Event().wait(_REAL_SECONDS_TO_WAKE)
+        return not all(map(_awaits_work, threads))
+
+
+def _awaits_work(thread: threading.Thread) -> bool:
+    frame = sys._current_frames().get(thread.ident or 0)
+    place = frame and (frame.f_globals.get("__name__"), frame.f_code.co_name)
+    return place == ("concurrent.futures.thread", "_worker")
+
+
+def _gap_after(step: int) -> int:
+    """Looks grow rarer as a run grows longer, so that they cost a small share of it."""
+    return min(step // 2, _WIDEST_GAP)
+
+
+def _is_recorders(frame: FrameType) -> bool:
+    return str(frame.f_globals.get("__name__")).startswith("tracer.recording.")
+
+
+def _job_about_to_run() -> object:
+    """The job that has just left its queue, if it is a tick that asks for this look."""
+    for frame, _ in traceback.walk_stack(sys._getframe()):
+        if frame.f_code is JobRecorder.run.__code__:
+            return frame.f_locals["job"]
+        if not _is_recorders(frame):
+            break
+    return None
