@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, cast
 from tracer.trace import events as ev
 from tracer.trace.index import Spot, Status
 from tracer.trace.plain import plain
-from tracer.trace.values import Value
+from tracer.trace.values import Group, Value
 
 if TYPE_CHECKING:
     from tracer.trace.model import Trace
@@ -88,7 +88,9 @@ class State:
             *reversed(list(self.visible_scopes(self.spot))),
         ]
         merged = {name: value for frame in scopes for name, value in frame.variables.items()}
-        return {name: self.plain(value) for name, value in merged.items()}
+        # Converted as one value, so that two names for one object stay one object.
+        values = cast(tuple[object, ...], self.plain(Group("tuple", tuple(merged.values()))))
+        return dict(zip(merged, values, strict=True))
 
     def plain(self, value: Value) -> object:
         """A recorded value as it stood at this step, as plain Python data."""
