@@ -6,16 +6,17 @@ catch the exception around `await task()`.
 """
 
 from collections import deque
+from collections.abc import Callable
 
-from tracer.js import Promise, async_function, set_timeout
+from tracer.js import Promise, Settle, async_function, set_timeout
 
 FAIL = 0
 
-queue = deque()
+queue: deque[Callable[[], Promise[None]]] = deque()
 is_processing = False
 
 
-def enqueue(task):
+def enqueue(task: Callable[[], Promise[None]]) -> None:
     global is_processing
     queue.append(task)
     if not is_processing:
@@ -24,7 +25,7 @@ def enqueue(task):
 
 
 @async_function
-async def listen():
+async def listen() -> None:
     global is_processing
     while queue:
         task = queue.popleft()  # trace: takes the next task
@@ -32,8 +33,8 @@ async def listen():
     is_processing = False  # trace: clears the flag and stops
 
 
-def sleep_3_seconds(number):
-    def expire(resolve, reject):
+def sleep_3_seconds(number: int) -> Callable[[], Promise[None]]:
+    def expire(resolve: Settle, reject: Settle) -> None:
         if number == FAIL:
             reject(RuntimeError(f"task {number} failed"))
         else:

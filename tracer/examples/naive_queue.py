@@ -5,14 +5,15 @@ listener never awaits again, so the 15 s timer cannot fire.
 """
 
 from collections import deque
+from collections.abc import Callable
 
-from tracer.js import Promise, async_function, set_timeout
+from tracer.js import Promise, Settle, async_function, set_timeout
 
-queue = deque()
+queue: deque[Callable[[], Promise[None]]] = deque()
 
 
 @async_function
-async def listen():
+async def listen() -> None:
     while True:
         if not queue:
             continue
@@ -20,8 +21,8 @@ async def listen():
         await task()
 
 
-def sleep_3_seconds():
-    def expire(resolve):
+def sleep_3_seconds() -> Promise[None]:
+    def expire(resolve: Settle) -> None:
         print("Time expired. Resolving!")
         resolve()
 

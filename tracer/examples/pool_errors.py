@@ -5,23 +5,25 @@ they start no more, and the pool rejects once they are idle. With `collect` ever
 the error takes the place of its result.
 """
 
+from collections.abc import Callable
+
 from tracer.js import Promise, async_function, tick
 
 ON_ERROR = "reject"
 LIMIT = 2
 FAIL = "b"
 
-finished = []
+finished: list[str] = []
 
 
 @async_function
-async def pool(tasks, limit):
-    results = [None] * len(tasks)
-    errors = []
+async def pool(tasks: list[Callable[[], Promise[str]]], limit: int) -> list[str]:
+    results = [""] * len(tasks)
+    errors: list[Exception] = []
     next_index = 0
 
     @async_function
-    async def worker():
+    async def worker() -> None:
         nonlocal next_index
         while next_index < len(tasks) and not errors:
             index = next_index  # trace: claims task {index}
@@ -42,9 +44,9 @@ async def pool(tasks, limit):
     return results
 
 
-def task(name, ticks):
+def task(name: str, ticks: int) -> Callable[[], Promise[str]]:
     @async_function
-    async def run():
+    async def run() -> str:
         await tick(ticks)
         if name == FAIL:
             raise RuntimeError(f"{name} failed")
@@ -59,6 +61,6 @@ if ON_ERROR not in ("reject", "stop", "collect"):
     raise ValueError("--on-error is one of reject, stop and collect")
 
 pool([task("a", 10), task("b", 1), task("c", 2), task("d", 1)], LIMIT).then(
-    lambda results: print("results:", ",".join(result or "" for result in results)),
+    lambda results: print("results:", ",".join(results)),
     lambda error: print("pool rejected:", error),
 )

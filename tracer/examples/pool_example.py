@@ -4,6 +4,8 @@ Each worker claims the next unstarted task, awaits it, and stores the result at 
 index. So results keep the input order, whatever the order in which the tasks finish.
 """
 
+from collections.abc import Callable
+
 from tracer.js import Promise, async_function, tick
 
 LIMIT = 2
@@ -11,16 +13,16 @@ TICKS = (10, 1, 2, 1)
 
 running = 0
 peak = 0
-finished = []
+finished: list[str] = []
 
 
 @async_function
-async def pool(tasks, limit):
-    results = [None] * len(tasks)
+async def pool(tasks: list[Callable[[], Promise[str]]], limit: int) -> list[str]:
+    results = [""] * len(tasks)
     next_index = 0
 
     @async_function
-    async def worker():
+    async def worker() -> None:
         nonlocal next_index
         while next_index < len(tasks):
             # No await comes between these two lines, so no other worker can claim the same task.
@@ -32,9 +34,9 @@ async def pool(tasks, limit):
     return results
 
 
-def task(name, ticks):
+def task(name: str, ticks: int) -> Callable[[], Promise[str]]:
     @async_function
-    async def run():
+    async def run() -> str:
         global running, peak
         running += 1
         peak = max(peak, running)
@@ -46,13 +48,13 @@ def task(name, ticks):
     return run
 
 
-def report(results):
-    print("results in input order:", ",".join(result or "" for result in results))
+def report(results: list[str]) -> None:
+    print("results in input order:", ",".join(results))
     print("finished order:", ",".join(finished))
     print("peak concurrency:", peak)
 
 
-def letter(position):
+def letter(position: int) -> str:
     """a to z, then a1 to z1, and so on."""
     return chr(ord("a") + position % 26) + str(position // 26 or "")
 

@@ -4,6 +4,8 @@ Each task sleeps for its delay in milliseconds. A real clock would make close fi
 luck. The virtual one gives the same order in every run, and takes no time.
 """
 
+from collections.abc import Callable
+
 from tracer.js import Promise, async_function, set_timeout
 
 LIMIT = 2
@@ -11,16 +13,16 @@ DELAYS = (1000, 100, 200, 100)
 
 running = 0
 peak = 0
-finished = []
+finished: list[str] = []
 
 
 @async_function
-async def pool(tasks, limit):
-    results = [None] * len(tasks)
+async def pool(tasks: list[Callable[[], Promise[str]]], limit: int) -> list[str]:
+    results = [""] * len(tasks)
     next_index = 0
 
     @async_function
-    async def worker():
+    async def worker() -> None:
         nonlocal next_index
         while next_index < len(tasks):
             index = next_index  # trace: claims task {index}
@@ -31,13 +33,13 @@ async def pool(tasks, limit):
     return results
 
 
-def sleep(ms):
+def sleep(ms: int) -> Promise[None]:
     return Promise(lambda resolve: set_timeout(resolve, ms))
 
 
-def task(name, delay):
+def task(name: str, delay: int) -> Callable[[], Promise[str]]:
     @async_function
-    async def run():
+    async def run() -> str:
         global running, peak
         running += 1
         peak = max(peak, running)
@@ -49,13 +51,13 @@ def task(name, delay):
     return run
 
 
-def report(results):
-    print("results in input order:", ",".join(result or "" for result in results))
+def report(results: list[str]) -> None:
+    print("results in input order:", ",".join(results))
     print("finished order:", ",".join(finished))
     print("peak concurrency:", peak)
 
 
-def letter(position):
+def letter(position: int) -> str:
     """a to z, then a1 to z1, and so on."""
     return chr(ord("a") + position % 26) + str(position // 26 or "")
 

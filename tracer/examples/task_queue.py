@@ -5,8 +5,9 @@ caller gets a promise of the result. `--fail 3` makes the third task fail.
 """
 
 from collections import deque
+from collections.abc import Callable
 
-from tracer.js import Promise, async_function, set_timeout
+from tracer.js import Promise, Settle, async_function, set_timeout
 
 CONCURRENCY = 2
 TASKS = 10
@@ -14,32 +15,34 @@ FAIL = 0
 
 
 class TaskQueue:
-    def __init__(self, concurrency):
+    def __init__(self, concurrency: int) -> None:
         if concurrency <= 0:
             raise ValueError("Concurrency must be greater than 0")
-        self.task_queue = deque()  # Tasks that wait for a runner.
-        self.consumer_queue = deque()  # Runners that wait for a task, each as its `resolve`.
+        self.task_queue: deque[Callable[[], Promise[str]]] = (
+            deque()
+        )  # Tasks that wait for a runner.
+        self.consumer_queue: deque[Settle] = deque()  # The `resolve` of each sleeping runner.
         for _ in range(concurrency):
             self.runner()
 
     @async_function
-    async def runner(self):
+    async def runner(self) -> None:
         while True:
-            job = await Promise(self.take_task)
+            job: Callable[[], Promise[str]] = await Promise(self.take_task)
             try:
                 await job()
             except Exception:
                 continue  # trace: lives on after the failure
 
-    def take_task(self, resolve):
+    def take_task(self, resolve: Settle) -> None:
         if self.task_queue:
             resolve(self.task_queue.popleft())  # trace: takes the next queued task
         else:
             self.consumer_queue.append(resolve)  # trace: finds no task and joins the consumers
 
-    def add_task(self, task):
-        def submit(resolve, reject):
-            def job():
+    def add_task(self, task: Callable[[], Promise[str]]) -> Promise[str]:
+        def submit(resolve: Settle, reject: Settle) -> None:
+            def job() -> Promise[str]:
                 outcome = task()
                 outcome.then(resolve, reject)  # The caller hears of it, whichever way it goes.
                 return outcome
@@ -52,8 +55,8 @@ class TaskQueue:
         return Promise(submit)
 
 
-def create_task(number):
-    def work(resolve, reject):
+def create_task(number: int) -> Callable[[], Promise[str]]:
+    def work(resolve: Settle, reject: Settle) -> None:
         if number == FAIL:
             set_timeout(reject, 2000, RuntimeError(f"Task: {number} failed"))
         else:

@@ -5,14 +5,15 @@ loop for every look at an empty queue, for ever.
 """
 
 from collections import deque
+from collections.abc import Callable
 
-from tracer.js import Promise, async_function, set_immediate, set_timeout
+from tracer.js import Promise, Settle, async_function, set_immediate, set_timeout
 
-queue = deque()
+queue: deque[Callable[[], Promise[None]]] = deque()
 
 
 @async_function
-async def listen():
+async def listen() -> None:
     while True:
         if not queue:
             await Promise(lambda resolve: set_immediate(resolve))
@@ -21,8 +22,8 @@ async def listen():
         await task()
 
 
-def sleep_3_seconds():
-    def expire(resolve):
+def sleep_3_seconds() -> Promise[None]:
+    def expire(resolve: Settle) -> None:
         print("Time expired. Resolving!")
         resolve()
 

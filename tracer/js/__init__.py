@@ -6,7 +6,7 @@ is left.
 
 from tracer.js.async_functions import async_function, tick
 from tracer.js.errors import AggregateError, Rejection
-from tracer.js.promise import Promise
+from tracer.js.promise import Promise, Settle
 from tracer.js.timers import (
     clear_immediate,
     clear_interval,
@@ -22,6 +22,7 @@ __all__ = [
     "AggregateError",
     "Promise",
     "Rejection",
+    "Settle",
     "async_function",
     "clear_immediate",
     "clear_interval",

@@ -13,6 +13,8 @@ from tracer.js.realm import Job, current_realm
 T = TypeVar("T")
 State: TypeAlias = Literal["pending", "fulfilled", "rejected"]
 Handler: TypeAlias = Callable[..., object]
+Settle: TypeAlias = Callable[..., None]
+"""The type of an executor's `resolve` and `reject`."""
 
 
 class Promise(Generic[T]):
