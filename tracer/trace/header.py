@@ -107,3 +107,5 @@ class Header(Struct, frozen=True):
     findings: tuple[Finding, ...] = ()
     outside: Outside | None = None
     exit_status: int | None = None
+    missing: int = 0
+    """How many steps at the end were lost, because the file was cut short."""

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 from os import PathLike
 from typing import TYPE_CHECKING, cast
@@ -19,11 +19,20 @@ _LONGEST_TASK_NAME = 24
 
 
 class Trace:
-    """A header and a list of steps. Everything else is derived from these two."""
+    """A header and a list of steps. Everything else is derived from these two.
 
-    def __init__(self, header: Header, events: Sequence[ev.Event]) -> None:
+    `environment` is the one that the run began with. It only serves to mask, and is never saved.
+    """
+
+    def __init__(
+        self,
+        header: Header,
+        events: Sequence[ev.Event],
+        environment: Mapping[str, str] | None = None,
+    ) -> None:
         self.header = header
         self.events = events
+        self.environment = environment or {}
 
     def __len__(self) -> int:
         return len(self.events)

@@ -1,0 +1,38 @@
+"""What a file must satisfy, beyond its types, for views to rely on it. `Index` checks the steps."""
+
+import re
+from itertools import accumulate
+
+from tracer.trace.header import Header
+
+DEEPEST = 100
+"""How many tuples or batches may lie inside each other. Views walk them by recursion."""
+
+_NESTING = 2 * DEEPEST + 6  # Each is two arrays deep, inside those of the step itself.
+_STRING_OR_FILLER = re.compile(rb'"(?:[^"\\]|\\.)*+"?|[^][\"]+')
+
+
+def check_header(header: Header) -> None:
+    """Raises ValueError."""
+    if not header.sources:
+        raise ValueError("it has no source")
+    if any(function.file not in range(len(header.sources)) for function in header.functions):
+        raise ValueError("a function is in a file that it lacks")
+    if any(finding.step < 0 for finding in header.findings) or header.missing not in range(2**63):
+        raise ValueError("a step's number is out of range")
+
+
+def nests_too_deeply(lines: bytes) -> bool:
+    """Whether the JSON arrays of any line do. Few lines have brackets enough to need a look."""
+    brackets = lines.translate(None, _ALL_BUT_OPENINGS)
+    return b"[" * _NESTING in brackets and any(
+        line.count(b"[") >= _NESTING and _depth(line) > _NESTING for line in lines.split(b"\n")
+    )
+
+
+def _depth(line: bytes) -> int:
+    brackets = _STRING_OR_FILLER.sub(b"", line)
+    return max(accumulate(1 if bracket == ord("[") else -1 for bracket in brackets), default=0)
+
+
+_ALL_BUT_OPENINGS = bytes(set(range(256)) - set(b"[\n"))

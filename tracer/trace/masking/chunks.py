@@ -1,0 +1,34 @@
+"""Runs of steps, each beside its JSON."""
+
+from collections.abc import Iterator, Sequence
+
+import msgspec
+
+from tracer.trace.events import Event, Output
+
+_STEPS = 2_000
+_encode = msgspec.json.Encoder().encode_lines
+
+
+class Chunk:
+    def __init__(self, events: Sequence[Event]) -> None:
+        self.events = events
+        self.json = _encode(events)
+        self.is_changed = False
+
+    def change(self, events: Sequence[Event]) -> None:
+        if (json := _encode(events)) != self.json:
+            self.events, self.json, self.is_changed = events, json, True
+
+    def outputs(self) -> Iterator[Output]:
+        events = self.events if b'["output",' in self.json else ()
+        return (event for event in events if type(event) is Output)
+
+
+def chunks_of(events: Sequence[Event]) -> list[Chunk]:
+    return [Chunk(events[start : start + _STEPS]) for start in range(0, len(events), _STEPS)]
+
+
+def as_json(text: str) -> bytes:
+    """What to look for in a chunk's JSON, to find a string that contains `text`."""
+    return msgspec.json.encode(text.encode(errors="backslashreplace").decode())[1:-1]

@@ -1,0 +1,35 @@
+"""Which names say that what they hold is a secret."""
+
+import re
+from functools import lru_cache
+
+_WORD = (
+    "password|passwd|passphrase|secret|authorization|credential|cookie"
+    "|(?:api|access|secret|private|auth|signing|encryption|license|master)[_-]?key"
+)
+# A bare `key` is nearly always a dict's, and `tokens` are a rate limiter's or a parser's.
+_NAME = re.compile(
+    rf"(?:(?:{_WORD})s?|token|(?:api|access|auth)_?tokens|[_-]pass|[_-]pwd)"
+    r"(?:[_-]?(?:\d+|value|str|bytes|header|hash|base))?_*$",
+    re.IGNORECASE,
+)
+_VARIABLE = re.compile("key|token|secret|passw|passphrase|credential|_pass$|_pwd$", re.IGNORECASE)
+_LONGEST_NAME = 100
+_HINTS = b"pass pwd secret token authorization credential cookie key".split()
+
+
+@lru_cache(maxsize=4096)
+def is_secret_name(name: str) -> bool:
+    """For a program's variable, attribute, key, parameter or option."""
+    return len(name) <= _LONGEST_NAME and _NAME.search(name) is not None
+
+
+def is_secret_variable(name: str) -> bool:
+    """For the environment, where a wider net costs little."""
+    return _VARIABLE.search(name) is not None
+
+
+def may_name_a_secret(data: bytes) -> bool:
+    """A quick test that is never wrong when it says no."""
+    lowered = data.lower()
+    return any(word in lowered for word in _HINTS)
