@@ -49,17 +49,21 @@ class Timeout(Macrotask):
             raise TypeError(f"{kind} needs a delay in milliseconds, not {type(ms).__name__}")
         super().__init__(kind, function, args)
         self.delay = (int(ms) if 1 <= ms <= _LONGEST_DELAY else 1) * MILLISECOND
-        self.realm.scheduler.schedule(self.realm.scheduler.now + self.delay, self)
+        self._set(self.realm.scheduler.present())
+
+    def _set(self, start: int) -> None:
+        scheduler = self.realm.scheduler
+        scheduler.schedule(start + scheduler.stretched(self.delay), self)
 
 
 class Interval(Timeout):
     __slots__ = ()
 
     def perform(self) -> None:
-        began = self.realm.scheduler.now
+        began = self.realm.scheduler.present()
         super().perform()
         if not self._cancelled:
-            self.realm.scheduler.schedule(began + self.delay, self)
+            self._set(began)
 
 
 def next_tick(function: Handler, *args: object) -> None:

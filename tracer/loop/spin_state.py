@@ -155,9 +155,13 @@ class _Walk:
         if origin_of(function.__globals__.get("__name__")) is Origin.USER:
             if not self._called:
                 self._print.sites.append(Site(code.co_filename, code.co_firstlineno, queued=True))
-            self._follow((function.__defaults__, function.__kwdefaults__))
+            last_parameters = reversed(code.co_varnames[: code.co_argcount])
+            defaults = dict(
+                zip(last_parameters, reversed(function.__defaults__ or ()), strict=False)
+            )
             self._attributes(vars(function))
-            self._variables(code, function.__globals__, captured)
+            own = captured | defaults | (function.__kwdefaults__ or {})
+            self._variables(code, function.__globals__, own)
         else:  # A library's wrapper may hold one of the user's functions.
             self._follow(each for each in captured.values() if callable(each))
 

@@ -84,7 +84,7 @@ class _Watcher:
             # Only a suspended coroutine shows the iterators of its loops, so wait for a tick.
             return self._rest() if step > self._next_look + len(cycle) else None
         sample = self._sample_jobs(cycle, job) if job else self._sample_stack(cycle)
-        if not (sample and sample.state.complete) or self._may_be_changed_from_outside():
+        if not (sample and sample.state.complete) or self._may_be_changed_from_outside(cycle):
             return self._rest()
         if first is None:
             self._first, self._next_look = sample, step + _PASSES * len(cycle)
@@ -106,7 +106,7 @@ class _Watcher:
 
     def _sample_jobs(self, cycle: Cycle, job: object) -> Sample:
         scheduler = self._session.scheduler
-        ready = chain(scheduler._batch, *scheduler.queues.values())
+        ready = chain(scheduler.batch, *scheduler.queues.values())
         roots = [job, *(each for each in ready if not each._cancelled)]
         for due, _, timer in sorted(scheduler.timers, key=lambda entry: entry[:2]):
             # A timer that cannot fire cannot matter, and may well lead to something foreign.
@@ -143,7 +143,10 @@ class _Watcher:
         state = fingerprint(roots, most, most, focus)
         return Sample(step, session.scheduler.turns, session.scheduler.now, state, frame, line)
 
-    def _may_be_changed_from_outside(self) -> bool:
+    def _may_be_changed_from_outside(self, cycle: Cycle) -> bool:
+        """I/O can reach a program only through a tick; a thread or a signal at any time."""
+        if cycle.has(ev.Tick) and self._session.scheduler.outside.active:
+            return True
         return any(map(self._is_programs_handler, signal.valid_signals())) or self._has_thread()
 
     def _is_programs_handler(self, number: int) -> bool:
