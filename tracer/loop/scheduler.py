@@ -4,15 +4,19 @@ from __future__ import annotations
 
 import heapq
 from collections import deque
+from collections.abc import Callable
 from itertools import count
 from typing import Literal, Protocol, TypeAlias
 
 from tracer.loop.observer import Observer
+from tracer.loop.outside import Outside
+from tracer.loop.spin import PollDetector
 
 QueueName: TypeAlias = Literal["next-tick", "microtasks", "ready", "timers", "immediates"]
 
 SECOND = 1_000_000_000
 MILLISECOND = SECOND // 1000
+_FEW_TIMERS = 256
 
 
 class Job(Protocol):
@@ -39,8 +43,17 @@ class Scheduler:
             name: deque() for name in ("next-tick", "microtasks", "ready", "immediates")
         }
         self.timers: list[tuple[int, int, Job]] = []
+        self.batch: deque[Job] = deque()
+        """The jobs that this turn has still to run."""
+        self.stretch: Callable[[int], int] | None = None
+        """Replaces the length of a sleep, but not of a timeout, on the sleeper's stack."""
+        self.was_read = False
+        """Whether any code but the standard library's has looked at the clock."""
+        self.outside = Outside(self)
+        self.polls = PollDetector(self)
+        self._next_ticks, self._microtasks, self._ready, self._immediates = self.queues.values()
         self._order = count()
-        self._batch: deque[Job] = deque()
+        self._sweep_at = _FEW_TIMERS
         self._draining_microtasks = False
         self._immediates_are_next = False
 
@@ -51,7 +64,12 @@ class Scheduler:
 
     def schedule(self, due: int, job: Job) -> None:
         """Set a timer. Ties go by the order of these calls."""
-        heapq.heappush(self.timers, (due, next(self._order), job))
+        timers = self.timers
+        if len(timers) > self._sweep_at:
+            timers[:] = [timer for timer in timers if not timer[2]._cancelled]
+            heapq.heapify(timers)
+            self._sweep_at = 2 * len(timers) + _FEW_TIMERS
+        heapq.heappush(timers, (due, next(self._order), job))
         if self.observer:
             self.observer.queued(job, "timers", due)
 
@@ -60,57 +78,26 @@ class Scheduler:
         if self.observer:
             self.observer.dropped(job)
 
-    def tick(self) -> bool:
-        """Run the next job, and say whether there was one."""
-        while job := self._take():
-            if job._cancelled:
-                continue
-            if self.observer:
-                self.observer.run(job)
-            else:
-                job._run()
-            return True
-        return False
+    def hand_over(self, heir: Scheduler, goes: Callable[[Job], bool]) -> None:
+        """Move some of the ready jobs and timers to another scheduler, in their order."""
+        for queue in (self.batch, self._ready):
+            for job in [queue.popleft() for _ in range(len(queue))]:
+                if not goes(job):
+                    queue.append(job)
+                elif not job._cancelled:
+                    heir.enqueue("ready", job)
+        timers = sorted(self.timers)
+        self.timers[:] = [timer for timer in timers if not goes(timer[2])]
+        for due, _, job in timers:
+            if goes(job) and not job._cancelled:
+                heir.schedule(due, job)
 
-    def run(self) -> None:
-        """Tick until no work is left."""
-        while self.tick():
-            pass
+    def present(self) -> int:
+        """`now`, or later if the clock is running at real speed. Any thread may ask."""
+        return self.outside.paced_time() if self.outside.active else self.now
 
-    def _take(self) -> Job | None:
-        next_ticks, microtasks = self.queues["next-tick"], self.queues["microtasks"]
-        if next_ticks and not (self._draining_microtasks and microtasks):
-            self._draining_microtasks = False
-            return next_ticks.popleft()
-        self._draining_microtasks = bool(microtasks)
-        if microtasks:
-            return microtasks.popleft()
-        if not self._batch and self._immediates_are_next:
-            self._immediates_are_next = False
-            self._gather("immediates")
-        if self._batch:
-            return self._batch.popleft()
-        return self._take() if self._turn() else None
-
-    def _turn(self) -> bool:
-        """Start a turn of the loop, and say whether it has anything to do."""
-        timers = self.timers
-        while timers and timers[0][2]._cancelled:
-            heapq.heappop(timers)
-        if not (self.queues["ready"] or self.queues["immediates"]):
-            if not timers:
-                return False
-            self.advance(timers[0][0])
-        self.turns += 1
-        self._gather("ready")
-        while timers and timers[0][0] <= self.now:
-            self._batch.append(heapq.heappop(timers)[2])
-        self._immediates_are_next = True
-        return True
-
-    def _gather(self, queue: QueueName) -> None:
-        self._batch.extend(self.queues[queue])
-        self.queues[queue].clear()
+    def stretched(self, duration: int) -> int:
+        return self.stretch(duration) if self.stretch else duration
 
     def advance(self, now: int) -> None:
         """Move the clock forward to `now`."""
@@ -118,3 +105,75 @@ class Scheduler:
             self.now = now
             if self.observer:
                 self.observer.clock_moved(now)
+
+    def tick(self) -> bool:
+        """Run the next job, and say whether there was one."""
+        while (job := self._take()) is None or job._cancelled:
+            if job is None and not self.begin_turn():
+                return False
+        if self.observer:
+            self.observer.run(job)
+        else:
+            job._run()
+        return True
+
+    def run(self) -> None:
+        """Tick until no work is left."""
+        self.finish_turn()
+        while self.begin_turn():
+            self.finish_turn()
+
+    def begin_turn(self, may_wait: bool = True) -> bool:
+        """Gather a turn's jobs, waiting for some if need be. False: there will never be any."""
+        timers, ready, batch = self.timers, self._ready, self.batch
+        while timers and timers[0][2]._cancelled:
+            heapq.heappop(timers)
+        idle = may_wait and not (ready or batch or self._immediates)
+        if self.outside.active and self.outside.attend(idle):
+            pass  # The clock has kept pace with the real one, and must not jump.
+        elif idle and not ready:
+            if not timers:
+                return False
+            self.advance(timers[0][0])
+        elif timers and self.turns >= self.polls.next_look:
+            self.polls.look()
+        self.turns += 1
+        while ready:
+            batch.append(ready.popleft())
+        while timers and timers[0][0] <= self.now:
+            batch.append(heapq.heappop(timers)[2])
+        self._immediates_are_next = True
+        return True
+
+    def finish_turn(self) -> None:
+        """The ticks that are left of this turn. It is the hot path, so it does not call `tick`."""
+        batch, next_ticks, microtasks = self.batch, self._next_ticks, self._microtasks
+        observer = self.observer
+        while True:
+            job: Job | None
+            if batch and not (next_ticks or microtasks or self._draining_microtasks):
+                job = batch.popleft()
+            elif (job := self._take()) is None:
+                return
+            if job._cancelled:
+                continue
+            if observer:
+                observer.run(job)
+            else:
+                job._run()
+
+    def _take(self) -> Job | None:
+        """The next job of this turn."""
+        next_ticks, microtasks, batch = self._next_ticks, self._microtasks, self.batch
+        if next_ticks and not (self._draining_microtasks and microtasks):
+            self._draining_microtasks = False
+            return next_ticks.popleft()
+        if microtasks:
+            self._draining_microtasks = True
+            return microtasks.popleft()
+        self._draining_microtasks = False
+        if not batch and self._immediates_are_next:
+            self._immediates_are_next = False
+            while self._immediates:
+                batch.append(self._immediates.popleft())
+        return batch.popleft() if batch else None

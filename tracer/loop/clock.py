@@ -1,0 +1,79 @@
+"""What a program reads when it asks for the time."""
+
+from __future__ import annotations
+
+import sys
+import threading
+from types import FrameType
+
+from tracer.loop.outside import real_sleep
+from tracer.loop.scheduler import SECOND, Scheduler
+
+UPTIME = 100_000 * SECOND
+"""Where `time.monotonic` starts. Programs take 0 for "long ago"."""
+READING = 1_000
+"""The nanoseconds between two readings, which is about the least that `time.time` can show."""
+FREE_READINGS = 1_000
+_WALL_GRAIN = 300 * SECOND
+
+
+def package_of(frame: FrameType | None) -> str:
+    return str(frame.f_globals.get("__name__")).partition(".")[0] if frame else ""
+
+
+def nanoseconds(seconds: float) -> int:
+    """Rounded up, so that no wait is cut short, once a float's own error is set aside."""
+    exact = seconds * SECOND
+    nearest = round(exact)
+    return nearest + 1 if exact - nearest > 0.01 or nearest == 0 < exact else nearest
+
+
+class Clock:
+    """The scheduler's time as the program sees it.
+
+    Each reading is `reading` later than the last, and that gain is kept. So, as on a real clock,
+    an elapsed time is never zero, nor a float's hair short of the sleep that it measures.
+    Timers do not see the gain.
+    """
+
+    def __init__(self, scheduler: Scheduler, origin: int = 0, reading: int = 0) -> None:
+        self.scheduler = scheduler
+        self.offset = origin
+        """What a reading adds to the scheduler's time."""
+        self.epoch: int | None = None
+        """The wall clock's start, which the first look at it settles."""
+        self._origin = origin
+        self._reading = reading
+        self._instant = 0
+        self._readings = 0
+
+    def read(self, reader: FrameType | None) -> int:
+        scheduler = self.scheduler
+        # The standard library's readings are free: their number differs between Pythons.
+        if not scheduler.outside.active and package_of(reader) not in sys.stdlib_module_names:
+            scheduler.was_read = True
+            self.offset += self._reading
+            self._readings = self._readings + 1 if scheduler.now == self._instant else 1
+            if self._readings > FREE_READINGS and threading.get_ident() == scheduler.outside.home:
+                # The program may be watching the clock, so it moves, by ever longer steps.
+                scheduler.advance(scheduler.now + 2 * self._readings)
+            self._instant = scheduler.now
+        return scheduler.present() + self.offset
+
+    def read_wall(self, reader: FrameType | None, real: int) -> int:
+        elapsed = self.read(reader) - self._origin
+        if self.epoch is None:
+            repeats = not self.scheduler.outside.reached
+            self.epoch = real - real % _WALL_GRAIN if repeats else real - elapsed
+        return self.epoch + elapsed
+
+    def sleep(self, seconds: float) -> None:
+        """`time.sleep`, on the scheduler's thread."""
+        scheduler = self.scheduler
+        duration = nanoseconds(seconds)
+        if scheduler.observer:
+            scheduler.observer.blocked(duration)
+        end = scheduler.present() + duration
+        while scheduler.outside.is_outstanding() and scheduler.now < end:
+            real_sleep(min((end - scheduler.now) / SECOND, 0.05))
+        scheduler.advance(end)

@@ -1,0 +1,287 @@
+"""The scheduler's asyncio face."""
+
+from __future__ import annotations
+
+import asyncio
+import math
+import sys
+import threading
+from asyncio.format_helpers import extract_stack
+from collections.abc import Callable
+from contextlib import suppress
+from contextvars import Context, copy_context
+from functools import partial
+from typing import Any, cast
+from weakref import WeakKeyDictionary
+
+from tracer.loop.asyncio_patches import ASYNCIO_PATCHES
+from tracer.loop.clock import Clock, nanoseconds
+from tracer.loop.handles import DebugHandle, DebugTimerHandle, Handle, TimerHandle
+from tracer.loop.observer import Halt, Observer
+from tracer.loop.outside import here
+from tracer.loop.outside_patches import OUTSIDE_PATCHES
+from tracer.loop.scheduler import SECOND, Scheduler
+from tracer.loop.selector_loop import SelectorLoop
+from tracer.loop.tasks import Future, NativeFuture, Serials, Task, all_tasks
+
+_PATCHES = (ASYNCIO_PATCHES, *OUTSIDE_PATCHES)
+_END_OF_A_SLEEP = asyncio.futures._set_result_unless_cancelled  # type: ignore[attr-defined]
+_NEVER = 1e290
+"""Seconds beyond which a timer is not set at all."""
+_new = object.__new__
+_new_future = partial(NativeFuture.__new__, Future)
+_init_future = NativeFuture.__init__
+
+
+def new_event_loop() -> asyncio.AbstractEventLoop:
+    """An asyncio loop with a virtual clock of its own, for `asyncio.Runner(loop_factory=...)`."""
+    return cast(asyncio.AbstractEventLoop, EventLoop())
+
+
+class _AsyncGenerators(WeakKeyDictionary[Any, None]):
+    """A weak set that keeps its order."""
+
+    def add(self, generator: object) -> None:
+        self[generator] = None
+
+    def discard(self, generator: object) -> None:
+        self.pop(generator, None)
+
+
+class EventLoop(SelectorLoop):
+    """Keeps its callbacks and timers in a `Scheduler`, which decides what runs when.
+
+    Loops may share a clock, and with it a scheduler. That holds the jobs of one loop at a time,
+    the last to run. The others keep theirs in a scheduler of their own, where a loop also stays
+    if it is run on another thread.
+    """
+
+    def __init__(self, clock: Clock | None = None, serials: Serials | None = None) -> None:
+        self.halt: Halt | None = None
+        self.serials = serials or Serials()
+        self._own = Scheduler()
+        self._shared = clock.scheduler if clock else None
+        self._clock = clock or Clock(self._own)
+        self._creator = threading.current_thread()
+        self._older_threads = threading.enumerate()
+        self._use(self._own)
+        super().__init__()
+        self._asyncgens = _AsyncGenerators()
+        for patches in _PATCHES:
+            patches.hold()
+
+    def listener(self) -> Observer | None:
+        """The observer, if there is one and it may be called from this thread."""
+        shared = self._shared
+        if shared and shared.observer and not self.halt:
+            return shared.observer if threading.get_ident() == shared.outside.home else None
+        return None
+
+    def time(self) -> float:
+        return self._clock.read(sys._getframe(1)) / SECOND
+
+    def create_future(self) -> Future:
+        future = _new_future()
+        _init_future(future, loop=self)
+        future._serial = next(self.serials.futures)
+        return future
+
+    def create_task(self, coro: Any, **options: Any) -> Any:
+        if self._task_factory or self._debug or self._closed:
+            return super().create_task(coro, **options)
+        return Task(coro, loop=self, **options)
+
+    def call_soon(
+        self, callback: Callable[..., object], *args: object, context: Context | None = None
+    ) -> Handle:
+        # The hottest code of all, so the handle is filled in here and not by its `__init__`.
+        handle = _new(Handle)
+        handle._callback = callback
+        handle._args = args
+        handle._context = copy_context() if context is None else context
+        handle._loop = self
+        handle._cancelled = False
+        handle._repr = handle._source_traceback = None
+        if self._closed or self._debug or self._mail:
+            self._check(handle, DebugHandle, "call_soon")
+            self._deliver_mail()
+        self._enqueue(handle)
+        return handle
+
+    def call_later(
+        self,
+        delay: float,
+        callback: Callable[..., object],
+        *args: object,
+        context: Context | None = None,
+    ) -> TimerHandle:
+        if delay is None:
+            raise TypeError("delay must not be None")
+        clock = self._clock
+        now = clock.scheduler.present()
+        due = None
+        if delay < _NEVER:
+            duration = nanoseconds(delay if delay > -_NEVER else -_NEVER)
+            if self.scheduler.stretch and callback is _END_OF_A_SLEEP:
+                duration = self.scheduler.stretch(duration)
+            due = now + duration
+        elif math.isnan(delay):
+            due = now
+        return self._set_timer((now + clock.offset) / SECOND + delay, due, callback, args, context)
+
+    def call_at(
+        self,
+        when: float,
+        callback: Callable[..., object],
+        *args: object,
+        context: Context | None = None,
+    ) -> TimerHandle:
+        if when is None:
+            raise TypeError("when cannot be None")
+        clock = self._clock
+        now = clock.scheduler.present()
+        due = now if math.isnan(when) else None
+        if when < _NEVER:
+            due = round(max(when, -_NEVER) * SECOND) - clock.offset
+            if when > (now + clock.offset) / SECOND:
+                due = max(due, now + 1)  # Or a caller who waits for `when` would spin.
+        return self._set_timer(when, due, callback, args, context)
+
+    def _set_timer(
+        self,
+        when: float,
+        due: int | None,
+        callback: Callable[..., object],
+        args: tuple[object, ...],
+        context: Context | None,
+    ) -> TimerHandle:
+        timer = _new(TimerHandle)
+        timer._callback = callback
+        timer._args = args
+        timer._context = copy_context() if context is None else context
+        timer._loop = self
+        timer._cancelled = False
+        timer._repr = timer._source_traceback = None
+        timer._when = when
+        if self._closed or self._debug:
+            self._check(timer, DebugTimerHandle, "call_at")
+        if due is not None:
+            self.scheduler.schedule(due, timer)
+        return timer
+
+    def _check(self, handle: Handle, debug_type: type[Handle], method: str) -> None:
+        self._check_closed()
+        if self._debug:
+            self._check_thread()
+            self._check_callback(handle._callback, method)
+            handle.__class__ = debug_type
+            frame = sys._getframe()
+            while frame.f_back and frame.f_globals is globals():
+                frame = frame.f_back
+            handle._source_traceback = extract_stack(frame)
+
+    def call_exception_handler(self, context: dict[str, Any]) -> None:
+        observer = self.listener()
+        reported = observer and observer.exception_reported(context)
+        if not self.halt and (self._exception_handler or not reported):
+            super().call_exception_handler(context)
+
+    def run_forever(self) -> None:
+        self._check_closed()
+        self._check_running()
+        if self.halt:
+            raise self.halt
+        self._take_scheduler()
+        owner, observer = here.outside, self.listener()
+        if not (self._shared and owner):
+            here.outside = self.scheduler.outside
+        try:
+            try:
+                if observer:
+                    observer.loop_started(self)
+                super().run_forever()
+            finally:
+                here.outside = owner
+                if observer and not isinstance(sys.exception(), Halt):
+                    observer.loop_stopped(self)
+        except Halt as halt:
+            self.halt = halt
+            raise
+
+    def _run_once(self) -> None:
+        scheduler = self.scheduler
+        while scheduler.begin_turn(not self._stopping):
+            scheduler.finish_turn()
+            if self._stopping:
+                return
+        if observer := self.listener():
+            observer.stalled(self)
+        raise RuntimeError(
+            "deadlock: the loop has no callback, timer, thread or I/O left that could wake it"
+        )
+
+    def _take_scheduler(self) -> None:
+        shared = self._shared
+        if shared and threading.get_ident() == shared.outside.home:
+            if (previous := shared.outside.loop) is not self:
+                if previous:
+                    previous._move_to(previous._own)
+                self._move_to(shared)
+        else:
+            self._move_to(self._own)
+            outside = self._own.outside
+            outside.home = threading.get_ident()
+            if shared and self._clock.scheduler is shared:
+                self._own.advance(shared.present())
+                self._clock = Clock(self._own, self._clock.offset)
+            for thread in threading.enumerate():
+                is_ours = thread is self._creator or thread not in self._older_threads
+                if is_ours and thread is not threading.current_thread():
+                    outside.adopt(thread)
+            if shared:  # The threads that it starts are told to the shared scheduler, not to this.
+                outside.expect("a thread", self.is_closed)
+        if shared is self.scheduler and shared and self._clock.scheduler is not shared:
+            self._clock = shared.outside.clock or Clock(shared, self._clock.offset)
+        if self.listens():
+            what = "a signal handler" if self._signal_handlers else "a socket or pipe"
+            self.scheduler.outside.reach(what)  # type: ignore[arg-type]
+        self.scheduler.outside.active |= self.has_mail()
+
+    def _move_to(self, scheduler: Scheduler) -> None:
+        former = self.scheduler
+        if former is not scheduler:
+            former.outside.loop = None
+            self._use(scheduler)
+            former.hand_over(scheduler, lambda job: getattr(job, "_loop", None) is self)
+            if former is self._own and former.outside.is_outstanding():
+                scheduler.outside.expect("a thread", lambda: not former.outside.is_outstanding())
+
+    def _use(self, scheduler: Scheduler) -> None:
+        self.scheduler = scheduler
+        scheduler.outside.loop = self
+        observed = partial(scheduler.enqueue, "ready")
+        self._enqueue = observed if scheduler.observer else scheduler.queues["ready"].append
+
+    def abandon(self) -> None:
+        """End the unfinished tasks now and in silence, or the collector would, with warnings."""
+        self.halt = self.halt or Halt()
+        for task in all_tasks(self):
+            with suppress(BaseException):
+                task.get_coro().close()
+
+    def close(self) -> None:
+        if self.is_closed() or self.is_running():
+            super().close()
+            return
+        if self.halt:
+            self.abandon()
+        try:
+            self._move_to(self._own)
+            super().close()
+        finally:
+            own = self._own
+            own.outside.loop = None
+            for jobs in (own.timers, own.batch, own.queues["ready"], self._mail):
+                jobs.clear()
+            for patches in _PATCHES:
+                patches.release()

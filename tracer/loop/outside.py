@@ -1,0 +1,137 @@
+"""The threads, sockets, processes and signals that a program waits for, in real time."""
+
+from __future__ import annotations
+
+import sys
+import threading
+from collections import deque
+from collections.abc import Callable
+from time import monotonic_ns as real_ns
+from time import sleep as real_sleep
+from typing import TYPE_CHECKING
+from weakref import WeakKeyDictionary
+
+if TYPE_CHECKING:
+    from tracer.loop.clock import Clock
+    from tracer.loop.event_loop import EventLoop
+    from tracer.loop.observer import Reach
+    from tracer.loop.scheduler import Scheduler
+
+__all__ = ["Outside", "here", "real_ns", "real_sleep"]
+
+_GLANCE = 5_000_000
+"""The longest wait, in nanoseconds: a thread or a process can end without waking the loop."""
+
+_owners: WeakKeyDictionary[threading.Thread, Outside] = WeakKeyDictionary()
+
+
+class _Here(threading.local):
+    """Which program the current thread works for, if any."""
+
+    def __init__(self) -> None:
+        self.outside: Outside | None = _owners.get(threading.current_thread())
+
+
+here = _Here()
+
+
+class Outside:
+    """While anything here is outstanding, the scheduler's clock runs at real speed."""
+
+    def __init__(self, scheduler: Scheduler) -> None:
+        self.scheduler = scheduler
+        self.active = False
+        """Whether anything may be outstanding. The scheduler calls `attend` only then."""
+        self.reached: Reach | None = None
+        self.home = threading.get_ident()
+        """The thread that runs the scheduler."""
+        self.loop: EventLoop | None = None
+        """The loop whose jobs are in the scheduler, and whose sockets are polled."""
+        self.clock: Clock | None = None
+        """What the `time` module tells this program, while it is installed."""
+        self._errands: deque[Callable[[], bool]] = deque()
+        self._workers: set[threading.Thread] = set()
+        self._lead: int | None = None
+        """The virtual time less the real one, while they run together."""
+
+    def reach(self, what: Reach) -> None:
+        self.active = True
+        if self._lead is None:
+            self._lead = self.scheduler.now - real_ns()
+        if not self.reached and threading.get_ident() == self.home:
+            self.reached = what
+            if self.scheduler.observer:
+                self.scheduler.observer.reached_outside(what)
+
+    def expect(self, what: Reach, is_over: Callable[[], bool]) -> None:
+        """Count something as outstanding until `is_over` says otherwise."""
+        self._errands.append(is_over)
+        self.reach(what)
+
+    def adopt(self, thread: threading.Thread) -> None:
+        """Count a thread as the program's. One of a pool counts only while it has work."""
+        _owners[thread] = self
+        if _is_pool_code(getattr(getattr(thread, "_target", None), "__code__", None)):
+            self._workers.add(thread)
+        else:
+            self.expect("a thread", lambda: thread not in threading.enumerate())
+
+    def borrow_worker(self) -> None:
+        """Count the pool's thread that calls this, until it has reported its work as done."""
+        self._workers.add(threading.current_thread())
+
+    def paced_time(self) -> int:
+        now, lead = self.scheduler.now, self._lead
+        return now if lead is None else max(now, real_ns() + lead)
+
+    def is_outstanding(self) -> bool:
+        """Bring the clock up to date, and say whether it goes on at real speed."""
+        if not self.active:
+            return False
+        scheduler = self.scheduler
+        scheduler.advance(self.paced_time())
+        self.active = False  # First, so that another thread's `reach` is never overwritten.
+        if self._has_errands() or self._has_busy_workers() or (self.loop and self.loop.listens()):
+            self.reach(self.reached or "a thread")
+            return True
+        self._lead = None
+        self.active |= bool(self.loop and self.loop.has_mail())
+        return False
+
+    def attend(self, idle: bool) -> bool:
+        """Take in what has happened, waiting if `idle`, and say whether more may come."""
+        # In this order, so that what a thread posts just before it ends is not missed.
+        outstanding = self.is_outstanding()
+        scheduler, timers = self.scheduler, self.scheduler.timers
+        patience = 0
+        if outstanding and idle:
+            patience = min(_GLANCE, max(timers[0][0] - scheduler.now, 0)) if timers else _GLANCE
+        if self.loop and self.loop.is_running():
+            self.loop.poll(patience / 1e9)
+        elif timers:
+            real_sleep(patience / 1e9)
+        else:
+            return False  # Only an asyncio loop can be woken from outside.
+        scheduler.advance(self.paced_time())
+        return outstanding
+
+    def _has_errands(self) -> bool:
+        errands = self._errands
+        while errands and errands[0]():
+            errands.popleft()
+        errands.rotate(-1)  # So that one long errand does not keep all the later ones.
+        return bool(errands)
+
+    def _has_busy_workers(self) -> bool:
+        if not self._workers:
+            return False
+        frames = sys._current_frames()
+        del frames[threading.get_ident()]  # This frame would keep itself alive.
+        tops = (frames.get(worker.ident or 0) for worker in [*self._workers] if worker.is_alive())
+        return any(top and not _is_pool_code(top.f_code) for top in tops)
+
+
+def _is_pool_code(code: object) -> bool:
+    """Whether this is the loop in which a pool's thread waits for work."""
+    pools = sys.modules.get("concurrent.futures.thread")
+    return pools is not None and code is pools._worker.__code__

@@ -1,0 +1,106 @@
+"""Notices the ways out of a program that do not pass through its loop."""
+
+from __future__ import annotations
+
+import os
+import sys
+import threading
+from collections.abc import Callable, Iterator
+from typing import TYPE_CHECKING, Any
+
+from tracer.loop.clock import package_of
+from tracer.loop.outside import here
+from tracer.loop.patches import Patch, Patches
+
+if TYPE_CHECKING:
+    from subprocess import Popen
+
+
+def _threads() -> Iterator[Patch]:
+    original = threading.Thread.start
+
+    def start(self: threading.Thread) -> None:
+        if outside := here.outside:
+            outside.adopt(self)
+        original(self)
+
+    yield threading.Thread, "start", start
+
+
+def _pools() -> Iterator[Patch]:
+    pool = sys.modules["concurrent.futures.thread"].ThreadPoolExecutor
+    original = pool.submit
+
+    def submit(self: object, function: Callable[..., object], /, *args: Any, **kwargs: Any) -> Any:
+        if not (outside := here.outside):
+            return original(self, function, *args, **kwargs)
+
+        def work() -> object:
+            # The pool may be older than the program, and outlive it.
+            outside.borrow_worker()
+            owner, here.outside = here.outside, outside
+            try:
+                return function(*args, **kwargs)
+            finally:
+                here.outside = owner
+
+        outside.reach("a thread")
+        future = original(self, work)
+        outside.expect("a thread", future.done)
+        return future
+
+    yield pool, "submit", submit
+
+
+def _subprocesses() -> Iterator[Patch]:
+    popen = sys.modules["subprocess"].Popen
+    original = popen.__init__
+
+    def __init__(self: Popen[Any], *args: Any, **kwargs: Any) -> None:
+        original(self, *args, **kwargs)
+        if outside := here.outside:
+            # asyncio reaps its own children, and listens for their end until it has.
+            is_asyncio = package_of(sys._getframe(1)) == "asyncio"
+            outside.expect("a subprocess", lambda: is_asyncio or self.poll() is not None)
+
+    yield popen, "__init__", __init__
+
+
+def _processes() -> Iterator[Patch]:
+    module = sys.modules["multiprocessing.process"]
+    original = module.BaseProcess.start
+
+    def start(self: object) -> None:
+        original(self)
+        if outside := here.outside:
+            outside.expect("a subprocess", lambda: self not in module.active_children())
+
+    yield module.BaseProcess, "start", start
+
+
+def _signals() -> Iterator[Patch]:
+    module = sys.modules["signal"]
+    original = module.signal
+
+    def signal(number: int, handler: object) -> object:
+        previous = original(number, handler)
+        is_own = package_of(sys._getframe(1)) not in ("asyncio", "tracer")
+        is_handler = callable(handler) and handler is not module.default_int_handler
+        if (outside := here.outside) and is_own and is_handler:
+            outside.expect("a signal handler", lambda: module.getsignal(number) is not handler)
+        return previous
+
+    yield module, "signal", signal
+
+
+OUTSIDE_PATCHES = (
+    Patches("threading", _threads),
+    Patches("concurrent.futures.thread", _pools),
+    Patches("subprocess", _subprocesses),
+    Patches("multiprocessing.process", _processes),
+    Patches("signal", _signals),
+)
+
+if sys.platform != "win32":
+    # A forked child is a program of its own, in real time.
+    os.register_at_fork(after_in_child=lambda: setattr(here, "outside", None))

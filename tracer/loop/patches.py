@@ -1,0 +1,79 @@
+"""Replaces attributes of the standard library for as long as some run needs that."""
+
+from __future__ import annotations
+
+import sys
+import threading
+from collections.abc import Callable, Iterable, Sequence
+from importlib.machinery import ModuleSpec
+from types import ModuleType
+from typing import TypeAlias
+
+Patch: TypeAlias = tuple[object, str, object]
+"""An owner, the name of its attribute, and the new value."""
+
+_ABSENT = object()
+_lock = threading.RLock()
+
+
+class Patches:
+    """The patches of one module, in place from the first `hold` to the last `release`.
+
+    Runs may nest or share the process with other threads, so each replacement asks whose thread
+    it is on. A module that is not loaded yet is patched if and when it is imported.
+    """
+
+    def __init__(self, module: str, make: Callable[[], Iterable[Patch]]) -> None:
+        self._module = module
+        self._make = make
+        self._holders = 0
+        self._originals: list[Patch] = []
+
+    def hold(self) -> None:
+        with _lock:
+            self._holders += 1
+            if self._holders > 1:
+                return
+            if self._module in sys.modules:
+                self._apply()
+            else:
+                sys.meta_path.insert(0, self)
+
+    def release(self) -> None:
+        with _lock:
+            self._holders -= 1
+            if self._holders:
+                return
+            if self in sys.meta_path:
+                sys.meta_path.remove(self)
+            while self._originals:
+                owner, name, original = self._originals.pop()
+                if original is _ABSENT:
+                    delattr(owner, name)
+                else:
+                    setattr(owner, name, original)
+
+    def _apply(self) -> None:
+        for owner, name, value in self._make():
+            self._originals.append((owner, name, getattr(owner, name, _ABSENT)))
+            setattr(owner, name, value)
+
+    def find_spec(
+        self, name: str, path: Sequence[str] | None, target: ModuleType | None = None
+    ) -> ModuleSpec | None:
+        if name != self._module:
+            return None
+        # Through the finders after this one, which may be waiting for the same module.
+        later = sys.meta_path[sys.meta_path.index(self) + 1 :]
+        spec = next(filter(None, (finder.find_spec(name, path) for finder in later)), None)
+        if spec and (loader := spec.loader):
+            execute = loader.exec_module
+
+            def execute_and_patch(module: ModuleType) -> None:
+                execute(module)
+                with _lock:
+                    if self._holders and not self._originals:
+                        self._apply()
+
+            loader.exec_module = execute_and_patch  # type: ignore[method-assign]
+        return spec

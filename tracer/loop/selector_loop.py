@@ -1,0 +1,134 @@
+"""asyncio's selector loop, made to open nothing until the program reaches outside."""
+
+from __future__ import annotations
+
+import selectors
+import threading
+from asyncio import SelectorEventLoop
+from collections import deque
+from collections.abc import Callable
+from contextvars import Context
+from typing import TYPE_CHECKING, Any
+
+from tracer.loop.handles import Handle
+from tracer.loop.scheduler import Scheduler
+
+# asyncio's private methods have no types.
+_Base: Any = SelectorEventLoop
+if TYPE_CHECKING:
+    from asyncio import Future
+
+
+class _Unopened(selectors.SelectSelector):
+    """Stands in for the selector, and opens it for the first file."""
+
+    def __init__(self, open_selector: Callable[[], selectors.BaseSelector]) -> None:
+        super().__init__()
+        self._open = open_selector
+
+    def register(self, fileobj: Any, events: int, data: Any = None) -> selectors.SelectorKey:
+        return self._open().register(fileobj, events, data)
+
+
+class SelectorLoop(_Base):  # type: ignore[misc]
+    """The half of the loop that faces outward. The transports are asyncio's own."""
+
+    scheduler: Scheduler
+    _enqueue: Callable[[Any], None]
+    _selector: selectors.BaseSelector
+    _ssock: Any = None
+    _csock: Any = None
+
+    def __init__(self) -> None:
+        self._mail: deque[Handle] = deque()
+        """What other threads have posted. Only the loop's own thread touches the scheduler."""
+        super().__init__(_Unopened(self._open))
+
+    def _open(self) -> selectors.BaseSelector:
+        if isinstance(self._selector, _Unopened):
+            self._selector.close()
+            self._selector = selectors.DefaultSelector()
+            super()._make_self_pipe()
+        return self._selector
+
+    def _make_self_pipe(self) -> None:
+        """Left to `_open`."""
+
+    def _close_self_pipe(self) -> None:
+        if self._ssock:
+            super()._close_self_pipe()
+
+    def listens(self) -> bool:
+        """Whether a file or a signal could wake the loop."""
+        if self.is_closed():
+            return False
+        return len(self._selector.get_map()) > self._internal_fds or bool(self._signal_handlers)
+
+    def has_mail(self) -> bool:
+        return bool(self._mail)
+
+    def poll(self, timeout: float) -> None:
+        if timeout or self.listens():
+            selector = self._open()  # Before looking at the mail, so that later mail wakes it.
+            events = selector.select(0 if self._mail else timeout)
+            theirs = [event for event in events if event[0].fd != self._ssock.fileno()]
+            self._deliver_mail()
+            self._process_events(theirs)
+            if len(theirs) < len(events):
+                self._read_from_self()  # Here and now: it is not one of the program's ticks.
+        else:
+            self._deliver_mail()
+
+    def _deliver_mail(self) -> None:
+        while self._mail and self._thread_id in (None, threading.get_ident()):
+            self.scheduler.outside.reach("a thread")
+            self._add_callback(self._mail.popleft())
+
+    def _add_callback(self, handle: Handle) -> None:
+        if not handle._cancelled:
+            self._enqueue(handle)
+
+    def call_soon_threadsafe(
+        self, callback: Callable[..., object], *args: object, context: Context | None = None
+    ) -> Any:
+        if threading.get_ident() == self._thread_id:
+            handle = self.call_soon(callback, *args, context=context)
+        else:
+            self._check_closed()
+            if self._debug:
+                self._check_callback(callback, "call_soon_threadsafe")
+            handle = Handle(callback, args, self, context)
+            self._mail.append(handle)
+            self.scheduler.outside.active = True
+        self._write_to_self()
+        return handle
+
+    def _add_reader(self, fd: Any, *callback: object) -> object:
+        if not (self._ssock and fd == self._ssock.fileno()):
+            self.scheduler.outside.reach("a socket or pipe")
+        return super()._add_reader(fd, *callback)
+
+    def _add_writer(self, fd: Any, *callback: object) -> object:
+        self.scheduler.outside.reach("a socket or pipe")
+        return super()._add_writer(fd, *callback)
+
+    def add_signal_handler(self, sig: int, callback: object, *args: object) -> None:
+        self._check_closed()
+        self._open()
+        super().add_signal_handler(sig, callback, *args)
+        self.scheduler.outside.reach("a signal handler")
+
+    def run_in_executor(self, executor: object, func: object, *args: object) -> Future[Any]:
+        future: Future[Any] = super().run_in_executor(executor, func, *args)
+        self.scheduler.outside.expect("a thread", future.done)
+        return future
+
+    async def shutdown_default_executor(self, timeout: float | None = None) -> None:
+        """Wait for work that is left, but keep asyncio's thread for that out of an idle run."""
+        executor = self._default_executor
+        if executor is None or not self.scheduler.outside.is_outstanding():
+            self._executor_shutdown_called = True
+            if executor:
+                executor.shutdown()
+        else:
+            await super().shutdown_default_executor(*([] if timeout is None else [timeout]))

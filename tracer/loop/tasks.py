@@ -1,0 +1,124 @@
+"""Futures and tasks that are hashed by their order of creation, so that sets of them repeat."""
+
+from __future__ import annotations
+
+import asyncio
+from abc import ABCMeta
+from collections.abc import Callable, Iterator
+from functools import partial
+from itertools import count
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from _asyncio import Future as _Future
+    from _asyncio import Task as _Task
+
+    from tracer.loop.observer import Observer
+
+    NativeFuture, NativeTask = _Future[Any], _Task[Any]
+else:
+    from _asyncio import Future as NativeFuture
+    from _asyncio import Task as NativeTask
+
+
+class Serials:
+    """The counters of one run. Tasks have their own, as Pythons differ in how many futures they
+    make."""
+
+    def __init__(self) -> None:
+        self.futures, self.tasks, self.names = count(1), count(1), count(1)
+
+
+class _StandIn(ABCMeta):
+    """A class that has taken the name of asyncio's own must still match all that it matched."""
+
+    def __instancecheck__(cls, instance: object) -> bool:
+        return cls.__subclasscheck__(type(instance))
+
+    def __subclasscheck__(cls, subclass: type) -> bool:
+        return type.__subclasscheck__(_STANDS_FOR.get(cls, cls), subclass)
+
+
+def _hash(future: Future | Task) -> int:
+    return getattr(future, "_serial", 0) or object.__hash__(future)
+
+
+def _loop_or_current(loop: asyncio.AbstractEventLoop | None) -> Any:
+    return asyncio.get_event_loop() if loop is None else loop
+
+
+class Future(NativeFuture, metaclass=_StandIn):
+    __slots__ = ("_serial",)
+    __hash__ = _hash
+
+    def __init__(self, *, loop: asyncio.AbstractEventLoop | None = None) -> None:
+        super().__init__(loop=loop)
+        if serials := getattr(self._loop, "serials", None):
+            self._serial: int = next(serials.futures)
+
+
+class GatheringFuture(asyncio.tasks._GatheringFuture):  # type: ignore[name-defined,misc]
+    __hash__ = _hash
+
+    def __init__(self, children: object, *, loop: asyncio.AbstractEventLoop) -> None:
+        super().__init__(children, loop=loop)
+        if serials := getattr(loop, "serials", None):
+            self._serial = next(serials.futures)
+
+
+class Task(NativeTask, metaclass=_StandIn):
+    """On any loop but ours it behaves as asyncio's own."""
+
+    __slots__ = ("_serial",)
+    __hash__ = _hash
+
+    def __init__(self, coro: Any, *, loop: Any = None, name: Any = None, **options: Any) -> None:
+        loop = _loop_or_current(loop)
+        if serials := getattr(loop, "serials", None):
+            self._serial: int = next(serials.tasks)
+            if name is None:
+                name = f"Task-{next(serials.names)}"
+            if (observer := loop.listener()) and asyncio.iscoroutine(coro):
+                observer.task_created(self, coro)
+                if options.get("eager_start") and loop.is_running():
+                    start = partial(super().__init__, coro, loop=loop, name=name, **options)
+                    observer.run_eagerly(self, _EagerStart(start))
+                    return
+        NativeTask.__init__(self, coro, loop=loop, name=name, **options)
+
+    def cancel(self, msg: Any | None = None) -> bool:
+        loop: Any = self._loop
+        observer: Observer | None = loop.listener() if hasattr(loop, "serials") else None
+        if observer and not self.done():
+            observer.cancel_requested(self)
+        return super().cancel(msg)
+
+
+_STANDS_FOR: dict[type, type] = {Future: NativeFuture, Task: NativeTask}
+
+
+class _EagerStart:
+    _cancelled = False
+
+    def __init__(self, start: Callable[[], None]) -> None:
+        self._start = start
+
+    def _run(self) -> None:
+        self._start()
+
+
+class TaskSet(set[Any]):
+    """A set that gives its tasks in the order of their creation."""
+
+    def __iter__(self) -> Iterator[Any]:
+        return iter(sorted(super().__iter__(), key=hash))
+
+    def __repr__(self) -> str:
+        return repr({*self})
+
+
+_all_tasks = asyncio.all_tasks
+
+
+def all_tasks(loop: asyncio.AbstractEventLoop | None = None) -> set[Any]:
+    return TaskSet(sorted(_all_tasks(loop), key=hash))

@@ -1,0 +1,119 @@
+"""Puts `time` and `datetime` on the virtual clock, for the threads of an installed program."""
+
+from __future__ import annotations
+
+import sys
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import cache, wraps
+from types import BuiltinFunctionType, FrameType, ModuleType
+from typing import Any
+
+from tracer.loop.clock import Clock, package_of
+from tracer.loop.outside import here, real_sleep
+from tracer.loop.patches import Patch, Patches
+from tracer.loop.scheduler import SECOND
+
+_REAL_TIME_PACKAGES = frozenset(
+    {"concurrent", "multiprocessing", "queue", "selectors", "socket", "subprocess", "threading"}
+    | {"_pytest", "pytest_timeout"}
+)
+"""They time waits that are real."""
+
+
+def _clock_for(caller: FrameType | None) -> Clock | None:
+    outside = here.outside
+    return outside.clock if outside and package_of(caller) not in _REAL_TIME_PACKAGES else None
+
+
+def _virtual(real: Callable[[], float], in_seconds: bool) -> Callable[[], float]:
+    @wraps(real)
+    def read() -> float:
+        caller = sys._getframe().f_back
+        if not (clock := _clock_for(caller)):
+            return real()
+        return clock.read(caller) / SECOND if in_seconds else clock.read(caller)
+
+    return staticmethod(read)  # Like a built-in, it must not bind when a class holds it.
+
+
+@staticmethod  # type: ignore[misc]
+@wraps(real_sleep)
+def _sleep(seconds: float, /) -> None:
+    clock = _clock_for(sys._getframe().f_back)
+    is_home = clock and clock.scheduler.outside.home == threading.get_ident()
+    if clock and is_home and isinstance(seconds, int | float) and 0 <= seconds < 9e9:
+        clock.sleep(seconds)
+    else:
+        real_sleep(seconds)  # Which also refuses a bad argument in Python's own words.
+
+
+_REPLACEMENTS: dict[object, object] = {
+    real_sleep: _sleep,
+    **{real: _virtual(real, True) for real in (time.monotonic, time.perf_counter)},
+    **{real: _virtual(real, False) for real in (time.monotonic_ns, time.perf_counter_ns)},
+}
+
+
+class _Bindings:
+    """Where the real functions are: in `time`, and in libraries that did `from time import`."""
+
+    def __init__(self) -> None:
+        self._found: list[tuple[ModuleType, str]] = []
+        self._searched: set[str] = set()
+        self._modules = 0
+
+    def __call__(self) -> Iterator[Patch]:
+        if len(sys.modules) != self._modules:
+            self._modules = len(sys.modules)
+            for name in sys.modules.keys() - self._searched:
+                self._searched.add(name)
+                self._search(name, sys.modules.get(name))
+        for module, name in self._found:
+            if _is_real(value := vars(module).get(name)):
+                yield module, name, _REPLACEMENTS[value]
+
+    def _search(self, name: str, module: object) -> None:
+        package = name.partition(".")[0]
+        is_library = package not in sys.stdlib_module_names and package != "tracer"
+        if type(module) is ModuleType and (is_library or name == "time"):
+            members = [*vars(module).items()]
+            self._found += [(module, key) for key, value in members if _is_real(value)]
+
+
+def _is_real(value: object) -> bool:
+    return type(value) is BuiltinFunctionType and value in _REPLACEMENTS
+
+
+@cache
+def _time_machine() -> Any:
+    # It imports pytest wherever that is installed, which takes longer than a small run does.
+    hidden = "pytest" not in sys.modules
+    if hidden:
+        sys.modules["pytest"] = None  # type: ignore[assignment]
+    try:
+        import time_machine
+    finally:
+        if hidden:
+            del sys.modules["pytest"]
+    return time_machine
+
+
+@contextmanager
+def virtual_wall_clock() -> Iterator[None]:
+    """time-machine patches the C functions behind `time.time` and `datetime.now` themselves."""
+    real = _time_machine().escape_hatch.time.time_ns
+
+    def time_ns() -> int:
+        caller = sys._getframe().f_back
+        clock = _clock_for(caller)
+        return clock.read_wall(caller, real()) if clock else int(real())
+
+    with _time_machine().travel(0) as traveller:
+        traveller.time_ns = time_ns
+        yield
+
+
+TIME_PATCHES = Patches("time", _Bindings())
