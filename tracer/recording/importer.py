@@ -87,7 +87,7 @@ class Importer:
         self, name: str, path: Sequence[str] | None = None, target: ModuleType | None = None
     ) -> ModuleSpec | None:
         spec = None if name in sys.builtin_module_names else PathFinder.find_spec(name, path)
-        if spec is None or not _is_users(_home(spec), self._program.root):
+        if spec is None or not is_users_file(_home(spec), self._program.root):
             return None
         self.modules.add(name)
         if spec.origin:
@@ -138,7 +138,7 @@ def _home(spec: ModuleSpec) -> str:
     return next(iter(spec.submodule_search_locations or ()), "")
 
 
-def _is_users(file: str, root: Path) -> bool:
+def is_users_file(file: str, root: Path) -> bool:
     if not file.startswith(str(root)) or not (path := Path(file)).is_relative_to(root):
         return False
     is_library = path.is_relative_to(_OURS) or path.is_relative_to(_STANDARD_LIBRARY)
@@ -155,8 +155,8 @@ def _users_modules(root: Path, names: tuple[str, ...]) -> list[str]:
         top = root / name.partition(".")[0]
         if not isinstance(spec, ModuleSpec) or not (spec.origin or top.is_dir()):
             return False
-        return _is_users(spec.origin or str(top), root) and (spec.origin or str(top)).startswith(
-            str(top)
-        )
+        return is_users_file(spec.origin or str(top), root) and (
+            spec.origin or str(top)
+        ).startswith(str(top))
 
     return list(filter(is_users, names))

@@ -144,10 +144,7 @@ class Session:
         add(Spawn(SCRIPT, "script", True))
         add(Run(SCRIPT))
         try:
-            module = self._importer.new_module()
-            exec(code, vars(module))
-            if self.program.entry:
-                self._call(reduce(getattr, self.program.entry.split("."), module))
+            self._start(code)
         except BaseException as error:
             if not self.journal.closed:
                 outcome = "returned" if isinstance(error, SystemExit) else "raised"
@@ -156,6 +153,12 @@ class Session:
         add(End(SCRIPT, "returned", None))
         for work in self.after_script:
             work()
+
+    def _start(self, code: CodeType) -> None:
+        module = self._importer.new_module()
+        exec(code, vars(module))
+        if self.program.entry:
+            self._call(reduce(getattr, self.program.entry.split("."), module))
 
     def _call(self, entry: object) -> None:
         assert callable(entry)
