@@ -69,6 +69,8 @@ class Session:
     lines or variables. `arguments` go to the program's entry function.
     """
 
+    importer = Importer
+
     def __init__(
         self,
         program: ProgramLike,
@@ -85,7 +87,7 @@ class Session:
         self.parameters = parameters.choose(_parameters_of(self.program), params or {})
         self.argv, self.echo, self.recording = tuple(argv), echo, record
         self._arguments = arguments or {}
-        self._importer = Importer(
+        self._importer = self.importer(
             self.program,
             self.parameters,
             self.limits,
