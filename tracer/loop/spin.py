@@ -18,6 +18,7 @@ PATIENCE = 50_000
 TURN_COST = 5_000
 """After that, the nanoseconds that a turn counts for, so that any spin lets its timers fire."""
 
+_FEW_JOBS = 8
 _OBJECTS, _OBJECTS_PER_JOB, _WIDEST_CONTAINER = 1_000, 100, 32
 
 
@@ -35,6 +36,7 @@ class PollDetector:
         self._now = 0
         self._busy_since = 0
         self._still_since = 0
+        self._reads_every_job = False
         self._earlier: deque[Fingerprint] = deque(maxlen=16)
 
     def look(self) -> None:
@@ -42,7 +44,9 @@ class PollDetector:
         scheduler = self._scheduler
         due = scheduler.timers[0][0]
         if scheduler.now != self._now:
-            self._busy_since = scheduler.turns
+            if self._earlier:
+                self._look_less_often()
+            self._busy_since, self._reads_every_job = scheduler.turns, False
             self._start_afresh()
         elif self._has_waited_out(due) or self._is_polling():
             scheduler.advance(due)
@@ -61,18 +65,27 @@ class PollDetector:
         )
 
     def _is_polling(self) -> bool:
+        """In a crowd, work nearly always shows in the first few jobs, so those come first."""
         from tracer.loop.spin_state import fingerprint
 
         queues = self._scheduler.queues.values()
-        jobs = [job for queue in queues for job in queue if not job._cancelled]
+        ready = [job for queue in queues for job in queue if not job._cancelled]
+        jobs = ready if self._reads_every_job else ready[:_FEW_JOBS]
         state = fingerprint(jobs, _OBJECTS + _OBJECTS_PER_JOB * len(jobs), _WIDEST_CONTAINER)
-        if any(_differ_only_in_tallies(state, earlier) for earlier in self._earlier):
-            self._gap = _GAP_WITHIN_A_POLL
-            return True
-        if self._earlier:
-            self._gap = min(self._gap * 2, _WIDEST_GAP)
-        self._earlier.append(state)
-        return False
+        if not any(_differ_only_in_tallies(state, earlier) for earlier in self._earlier):
+            if self._earlier:
+                self._look_less_often()
+            self._earlier.append(state)
+            return False
+        if len(jobs) < len(ready):
+            self._reads_every_job = True
+            self._earlier.clear()
+            return False
+        self._gap = _GAP_WITHIN_A_POLL
+        return True
+
+    def _look_less_often(self) -> None:
+        self._gap = min(self._gap * 2, _WIDEST_GAP)
 
 
 def _differ_only_in_tallies(state: Fingerprint, earlier: Fingerprint) -> bool:

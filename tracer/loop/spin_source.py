@@ -14,6 +14,11 @@ Loop: TypeAlias = ast.While | ast.For | ast.AsyncFor
 Function: TypeAlias = ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda
 
 _REPORTS = frozenset({"print", "debug", "info", "warning"})
+_SPECIAL_METHODS = [
+    f"__{name}__"
+    for name in ("bool", "len", "call", "contains", "getitem", "next", "anext", "await")
+    + ("enter", "aenter", "exit", "aexit", "eq", "ne", "lt", "le", "gt", "ge")
+]
 
 
 class Site(NamedTuple):
@@ -97,15 +102,9 @@ class _Uses:
             if (code := todo.pop()) not in self._read:
                 self._read.add(code)
                 self._visit(code, returns_leave=isinstance(code, Loop))
-                called = (_name(n.func) for n in ast.walk(code) if isinstance(n, ast.Call))
-                todo += [f for name in called if name for f in outline.definitions.get(name, ())]
                 # A property is called without a call, and a special method without its name.
-                todo += [
-                    function
-                    for name, functions in outline.definitions.items()
-                    for function in functions
-                    if (name.startswith("__") and name != "__init__") or _is_property(function)
-                ]
+                named = {*map(_name, ast.walk(code)), *_SPECIAL_METHODS} - {""}
+                todo += [f for name in named for f in outline.definitions.get(name, ())]
 
     def _visit(self, node: ast.AST, returns_leave: bool) -> None:
         children: Iterable[ast.AST] = ast.iter_child_nodes(node)
@@ -169,10 +168,6 @@ def _name(node: ast.AST) -> str:
 
 def _is_call_of(node: ast.AST, names: Iterable[str]) -> bool:
     return isinstance(node, ast.Call) and _name(node.func) in names
-
-
-def _is_property(function: Function) -> bool:
-    return "property" in map(_name, getattr(function, "decorator_list", ()))
 
 
 def _holds(node: Loop | Function, line: int) -> bool:

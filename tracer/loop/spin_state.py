@@ -172,8 +172,7 @@ class _Walk:
         attributes = [name for name in mentioned if name in focus.attributes]
         self._require("time" not in attributes)  # As in `loop.time()`.
         for name in dict.fromkeys(chain(own, mentioned)):
-            # The recorder's own variables have names that no source could spell.
-            if name.isidentifier() and name in focus.variables:
+            if name in focus.variables or name == ".0":  # The latter is a comprehension's iterator.
                 if name in own or name in module:
                     self._variable(name, own[name] if name in own else module[name], attributes)
                 else:
