@@ -1,11 +1,10 @@
 """A step-through dry-run tracer for async programs, with a deterministic scheduler."""
 
-from importlib import import_module
-from typing import TYPE_CHECKING
-
+TYPE_CHECKING = False  # The command starts Python twice, and `typing` is slow to import.
 if TYPE_CHECKING:
     from tracer.recording.session import record as record
     from tracer.trace.errors import TracerError as TracerError
+    from tracer.trace.file import load as load
     from tracer.trace.model import Trace as Trace
 
 __version__ = "0.1.0"
@@ -14,7 +13,7 @@ __version__ = "0.1.0"
 _HOMES = {
     "Trace": "tracer.trace.model",
     "TracerError": "tracer.trace.errors",
-    "explore": "tracer.exploration",
+    "explore": "tracer.exploration.program",
     "load": "tracer.trace.file",
     "new_event_loop": "tracer.loop.event_loop",
     "record": "tracer.recording.session",
@@ -23,6 +22,8 @@ __all__ = list(_HOMES)
 
 
 def __getattr__(name: str) -> object:
+    from importlib import import_module
+
     if name not in _HOMES:
         raise AttributeError(f"module 'tracer' has no attribute {name!r}")
     return getattr(import_module(_HOMES[name]), name)

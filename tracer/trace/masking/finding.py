@@ -167,7 +167,7 @@ class _Finder:
             self._add(password)
 
     def _in_python(self, source: str) -> None:
-        """A literal in a line that never ran, or one passed straight to a library, is in no step."""
+        """A literal that never ran, or went straight to a library, is in no step."""
         try:
             with warnings.catch_warnings(action="ignore"):
                 tree = ast.parse(source)

@@ -1,0 +1,39 @@
+"""The file that `-o` names."""
+
+import os
+from pathlib import Path
+
+from tracer.cli import terminal
+from tracer.trace.errors import TracerError
+from tracer.trace.model import Trace
+
+
+def checked_destination(output: str, source: str) -> Path:
+    """Refuses, before any work is done, a file that cannot or must not be written.
+
+    The program's modules are only known after the run, so no Python file is ever a destination.
+    """
+    path, real = Path(output).absolute(), Path(os.path.realpath(output))
+    if os.path.exists(source) and os.path.exists(path) and path.samefile(source):
+        raise TracerError(f"-o {output} would overwrite {source}, which is being read")
+    if ".py" in (path.suffix.lower(), real.suffix.lower()):
+        raise TracerError(f"-o {output} names a Python file, and tracer never overwrites one")
+    if os.path.isdir(path) or output.endswith(os.sep):
+        raise TracerError(f"-o {output} is a folder. Name a file in it")
+    if os.path.exists(path) and not os.path.isfile(path):
+        return path
+    if not os.path.isdir(real.parent):
+        raise TracerError(f"cannot write {output}: there is no folder {Path(output).parent}")
+    if not all(os.access(part, os.W_OK) for part in (real.parent, real) if os.path.exists(part)):
+        raise TracerError(f"cannot write {output}: Permission denied")
+    return path
+
+
+def save(trace: Trace, destination: Path) -> None:
+    """Someone who keeps a trace may expect the run to repeat, so is told if it may not."""
+    trace.save(destination)
+    if outside := trace.header.outside:
+        terminal.say(
+            f"tracer: the run reached {outside.what} at {outside.file}:{outside.line},"
+            " so another run may differ"
+        )

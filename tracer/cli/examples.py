@@ -1,0 +1,22 @@
+"""`tracer list`"""
+
+import click
+
+from tracer.cli.terminal import has_color
+from tracer.recording.parameters import find_parameters
+from tracer.recording.program import EXAMPLES, Program, example_names, find_program
+
+
+def bundled() -> dict[str, Program]:
+    return {name: find_program(EXAMPLES / f"{name}.py") for name in example_names()}
+
+
+@click.command("list", epilog="\b\nExample:\n  tracer list\n  tracer step pool_example --limit 1")
+def examples() -> None:
+    """List the examples, with their parameters and defaults."""
+    programs = bundled()
+    width = max(map(len, programs))
+    for name, program in programs.items():
+        flags = " ".join(f"{p.flag} {p.written_default}" for p in find_parameters(program.parse()))
+        title = click.style(name.ljust(width), bold=True)
+        click.echo(f"{title}  {program.description}  {flags}".rstrip(), color=has_color())

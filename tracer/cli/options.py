@@ -1,0 +1,149 @@
+"""The options that commands share, and the what-if flags that a program adds to them."""
+
+from collections.abc import Callable
+from dataclasses import fields
+from functools import wraps
+from typing import Any
+
+import click
+
+from tracer.cli.request import Request
+from tracer.recording.limits import Limits
+from tracer.trace.errors import TracerError
+from tracer.trace.file_limits import FileLimits
+
+_LIMITS = {
+    "steps": "Steps in a run.",
+    "items": "Items in a value, past which it is cut.",
+    "text": "Characters in a string, past which it is cut.",
+    "depth": "Nesting of tuples, past which they are cut.",
+    "output": "Bytes that the program may print.",
+    "source": "Bytes in a source file.",
+}
+_FILE_LIMITS = {
+    "size": "Bytes in a saved trace, after decompression.",
+    "line": "Bytes in one line of a saved trace.",
+    "steps": "Steps in a saved trace.",
+}
+_WHAT_IF = (
+    "Each upper-case constant of the program is a flag: LIMIT = 2 gives --limit 1."
+    " Words after -- become the program's sys.argv."
+)
+
+Callback = Callable[..., None]
+
+
+def program_command(
+    *examples: str, opens_traces: bool = False, replays: bool = True
+) -> Callable[[Callback], click.Command]:
+    """Makes a command that runs a program. Its function gets a `Request` before its own options."""
+
+    def decorate(function: Callback) -> click.Command:
+        @wraps(function)
+        def callback(**options: Any) -> None:
+            function(_request(click.get_current_context(), options), **options)
+
+        epilog = "\n  ".join([f"{_WHAT_IF}\n\n\b\nExamples:", *examples])
+        command = click.command(cls=_ProgramCommand, epilog=epilog)(callback)
+        command.params += _shared_options(opens_traces=opens_traces, replays=replays)
+        return command
+
+    return decorate
+
+
+def row_options(function: Callback) -> Callback:
+    """What a dry-run table shows."""
+    from tracer.trace.rows import DETAILS
+
+    detail = click.option(
+        "--detail",
+        type=click.Choice(DETAILS),
+        default="story",
+        show_default=True,
+        help="How much one row holds.",
+    )
+    watch = click.option(
+        "--watch", metavar="NAME", multiple=True, help="A variable to show. May be repeated."
+    )
+    return detail(watch(function))
+
+
+def _shared_options(*, opens_traces: bool, replays: bool) -> list[click.Parameter]:
+    setting = "Set a constant, also one named like an option here. May be repeated."
+    options: list[click.Parameter] = [
+        click.Option(["--set", "settings"], metavar="NAME=VALUE", multiple=True, help=setting)
+    ]
+    if replays:
+        replay = "Replay the timing that `tracer explore` found."
+        options.append(click.Option(["--schedule"], metavar="TOKEN", help=replay))
+    for field in fields(Limits):
+        options.append(_limit(f"--max-{field.name}", field.default, _LIMITS[field.name]))
+    for name, meaning in _FILE_LIMITS.items() if opens_traces else ():
+        options.append(_limit(f"--max-trace-{name}", getattr(FileLimits(), name), meaning))
+    return options
+
+
+def _limit(flag: str, default: object, meaning: str) -> click.Option:
+    described = f"{meaning}  [default: {default:,}]"
+    return click.Option([flag], type=_Count(), default=default, metavar="N", help=described)
+
+
+class _Count(click.ParamType[int]):
+    name = "count"
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> int:
+        """Also as messages write it, `5,000,000`."""
+        digits = str(value).replace(",", "").replace("_", "")
+        if not (digits.isdecimal() and len(digits) < 19 and int(digits) > 0):
+            self.fail(f"{value!r} is not a whole number above 0.", param, ctx)
+        return int(digits)
+
+
+def _request(context: click.Context, options: dict[str, Any]) -> Request:
+    """Takes the shared options out of `options`."""
+    settings = {}
+    for setting in options.pop("settings"):
+        name, equals, value = setting.partition("=")
+        if not (name and equals):
+            raise TracerError(f"--set takes NAME=VALUE, such as LIMIT=1, not {setting!r}")
+        settings[name] = value
+    file_limits = {name: options.pop(f"max_trace_{name}", None) for name in _FILE_LIMITS}
+    return Request(
+        settings=settings,
+        schedule=options.pop("schedule", None),
+        limits=Limits(**{name: options.pop(f"max_{name}") for name in _LIMITS}),
+        file_limits=FileLimits(**{name: n for name, n in file_limits.items() if n}),
+        **context.meta[__name__],
+    )
+
+
+class _ProgramCommand(click.Command):
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        """Sets aside what click cannot know: the program's flags, and its arguments."""
+        end = args.index("--") if "--" in args else len(args)
+        options = [param for param in self.get_params(ctx) if isinstance(param, click.Option)]
+        own = {flag: not option.is_flag for option in options for flag in option.opts}
+        words, kept = args[:end], []
+        flags: dict[str, str | None] = {}
+        while words:
+            word = words.pop(0)
+            flag, equals, value = word.partition("=")
+            if flag in own or not flag.startswith("--"):
+                kept += [word, words.pop(0)] if own.get(word) and words else [word]
+            elif equals:
+                flags[flag] = value
+            else:
+                has_value = words and words[0] not in own and not words[0].startswith("--")
+                flags[flag] = words.pop(0) if has_value else None
+        ctx.meta[__name__] = {
+            "flags": flags,
+            "argv": tuple(args[end + 1 :]),
+            "own_flags": {flag: flag in (w.partition("=")[0] for w in kept) for flag in own},
+        }
+        try:
+            return super().parse_args(ctx, kept)
+        except click.MissingParameter as error:
+            if flags and isinstance(error.param, click.Argument):
+                advice = f"Put it before {next(iter(flags))}."
+                raise click.MissingParameter(advice, ctx, error.param) from None
+            raise

@@ -1,0 +1,146 @@
+"""What the command line asks for, and the trace that this gives."""
+
+from __future__ import annotations
+
+import os
+import warnings
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import chdir, contextmanager
+from difflib import get_close_matches
+from typing import TYPE_CHECKING
+
+from msgspec import Struct
+
+from tracer.cli import terminal
+from tracer.recording.limits import Limits
+from tracer.recording.parameters import find_parameters, lookup
+from tracer.recording.program import Program, find_program
+from tracer.trace.errors import TracerError
+from tracer.trace.file_limits import FileLimits
+
+if TYPE_CHECKING:
+    from tracer.recording.session import Part, Session
+    from tracer.trace.header import Parameter
+    from tracer.trace.model import Trace
+
+_TRACE_SUFFIXES = (".jsonl", ".json", ".gz", ".trace")
+_TRACE_OPENINGS = (b"{", b"\x1f\x8b", b"\xef\xbb\xbf{")
+
+
+class Request(Struct, frozen=True):
+    flags: Mapping[str, str | None] = {}
+    """The what-if flags as they were typed. One that stood alone has None."""
+    settings: Mapping[str, str] = {}
+    argv: tuple[str, ...] = ()
+    schedule: str | None = None
+    limits: Limits = Limits()
+    file_limits: FileLimits = FileLimits()
+    own_flags: Mapping[str, bool] = {}
+    """The command's options, each with whether it was used."""
+
+    @property
+    def is_what_if(self) -> bool:
+        return bool(self.flags or self.settings or self.schedule)
+
+    def program(self, name: str) -> Program:
+        if is_saved(name) and os.path.exists(name):
+            raise TracerError(
+                f"{name} is not a program. If it is a saved trace, `tracer step` opens it"
+            )
+        return find_program(name, self.limits)
+
+    def params(self, program: Program) -> dict[str, str]:
+        """The what-if flags and `--set`, by the names of the program's constants."""
+        parameters = find_parameters(program.parse())
+        for parameter in parameters:
+            if self.own_flags.get(parameter.flag):
+                terminal.say(
+                    f"tracer: {parameter.flag} is read as tracer's own option."
+                    f" For the program's constant, use --set {parameter.name}=VALUE"
+                )
+        chosen = dict(self._setting(parameters, *flag) for flag in self.flags.items())
+        return chosen | {lookup(parameters, name).name: v for name, v in self.settings.items()}
+
+    def trace(self, source: str) -> Trace:
+        """A saved trace, or that of a new run. After Ctrl-C, that of the run so far."""
+        if is_saved(source):
+            return self._load(source)
+        from tracer.recording.session import Interrupted
+
+        try:
+            return self.record(self.program(source))
+        except Interrupted as interrupted:
+            return interrupted.trace
+
+    def record(self, program: Program, *, echo: bool = False, strict: bool = True) -> Trace:
+        """Unless `strict`, a schedule that no longer fits is followed as far as it does."""
+        from tracer.recording.session import Session
+
+        params = self.params(program)
+        session = Session(program, params, argv=self.argv, limits=self.limits, echo=echo)
+        parts: list[Part] = [] if echo else [_showing_progress]
+        if self.schedule is not None:
+            from tracer.exploration.schedule import following
+
+            parts.append(following(self.schedule, strict=strict))
+        with chdir("."):  # The program may leave, and our own paths are relative.
+            return session.run(*parts)
+
+    def _load(self, path: str) -> Trace:
+        from tracer.trace.file import load
+
+        if self.is_what_if or self.argv:
+            what = next(iter(self.flags), "--set, --schedule or --")
+            raise TracerError(
+                f"{path} is a saved trace, which never runs again, so it takes no {what}"
+                + self._suggestion(what, [])
+            )
+        with warnings.catch_warnings(record=True, action="always") as notes:
+            trace = load(path, self.file_limits)
+        for note in notes:
+            terminal.say(f"tracer: {note.message}")
+        return trace
+
+    def _setting(
+        self, parameters: Sequence[Parameter], flag: str, value: str | None
+    ) -> tuple[str, str]:
+        by_flag = {parameter.flag: parameter for parameter in parameters}
+        spelled = flag.lower().replace("_", "-")
+        is_negated = spelled not in by_flag and value is None
+        parameter = by_flag.get(spelled.replace("--no-", "--", 1) if is_negated else spelled)
+        if parameter is None:
+            known = f"The program's flags are {', '.join(by_flag)}"
+            none = "The program has no upper-case constants, and its own arguments go after --"
+            raise TracerError(
+                f"there is no flag {flag}{self._suggestion(spelled, list(by_flag)) or '.'}"
+                f" {known if by_flag else none}"
+            )
+        if value is None and parameter.default not in ("True", "False"):
+            raise TracerError(
+                f"{parameter.flag} takes a value, such as {parameter.written_default}"
+            )
+        return parameter.name, str(not is_negated) if value is None else value
+
+    def _suggestion(self, flag: str, program_flags: list[str]) -> str:
+        close = get_close_matches(flag, [*program_flags, *self.own_flags], n=1, cutoff=0.75)
+        return f". Did you mean {close[0]}?" if close else ""
+
+
+def is_saved(source: str) -> bool:
+    """Whether SOURCE is a saved trace rather than a program: by its name, or else by its start."""
+    if source.endswith(".py") or source.lower().endswith(_TRACE_SUFFIXES):
+        return not source.endswith(".py")
+    if not (os.path.isfile(source) and os.access(source, os.R_OK)):
+        return False
+    with open(source, "rb") as file:
+        return file.read(100).lstrip().startswith(_TRACE_OPENINGS)
+
+
+@contextmanager
+def _showing_progress(session: Session) -> Iterator[None]:
+    with terminal.progress() as show:
+        events = session.journal.events
+        session.journal.watchers.append(
+            lambda: show(f"recording: {len(events):,} steps (Ctrl-C keeps them)")
+        )
+        yield

@@ -1,0 +1,71 @@
+"""Runs a program again for the stepper, in a process of its own.
+
+A run takes over the clock and the standard streams, which the stepper is using. The child reads
+its job from a pipe, and ends as soon as that pipe closes, so it never outlives the stepper.
+"""
+
+import _thread
+import os
+import pickle
+import subprocess
+import sys
+from collections.abc import Mapping
+
+import msgspec
+from msgspec.structs import replace
+
+from tracer.__main__ import restore_environment, with_fixed_hashes
+from tracer.cli.request import Request
+from tracer.trace.errors import TracerError
+from tracer.trace.events import Event
+from tracer.trace.header import Header
+from tracer.trace.model import Trace
+
+
+def rerun(request: Request, source: str, params: Mapping[str, str]) -> Trace:
+    """`params` take the place of the request's what-if flags. The file is read afresh."""
+    job = replace(request, flags={}, settings=dict(params), own_flags={}), source
+    with subprocess.Popen(
+        [sys.executable, "-P", "-m", __name__],
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.DEVNULL,
+        env=with_fixed_hashes(),
+        start_new_session=True,  # So that it cannot reach the terminal by /dev/tty either.
+    ) as child:
+        assert child.stdin and child.stdout
+        try:
+            pickle.dump(job, child.stdin)
+            child.stdin.flush()
+            answer = pickle.load(child.stdout)
+        except (EOFError, BrokenPipeError, pickle.UnpicklingError):
+            raise TracerError(f"the program's process ended with status {child.wait()}") from None
+    if isinstance(answer, TracerError):
+        raise answer
+    return Trace(*msgspec.json.decode(answer, type=tuple[Header, list[Event]]))
+
+
+def _serve() -> None:
+    restore_environment()
+    jobs, answers = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
+    nowhere = os.open(os.devnull, os.O_RDWR)
+    os.dup2(nowhere, 0)
+    os.dup2(nowhere, 1)
+    request, source = pickle.load(jobs)
+    # Not by `threading`, where the program would see it.
+    _thread.start_new_thread(_exit_at_end_of, (jobs.fileno(),))
+    try:
+        trace = request.record(request.program(source), strict=False)
+        pickle.dump(msgspec.json.encode((trace.header, trace.events)), answers)
+    except TracerError as error:
+        pickle.dump(error, answers)
+    answers.close()
+
+
+def _exit_at_end_of(pipe: int) -> None:
+    os.read(pipe, 1)
+    os._exit(0)
+
+
+if __name__ == "__main__":
+    _serve()

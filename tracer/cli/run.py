@@ -1,0 +1,39 @@
+"""`tracer run`"""
+
+import sys
+
+import click
+
+from tracer.cli import terminal
+from tracer.cli.destination import checked_destination, save
+from tracer.cli.options import program_command
+from tracer.cli.request import Request
+from tracer.cli.terminal import Status
+
+
+@program_command(
+    "tracer run pool_example --limit 1",
+    "tracer run my_script.py -o hang.trace.jsonl -- input.txt",
+)
+@click.argument("program")
+@click.option("-o", "--output", metavar="FILE", help="Save the trace; .gz compresses it.")
+def run(request: Request, program: str, output: str | None) -> None:
+    """Run a program, and say what went wrong in it.
+
+    PROGRAM is an example's name or a .py file. Standard output is the program's own. Findings go
+    to standard error, and make the exit status 1.
+    """
+    from tracer.recording.session import Interrupted
+
+    found = request.program(program)
+    destination = None if output is None else checked_destination(output, str(found.path))
+    try:
+        trace = request.record(found, echo=True)
+        status = trace.header.exit_status or (Status.FINDING if trace.findings else Status.CLEAN)
+    except Interrupted as interrupted:
+        trace, status = interrupted.trace, Status.INTERRUPTED
+    for finding in trace.findings:
+        terminal.say(finding)
+    if destination:
+        save(trace, destination)
+    sys.exit(status)

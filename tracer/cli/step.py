@@ -1,0 +1,45 @@
+"""`tracer step`"""
+
+from collections.abc import Sequence
+from functools import partial
+
+import click
+
+from tracer import tui
+from tracer.cli import terminal
+from tracer.cli.examples import bundled
+from tracer.cli.options import program_command, row_options
+from tracer.cli.request import Request, is_saved
+from tracer.cli.rerun import rerun
+from tracer.cli.table import print_table
+from tracer.trace.rows import Detail
+
+
+@program_command(
+    "tracer step pool_example",
+    "tracer step pool_example --limit 1 --ticks 6,1,2,1",
+    "tracer step hang.trace.jsonl --watch queue",
+    opens_traces=True,
+)
+@click.argument("source")
+@row_options
+@click.option("--predict", is_flag=True, help="Guess what runs next before it is shown.")
+def step(
+    request: Request, source: str, detail: Detail, watch: Sequence[str], predict: bool
+) -> None:
+    """Walk through a run, forward and backward.
+
+    SOURCE is an example's name, a .py file or a saved trace. With no terminal, this prints the
+    table instead.
+    """
+    trace = request.trace(source)
+    if terminal.is_interactive():
+        again = None if is_saved(source) else partial(rerun, request, source)
+        tui.step(trace, again, predict=predict, detail=detail, watch=watch)
+    else:
+        print_table(trace, detail, watch)
+
+
+def offer_examples() -> None:
+    if name := tui.choose_example([(name, p.description) for name, p in bundled().items()]):
+        tui.step(Request().trace(name), partial(rerun, Request(), name))

@@ -1,0 +1,39 @@
+"""`tracer table`"""
+
+import io
+import sys
+from collections.abc import Sequence
+
+import click
+
+from tracer.cli import terminal
+from tracer.cli.options import program_command, row_options
+from tracer.cli.request import Request
+from tracer.trace.masking import masked
+from tracer.trace.model import Trace
+from tracer.trace.rows import Detail, Table
+from tracer.views.table import FORMATS, write_table
+
+
+@program_command(
+    "tracer table pool_example",
+    "tracer table pool_example --limit 1 --detail tick --watch running",
+    "tracer table hang.trace.jsonl --format markdown",
+    opens_traces=True,
+)
+@click.argument("source")
+@row_options
+@click.option("--format", type=click.Choice(FORMATS), default="text", show_default=True)
+def table(request: Request, source: str, detail: Detail, watch: Sequence[str], format: str) -> None:
+    """Print the dry-run table.
+
+    SOURCE is an example's name, a .py file or a saved trace.
+    """
+    print_table(request.trace(source), detail, watch, format)
+
+
+def print_table(trace: Trace, detail: Detail, watch: Sequence[str], format: str = "text") -> None:
+    if format != "text" and isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8")
+    rows = Table(masked(trace), detail, watch)
+    write_table(rows, format, sys.stdout, width=terminal.width(), color=terminal.has_color())

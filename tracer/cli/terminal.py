@@ -1,0 +1,65 @@
+"""What every command needs to talk to its user."""
+
+import io
+import shutil
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from enum import IntEnum
+from os import environ
+from time import monotonic  # Bound now, because a run puts the virtual clock in its place.
+
+_QUIET_SECONDS = 1.0
+_REFRESH_SECONDS = 0.1
+_ERASE_LINE = "\r\x1b[K"
+
+
+class Status(IntEnum):
+    CLEAN = 0
+    FINDING = 1
+    USAGE = 2
+    INTERRUPTED = 130
+
+
+def say(message: object) -> None:
+    """To standard error. A message may quote the program, so control characters are escaped."""
+    from tracer.trace.display import safe
+
+    print(*map(safe, str(message).split("\n")), sep="\n", file=sys.stderr)
+
+
+def write_any_text() -> None:
+    """A table has characters that an ASCII or Latin-1 terminal lacks."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")
+
+
+def is_interactive() -> bool:
+    is_terminal = all(stream and stream.isatty() for stream in (sys.stdin, sys.stdout))
+    return is_terminal and environ.get("TERM") != "dumb"
+
+
+def has_color() -> bool:
+    return sys.stdout.isatty() and not environ.get("NO_COLOR") and environ.get("TERM") != "dumb"
+
+
+def width() -> int:
+    return shutil.get_terminal_size(fallback=(120, 24)).columns
+
+
+@contextmanager
+def progress() -> Iterator[Callable[[str], None]]:
+    """Gives a function that shows a line on the terminal, once the work has taken a while."""
+    stream, due, is_shown = sys.stderr, monotonic() + _QUIET_SECONDS, False
+
+    def show(text: str) -> None:
+        nonlocal due, is_shown
+        if monotonic() >= due:
+            due, is_shown = monotonic() + _REFRESH_SECONDS, True
+            print(_ERASE_LINE, text[: width() - 1], sep="", end="", file=stream, flush=True)
+
+    try:
+        yield show if stream.isatty() else lambda text: None
+    finally:
+        if is_shown:
+            print(_ERASE_LINE, end="", file=stream, flush=True)
