@@ -34,6 +34,7 @@ class PollDetector:
         self._scheduler = scheduler
         self._gap = FIRST_GAP
         self._now = 0
+        self._readings = 0
         self._busy_since = 0
         self._still_since = 0
         self._reads_every_job = False
@@ -43,7 +44,8 @@ class PollDetector:
         """Jump to the next timer if it is time to. For the start of a turn that has jobs ready."""
         scheduler = self._scheduler
         due = scheduler.timers[0][0]
-        if scheduler.now != self._now:
+        # A program that reads the clock may have a deadline of its own. Its readings move it.
+        if (scheduler.now, scheduler.readings) != (self._now, self._readings):
             if self._earlier:
                 self._look_less_often()
             self._busy_since, self._reads_every_job = scheduler.turns, False
@@ -55,6 +57,7 @@ class PollDetector:
 
     def _start_afresh(self) -> None:
         self._now, self._still_since = self._scheduler.now, self._scheduler.turns
+        self._readings = self._scheduler.readings
         self._earlier.clear()
 
     def _has_waited_out(self, due: int) -> bool:

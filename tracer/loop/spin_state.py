@@ -12,13 +12,14 @@ import types
 from collections import defaultdict, deque
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from contextvars import ContextVar
 from dataclasses import dataclass, field
-from inspect import CO_OPTIMIZED
+from io import StringIO
 from itertools import chain, count, islice
 from typing import Any
-from zlib import crc32
 
 from tracer.loop.spin_origin import Origin, is_a, origin_of, origin_of_type
+from tracer.loop.spin_peek import UNKNOWN, attributes_of, hidden_state, variables_of
 from tracer.loop.spin_source import Names, Site
 
 _TEXT = (str, bytes, bool, type(None))
@@ -30,7 +31,8 @@ _SUSPENDABLE = {
     types.AsyncGeneratorType: "ag",
 }
 _BUILTINS_WITH_INPUTS = frozenset({"open", "input", "eval", "exec", "getattr", "__import__"})
-_MOST_BYTES = 1 << 16
+_METHODS_WITH_INPUTS = frozenset({"time", "get_name", "cache_info"})
+"""Of libraries that are otherwise pure: the loop's clock, and counters that they keep."""
 
 
 @dataclass
@@ -97,7 +99,8 @@ class _Walk:
 
     def _object(self, value: Any) -> None:
         kind = type(value)
-        if value is time.sleep or value is sys.stdout or value is sys.stderr:
+        is_output = (value is sys.stdout or value is sys.stderr) and kind is not StringIO
+        if is_output or value is time.sleep:
             return  # A program learns nothing from these.
         if kind in _SUSPENDABLE:
             self._suspendable(value, _SUSPENDABLE[kind])
@@ -116,7 +119,9 @@ class _Walk:
         elif is_a(kind, "asyncio", "Handle"):
             self._follow((value._callback, value._args))
         elif (origin := origin_of_type(kind)) is not Origin.INERT:
-            self._require(origin is not Origin.FOREIGN and kind is not types.ModuleType)
+            self._require(
+                origin is not Origin.FOREIGN and kind not in (types.ModuleType, ContextVar)
+            )
             self._instance(value, kind, origin)
 
     def _suspendable(self, value: Any, prefix: str) -> None:
@@ -134,7 +139,7 @@ class _Walk:
 
     def _frame(self, frame: types.FrameType) -> Iterable[object]:
         code, origin = frame.f_code, origin_of(frame.f_globals.get("__name__"))
-        variables = _locals(frame)
+        variables = variables_of(frame)
         self._note((code.co_name, frame.f_lasti))
         self._require(origin is not Origin.FOREIGN)
         if origin is Origin.USER:
@@ -170,7 +175,7 @@ class _Walk:
         mentioned = dict.fromkeys(_mentions(code))
         focus = self._focus or Names({*mentioned, *own}, set(mentioned))
         attributes = [name for name in mentioned if name in focus.attributes]
-        self._require("time" not in attributes)  # As in `loop.time()`.
+        self._require(_METHODS_WITH_INPUTS.isdisjoint(attributes))
         for name in dict.fromkeys(chain(own, mentioned)):
             if name in focus.variables or name == ".0":  # The latter is a comprehension's iterator.
                 if name in own or name in module:
@@ -199,7 +204,7 @@ class _Walk:
             self._require(origin_of(method.__module__) is Origin.PURE)
             self._require(name not in _BUILTINS_WITH_INPUTS)
         else:
-            self._require(name != "time")
+            self._require(name not in _METHODS_WITH_INPUTS)
             self._follow([owner])
 
     def _class(self, kind: type) -> None:
@@ -224,7 +229,7 @@ class _Walk:
 
     def _instance(self, value: Any, kind: type, origin: Origin) -> None:
         if origin_of(kind.__module__) is Origin.USER:
-            self._attributes(_attributes_of(value))
+            self._attributes(attributes_of(value))
             self._follow([kind])
             self._items(value, kind)
         elif not self._items(value, kind) and kind is not types.ModuleType:
@@ -232,7 +237,8 @@ class _Walk:
         if kind is count:
             self._waiting.append((float(repr(value)[6:-1].split(",")[0]), ("count()",)))
         else:
-            self._note(self._hidden(value, kind))
+            self._note(hidden := hidden_state(value))
+            self._require(hidden is not UNKNOWN)
 
     def _items(self, value: Any, kind: type) -> bool:
         """Follow what a built-in container holds, and say whether this is one."""
@@ -257,55 +263,9 @@ class _Walk:
         last = () if isinstance(items, set | frozenset) else reversed(items)
         return chain(islice(items, self._widest // 2), islice(last, self._widest // 2))
 
-    def _hidden(self, value: Any, kind: type) -> object:
-        """The state that an object written in C keeps from the collector."""
-        for base in kind.__mro__:
-            home, members = base.__module__.lstrip("_"), vars(base)
-            if base in (*_TEXT, *_NUMBERS, range) or home in ("datetime", "decimal"):
-                return members["__repr__"](value) if "__repr__" in members else None
-            if base.__module__ == "_random":
-                return hash(members["getstate"](value))
-            if home == "io" and base.__name__.startswith(("Buffered", "Bytes", "String", "File")):
-                with suppress(OSError, ValueError, KeyError):
-                    return members["tell"](value)
-            if home in ("builtins", "collections", "itertools") and "__length_hint__" in members:
-                if base.__name__ in ("iterator", "reversed"):  # They would ask the user's object.
-                    self._require(False)
-                    return None
-                with suppress(TypeError):
-                    return members["__length_hint__"](value)
-            if home in ("array", "numpy") or base in (bytearray, memoryview):
-                with suppress(TypeError, ValueError, BufferError), memoryview(value) as view:
-                    self._require(view.nbytes <= _MOST_BYTES)
-                    return view.nbytes, crc32(view.cast("B")[:_MOST_BYTES])
-        return None
-
 
 def _mentions(code: types.CodeType) -> Iterator[str]:
     yield from code.co_names
     for constant in code.co_consts:
         if type(constant) is types.CodeType:
             yield from _mentions(constant)
-
-
-def _locals(frame: types.FrameType) -> dict[str, Any]:
-    if not frame.f_code.co_flags & CO_OPTIMIZED:
-        return {}
-    live = frame.f_locals
-    variables = dict(live)
-    # Up to 3.12 the frame keeps this dict, and so its values, unless it is the user's `locals()`.
-    if type(live) is dict and sys.getrefcount(live) <= 3:
-        live.clear()
-    return variables
-
-
-def _attributes_of(value: object) -> dict[str, object]:
-    attributes: dict[str, object] = {}
-    for base in type(value).__mro__:
-        for name, member in vars(base).items():
-            with suppress(AttributeError):  # An empty slot.
-                if name == "__dict__" and type(member) is types.GetSetDescriptorType:
-                    attributes.update(member.__get__(value))
-                elif type(member) is types.MemberDescriptorType:
-                    attributes[name] = member.__get__(value)
-    return attributes
