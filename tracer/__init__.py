@@ -2,6 +2,7 @@
 
 TYPE_CHECKING = False  # The command starts Python twice, and `typing` is slow to import.
 if TYPE_CHECKING:
+    from tracer.exploration.program import explore as explore
     from tracer.recording.session import record as record
     from tracer.trace.errors import TracerError as TracerError
     from tracer.trace.file import load as load

@@ -1,0 +1,52 @@
+"""Searches the timings of an example, a script or a function."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import chdir
+from functools import partial
+
+from tracer.exploration import RUNS, SLACK
+from tracer.exploration.search import Exploration, search
+from tracer.exploration.workers import Pool, dask, processes
+from tracer.recording.limits import Limits
+from tracer.recording.program import ProgramLike, find_program
+from tracer.recording.session import Part, Session
+from tracer.trace.errors import TracerError
+from tracer.trace.model import Trace
+
+
+def explore(
+    program: ProgramLike,
+    params: Mapping[str, object] | None = None,
+    *,
+    runs: int = RUNS,
+    slack: float = SLACK,
+    seed: int = 0,
+    ties: bool = False,
+    jobs: int = 1,
+    cluster: str | None = None,
+    argv: Sequence[str] = (),
+    limits: Limits | None = None,
+    progress: Callable[[int], None] | None = None,
+) -> Exploration:
+    """Let each sleep take up to `slack` times as long, and look for a run with a finding.
+
+    With `ties`, timers are also made to fire at the same instant. A long search is spread over
+    `jobs` processes, or over the Dask `cluster` at that address; the result is the same.
+    """
+    if not isinstance(jobs, int) or jobs < 1:
+        raise TracerError(f"jobs must be a whole number, at least 1, not {jobs!r}")
+    if cluster and jobs > 1:
+        raise TracerError("a search runs on local jobs or on a cluster, not on both")
+    pool: Pool | None = partial(dask, cluster) if cluster else None
+    if jobs > 1:
+        pool = partial(processes, jobs)
+    session = partial(Session, find_program(program, limits), params, argv=argv, limits=limits)
+    run = partial(_run, session)
+    return search(run, runs=runs, slack=slack, seed=seed, ties=ties, pool=pool, progress=progress)
+
+
+def _run(session: Callable[..., Session], part: Part, record: bool) -> Trace:
+    with chdir("."):  # The program may leave, and the next run is to start where this one did.
+        return session(record=record).run(part)

@@ -1,0 +1,118 @@
+"""Looks for a timing that makes a program fail."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+
+from tracer.exploration import RUNS, SLACK
+from tracer.exploration.course import Timekeeper
+from tracer.exploration.orders import Orders
+from tracer.exploration.schedule import following, write_token
+from tracer.exploration.shrink import Shrinker
+from tracer.exploration.sweep import Sweep
+from tracer.exploration.timings import Chosen, Sampled
+from tracer.exploration.trials import Run, Trial, try_timing
+from tracer.exploration.workers import Pool, Workers
+from tracer.trace.errors import TracerError
+from tracer.trace.model import Trace
+
+
+@dataclass
+class Exploration:
+    """What a search found. As text it is the summary, and the failure with its story."""
+
+    failure: Trace | None = None
+    """The recorded run that fails. Its token is `failure.header.schedule`."""
+    runs: int = 0
+    """How many timings were tried, without those that shrinking took."""
+    sampled: int = 0
+    """How many of them were random."""
+    exhausted: bool = False
+    """Whether every order was tried, and passed."""
+    doubt: str | None = None
+    """Why there is more to this program's timing than the order of its timers."""
+    outputs: Counter[str] = field(default_factory=Counter)
+    """How many of the passing runs printed each output."""
+
+    @property
+    def summary(self) -> str:
+        if self.failure is not None:
+            if self.failure.header.schedule is None:
+                return "fails as written, with no delay"
+            return f"run {self.runs:,} fails"
+        if self.exhausted:
+            return f"all {self.runs:,} orders pass" if self.runs > 1 else "the only order passes"
+        return (
+            f"{self.runs:,} {'runs pass' if self.runs > 1 else 'run passes'}"
+            f" ({self.runs - self.sampled:,} in order, {self.sampled:,} sampled). That is not every"
+            f" timing: {self.doubt or 'there are more orders than --runs'}"
+        )
+
+    def __str__(self) -> str:
+        from tracer.exploration.story import story
+
+        if self.failure is None:
+            return self.summary
+        findings = "\n".join(map(str, self.failure.findings))
+        return "\n\n".join(filter(None, [self.summary, "\n".join(story(self.failure)), findings]))
+
+
+def search(
+    run: Run,
+    *,
+    runs: int = RUNS,
+    slack: float = SLACK,
+    seed: int = 0,
+    ties: bool = False,
+    pool: Pool | None = None,
+    progress: Callable[[int], None] | None = None,
+) -> Exploration:
+    """Call `run` with one timing after another. `progress` hears how many have been tried."""
+    if not isinstance(runs, int) or runs < 1:
+        raise TracerError(f"runs must be a whole number, at least 1, not {runs!r}")
+    if not isinstance(slack, int | float) or not 1 <= slack <= 1e9:
+        raise TracerError(f"slack must be a factor from 1 to a billion, not {slack!r}")
+    result = Exploration()
+    written = try_timing(run, Chosen({}, slack))
+
+    def trials(workers: Workers) -> Iterator[Trial]:
+        yield written
+        if slack == 1 or not written.course.sleeps:
+            result.exhausted = True
+            return
+        sweep = Sweep(Orders(slack, ties=ties), workers, written, runs)
+        for trial in sweep:
+            yield trial
+            # Orders that differ in many places come last, so sampling gets half of the runs.
+            if sweep.is_too_large and 2 * result.runs >= runs:
+                break
+        result.doubt = sweep.doubt
+        result.exhausted = not (sweep.is_too_large or sweep.doubt)
+        numbers = range(0 if result.exhausted else runs - result.runs)
+        for trial in workers.trials(Sampled(seed, number, slack) for number in numbers):
+            result.sampled += 1
+            yield trial
+
+    with Workers(run, pool) as workers:
+        for trial in trials(workers):
+            result.runs += 1
+            if trial.findings:
+                break
+            result.outputs[trial.output] += 1
+            if progress:
+                progress(result.runs)
+    if trial.findings:
+        result.failure = _record(run, write_token(Shrinker(run, slack, written, trial).shrink()))
+    return result
+
+
+def _record(run: Run, token: str) -> Trace:
+    trace = run(following(token, strict=False) if token else Timekeeper(Chosen({}, 1)), True)
+    if not trace.findings:
+        raise TracerError(
+            "a run failed, but passed when it was repeated with the same timing. Something else"
+            " decides how this program runs, such as a file or state that a library keeps"
+        )
+    return trace

@@ -1,0 +1,133 @@
+"""Reduces a failure to the fewest delays, each small and round but not on the edge."""
+
+from __future__ import annotations
+
+from bisect import bisect_left
+from collections.abc import Collection, Iterator
+from itertools import combinations, islice
+from typing import TypeAlias
+
+from tracer.exploration.course import Place, Sleep
+from tracer.exploration.orders import Orders
+from tracer.exploration.sweep import Sweep
+from tracer.exploration.timings import Chosen, longest
+from tracer.exploration.trials import Run, Trial, try_timing
+from tracer.exploration.workers import Workers
+from tracer.loop.scheduler import MILLISECOND
+
+_MARGINS = [10 * MILLISECOND, 5 * MILLISECOND, 2 * MILLISECOND, *(10**n for n in range(6, 2, -1))]
+_SPARE_RUNS = 300
+"""For the search for another, shorter way to the same failure."""
+
+Durations: TypeAlias = dict[Place, int]
+
+
+class Shrinker:
+    """Every step is tried out, and is kept only if the same fault shows at the same line."""
+
+    def __init__(self, run: Run, slack: float, written: Trial, failure: Trial) -> None:
+        self._run = run
+        self._slack = slack
+        self._written = written
+        self._best = failure
+        self._fault = _faults(failure)[0]
+        self._tried: dict[frozenset[tuple[Place, int]], Trial | None] = {}
+
+    def shrink(self) -> list[Sleep]:
+        self._drop_delays()
+        while self._find_shorter_way():
+            self._drop_delays()
+        for place in self._by_firing():
+            self._round(place)
+        self._drop_delays()
+        return self._best.course.delays
+
+    @property
+    def _durations(self) -> Durations:
+        return {delay.place: delay.took for delay in self._best.course.delays}
+
+    def _failure_with(self, durations: Durations) -> Trial | None:
+        if (key := frozenset(durations.items())) not in self._tried:
+            timing = Chosen(durations, self._slack)
+            trial = try_timing(self._run, timing) if durations else self._written
+            self._tried[key] = trial if self._fault in _faults(trial) else None
+        return self._tried[key]
+
+    def _adopt(self, durations: Durations) -> bool:
+        trial = self._failure_with(durations)
+        self._best = trial or self._best
+        return trial is not None
+
+    def _drop_delays(self) -> None:
+        """Halves first and single delays last, until none can go."""
+        size = max(len(self._durations) // 2, 1)
+        while size:
+            places, dropped = list(self._durations), False
+            for at in range(0, len(places), size):
+                going, durations = set(places[at : at + size]), self._durations
+                rest = {place: took for place, took in durations.items() if place not in going}
+                dropped |= len(rest) < len(durations) and self._adopt(rest)
+            size = size // 2 or int(dropped)
+
+    def _find_shorter_way(self) -> bool:
+        """Dropping is not enough where one longer delay can do the work of two."""
+        for trial in islice(self._trials_with_fewer_delays(), _SPARE_RUNS):
+            if self._fault in _faults(trial):
+                self._best = trial
+                return True
+        return False
+
+    def _trials_with_fewer_delays(self) -> Iterator[Trial]:
+        delayed, workers = list(self._durations), Workers(self._run)
+        everywhere = dict.fromkeys([*delayed, *(s.place for s in self._best.course.sleeps)])
+        ways: list[tuple[Collection[Place], int]] = [(delayed, n) for n in range(1, len(delayed))]
+        for places, size in [*ways, *((everywhere, size) for _, size in ways)]:
+            if places is delayed or len(everywhere) > len(delayed):
+                for only in islice(combinations(places, size), _SPARE_RUNS // len(ways)):
+                    if places is delayed or not set(only) <= set(delayed):
+                        orders = Orders(self._slack, only=only)
+                        yield from Sweep(orders, workers, self._written, _SPARE_RUNS // 5)
+
+    def _by_firing(self) -> list[Place]:
+        course = self._best.course
+        ends = {timer.sleep.place: timer.last for timer in course.timers if timer.sleep}
+        return sorted(self._durations, key=lambda place: ends.get(place, len(course.moments)))
+
+    def _round(self, place: Place) -> None:
+        for delay in self._best.course.delays:
+            if delay.place == place:
+                any(self._round_to(delay, margin) for margin in _MARGINS)
+
+    def _round_to(self, delay: Sleep, margin: int) -> bool:
+        """Move to the least multiple of `margin` that fails with that much to either side."""
+        most = longest(delay.written, self._slack)
+        if most - delay.written < margin:
+            return False
+        edges = range(delay.written // margin * margin, delay.took + margin, margin)
+
+        def fails_past(edge: int) -> bool:
+            return self._moved(delay, edge + 1) is not None
+
+        # A search finds a failure at its very edge, so that is where to look first.
+        first = max((delay.took - 1 - edges.start) // margin, 0)
+        if not fails_past(edges[first]):
+            first += 1
+        elif first and fails_past(edges[first - 1]):
+            first = bisect_left(edges, True, hi=first - 1, key=fails_past)
+        took = edges.start + (first + 1) * margin
+        if took > most or not fails_past(took - margin):
+            return False
+        durations = self._moved(delay, min(took + margin - 1, most)) and self._moved(delay, took)
+        return durations is not None and self._adopt(durations)
+
+    def _moved(self, delay: Sleep, took: int) -> Durations | None:
+        """Failing durations with this one changed. Those that end later may have to give way."""
+        order, alone = self._by_firing(), {**self._durations, delay.place: took}
+        later = order[order.index(delay.place) + 1 :]
+        together = alone | {place: alone[place] + took - delay.took for place in later}
+        ways = [alone, together] if took > delay.took else [alone]
+        return next(filter(self._failure_with, ways), None)
+
+
+def _faults(trial: Trial) -> list[tuple[str, str, int]]:
+    return [(finding.kind, finding.file, finding.line) for finding in trial.findings]

@@ -1,0 +1,221 @@
+"""Tells a failure as the few steps that led to it.
+
+The story is about the tasks that fail or are delayed, the shared state that they depend on, and the
+tasks that change that state. Everyone else is a bystander.
+"""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import cast
+
+from tracer.exploration.accesses import Access, Accesses, Cell
+from tracer.exploration.course import Sleep
+from tracer.exploration.schedule import read_token
+from tracer.trace import events as ev
+from tracer.trace.display import clip, count, safe, seconds, show, width_of
+from tracer.trace.model import Trace
+from tracer.trace.rows.wording import code_at, step_words, task_name, who_at
+
+_LONGEST = 20
+"""Lines. A longer story keeps its delays, what comes right after each, and its end."""
+_MOST_STEPS = 50_000
+"""How far back from the failure the search for causes goes."""
+
+
+def story(trace: Trace) -> list[str]:
+    """Numbered lines for a failing run that followed a schedule."""
+    if not (trace.findings and trace.header.schedule):
+        return []
+    return _Story(trace, read_token(trace.header.schedule)).lines()
+
+
+class _Story:
+    def __init__(self, trace: Trace, delays: list[Sleep]) -> None:
+        self._trace, self._spots = trace, trace.index.spots
+        self._accesses = Accesses(trace)
+        self._finding = trace.findings[0]
+        self._end = self._failing_step()
+        self._delays = {step: d for d in delays if (step := self._step_of(d)) is not None}
+
+    def lines(self) -> list[str]:
+        told = self._causes()
+        for step, delay in self._delays.items():
+            told[step] = f"sleeps {seconds(delay.took)} instead of {seconds(delay.written)}"
+        steps = sorted(told)
+        kept = self._most_telling(steps)
+        rows = [(*self._heading(step), told[step]) for step in kept]
+        rows.append(self._ending())
+        widths = [max(width_of(row[column]) for row in rows) for column in range(3)]
+        lines, places = [], {step: place for place, step in enumerate(steps)}
+        for number, (*heading, words) in enumerate(rows):
+            if 0 < number < len(kept) and (
+                gap := places[kept[number]] - places[kept[number - 1]] - 1
+            ):
+                lines.append(f"     ({count(gap, 'more step')})")
+            cells = [
+                text + " " * (w - width_of(text)) for text, w in zip(heading, widths, strict=True)
+            ]
+            lines.append("  ".join([f"{number + 1:>2}.", *cells, words]))
+        return lines
+
+    def _failing_step(self) -> int:
+        """An exception is reported once it has ended the program, well after it was raised."""
+        finding, sources = self._finding, self._trace.header.sources
+        last = min(finding.step, len(self._trace) - 1)
+        for step in range(last, -1, -1) if finding.kind in ("error", "lost-exception") else ():
+            spot = self._spots[step]
+            if isinstance(self._trace.events[step], ev.Line) and (
+                sources[spot.file].path == finding.file and self._covers(step, finding.line)
+            ):
+                raised = (s for s in range(step, last) if self._is_raise(s, spot.scope))
+                return next(raised, step)
+        return last
+
+    def _is_raise(self, step: int, scope: int | None) -> bool:
+        event = self._trace.events[step]
+        return isinstance(event, ev.Return) and event.scope == scope
+
+    def _covers(self, step: int, line: int) -> bool:
+        return self._spots[step].line <= line <= self._accesses.statement_at(step).last_line
+
+    def _step_of(self, delay: Sleep) -> int | None:
+        task, line, occurrence = delay.place
+        timers = [
+            (step, job.due - self._trace.state_at(step).nanoseconds)
+            for step in self._trace.index.enqueued.values()
+            if (job := cast(ev.Enqueue, self._trace.events[step])).due is not None
+            and (self._spots[step].task or ev.SCRIPT) == task
+            and (not line or self._covers(step, line))
+        ]
+        return next((step for step, took in timers[occurrence - 1 :] if took == delay.took), None)
+
+    def _causes(self) -> dict[int, str]:
+        by_cell = self._contested()
+        involved = {self._spots[step].task for step in (self._end, *self._delays)}
+        involved |= self._stuck()
+        cells: set[Cell] = set()
+        while new := {
+            cell
+            for cell, accesses in by_cell.items()
+            if cell not in cells
+            and any(self._depends(a) and self._spots[a.step].task in involved for a in accesses)
+        }:
+            cells |= new
+            changes = (a for cell in new for a in by_cell[cell] if a.kind == "change")
+            involved |= {self._spots[access.step].task for access in changes}
+        relevant = sorted(
+            (a for cell in cells for a in by_cell[cell] if self._spots[a.step].task in involved),
+            key=lambda access: access.step,
+        )
+        return dict(self._word(relevant)) | dict(self._cancellations(involved))
+
+    def _stuck(self) -> set[int]:
+        """In a hang, the tasks that wait for a lock, a queue or the like."""
+        if self._finding.kind != "deadlock":
+            return set()
+        tasks = self._trace.state_at(self._end).tasks
+        return {task.id for task in tasks if task.wait and task.wait.reason != "timer"}
+
+    def _contested(self) -> dict[Cell, list[Access]]:
+        """The state that changes, and that more than one task or callback touches."""
+        accesses = list(self._accesses.among(range(self._start(), self._end + 1)))
+        changed = {(a.statement, a.cell) for a in accesses if a.kind == "change"}
+        by_cell: defaultdict[Cell, list[Access]] = defaultdict(list)
+        for access in accesses:
+            # `log.append(x)` names the log, but does not depend on it.
+            is_blind = access.kind == "read" and (access.statement, access.cell) in changed
+            if not (is_blind and self._accesses.statement_at(access.step).is_bare):
+                by_cell[access.cell].append(access)
+        return {
+            cell: touches
+            for cell, touches in by_cell.items()
+            if len({self._actor(access.step) for access in touches}) > 1
+            and any(access.kind != "read" for access in touches)
+        }
+
+    def _start(self) -> int:
+        """Before the second task, or the first timer, the program is only setting itself up."""
+        index = self._trace.index
+        spawns = [life.spawned for life in index.lives.values()][2:3]
+        return max(
+            min([*spawns, *self._delays, *index.clocks[:1]], default=0), self._end - _MOST_STEPS
+        )
+
+    def _actor(self, step: int) -> object:
+        task = self._spots[step].task
+        return ("tick", self._trace.state_at(step).tick) if task is None else task
+
+    def _depends(self, access: Access) -> bool:
+        return access.kind != "change" or self._accesses.is_shared_by_design(access.cell[0])
+
+    def _word(self, accesses: list[Access]) -> Iterator[tuple[int, str]]:
+        """A read is told only where it is news to its task; a lock only by what happens to it."""
+        trace = self._trace
+        known: dict[tuple[object, Cell], int] = {}
+        versions: dict[Cell, int] = {}
+        reads: defaultdict[int, dict[str, None]] = defaultdict(dict)
+        for access in accesses:
+            step, cell, knower = access.step, access.cell, (self._actor(access.step), access.cell)
+            is_primitive = self._accesses.is_shared_by_design(cell[0])
+            if access.kind == "read":
+                if not is_primitive and known.get(knower) != versions.get(cell, -1):
+                    reads[step][f"{safe(access.name)} = {show(trace, access.value, step, 40)}"] = (
+                        None
+                    )
+                    known[knower] = versions.get(cell, -1)
+                    yield step, "reads " + ", ".join(reads[step])
+            elif access.kind == "wait" or self._is_worth_telling(access):
+                versions[cell] = known[knower] = step
+                yield step, step_words(trace, step)
+
+    def _is_worth_telling(self, change: Access) -> bool:
+        """Not the bookkeeping of a lock or a queue, such as who waits for it."""
+        event, owner = cast(ev.Change, self._trace.events[change.step]), change.cell[0]
+        if not self._accesses.is_shared_by_design(owner):
+            return True
+        if event.target == owner:
+            return not step_words(self._trace, change.step).startswith("changes ")
+        fields = self._trace.index.content(owner, change.step)
+        return isinstance(fields, dict) and getattr(fields.get("items"), "id", None) == event.target
+
+    def _cancellations(self, involved: set[int | None]) -> Iterator[tuple[int, str]]:
+        for task, steps in self._trace.index.cancels.items():
+            for step in steps if task in involved else ():
+                reason = cast(ev.Cancel, self._trace.events[step]).reason
+                if step <= self._end and reason != "shutdown":
+                    yield step, "times out" if reason else step_words(self._trace, step)
+
+    def _most_telling(self, steps: list[int]) -> list[int]:
+        if len(steps) < _LONGEST:
+            return steps
+        delays = [place for place, step in enumerate(steps) if step in self._delays]
+        near = {place + offset for place in delays for offset in (-1, 0, 1, 2)}
+        room = max(_LONGEST - len(near), _LONGEST // 3)
+        return [s for place, s in enumerate(steps) if place in near or place >= len(steps) - room]
+
+    def _heading(self, step: int) -> tuple[str, str, str]:
+        trace, spot, state = self._trace, self._spots[step], self._trace.state_at(step)
+        who, event = who_at(trace, step), trace.events[step]
+        if isinstance(event, ev.Cancel) and event.reason:
+            who, spot = task_name(trace, event.task), state.task(event.task).spot
+        if not spot.line and spot.task is not None:
+            spot = self._spots[trace.index.lives[spot.task].spawned]
+        return seconds(state.nanoseconds), who, self._where(spot.file, spot.line)
+
+    def _where(self, file: int, line: int) -> str:
+        path = safe(self._trace.header.sources[file].path)
+        return f"{path}:{line}" if file else f"line {line}" if line else ""
+
+    def _ending(self) -> tuple[str, str, str, str]:
+        finding, (time, who, where) = self._finding, self._heading(self._end)
+        if finding.kind in ("error", "lost-exception"):
+            spot = self._spots[self._end]
+            return (
+                time,
+                who,
+                where,
+                f"fails at {clip(code_at(self._trace, spot.file, spot.line), 60)}",
+            )
+        return time, "", "", f"{finding.kind}: {clip(safe(finding.message), 80)}"

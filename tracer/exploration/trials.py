@@ -1,0 +1,36 @@
+"""One unrecorded run of a search."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import NamedTuple, TypeAlias
+
+from tracer.exploration.course import Course, Timekeeper, Timing
+from tracer.recording.session import Part
+from tracer.trace.errors import TracerError
+from tracer.trace.header import Finding
+from tracer.trace.model import Trace
+
+Run: TypeAlias = Callable[[Part, bool], Trace]
+"""Runs the program from fresh state with one more part, and records it or not."""
+
+
+class Trial(NamedTuple):
+    course: Course
+    output: str
+    findings: tuple[Finding, ...]
+
+
+def try_timing(run: Run, timing: Timing) -> Trial:
+    keeper = Timekeeper(timing)
+    trace = run(keeper, False)
+    if outside := trace.header.outside:
+        raise TracerError(
+            f"{outside.file}:{outside.line}: this program cannot be searched, because it uses"
+            f" {outside.what}. That takes real time, which a search can neither choose nor repeat."
+            " Put an asyncio.sleep in its place"
+        )
+    output = trace.output
+    if status := trace.header.exit_status:
+        output += f"(exit status {status})\n"
+    return Trial(keeper.course, output, trace.header.findings)

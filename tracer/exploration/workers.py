@@ -1,0 +1,102 @@
+"""Spreads the runs of a search over an executor, and gives their results in order."""
+
+from __future__ import annotations
+
+import pickle
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import BrokenExecutor, Executor, ProcessPoolExecutor
+from contextlib import AbstractContextManager, ExitStack, contextmanager
+from functools import lru_cache, partial
+from itertools import islice
+from time import perf_counter
+from typing import Any, TypeAlias
+
+from tracer.exploration.course import Timing
+from tracer.exploration.trials import Run, Trial, try_timing
+from tracer.trace.errors import TracerError
+
+WORTH_STARTING = 0.5
+"""Seconds that a search runs in this process first, so that a small one starts no workers."""
+_CHUNK_SECONDS = 0.05
+
+Pool: TypeAlias = Callable[[], AbstractContextManager[tuple[Executor, int]]]
+"""Opens an executor, and says how many workers it has."""
+
+
+@contextmanager
+def processes(jobs: int) -> Iterator[tuple[Executor, int]]:
+    with ProcessPoolExecutor(jobs) as executor:
+        yield executor, jobs
+
+
+@contextmanager
+def dask(address: str) -> Iterator[tuple[Executor, int]]:
+    try:
+        from distributed import Client
+    except ImportError:
+        raise TracerError("a cluster needs Dask: pip install 'dry-run-tracer[cluster]'") from None
+    try:
+        client: Any = Client(address, set_as_default=False)  # type: ignore[no-untyped-call]
+    except (OSError, ValueError) as error:
+        raise TracerError(f"cannot reach the cluster at {address}: {error}") from None
+    with client:
+        if not (workers := len(client.nthreads())):
+            raise TracerError(f"the cluster at {address} has no workers")
+        with client.get_executor(pure=False) as executor:
+            yield executor, workers
+
+
+class Workers(ExitStack):
+    def __init__(self, run: Run, pool: Pool | None = None) -> None:
+        super().__init__()
+        self._run = run
+        self._pool = pool
+        self._opened: tuple[Executor, int] | None = None
+        self._runs_here, self._seconds_here = 0, 0.0
+
+    def trials(self, timings: Iterable[Timing]) -> Iterator[Trial]:
+        """What the caller does not take may have been run, but has no effect on the search."""
+        left = iter(timings)
+        while not self._pool or self._seconds_here <= WORTH_STARTING:
+            if (timing := next(left, None)) is None:
+                return
+            began = perf_counter()
+            trial = try_timing(self._run, timing)
+            self._runs_here += 1
+            self._seconds_here += perf_counter() - began
+            yield trial
+        size = 1 + int(_CHUNK_SECONDS * self._runs_here / self._seconds_here)
+        while wave := list(islice(left, 1)):
+            self._opened = self._opened or self.enter_context(self._pool())
+            executor, workers = self._opened
+            wave += islice(left, 8 * workers * size - 1)
+            yield from self._spread(executor, wave, min(size, -(-len(wave) // workers)))
+
+    def _spread(self, executor: Executor, wave: list[Timing], size: int) -> Iterator[Trial]:
+        chunks = [wave[at : at + size] for at in range(0, len(wave), size)]
+        try:
+            for results in executor.map(partial(_try_chunk, pickle.dumps(self._run)), chunks):
+                for result in results:
+                    if isinstance(result, TracerError):
+                        raise result
+                    yield result
+        except BrokenExecutor:
+            raise TracerError("a worker of the search died; try it with --jobs 1") from None
+
+
+def _try_chunk(run: bytes, timings: list[Timing]) -> list[Trial | TracerError]:
+    """An error is a result too, so that it cannot hide a failure that comes before it."""
+    results: list[Trial | TracerError] = []
+    try:
+        for timing in timings:
+            results.append(try_timing(_unpickled(run), timing))
+    except TracerError as error:
+        results.append(error)
+    return results
+
+
+@lru_cache(maxsize=1)
+def _unpickled(run: bytes) -> Run:
+    """Kept, because the program that it holds keeps its compiled code."""
+    unpickled: Run = pickle.loads(run)
+    return unpickled
