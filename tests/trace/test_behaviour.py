@@ -1,0 +1,87 @@
+import pytest
+
+from tracer.trace.behaviour import first_difference
+
+PARTS = [
+    "import asyncio\n",
+    "from collections import deque\n",
+    "STEP = 1\n",
+    "log = []\n",
+    "seen = {'all': set()}\n",
+    "class Account:\n    fee = 0\n    rate = 2\n",
+    """
+async def add(name, lock, account):
+    async with lock:
+        await asyncio.sleep(STEP)
+        account.total = STEP
+        log.append(name)
+        seen['all'].add(name)
+""",
+    """
+async def main():
+    lock, account = asyncio.Lock(), Account()
+    await asyncio.gather(add('a', lock, account), add('b', lock, account))
+    print(*deque(log))
+    await lock.acquire()
+    await lock.acquire()
+""",
+]
+START = "asyncio.run(main())\n"
+PROGRAM = "".join(PARTS) + START
+
+
+@pytest.mark.parametrize(
+    "moved",
+    [
+        "# A comment\n\n\n" + PROGRAM,
+        "".join(reversed(PARTS)) + START,
+        PROGRAM.replace("log.append(name)", "log.append(\nname)  # trace: notes {name}"),
+        PROGRAM.replace("    fee = 0\n    rate = 2", "    rate = 2\n    fee = 0"),
+        "import os\ndef unused(): pass\n" + PROGRAM,
+    ],
+    ids=["comment", "reordered", "wording", "class-body", "unused-definitions"],
+)
+def test_layout_is_not_behaviour(record, moved):
+    trace = record(PROGRAM)
+    assert [finding.kind for finding in trace.findings] == ["deadlock"]
+    assert first_difference(trace, record(moved)) is None
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ("total = STEP", "total = True"),
+        ("total = STEP", "total = 1.0"),
+        ("sleep(STEP)", "sleep(2)"),
+        ("log = []", "log = ['']"),
+        ("print(*", "print('!', *"),
+        ("add('b', lock, account)", "add('b', lock, Account())"),
+        ("        log.append(name)\n", "        log.append(name); await asyncio.sleep(0)\n"),
+        ("    await lock.acquire()\n", ""),
+    ],
+)
+def test_any_change_in_behaviour_counts(record, old, new):
+    assert first_difference(record(PROGRAM), record(PROGRAM.replace(old, new, 1)))
+
+
+@pytest.mark.parametrize(
+    ("a", "b"),
+    [
+        ("x = 1", "x = True"),
+        ("x = 1\nx = 3", "x = 2\nx = 3"),
+        ("x = []; y = x", "x = []; y = []"),
+        ("x = {'since': 1}", "x = {'since': 2}"),
+        ("print('line 1')", "print('line 2')"),
+        ("f = min", "f = max"),
+        ("raise SystemExit(1)", "raise SystemExit(2)"),
+    ],
+)
+def test_small_programs_differ(record, a, b):
+    assert first_difference(record(a), record(b))
+
+
+def test_a_spin_is_the_same_wherever_it_was_stopped(record):
+    spin = "import asyncio\nasync def main():\n    while True:\n        pass\nasyncio.run(main())"
+    moved = "import os, sys\ndef unused(): pass\n" + spin
+    assert record(spin).findings[0].kind == "starvation"
+    assert first_difference(record(spin), record(moved)) is None
