@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import sys
 import threading
+from math import ceil
 from types import FrameType
 
 from tracer.loop.outside import real_sleep
@@ -23,9 +24,7 @@ def package_of(frame: FrameType | None) -> str:
 
 def nanoseconds(seconds: float) -> int:
     """Rounded up, so that no wait is cut short, once a float's own error is set aside."""
-    exact = seconds * SECOND
-    nearest = round(exact)
-    return nearest + 1 if exact - nearest > 0.01 or nearest == 0 < exact else nearest
+    return ceil(seconds * 1e9 - 0.01) or int(seconds > 0)
 
 
 class Clock:
@@ -51,7 +50,7 @@ class Clock:
         scheduler = self.scheduler
         # The standard library's readings are free: their number differs between Pythons.
         if not scheduler.outside.active and package_of(reader) not in sys.stdlib_module_names:
-            scheduler.was_read = True
+            scheduler.readings += 1
             self.offset += self._reading
             self._readings = self._readings + 1 if scheduler.now == self._instant else 1
             if self._readings > FREE_READINGS and threading.get_ident() == scheduler.outside.home:

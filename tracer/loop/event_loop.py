@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import asyncio
-import math
 import sys
 import threading
 from asyncio.format_helpers import extract_stack
@@ -22,19 +21,22 @@ from tracer.loop.outside import here
 from tracer.loop.outside_patches import OUTSIDE_PATCHES
 from tracer.loop.scheduler import SECOND, Scheduler
 from tracer.loop.selector_loop import SelectorLoop
-from tracer.loop.tasks import Future, NativeFuture, Serials, Task, all_tasks
+from tracer.loop.tasks import Future, NativeFuture, NativeTask, Serials, Task, all_tasks
 
 _PATCHES = (ASYNCIO_PATCHES, *OUTSIDE_PATCHES)
 _END_OF_A_SLEEP = asyncio.futures._set_result_unless_cancelled  # type: ignore[attr-defined]
 _NEVER = 1e290
 """Seconds beyond which a timer is not set at all."""
-_new = object.__new__
-_new_future = partial(NativeFuture.__new__, Future)
-_init_future = NativeFuture.__init__
+_UNNAMED = {"name": None}
+_WAITS = (asyncio.sleep, asyncio.Lock.acquire, asyncio.Semaphore.acquire, asyncio.Event.wait)
+_HIDE_THEIR_FUTURES = {id(f.__code__) for f in (*_WAITS, asyncio.Queue.get, asyncio.Queue.put)}
 
 
 def new_event_loop() -> asyncio.AbstractEventLoop:
     """An asyncio loop with a virtual clock of its own, for `asyncio.Runner(loop_factory=...)`."""
+    outside = here.outside
+    if outside and outside.clock and outside.home == threading.get_ident():
+        return asyncio.new_event_loop()  # An installed program has one clock for all its loops.
     return cast(asyncio.AbstractEventLoop, EventLoop())
 
 
@@ -80,22 +82,26 @@ class EventLoop(SelectorLoop):
     def time(self) -> float:
         return self._clock.read(sys._getframe(1)) / SECOND
 
-    def create_future(self) -> Future:
-        future = _new_future()
-        _init_future(future, loop=self)
-        future._serial = next(self.serials.futures)
-        return future
+    def create_future(self) -> NativeFuture:
+        # A future that never joins a set can be asyncio's own, for which tasks have a fast path.
+        hidden = id(sys._getframe(1).f_code) in _HIDE_THEIR_FUTURES
+        return NativeFuture(loop=self) if hidden else Future(loop=self)
 
     def create_task(self, coro: Any, **options: Any) -> Any:
         if self._task_factory or self._debug or self._closed:
             return super().create_task(coro, **options)
-        return Task(coro, loop=self, **options)
+        if self._shared or (options and options != _UNNAMED):
+            return Task(coro, loop=self, **options)
+        # All that `Task.__init__` would do, with no observer to tell.
+        task, serials = NativeTask.__new__(Task), self.serials
+        task._serial = next(serials.tasks)
+        NativeTask.__init__(task, coro, loop=self, name=f"Task-{next(serials.names)}")
+        return task
 
     def call_soon(
         self, callback: Callable[..., object], *args: object, context: Context | None = None
     ) -> Handle:
-        # The hottest code of all, so the handle is filled in here and not by its `__init__`.
-        handle = _new(Handle)
+        handle: Handle = Handle()
         handle._callback = callback
         handle._args = args
         handle._context = copy_context() if context is None else context
@@ -118,16 +124,26 @@ class EventLoop(SelectorLoop):
         if delay is None:
             raise TypeError("delay must not be None")
         clock = self._clock
-        now = clock.scheduler.present()
-        due = None
-        if delay < _NEVER:
-            duration = nanoseconds(delay if delay > -_NEVER else -_NEVER)
-            if self.scheduler.stretch and callback is _END_OF_A_SLEEP:
-                duration = self.scheduler.stretch(duration)
-            due = now + duration
-        elif math.isnan(delay):
-            due = now
-        return self._set_timer((now + clock.offset) / SECOND + delay, due, callback, args, context)
+        scheduler = clock.scheduler
+        now = scheduler.present() if scheduler.outside.active else scheduler.now
+        timer: TimerHandle = TimerHandle()
+        timer._callback = callback
+        timer._args = args
+        timer._context = copy_context() if context is None else context
+        timer._loop = self
+        timer._cancelled = False
+        timer._repr = timer._source_traceback = None
+        timer._when = (now + clock.offset) / 1e9 + delay
+        if self._closed or self._debug:
+            self._check(timer, DebugTimerHandle, "call_at")
+        if -_NEVER < delay < _NEVER:
+            duration = nanoseconds(delay)
+            if scheduler.stretch and callback is _END_OF_A_SLEEP:
+                duration = scheduler.stretch(duration)
+            self.scheduler.schedule(now + duration, timer)
+        elif not delay > 0:  # Minus infinity, or not a number.
+            self.scheduler.schedule(now, timer)
+        return timer
 
     def call_at(
         self,
@@ -138,35 +154,15 @@ class EventLoop(SelectorLoop):
     ) -> TimerHandle:
         if when is None:
             raise TypeError("when cannot be None")
-        clock = self._clock
-        now = clock.scheduler.present()
-        due = now if math.isnan(when) else None
-        if when < _NEVER:
-            due = round(max(when, -_NEVER) * SECOND) - clock.offset
-            if when > (now + clock.offset) / SECOND:
-                due = max(due, now + 1)  # Or a caller who waits for `when` would spin.
-        return self._set_timer(when, due, callback, args, context)
-
-    def _set_timer(
-        self,
-        when: float,
-        due: int | None,
-        callback: Callable[..., object],
-        args: tuple[object, ...],
-        context: Context | None,
-    ) -> TimerHandle:
-        timer = _new(TimerHandle)
-        timer._callback = callback
-        timer._args = args
-        timer._context = copy_context() if context is None else context
-        timer._loop = self
-        timer._cancelled = False
-        timer._repr = timer._source_traceback = None
+        now = self._clock.scheduler.present() + self._clock.offset
+        delay = when
+        if -_NEVER < when < _NEVER:
+            # Whole nanoseconds drop the float's error, but a later time must stay later.
+            delay = (round(when * SECOND) - now) / SECOND
+            if when > now / SECOND:
+                delay = max(delay, 1e-9)
+        timer = self.call_later(delay, callback, *args, context=context)
         timer._when = when
-        if self._closed or self._debug:
-            self._check(timer, DebugTimerHandle, "call_at")
-        if due is not None:
-            self.scheduler.schedule(due, timer)
         return timer
 
     def _check(self, handle: Handle, debug_type: type[Handle], method: str) -> None:

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import asyncio
+from asyncio import format_helpers
 from asyncio.log import logger
-from collections.abc import Callable
 from contextvars import Context
 from typing import TYPE_CHECKING, Any
 
@@ -13,8 +13,11 @@ if TYPE_CHECKING:
 
 
 class Handle(asyncio.Handle):
+    """Made empty and filled in by the loop, which saves a call in the hottest code of all."""
+
     __slots__ = ()
-    _callback: Callable[..., object] | None
+    __init__ = object.__init__
+    _callback: Any
     _args: Any
     _context: Context
     _loop: EventLoop
@@ -28,6 +31,28 @@ class Handle(asyncio.Handle):
             self._repr = repr(self)
         self._loop.scheduler.cancel(self)
         self._callback = self._args = None
+
+    def _run(self) -> None:
+        try:
+            # Unpacking is slow, and a task's steps have one argument or none.
+            if not (args := self._args):
+                self._context.run(self._callback)
+            elif len(args) == 1:
+                self._context.run(self._callback, args[0])
+            else:
+                self._context.run(self._callback, *args)
+        except (SystemExit, KeyboardInterrupt):
+            raise
+        except BaseException as error:
+            self._report(error)
+        del self, args  # A traceback may hold this frame, which must not keep the task alive.
+
+    def _report(self, error: BaseException) -> None:
+        source = vars(format_helpers)["_format_callback_source"](self._callback, self._args)
+        context = {"message": f"Exception in callback {source}", "exception": error, "handle": self}
+        if self._source_traceback:
+            context["source_traceback"] = self._source_traceback
+        self._loop.call_exception_handler(context)
 
 
 class TimerHandle(Handle, asyncio.TimerHandle):
@@ -54,6 +79,7 @@ class DebugHandle(Handle):
         if (took := (loop.scheduler.present() - began) / 1e9) >= loop.slow_callback_duration:
             described = asyncio.base_events._format_handle(self)  # type: ignore[attr-defined]
             logger.warning("Executing %s took %.3f seconds", described, took)
+        del self  # As in `Handle._run`.
 
 
 class DebugTimerHandle(DebugHandle, TimerHandle):

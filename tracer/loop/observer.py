@@ -31,6 +31,7 @@ class Observer:
     def run(self, job: Job) -> None:
         """Run a job, as one tick."""
         job._run()
+        del job  # A traceback may hold this frame, which must not keep the task alive.
 
     def clock_moved(self, now: int) -> None:
         """The clock jumped."""

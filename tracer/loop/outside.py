@@ -74,7 +74,9 @@ class Outside:
         if _is_pool_code(getattr(getattr(thread, "_target", None), "__code__", None)):
             self._workers.add(thread)
         else:
-            self.expect("a thread", lambda: thread not in threading.enumerate())
+            self.expect(
+                "a thread", lambda: bool(thread.ident) and thread not in threading.enumerate()
+            )
 
     def borrow_worker(self) -> None:
         """Count the pool's thread that calls this, until it has reported its work as done."""

@@ -47,8 +47,8 @@ class Scheduler:
         """The jobs that this turn has still to run."""
         self.stretch: Callable[[int], int] | None = None
         """Replaces the length of a sleep, but not of a timeout, on the sleeper's stack."""
-        self.was_read = False
-        """Whether any code but the standard library's has looked at the clock."""
+        self.readings = 0
+        """How often any code but the standard library's has looked at the clock."""
         self.outside = Outside(self)
         self.polls = PollDetector(self)
         self._next_ticks, self._microtasks, self._ready, self._immediates = self.queues.values()
@@ -56,6 +56,10 @@ class Scheduler:
         self._sweep_at = _FEW_TIMERS
         self._draining_microtasks = False
         self._immediates_are_next = False
+
+    @property
+    def was_read(self) -> bool:
+        return self.readings > 0
 
     def enqueue(self, queue: QueueName, job: Job) -> None:
         self.queues[queue].append(job)
@@ -138,8 +142,9 @@ class Scheduler:
         elif timers and self.turns >= self.polls.next_look:
             self.polls.look()
         self.turns += 1
-        while ready:
-            batch.append(ready.popleft())
+        # Operators, as after a call a signal handler could run, and queue a job between the two.
+        batch += ready
+        ready *= 0
         while timers and timers[0][0] <= self.now:
             batch.append(heapq.heappop(timers)[2])
         self._immediates_are_next = True
@@ -150,10 +155,14 @@ class Scheduler:
         batch, next_ticks, microtasks = self.batch, self._next_ticks, self._microtasks
         observer = self.observer
         while True:
-            job: Job | None
-            if batch and not (next_ticks or microtasks or self._draining_microtasks):
+            if next_ticks or microtasks or self._draining_microtasks or self._immediates:
+                if (job := self._take()) is None:
+                    return
+            elif batch:
                 job = batch.popleft()
-            elif (job := self._take()) is None:
+            else:
+                self._immediates_are_next = False
+                job = None  # A traceback may hold this frame, and with it the last task.
                 return
             if job._cancelled:
                 continue

@@ -2,21 +2,19 @@
 
 from __future__ import annotations
 
+import asyncio
 import selectors
 import threading
-from asyncio import SelectorEventLoop
 from collections import deque
 from collections.abc import Callable
 from contextvars import Context
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from tracer.loop.handles import Handle
 from tracer.loop.scheduler import Scheduler
 
 # asyncio's private methods have no types.
-_Base: Any = SelectorEventLoop
-if TYPE_CHECKING:
-    from asyncio import Future
+_Base: Any = asyncio.SelectorEventLoop
 
 
 class _Unopened(selectors.SelectSelector):
@@ -40,8 +38,8 @@ class SelectorLoop(_Base):  # type: ignore[misc]
     _csock: Any = None
 
     def __init__(self) -> None:
-        self._mail: deque[Handle] = deque()
-        """What other threads have posted. Only the loop's own thread touches the scheduler."""
+        self._mail: deque[tuple[int, Handle]] = deque()
+        """Handles, with the threads that posted them. Only the loop's touches the scheduler."""
         super().__init__(_Unopened(self._open))
 
     def _open(self) -> selectors.BaseSelector:
@@ -81,8 +79,10 @@ class SelectorLoop(_Base):  # type: ignore[misc]
 
     def _deliver_mail(self) -> None:
         while self._mail and self._thread_id in (None, threading.get_ident()):
-            self.scheduler.outside.reach("a thread")
-            self._add_callback(self._mail.popleft())
+            sender, handle = self._mail.popleft()
+            if sender != threading.get_ident():
+                self.scheduler.outside.reach("a thread")
+            self._add_callback(handle)
 
     def _add_callback(self, handle: Handle) -> None:
         if not handle._cancelled:
@@ -97,8 +97,9 @@ class SelectorLoop(_Base):  # type: ignore[misc]
             self._check_closed()
             if self._debug:
                 self._check_callback(callback, "call_soon_threadsafe")
-            handle = Handle(callback, args, self, context)
-            self._mail.append(handle)
+            handle = Handle()
+            asyncio.Handle.__init__(handle, callback, args, self, context)
+            self._mail.append((threading.get_ident(), handle))
             self.scheduler.outside.active = True
         self._write_to_self()
         return handle
@@ -118,8 +119,8 @@ class SelectorLoop(_Base):  # type: ignore[misc]
         super().add_signal_handler(sig, callback, *args)
         self.scheduler.outside.reach("a signal handler")
 
-    def run_in_executor(self, executor: object, func: object, *args: object) -> Future[Any]:
-        future: Future[Any] = super().run_in_executor(executor, func, *args)
+    def run_in_executor(self, executor: object, func: object, *args: object) -> asyncio.Future[Any]:
+        future: asyncio.Future[Any] = super().run_in_executor(executor, func, *args)
         self.scheduler.outside.expect("a thread", future.done)
         return future
 

@@ -7,15 +7,13 @@ from abc import ABCMeta
 from collections.abc import Callable, Iterator
 from functools import partial
 from itertools import count
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 if TYPE_CHECKING:
-    from _asyncio import Future as _Future
-    from _asyncio import Task as _Task
-
     from tracer.loop.observer import Observer
 
-    NativeFuture, NativeTask = _Future[Any], _Task[Any]
+    NativeFuture: TypeAlias = asyncio.Future[Any]
+    NativeTask: TypeAlias = asyncio.Task[Any]
 else:
     from _asyncio import Future as NativeFuture
     from _asyncio import Task as NativeTask
@@ -43,10 +41,6 @@ def _hash(future: Future | Task) -> int:
     return getattr(future, "_serial", 0) or object.__hash__(future)
 
 
-def _loop_or_current(loop: asyncio.AbstractEventLoop | None) -> Any:
-    return asyncio.get_event_loop() if loop is None else loop
-
-
 class Future(NativeFuture, metaclass=_StandIn):
     __slots__ = ("_serial",)
     __hash__ = _hash
@@ -57,13 +51,16 @@ class Future(NativeFuture, metaclass=_StandIn):
             self._serial: int = next(serials.futures)
 
 
-class GatheringFuture(asyncio.tasks._GatheringFuture):  # type: ignore[name-defined,misc]
+class _GatheringFuture(asyncio.tasks._GatheringFuture):  # type: ignore[name-defined,misc]
     __hash__ = _hash
 
     def __init__(self, children: object, *, loop: asyncio.AbstractEventLoop) -> None:
         super().__init__(children, loop=loop)
         if serials := getattr(loop, "serials", None):
             self._serial = next(serials.futures)
+
+
+GatheringFuture = _GatheringFuture  # It keeps asyncio's name, which shows in messages.
 
 
 class Task(NativeTask, metaclass=_StandIn):
@@ -73,7 +70,8 @@ class Task(NativeTask, metaclass=_StandIn):
     __hash__ = _hash
 
     def __init__(self, coro: Any, *, loop: Any = None, name: Any = None, **options: Any) -> None:
-        loop = _loop_or_current(loop)
+        if loop is None:
+            loop = asyncio.get_event_loop()
         if serials := getattr(loop, "serials", None):
             self._serial: int = next(serials.tasks)
             if name is None:

@@ -18,7 +18,7 @@ from tracer.loop.scheduler import SECOND
 
 _REAL_TIME_PACKAGES = frozenset(
     {"concurrent", "multiprocessing", "queue", "selectors", "socket", "subprocess", "threading"}
-    | {"_pytest", "pytest_timeout"}
+    | {"asyncio", "_pytest", "pytest_timeout"}
 )
 """They time waits that are real."""
 
@@ -26,6 +26,13 @@ _REAL_TIME_PACKAGES = frozenset(
 def _clock_for(caller: FrameType | None) -> Clock | None:
     outside = here.outside
     return outside.clock if outside and package_of(caller) not in _REAL_TIME_PACKAGES else None
+
+
+class _BuiltIn(staticmethod):  # type: ignore[type-arg]
+    """Like a built-in function, it does not bind when a class holds it, and is pickled by name."""
+
+    def __reduce__(self) -> str:
+        return self.__name__
 
 
 def _virtual(real: Callable[[], float], in_seconds: bool) -> Callable[[], float]:
@@ -36,10 +43,9 @@ def _virtual(real: Callable[[], float], in_seconds: bool) -> Callable[[], float]
             return real()
         return clock.read(caller) / SECOND if in_seconds else clock.read(caller)
 
-    return staticmethod(read)  # Like a built-in, it must not bind when a class holds it.
+    return _BuiltIn(read)
 
 
-@staticmethod  # type: ignore[misc]
 @wraps(real_sleep)
 def _sleep(seconds: float, /) -> None:
     clock = _clock_for(sys._getframe().f_back)
@@ -51,7 +57,7 @@ def _sleep(seconds: float, /) -> None:
 
 
 _REPLACEMENTS: dict[object, object] = {
-    real_sleep: _sleep,
+    real_sleep: _BuiltIn(_sleep),
     **{real: _virtual(real, True) for real in (time.monotonic, time.perf_counter)},
     **{real: _virtual(real, False) for real in (time.monotonic_ns, time.perf_counter_ns)},
 }

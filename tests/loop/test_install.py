@@ -1,0 +1,154 @@
+import asyncio
+import os
+import pickle
+import random
+import subprocess
+import sys
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
+from datetime import UTC, datetime
+
+import pytest
+
+import tracer
+from tracer.loop.event_loop import EventLoop
+from tracer.loop.install import installed
+from tracer.loop.scheduler import SECOND, Scheduler
+
+
+async def sleep_an_hour():
+    clocks = (time.time, time.monotonic, time.perf_counter, asyncio.get_running_loop().time)
+    clocks += (lambda: datetime.now(UTC).timestamp(), lambda: time.monotonic_ns() / 1e9)
+    before = [clock() for clock in clocks]
+    await asyncio.sleep(3599.9)
+    time.sleep(0.1)
+    for clock, start in zip(clocks, before, strict=True):
+        assert 3600 <= clock() - start < 3600.001
+    return asyncio.current_task().get_name()
+
+
+def run_installed():
+    with installed(Scheduler()):
+        return asyncio.run(sleep_an_hour())
+
+
+def test_every_clock_follows_and_names_restart():
+    assert [run_installed(), run_installed()] == ["Task-1", "Task-1"]
+
+
+def test_it_works_on_another_thread_and_inside_a_running_loop():
+    async def host():
+        task = asyncio.current_task()
+        name = run_installed()
+        assert asyncio.current_task() is task
+        return await asyncio.sleep(0.001, name)
+
+    with ThreadPoolExecutor() as pool:
+        assert pool.submit(run_installed).result() == "Task-1"
+    assert asyncio.run(host()) == "Task-1"
+
+
+def test_other_threads_keep_stock_loops_and_real_time():
+    go, seen = threading.Event(), []
+
+    def bystander():
+        go.wait()
+        loop = asyncio.new_event_loop()
+        seen.extend((type(loop), time.time()))
+        loop.close()
+
+    (thread := threading.Thread(target=bystander)).start()
+    with installed(Scheduler(), epoch=0):
+        go.set()
+        thread.join()
+    assert seen[0] is not EventLoop
+    assert seen[1] == pytest.approx(time.time(), abs=60)
+
+
+def test_two_open_loops_share_the_clock_and_not_their_callbacks():
+    log = []
+    with installed(scheduler := Scheduler()):
+        first, second = asyncio.new_event_loop(), asyncio.new_event_loop()
+        first.call_later(2, log.append, "first")
+        first.run_until_complete(asyncio.sleep(1))
+        second.run_until_complete(asyncio.sleep(5))
+        assert log == []
+        first.run_until_complete(asyncio.sleep(1))
+    assert (log, scheduler.now, first.is_closed()) == (["first"], 7 * SECOND, True)
+
+
+def test_the_clock_functions_behave_as_built_ins():
+    with installed(Scheduler()):
+        assert pickle.loads(pickle.dumps(time.sleep)) is time.sleep
+        assert type("Holder", (), {"clock": time.monotonic})().clock() > 0
+
+
+@pytest.mark.parametrize(
+    ("factory", "passed"), [(tracer.new_event_loop, SECOND // 100), (asyncio.SelectorEventLoop, 0)]
+)
+def test_a_program_may_choose_its_loop(factory, passed):
+    with installed(scheduler := Scheduler()), asyncio.Runner(loop_factory=factory) as runner:
+        runner.run(asyncio.sleep(0.01))
+    assert scheduler.now == passed
+
+
+def test_watching_the_clock_moves_it():
+    with installed(scheduler := Scheduler()):
+        deadline = time.monotonic() + 2
+        while time.monotonic() < deadline:
+            pass
+    assert scheduler.now == pytest.approx(2 * SECOND, rel=0.05)
+
+
+def test_the_wall_clock_starts_at_a_round_time_just_past():
+    with installed(Scheduler()):
+        start = time.time()
+    assert round(start) % 300 == 0
+    assert -1 < time.time() - start < 360
+
+
+def test_random_repeats_and_urandom_does_not():
+    def draw():
+        with installed(Scheduler()):
+            return (
+                random.random(),
+                random.Random().random(),
+                random.Random().random(),
+                os.urandom(9),
+            )
+
+    first, second = draw(), draw()
+    assert first[:3] == second[:3]
+    assert len({*first, *second}) == 5
+
+
+def test_everything_is_restored_after_an_error():
+    owners = [time, random, random.Random, threading.Thread, ThreadPoolExecutor, subprocess.Popen]
+    owners += [asyncio, asyncio.tasks, asyncio.events, asyncio.runners, asyncio.taskgroups]
+
+    def snapshot():
+        return [dict(vars(owner)) for owner in owners], random.getstate(), [*sys.meta_path]
+
+    before = snapshot()
+    with pytest.raises(ZeroDivisionError), installed(Scheduler(), epoch=0):
+        asyncio.new_event_loop().run_until_complete(asyncio.sleep(1))
+        raise ZeroDivisionError
+    assert snapshot() == before
+    assert datetime.now(UTC).year > 1970
+
+
+def test_names_bound_earlier_follow_and_asyncio_is_patched_only_when_imported():
+    script = """
+import sys
+from time import monotonic
+from tracer.loop.install import installed
+from tracer.loop.scheduler import Scheduler
+with installed(Scheduler()):
+    assert "asyncio" not in sys.modules and "pytest" not in sys.modules
+    import asyncio
+    start = monotonic()
+    asyncio.run(asyncio.sleep(3600))
+    print(round(monotonic() - start))
+"""
+    assert subprocess.check_output([sys.executable, "-c", script], timeout=60) == b"3600\n"
