@@ -1,0 +1,156 @@
+"""What differs between two runs, aligned on what happened and not on when."""
+
+from __future__ import annotations
+
+import re
+from bisect import bisect_right
+from collections.abc import Hashable, Iterator, Mapping
+from dataclasses import dataclass
+from itertools import chain, zip_longest
+from typing import NamedTuple
+
+from tracer.trace.align import Pair, align
+from tracer.trace.display import is_definition, safe, show
+from tracer.trace.model import Trace
+from tracer.trace.rows import Row, Table
+
+_WHOLE_VALUE = 1_000_000
+_CELL = 60
+_TASK_NUMBER = re.compile(r"#\d+")
+
+
+class Change(NamedTuple):
+    """Something that reads differently in the two runs."""
+
+    name: str
+    a: str
+    b: str
+
+
+class Parting(NamedTuple):
+    """The first row that differs, and its last step on each side: the end, if that run is over."""
+
+    position: int
+    steps: tuple[int, int]
+
+
+@dataclass(frozen=True)
+class Side:
+    """One of the two runs."""
+
+    table: Table
+    lines: list[str]
+    """Its standard output."""
+    ticks: int
+    idle_ticks: int
+    """The ticks that change nothing watched and print nothing."""
+    nanoseconds: int
+
+    @property
+    def trace(self) -> Trace:
+        return self.table.trace
+
+
+@dataclass(frozen=True)
+class Diff:
+    a: Side
+    b: Side
+    parameters: list[Change]
+    values: list[Change]
+    """Final values."""
+    output: list[Pair]
+    """Positions in each side's `lines`."""
+    rows: list[Pair]
+    """Positions in each side's `table`."""
+    parting: Parting | None
+
+
+def diff(a: Trace, b: Trace) -> Diff:
+    tables = _tables(a, b)
+    sides = [_side(table) for table in tables]
+    shared = {column.name for column in tables[0].columns} & {c.name for c in tables[1].columns}
+    # The only `worker` of one run is `worker#1` of a run with two.
+    same_tasks = set(a.task_names.values()) == set(b.task_names.values())
+    stories = [[_gist(table, row, shared, same_tasks) for row in table] for table in tables]
+    return Diff(
+        sides[0],
+        sides[1],
+        parameters=_changes(_parameters(a), _parameters(b)),
+        values=_changes(_final_values(tables[0]), _final_values(tables[1])),
+        output=align(sides[0].lines, sides[1].lines),
+        rows=align(stories[0], stories[1]),
+        parting=_parting(tables, stories),
+    )
+
+
+def _tables(a: Trace, b: Trace) -> list[Table]:
+    """Rows follow the watched variables, so each side also watches what the other does."""
+    tables = [Table(a), Table(b)]
+    names = list(dict.fromkeys(column.name for table in tables for column in table.columns))
+    if all(len(table.columns) == len(names) for table in tables):
+        return tables
+    known = [set(table.watchable()) for table in tables]
+    return [
+        Table(table.trace, watch=[name for name in names if name in watchable])
+        for table, watchable in zip(tables, known, strict=True)
+    ]
+
+
+def _side(table: Table) -> Side:
+    trace, ticks = table.trace, table.trace.index.ticks
+    news = chain(trace.index.outputs, *(column.steps for column in table.columns))
+    busy = {bisect_right(ticks, step) for step in news} - {0}
+    lines = trace.output.removesuffix("\n").split("\n") if trace.output else []
+    end = trace.state_at(-1).nanoseconds if len(trace) else 0
+    return Side(table, lines, len(ticks), len(ticks) - len(busy), end)
+
+
+def _gist(table: Table, row: Row, names: set[str], same_tasks: bool) -> Hashable:
+    words = f"{row.who} {row.what}"
+    changes = [
+        (column.name, table.cell(row, column, _CELL).text)
+        for column in table.columns
+        if column.name in names and (column.last_change(row.last) or -1) >= row.first
+    ]
+    words = words if same_tasks else _TASK_NUMBER.sub("", words)
+    return words, table.output(row), *sorted(changes)
+
+
+def _parting(tables: list[Table], stories: list[list[Hashable]]) -> Parting | None:
+    for position, (one, other) in enumerate(zip_longest(*stories)):
+        if one != other:
+            a, b = (table[min(position, len(table) - 1)].last if table else 0 for table in tables)
+            return Parting(position, (a, b))
+    return None
+
+
+def _changes(a: Mapping[str, str], b: Mapping[str, str]) -> list[Change]:
+    return [Change(name, a[name], b[name]) for name in a if name in b and a[name] != b[name]]
+
+
+def _parameters(trace: Trace) -> dict[str, str]:
+    header = trace.header
+    flags = {safe(p.flag.removeprefix("--")): safe(p.written_value) for p in header.parameters}
+    arguments = safe(" ".join(header.argv)) or "none"
+    return {**flags, "arguments": arguments, "schedule": safe(header.schedule or "none")}
+
+
+def _final_values(table: Table) -> dict[str, str]:
+    """The watched variables as they were last changed, and the program's other globals."""
+    trace = table.trace
+    values = {}
+    for column in table.columns:
+        if len(column.families) == 1 and (step := column.last_change(len(trace))) is not None:
+            fields = trace.index.content(column.holders[step], step)
+            if isinstance(fields, dict) and column.key in fields:
+                values[column.name] = show(trace, fields[column.key], step, _WHOLE_VALUE)
+    return values | {name: text for name, text in _globals(trace) if name not in values}
+
+
+def _globals(trace: Trace) -> Iterator[tuple[str, str]]:
+    parameters = {parameter.name for parameter in trace.header.parameters}
+    modules = trace.state_at(-1).globals if len(trace) else []
+    for module in modules[-1:]:
+        for name, value in module.variables.items():
+            if name not in parameters and not is_definition(trace, value):
+                yield safe(name), show(trace, value, len(trace) - 1, _WHOLE_VALUE)

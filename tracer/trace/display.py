@@ -1,0 +1,255 @@
+"""Recorded values, times and a program's own text, each as one short line that is safe to print."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Mapping
+from itertools import groupby, islice
+from typing import TYPE_CHECKING
+from unicodedata import category, east_asian_width
+
+from tracer.trace.events import New
+from tracer.trace.values import Cut, Group, Literal, Opaque, Ref, TaskRef, Value
+
+if TYPE_CHECKING:
+    from tracer.trace.model import Trace
+
+_DEFINITIONS = ("function ", "class ", "module ")
+_DEEPEST = 6
+_MOST_MARKS = 4  # Combining characters take no room, so a width alone does not bound a text.
+_MOST_GROUPED = 100
+_JOINERS = "\u200c\u200d"
+
+
+def safe(text: str) -> str:
+    """Control characters, newlines among them, become their escapes: `\\x1b`, `\\n`."""
+    if text.isprintable():
+        return text
+    return "".join(c if c.isprintable() or c in _JOINERS else repr(c)[1:-1] for c in text)
+
+
+def width_of(text: str) -> int:
+    """How many cells of a terminal a safe text takes."""
+    return len(text) if text.isascii() else sum(map(_cells, text))
+
+
+def fitting(text: str, width: int) -> str:
+    """The longest start of a safe text that fits in `width` cells."""
+    if text.isascii():
+        return text[: max(width, 0)]
+    text, used = text[: max(width, 0) * _MOST_MARKS], 0
+    for position, character in enumerate(text):
+        used += _cells(character)
+        if used > width:
+            return text[:position]
+    return text
+
+
+def clip(text: str, width: int) -> str:
+    """A safe text in at most `width` cells, with a mark if it is cut."""
+    if len(fitting(text, width)) == len(text):
+        return text
+    return fitting(text, width - 1) + "…" if width > 0 else ""
+
+
+def _cells(character: str) -> int:
+    if category(character) in ("Mn", "Me", "Cf"):
+        return 0
+    return 2 if east_asian_width(character) in "WF" else 1
+
+
+def seconds(nanoseconds: int) -> str:
+    """`12s`, `0.25s`: exact, with no trailing zeros."""
+    whole, part = divmod(abs(nanoseconds), 10**9)
+    return f"{'-' * (nanoseconds < 0)}{whole}.{part:09}".rstrip("0").rstrip(".") + "s"
+
+
+def count(number: int, noun: str) -> str:
+    """`1 turn`, `1,000 turns`."""
+    return f"{number:,} {noun}{'s' * (number != 1)}"
+
+
+def is_definition(trace: Trace, value: Value) -> bool:
+    """Whether a value is a module, a function or a class."""
+    if isinstance(value, Opaque):
+        return value.text[:1] == "<" and value.text.startswith((*_DEFINITIONS, "method "), 1)
+    birth = trace.index.birth(value.id) if isinstance(value, Ref) else None
+    return isinstance(birth, New) and birth.type.startswith(_DEFINITIONS)
+
+
+def is_promise(birth: New) -> bool:
+    return birth.type in ("Promise", "Future") and birth.items[:1] == ["state"]
+
+
+def is_primitive(birth: New) -> bool:
+    """Whether an object is one of asyncio's locks, queues or events, which reads as one value."""
+    return birth.shape == "object" and any(key in birth.items[::2] for key in _WAITING_LISTS)
+
+
+def show(trace: Trace, value: Value, step: int, width: int = 60, *, bare: bool = False) -> str:
+    """A value as it stood after `step`, in at most `width` cells, however large it is.
+
+    With `bare`, strings that are plain words go without their quotes.
+    """
+    return clip(_Writer(trace, step, bare).write(value, width), width)
+
+
+class _Writer:
+    """Each method gets the room that is left, and stops reading soon after it is used up."""
+
+    def __init__(self, trace: Trace, step: int, bare: bool) -> None:
+        self._trace, self._step, self._bare = trace, step, bare
+        self._open: list[int | None] = []
+
+    def write(self, value: Value, room: int) -> str:
+        most = max(room, 1) * _MOST_MARKS + 1
+        match value:
+            case str():
+                text = value[:most]
+                return text if self._bare and _is_word(text) else safe(repr(text))
+            case float():
+                return repr(value) if len(repr(value)) <= max(room // 4, 8) else f"{value:.6g}"
+            case Ref() | Group():
+                return self._nested(value, room)
+            case TaskRef(task):
+                name = safe(self._trace.task_names.get(task, "?")[:most])
+                return name if self._bare or self._open else f"<task {name}>"
+            case Opaque(text) if self._open and is_definition(self._trace, value):
+                return safe(text[:most].partition(" ")[2].removesuffix(">"))
+            case Opaque(text) | Literal(text):
+                return safe(text[:most])
+            case Cut(kind, head, size):
+                mark = f"… ({size:,} in all)"
+                start = safe(repr(head)[:-1] if kind == "str" else head)
+                return fitting(start, max(room - len(mark), 4)) + mark
+        return repr(value)
+
+    def _nested(self, value: Ref | Group, room: int) -> str:
+        target = value.id if isinstance(value, Ref) else None
+        if target is not None and target in self._open:
+            return "↻"
+        if room <= 0 or len(self._open) >= _DEEPEST:
+            return "…"
+        self._open.append(target)
+        text = self._group(value, room) if isinstance(value, Group) else self._object(value, room)
+        self._open.pop()
+        return text
+
+    def _group(self, group: Group, room: int) -> str:
+        size = len(group.items)
+        if group.fields:
+            fields = zip(group.fields, group.items, strict=False)
+            return self._record(group.type, fields, size, room)
+        if group.type == "frozenset":
+            return self._items("{", group.items, size, "}", room) if size else "frozenset()"
+        return self._items("(", group.items, size, ",)" if size == 1 else ")", room)
+
+    def _object(self, ref: Ref, room: int) -> str:
+        birth = self._trace.index.birth(ref.id)
+        if not isinstance(birth, New):
+            return "…"
+        if birth.type.startswith(_DEFINITIONS):
+            return safe(birth.type.partition(" ")[2] if len(self._open) > 1 else f"<{birth.type}>")
+        content = self._trace.index.content(ref.id, self._step)
+        size = len(content)
+        if isinstance(content, list):
+            if 1 < size <= _MOST_GROUPED and is_definition(self._trace, content[0]):
+                return self._functions(content, room)
+            return self._items("[", content, size, "]", room)
+        if birth.shape == "set":
+            return self._items("{", content, size, "}", room) if size else "set()"
+        if birth.shape == "dict":
+            entries = (self._entry(key, item) for key, item in content.items())
+            return _joined("{", entries, size, "}", room)
+        if is_promise(birth):
+            return self._promise(content, room)
+        if is_primitive(birth):
+            return self._primitive(birth.type, content, room)
+        return self._record(birth.type, content.items(), size, room)
+
+    def _items(self, left: str, items: Iterable[Value], size: int, right: str, room: int) -> str:
+        return _joined(left, (self._part("", item) for item in items), size, right, room)
+
+    def _functions(self, items: list[Value], room: int) -> str:
+        """Closures of one function all read alike, so they are counted: `[job ×8]`."""
+        runs = [(name, len(list(run))) for name, run in groupby(self.write(i, room) for i in items)]
+        return f"[{', '.join(name if n == 1 else f'{name} ×{n}' for name, n in runs)}]"
+
+    def _record(self, name: str, pairs: Iterable[tuple[Value, Value]], size: int, room: int) -> str:
+        fields = (self._part(f"{safe(str(key))}=", item) for key, item in pairs)
+        return _joined(f"{safe(name)}(", fields, size, ")", room) if size else f"<{safe(name)}>"
+
+    def _part(self, prefix: str, value: Value) -> Callable[[int], str]:
+        return lambda room: prefix + self.write(value, room - len(prefix))
+
+    def _entry(self, key: Value, value: Value) -> Callable[[int], str]:
+        return lambda room: self._part(f"{self.write(key, room)}: ", value)(room)
+
+    def _promise(self, fields: Mapping[Value, Value], room: int) -> str:
+        state = safe(str(fields.get("state")))
+        results = [item for key, item in islice(fields.items(), 2) if key != "state"]
+        if not results or results[0] is None:
+            return f"<{state}>"
+        return f"<{state}: {self.write(results[0], room - len(state) - 4)}>"
+
+    def _primitive(self, kind: str, fields: Mapping[Value, Value], room: int) -> str:
+        """`held by a, 2 waiting`. Out of a table's cell it has its type too."""
+        parts = []
+        if "holder" in fields:
+            holder = fields["holder"]
+            is_held = holder is not None or fields.get("since")
+            by = "" if holder is None else f" by {self.write(holder, room)}"
+            parts.append(f"held{by}" if is_held else "free")
+        elif "holders" in fields:
+            parts.append(f"{self.write(fields.get('value'), room)} free")
+        elif "set" in fields:
+            parts.append("set" if fields["set"] else "not set")
+        elif "items" in fields:
+            parts.append(self.write(fields["items"], room))
+        elif "lock" in fields:
+            parts.append(self.write(fields["lock"], room))
+        for key in _WAITING_LISTS:
+            tasks = fields.get(key)
+            size = isinstance(tasks, Ref) and len(self._trace.index.content(tasks.id, self._step))
+            if size:
+                parts.append(f"{size:,} waiting")
+        text = ", ".join(parts) or "nobody waiting"
+        return text if self._bare else f"{safe(kind)}({text})"
+
+
+_WAITING_LISTS = ("waiters", "getters", "putters")
+
+
+def _joined(
+    left: str, parts: Iterable[Callable[[int], str]], size: int, right: str, room: int
+) -> str:
+    """As many parts as fit, then the number of the others: `[1, 2, …+98]`."""
+    shown: list[str] = []
+    left_over = room - width_of(left) - len(right)
+    for part in parts:
+        shown.append(part(left_over))
+        left_over -= width_of(shown[-1]) + 2
+        if left_over < -2:
+            break
+    else:
+        return left + ", ".join(shown) + right
+    if size == 1:
+        return left + clip(shown[0], max(room - width_of(left) - len(right), 1)) + right
+    while True:
+        last = shown.pop()
+        left_over += width_of(last) + 2
+        mark = f"…+{size - len(shown):,}"
+        if len(mark) <= left_over or not shown:
+            break
+    others = f", …+{size - 1:,}"
+    if not shown and left_over - len(others) >= 8:
+        return left + clip(last, left_over - len(others)) + others + right
+    return left + ", ".join([*shown, mark]) + right
+
+
+def _is_word(text: str) -> bool:
+    """Whether a string cannot be taken for anything else without its quotes."""
+    return (
+        text[:1].isalpha()
+        and all(c.isalnum() or c in "_-./@" for c in text)
+        and text not in ("None", "True", "False", "nan", "inf")
+    )

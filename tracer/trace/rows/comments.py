@@ -1,0 +1,91 @@
+"""The `# trace:` comments with which a program words its own rows."""
+
+from __future__ import annotations
+
+import io
+import re
+import tokenize
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from keyword import iskeyword
+from typing import TYPE_CHECKING, NamedTuple
+
+from tracer.trace import events as ev
+
+if TYPE_CHECKING:
+    from tracer.trace.model import Trace
+
+_COMMENT = re.compile(r"#\s*trace:\s*(\S.*)")
+_NAME = re.compile(r"\{([^\W\d]\w*(?:\.[^\W\d]\w*)*)\}")
+_NOT_CODE = (tokenize.NL, tokenize.COMMENT, tokenize.INDENT, tokenize.DEDENT)
+_LONGEST_STATEMENT = 200
+
+
+class Comment(NamedTuple):
+    """One that `is_late` trails a statement such as `x = await f()`, and tells of its end."""
+
+    text: str
+    is_late: bool
+
+    @property
+    def names(self) -> list[str]:
+        return _NAME.findall(self.text)
+
+    def fill(self, read: Callable[[str], str | None]) -> str:
+        """Put in the value of each `{name}`. Other braces, and unknown names, stay as written."""
+        return _NAME.sub(lambda name: read(name[1]) or name[0], self.text)
+
+
+Comments = dict[int, Comment]
+"""By the steps that they word."""
+
+
+def find_comments(trace: Trace) -> Comments:
+    by_line = {
+        (file, line): comment
+        for file, source in enumerate(trace.header.sources)
+        if "trace:" in source.text
+        for line, comment in _comments_in(source.text)
+    }
+    if not by_line:
+        return {}
+    events, spots, lines = trace.events, trace.index.spots, {line for _, line in by_line}
+    return {
+        step: comment
+        for step, spot in enumerate(spots)
+        if spot.line in lines and (comment := by_line.get((spot.file, spot.line)))
+        if (_completes(trace, step) if comment.is_late else type(events[step]) is ev.Line)
+    }
+
+
+def end_of_statement(trace: Trace, step: int, last: int) -> int:
+    """Where a comment's names are read: after what its statement does, but not beyond `last`."""
+    spots = trace.index.spots
+    steps = range(step, min(step + _LONGEST_STATEMENT, last) + 1)
+    return max(later for later in steps if spots[later] is spots[step])
+
+
+def _completes(trace: Trace, step: int) -> bool:
+    """An `await` that raises leaves its statement with nothing stored, so nothing is told."""
+    events = trace.events
+    return isinstance(events[step], ev.Change | ev.Output) and (
+        step + 1 == len(events) or isinstance(events[step + 1], ev.Line | ev.Return)
+    )
+
+
+def _comments_in(text: str) -> Iterator[tuple[int, Comment]]:
+    """Each comment, with the first line of the statement that it trails."""
+    statement: list[tokenize.TokenInfo] = []
+    words = None
+    with suppress(tokenize.TokenError, SyntaxError, ValueError):
+        for token in tokenize.generate_tokens(io.StringIO(text, newline=None).readline):
+            if token.type == tokenize.NEWLINE:
+                if words:
+                    awaits = any(each.string == "await" for each in statement)
+                    is_late = awaits and not iskeyword(statement[0].string)
+                    yield statement[0].start[0], Comment(words, is_late)
+                statement, words = [], None
+            elif token.type not in _NOT_CODE:
+                statement.append(token)
+            elif statement and (comment := _COMMENT.search(token.string)):
+                words = comment[1].strip()

@@ -1,0 +1,103 @@
+"""What the running code can see at a step: a name's value, and an object's name."""
+
+from __future__ import annotations
+
+from collections import deque
+from collections.abc import Iterator
+from functools import cached_property
+from itertools import islice
+from typing import TYPE_CHECKING
+
+from tracer.trace import events as ev
+from tracer.trace.display import is_primitive, safe, show
+from tracer.trace.index import Spot
+from tracer.trace.values import Ref, Value
+
+if TYPE_CHECKING:
+    from tracer.trace.model import Trace
+
+_MOST_SCOPES = 12
+_MOST_VARIABLES = 200
+_MOST_ITEMS = 16
+_MOST_OPENED = 24
+
+
+class Sight:
+    """Every search is bounded, so that its cost does not depend on the size of the data."""
+
+    def __init__(self, trace: Trace, step: int, spot: Spot | None = None) -> None:
+        self._trace, self._index, self._step = trace, trace.index, step
+        self._spot = spot or trace.index.spots[step]
+
+    @cached_property
+    def scopes(self) -> list[int]:
+        """The running call, those that it closes over, its module, and then its callers."""
+        return list(dict.fromkeys(islice(self._scopes(), _MOST_SCOPES)))
+
+    def _scopes(self) -> Iterator[int]:
+        frame: Spot | None = self._spot
+        while frame:
+            scope = frame.scope
+            while scope is not None and isinstance(call := self._index.birth(scope), ev.Call):
+                yield scope
+                scope = call.outer
+            if frame is self._spot:
+                yield from self._modules(frame.file)
+            frame = frame.caller
+
+    def _modules(self, file: int) -> list[int]:
+        return [m for m in self._index.modules if self._trace.function_of(m).file == file]
+
+    def fields(self, holder: int) -> dict[Value, Value]:
+        content = self._index.content(holder, self._step)
+        return content if isinstance(content, dict) else {}
+
+    def find(self, path: str) -> tuple[int, str] | None:
+        """The scope or object that holds `name` or `name.attribute`, and the key in it."""
+        key, *attributes = path.split(".")
+        holder = next((scope for scope in self.scopes if key in self.fields(scope)), None)
+        for attribute in attributes:
+            value = None if holder is None else self.fields(holder).get(key)
+            holder, key = value.id if isinstance(value, Ref) else None, attribute
+        return (holder, key) if holder is not None and key in self.fields(holder) else None
+
+    def objects(self) -> Iterator[int]:
+        """The objects that the variables in sight refer to, nearest first."""
+        for scope in self.scopes:
+            values = islice(self.fields(scope).values(), _MOST_VARIABLES)
+            yield from (value.id for value in values if isinstance(value, Ref))
+
+    def name_of(self, target: int) -> str | None:
+        """The shortest way to write an object here: `lock`, `self.pending`, `groups['a']`.
+
+        The inner lists of a queue or a lock have the name of the queue or lock.
+        """
+        todo: deque[tuple[int, str]] = deque()
+        for scope in self.scopes:
+            for key, value in islice(self.fields(scope).items(), _MOST_VARIABLES):
+                if isinstance(value, Ref):
+                    if value.id == target:
+                        return safe(str(key))
+                    todo.append((value.id, safe(str(key))))
+        opened: set[int] = set()
+        while todo and len(opened) < _MOST_OPENED:
+            holder, name = todo.popleft()
+            birth = self._index.birth(holder)
+            if holder in opened or not isinstance(birth, ev.New):
+                continue
+            content = self._index.content(holder, self._step)
+            entries = enumerate(content) if isinstance(content, list) else content.items()
+            for key, value in islice(entries, _MOST_ITEMS):
+                if isinstance(value, Ref):
+                    opened.add(holder)
+                    path = name if is_primitive(birth) else self.path(name, birth, key)
+                    if value.id == target:
+                        return path
+                    todo.append((value.id, path))
+        return None
+
+    def path(self, name: str, birth: ev.New, key: Value) -> str:
+        """An attribute or an item of the object called `name`."""
+        if birth.shape == "object":
+            return f"{name}.{safe(str(key))}"
+        return f"{name}[{show(self._trace, key, self._step, 20)}]"

@@ -1,0 +1,223 @@
+"""The table as a sequence of rows. A row is a range of steps; the rest is made when asked for."""
+
+from __future__ import annotations
+
+from bisect import bisect_left, bisect_right
+from collections.abc import Sequence
+from copy import copy
+from functools import cached_property
+from operator import attrgetter
+from typing import TYPE_CHECKING, NamedTuple, cast, get_args, overload
+
+from tracer.trace import events as ev
+from tracer.trace.display import safe, show
+from tracer.trace.errors import TracerError
+from tracer.trace.header import Finding
+from tracer.trace.rows.columns import Chooser, Column
+from tracer.trace.rows.comments import find_comments
+from tracer.trace.rows.grouping import Detail, Span, Story, by_line, by_tick
+from tracer.trace.rows.sight import Sight
+from tracer.trace.rows.telling import Telling
+from tracer.trace.rows.variables import Variables
+
+if TYPE_CHECKING:
+    from tracer.trace.model import Trace
+
+DETAILS: tuple[Detail, ...] = get_args(Detail)
+
+_MOST_WRITES = 20
+
+
+class Cell(NamedTuple):
+    """A watched value after a row. The text is empty where the row's task has no such variable."""
+
+    text: str
+    changed: bool
+
+
+class Cells(NamedTuple):
+    """`output` is as the program wrote it, and only its start if the row printed very often."""
+
+    values: tuple[Cell, ...]
+    output: str
+
+
+class Row:
+    """The steps from `first` to `last`. `who` and `what` are safe to print."""
+
+    def __init__(self, table: Table, position: int, first: int, span: Span) -> None:
+        self._table, self._trace = table, table.trace
+        self.position = position
+        self.first, self.last = first, span.last
+        self.span = span
+
+    def __repr__(self) -> str:
+        return f"<Row {self.position}, steps {self.first}-{self.last}: {self.who} {self.what}>"
+
+    @cached_property
+    def _telling(self) -> Telling:
+        return Telling(self._trace, self._table.columns, self._table.comments, self.span)
+
+    @cached_property
+    def sight(self) -> Sight:
+        return Sight(self._trace, self.step)
+
+    @cached_property
+    def who(self) -> str:
+        return self._telling.who()
+
+    @cached_property
+    def what(self) -> str:
+        return self._telling.what()
+
+    @property
+    def step(self) -> int:
+        """The step that the task, file and line are those of."""
+        return self._telling.step
+
+    @property
+    def task(self) -> int | None:
+        return self._trace.index.spots[self.step].task
+
+    @property
+    def file(self) -> str:
+        return self._trace.header.sources[self._trace.index.spots[self.step].file].path
+
+    @property
+    def line(self) -> int:
+        """0 if the row runs none of the user's code."""
+        return self._trace.index.spots[self.step].line
+
+    @property
+    def tick(self) -> int:
+        return self._trace.state_at(self.span.start).tick
+
+    @property
+    def nanoseconds(self) -> int:
+        return self._trace.state_at(self.last).nanoseconds
+
+    @property
+    def folded(self) -> bool:
+        """Whether it stands for repeats, which `Table.unfold` spreads out."""
+        return bool(self.span.fold)
+
+    @property
+    def findings(self) -> list[Finding]:
+        findings, end = self._trace.header.findings, len(self._trace) - 1
+        return [f for f in findings if self.first <= min(max(f.step, 0), end) <= self.last]
+
+
+class Table(Sequence[Row]):
+    """Every step is in exactly one row. `watch` replaces the default columns."""
+
+    def __init__(self, trace: Trace, detail: Detail = "story", watch: Sequence[str] = ()) -> None:
+        self.trace = trace
+        self.comments = find_comments(trace)
+        self._variables = Variables(trace)
+        self._chooser = Chooser(self._variables, self.comments)
+        self.columns = self._chooser.named(watch) if watch else self._chooser.default()
+        self.detail = detail
+        self._spans = self._group()
+
+    def with_detail(self, detail: Detail) -> Table:
+        """The same columns at another level of detail."""
+        table = copy(self)
+        table.detail = detail
+        table._spans = table._group()
+        return table
+
+    def watchable(self) -> list[str]:
+        return self._chooser.watchable()
+
+    def __len__(self) -> int:
+        return len(self._spans)
+
+    @overload
+    def __getitem__(self, position: int) -> Row: ...
+    @overload
+    def __getitem__(self, position: slice) -> list[Row]: ...
+    def __getitem__(self, position: int | slice) -> Row | list[Row]:
+        chosen = range(len(self))[position]
+        if isinstance(chosen, range):
+            return [self[each] for each in chosen]
+        first = self._spans[chosen - 1].last + 1 if chosen else 0
+        return Row(self, chosen, first, self._spans[chosen])
+
+    def row_at(self, step: int) -> Row:
+        return self[bisect_left(self._spans, step, key=attrgetter("last"))]
+
+    def unfold(self, row: Row) -> int:
+        """Put a row's ticks in its place, or its lines if it is one tick. Say how many they are."""
+        spans = by_tick(self.trace, row.first, row.last)
+        if len(spans) == 1:
+            spans = by_line(self.trace, row.first, row.last)
+        self._spans[row.position : row.position + 1] = spans
+        return len(spans)
+
+    @property
+    def timed(self) -> bool:
+        """Whether the clock ever moves."""
+        return bool(self.trace.index.clocks)
+
+    @property
+    def notes(self) -> list[str]:
+        """What a reader of the table should know about the run."""
+        if (outside := self.trace.header.outside) is None:
+            return []
+        where = f"{outside.file}:{outside.line}"
+        return [
+            safe(f"This run may not repeat: {where} reached outside the loop ({outside.what}).")
+        ]
+
+    def cells(self, row: Row, width: int = 40) -> Cells:
+        """Each watched value after a row, in at most `width` cells, and the row's output."""
+        values = tuple(self.cell(row, column, width) for column in self.columns)
+        return Cells(values, self.output(row, _MOST_WRITES))
+
+    def cell(self, row: Row, column: Column, width: int) -> Cell:
+        change = column.last_change(row.last)
+        if change is None:
+            return Cell("", False)
+        is_touched = change >= row.first
+        holder = (
+            column.holders[change] if is_touched else self._holder_in_sight(row, column, change)
+        )
+        if holder is None:
+            return Cell("", False)
+        fields = self.trace.index.content(holder, row.last)
+        if not isinstance(fields, dict) or column.key not in fields:
+            return Cell("", is_touched)
+        return Cell(show(self.trace, fields[column.key], row.last, width, bare=True), is_touched)
+
+    def output(self, row: Row, most_writes: int | None = None) -> str:
+        """What a row wrote to standard output and standard error."""
+        steps = self.trace.index.outputs
+        low, high = bisect_left(steps, row.first), bisect_right(steps, row.last)
+        end = high if most_writes is None else min(high, low + most_writes)
+        texts = (cast(ev.Output, self.trace.events[step]).text for step in steps[low:end])
+        return "".join(texts) + "…" * (end < high)
+
+    def _holder_in_sight(self, row: Row, column: Column, change: int) -> int | None:
+        holder = column.holders[change]
+        family = column.families[holder]
+        if len(column.families) == 1:
+            return holder if row.first < self._variables.end_of(family, holder) else None
+        sight = row.sight
+        near = sight.objects() if family.reach == "attribute" else sight.scopes
+        return next((each for each in near if each in column.families), None)
+
+    def _group(self) -> list[Span]:
+        if self.detail not in DETAILS:
+            raise TracerError(f"there is no detail {self.detail!r}; there are {', '.join(DETAILS)}")
+        last = len(self.trace) - 1
+        spins = (
+            f.step for f in self.trace.header.findings if f.kind in ("starvation", "busy-wait")
+        )
+        spin = min((step for step in spins if 0 < step <= last), default=last + 1)
+        if last < 0:
+            return []
+        if self.detail == "story":
+            spans = Story(self.trace, self.columns, self.comments).spans(spin - 1)
+        else:
+            spans = (by_tick if self.detail == "tick" else by_line)(self.trace, 0, spin - 1)
+        return spans if spin > last else [*spans, Span(spin, last, last, "story", "spin")]

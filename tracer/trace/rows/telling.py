@@ -1,0 +1,211 @@
+"""A row's steps as one sentence. However long the row, only a bounded number of them are read."""
+
+from __future__ import annotations
+
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING, Any
+
+from tracer.trace import events as ev
+from tracer.trace.display import count, safe, show
+from tracer.trace.rows.changes import change_words
+from tracer.trace.rows.columns import Column
+from tracer.trace.rows.comments import Comments, end_of_statement
+from tracer.trace.rows.grouping import Span
+from tracer.trace.rows.sight import Sight
+from tracer.trace.rows.wording import (
+    code_at,
+    is_start,
+    listed,
+    step_words,
+    task_name,
+    wait_words,
+    who_at,
+)
+
+if TYPE_CHECKING:
+    from tracer.trace.model import Trace
+
+_WINDOW = 200
+"""How many steps are read at each end of a long row."""
+_MOST_PHRASES = 6
+
+
+class Telling:
+    def __init__(
+        self, trace: Trace, columns: Sequence[Column], comments: Comments, span: Span
+    ) -> None:
+        self._trace, self._spots = trace, trace.index.spots
+        self._events: Sequence[Any] = trace.events
+        self._columns, self._comments = columns, comments
+        self._span, self._detail = span, span.detail
+        self._steps = self._steps_to_read()
+        self.step = self._most_telling()
+        """The step whose task and line stand for the row."""
+
+    def who(self) -> str:
+        if self._span.fold in ("silence", "spin"):
+            waits = (s for s in self._steps if type(self._events[s]) is ev.Wait)
+            if names := list(dict.fromkeys(who_at(self._trace, step) for step in waits)):
+                return ", ".join(names[:2]) + ", …" * (len(names) > 2)
+        return who_at(self._trace, self.step)
+
+    def what(self) -> str:
+        if self._span.fold in ("silence", "spin", "loop"):
+            return self._repetition()
+        phrases = list(self._phrases())
+        if len(phrases) > _MOST_PHRASES:
+            phrases[_MOST_PHRASES - 2 : -1] = ["…"]
+        spot = self._spots[self.step]
+        if self._detail == "line" and spot.line:
+            code = code_at(self._trace, spot.file, spot.line)
+            if self.step in self._comments:
+                code = code.rpartition("#")[0].rstrip() or code
+            return f"{code}  ⇒ {'; '.join(phrases)}" if phrases else code
+        return "; ".join(phrases) or step_words(self._trace, self.step)
+
+    def _steps_to_read(self) -> Sequence[int]:
+        start, end = self._span.start, self._span.end
+        if end - start <= 2 * _WINDOW:
+            return range(start, end + 1)
+        steps = {*range(start, start + _WINDOW), *range(end - _WINDOW, end + 1)}
+        for marks in (self._trace.index.outputs, *(column.steps for column in self._columns)):
+            low = bisect_left(marks, start)
+            steps.update(marks[low : min(low + _MOST_PHRASES, bisect_right(marks, end))])
+        return sorted(steps)
+
+    def _most_telling(self) -> int:
+        """A worded line, else the last line of the task that the row is about."""
+        spots, span = self._spots, self._span
+        task = next(
+            (spots[s].task for s in self._steps if type(self._events[s]) not in _PRELUDE), None
+        )
+        if self._detail == "tick" and type(self._events[span.start]) is ev.Tick:
+            task = spots[span.start].task
+        own = [step for step in self._steps if spots[step].task == task] or [span.end]
+        placed = [step for step in own if spots[step].line] or own
+        if span.fold in ("spin", "loop"):
+            return placed[0]
+        worded = (step for step in placed if step in self._comments)
+        return next(worded, placed[-1])
+
+    def _repetition(self) -> str:
+        span, index = self._span, self._trace.index
+        ticks = bisect_right(index.ticks, span.end) - bisect_left(index.ticks, span.start)
+        if span.fold == "silence":
+            return f"only waiting, for {count(ticks, 'tick')}"
+        file = self._spots[self.step].file
+        lines = [
+            e.line for s in self._steps if type(e := self._events[s]) is ev.Line and e.file == file
+        ]
+        low, high = min(lines, default=0), max(lines, default=0)
+        where = "itself" if not low else f"line {low}" if low == high else f"lines {low}-{high}"
+        if span.fold == "loop":
+            return f"repeats {where}, {count(span.times, 'more time')}"
+        amount = count(ticks, "tick") if ticks > 1 else count(span.end - span.start + 1, "step")
+        return f"repeats {where} for ever (stopped after {amount})"
+
+    def _phrases(self) -> Iterator[str]:
+        """The phrases of another task than the row's begin with its name."""
+        subject = self._spots[self.step].task
+        told = list(self._told())
+        is_plain = not any(rank == _EVENT for _, _, rank in told)
+        previous = None
+        for step, words, rank in told:
+            if (rank == _VALUE and not is_plain) or words == previous:
+                continue
+            previous, task = words, self._spots[step].task
+            if task != subject and task is not None:
+                words = f"{task_name(self._trace, task)} {words}"
+            subject = task if task is not None else subject
+            yield words
+
+    def _told(self) -> Iterator[tuple[int, str, int]]:
+        trace, events, spots, span = self._trace, self._events, self._spots, self._span
+        is_story = self._detail == "story"
+        created = [s for s in self._steps if self._is_creation(s)]
+        timers = [s for s in self._steps if self._is_timer(s)]
+        cancels = [s for s in self._steps if type(events[s]) is ev.Cancel]
+        worded = {id(spots[step]) for step in self._steps if step in self._comments}
+        for step in self._steps:
+            event, spot = events[step], spots[step]
+            comment = id(spot) in worded
+            if step in self._comments:
+                yield step, self._filled(step), _EVENT
+            match event:
+                case ev.Line() | ev.Call() | ev.New() | ev.Return():
+                    pass
+                case ev.Tick() | ev.Run():
+                    if spot.task is not None and is_start(trace, spot.task, step):
+                        yield step, "starts", _EVENT
+                    elif not is_story and spot.task is None and type(event) is ev.Tick:
+                        yield step, step_words(trace, step), _FRAME
+                case ev.Wait():
+                    times = span.times if step == span.end else 1
+                    yield step, wait_words(trace, event, step, times), _FRAME
+                case ev.End(ev.SCRIPT, "returned") if is_story:
+                    pass
+                case ev.End():
+                    yield step, step_words(trace, step), _FRAME
+                case ev.Spawn() if created[:1] == [step]:
+                    names = [task_name(trace, events[s].task) for s in created[:3]]
+                    yield step, f"creates {listed(names, self._spawns(created))}", _EVENT
+                case ev.Cancel() if cancels[0] == step:
+                    words = step_words(trace, step)
+                    if len(cancels) > 1:
+                        names = [task_name(trace, events[s].task) for s in cancels]
+                        words = words.replace(names[0], listed(names), 1)
+                    yield step, words, _EVENT
+                case ev.Enqueue() if timers[:1] == [step] and not comment:
+                    many = f"sets {len(timers)} timers"
+                    yield step, many if len(timers) > 1 else step_words(trace, step), _FRAME
+                case ev.Enqueue(label="") if not is_story and event.task != spot.task:
+                    if not created or event.task not in {events[s].task for s in created}:
+                        yield step, step_words(trace, step), _FRAME
+                case ev.Output(_, stderr) if not comment:
+                    yield step, "prints to stderr" if stderr else "prints", _FRAME
+                case ev.Set() | ev.Delete() | ev.Splice() | ev.Clear() | ev.Batch() if not comment:
+                    yield from self._change(event, step)
+
+    def _change(self, change: ev.Change, step: int) -> Iterator[tuple[int, str, int]]:
+        column = next((column for column in self._columns if step in column.holders), None)
+        if column is None or self._detail == "line":
+            return
+        is_binding = column.holders[step] == change.target
+        words = change_words(self._trace, change, step, None if is_binding else column.name)
+        yield step, words, _VALUE if is_binding else _EVENT
+
+    def _is_creation(self, step: int) -> bool:
+        """A task that starts at once tells of that itself."""
+        after = self._events[step + 1 : step + 2]
+        return type(self._events[step]) is ev.Spawn and not (after and type(after[0]) is ev.Run)
+
+    def _spawns(self, created: list[int]) -> int:
+        """Tasks are numbered in order, so those in the unread middle of a long row count too."""
+        if len(self._steps) > self._span.end - self._span.start:
+            return len(created)
+        return int(self._events[created[-1]].task - self._events[created[0]].task + 1)
+
+    def _is_timer(self, step: int) -> bool:
+        event = self._events[step]
+        return type(event) is ev.Enqueue and event.due is not None and event.task is None
+
+    def _filled(self, worded: int) -> str:
+        step = end_of_statement(self._trace, worded, self._span.end)
+        sight = Sight(self._trace, step)
+
+        def read(name: str) -> str | None:
+            if (found := sight.find(name)) is None:
+                return None
+            value = sight.fields(found[0])[found[1]]
+            return (
+                value[:40]
+                if isinstance(value, str) and value
+                else show(self._trace, value, step, 40, bare=True)
+            )
+
+        return safe(self._comments[worded].fill(read))
+
+
+_PRELUDE = (ev.Spawn, ev.Clock)
+_VALUE, _FRAME, _EVENT = range(3)

@@ -1,0 +1,1 @@
+"""Ways to write a trace out. Each reads only a trace."""

@@ -1,0 +1,60 @@
+"""The table for an article: GitHub's Markdown, with values as code and changes in bold."""
+
+import re
+from collections.abc import Iterable
+from typing import TextIO
+
+from tracer.trace.display import safe
+from tracer.trace.rows import Cell, Row, Table
+from tracer.views.table_text import places_of, printed_lines
+
+_WIDEST_VALUE = 48
+# An underscore inside a word is plain text already.
+_MARKUP = re.compile(r"[\\`*\[\]<>|&~$]|(?<![^\W_])_|_(?![^\W_])")
+
+
+def write_markdown(table: Table, file: TextIO) -> None:
+    def write(cells: Iterable[str]) -> None:
+        file.write(f"| {' | '.join(cells)} |\n")
+
+    places, has_output = places_of(table), bool(table.trace.index.outputs)
+    names = [_code(column.name) for column in table.columns]
+    headings = ["Who", "What happens", *names, *["Output"] * has_output]
+    write([*map(str.capitalize, places), *headings])
+    write(["--:"] * len(places) + ["---"] * len(headings))
+    for row in table:
+        output = "<br>".join(map(_code, printed_lines(table.output(row))))
+        write(
+            [
+                *(_text(read(row)) for read in places.values()),
+                _text(row.who),
+                _what(row),
+                *map(_value, table.cells(row, _WIDEST_VALUE).values),
+                *[output] * has_output,
+            ]
+        )
+    for finding in table.trace.header.findings:
+        where = _text(safe(f"{finding.file}:{finding.line}"))
+        file.write(f"\n**{finding.kind}** at {where}: {_text(safe(finding.message))}\n")
+    for note in table.notes:
+        file.write(f"\n{_text(note)}\n")
+
+
+def _what(row: Row) -> str:
+    return _text(row.what) + "".join(f" **({finding.kind})**" for finding in row.findings)
+
+
+def _value(cell: Cell) -> str:
+    return f"**{_code(cell.text)}**" if cell.changed and cell.text else _code(cell.text)
+
+
+def _text(text: str) -> str:
+    return _MARKUP.sub(r"\\\g<0>", text)
+
+
+def _code(text: str) -> str:
+    if not text.strip():
+        return ""
+    fence = "`" * (max(map(len, re.findall("`+", text)), default=0) + 1)
+    space = " " * (text[0] in "` " or text[-1] in "` ")
+    return fence + space + text.replace("|", r"\|") + space + fence

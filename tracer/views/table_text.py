@@ -1,0 +1,195 @@
+"""The table for a terminal. Column widths come from a sample of the rows, so that it can stream."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from itertools import zip_longest
+
+from tracer.trace.display import clip, safe, seconds, width_of
+from tracer.trace.header import Header
+from tracer.trace.rows import Row, Table
+from tracer.trace.rows.columns import Column
+from tracer.views.terminal import Style, Terminal, wrap
+
+_GAP = 2
+_SAMPLE = 150
+_WIDEST_WHO = 18
+_WHAT = (26, 44, 100)
+_VALUE = (12, 24, 60)
+"""The widths that a column needs, would like, and can use."""
+_NARROWEST_OUTPUT = 36
+
+
+@dataclass
+class _Field:
+    heading: str
+    wanted: int
+    width: int = 0
+
+    @property
+    def heading_lines(self) -> list[str]:
+        """`queue.consumer_queue` breaks after its dot."""
+        owner, dot, name = self.heading.rpartition(".")
+        parts = [self.heading] if width_of(self.heading) <= self.width else [owner + dot, name]
+        return [clip(part, self.width) for part in parts if part]
+
+
+def printed_lines(output: str) -> list[str]:
+    lines = output.removesuffix("\n").split("\n") if output else []
+    return [safe(line.expandtabs()) for line in lines]
+
+
+def title_of(header: Header) -> str:
+    """`pool_example --limit 1`: the program, and the flags that make this run of it."""
+    changed = (p for p in header.parameters if p.value != p.default)
+    flags = [f"{parameter.flag} {parameter.written_value}" for parameter in changed]
+    return safe(" ".join([header.program, *flags]))
+
+
+def places_of(table: Table) -> dict[str, Callable[[Row], str]]:
+    """The columns that say when and where a row happens, by their headings."""
+    has_files = len(table.trace.header.sources) > 1
+    places: dict[str, Callable[[Row], str]] = {"#": lambda row: str(row.position + 1)}
+    if table.detail != "story":
+        places["tick"] = lambda row: str(row.tick)
+    if table.timed:
+        places["time"] = lambda row: seconds(round(row.nanoseconds, -3))
+    if table.detail == "line":
+        places["line"] = lambda row: (
+            f"{safe(row.file)}:" * has_files + str(row.line) if row.line else ""
+        )
+    return places
+
+
+def write_text(table: Table, terminal: Terminal) -> None:
+    _Text(table, terminal).write()
+
+
+class _Text:
+    def __init__(self, table: Table, terminal: Terminal) -> None:
+        self._table, self._terminal = table, terminal
+        spread = range(len(table) - 1, -1, -max(len(table) // _SAMPLE, 1))
+        rows = [table[position] for position in sorted({*range(len(table))[:_SAMPLE], *spread})]
+        self._places = [
+            (_field(heading, [read(row) for row in rows]), read)
+            for heading, read in places_of(table).items()
+        ]
+        self._who = _field("who", [row.who for row in rows])
+        self._what = _field("what happens", [row.what for row in rows])
+        self._values = {
+            column: _field(column.name, [table.cell(row, column, _VALUE[2]).text for row in rows])
+            for column in table.columns
+        }
+        printed = [line for row in rows for line in printed_lines(table.cells(row, 1).output)]
+        self._output = _field("output", printed) if table.trace.index.outputs else _Field("", 0)
+        self._left_out: list[Column] = []
+        self._share_out_width()
+
+    def _fields(self) -> list[_Field]:
+        fields = [*(field for field, _ in self._places), self._who, self._what]
+        return [field for field in (*fields, *self._values.values(), self._output) if field.width]
+
+    def _spare(self) -> int:
+        """The last gap counts by half, as it may hold the mark of a change."""
+        return self._terminal.width + 1 - sum(field.width + _GAP for field in self._fields())
+
+    def _share_out_width(self) -> None:
+        """First what each column needs, from the left; then what each would like; then output."""
+        for field, _ in self._places:
+            field.width = field.wanted
+        self._who.width = min(self._who.wanted, _WIDEST_WHO, self._terminal.width // 6)
+        self._what.width = min(self._what.wanted, _WHAT[0], self._spare() - _GAP)
+        while self._what.width < min(self._what.wanted, _VALUE[0]) and len(self._places) > 1:
+            self._what.width += self._places.pop()[0].width + _GAP
+        for column, field in list(self._values.items()):
+            name = min(width_of(column.name.rpartition(".")[2]), _VALUE[1])
+            needed = max(min(field.wanted, _VALUE[0]), name)
+            if needed + _GAP <= self._spare():
+                field.width = needed
+            else:
+                self._left_out.append(column)
+                del self._values[column]
+        for level in (1, 2):
+            self._grow(
+                [(self._what, _WHAT[level]), *((f, _VALUE[level]) for f in self._values.values())]
+            )
+            room = self._spare() - _GAP
+            if level == 1 and room >= min(self._output.wanted, _NARROWEST_OUTPUT):
+                self._output.width = min(self._output.wanted, _NARROWEST_OUTPUT)
+            if self._output.width:
+                self._grow([(self._output, _VALUE[2] * level)])
+
+    def _grow(self, limits: list[tuple[_Field, int]]) -> None:
+        for _ in range(self._spare()):
+            if short := [field for field, most in limits if field.width < min(field.wanted, most)]:
+                # Whichever is nearest to whole is made whole.
+                min(short, key=lambda field: field.wanted - field.width).width += 1
+
+    def write(self) -> None:
+        terminal, header = self._terminal, self._table.trace.header
+        terminal.paragraph(title_of(header), "bold")
+        fields = self._fields()
+        headings = zip_longest(*(reversed(field.heading_lines) for field in fields), fillvalue="")
+        for line in reversed(list(headings)):
+            cells = zip(line, fields, strict=True)
+            terminal.line("".join(terminal.pad(text, f.width + _GAP, "bold") for text, f in cells))
+        terminal.line(terminal.paint("  ".join("─" * field.width for field in fields), "dim"))
+        for row in self._table:
+            self._write_row(row)
+        notes = [*self._legend(), *self._table.notes]
+        if notes:
+            terminal.line()
+        for note in notes:
+            terminal.paragraph(note, "dim")
+        for finding in header.findings:
+            terminal.line()
+            first, *evidence = str(finding).split("\n")
+            terminal.paragraph(safe(first), "red")
+            for text in evidence:
+                terminal.paragraph(safe(text.removeprefix("    ")), lead="    ")
+
+    def _legend(self) -> list[str]:
+        keys = ["* changed"] if self._values and not self._terminal.color else []
+        if self._output.wanted and not self._output.width:
+            keys.append("» printed")
+        if self._left_out:
+            names = ", ".join(column.name for column in self._left_out)
+            keys.append(f"no room for {names} (choose with --watch)")
+        return ["   ".join(keys)] if keys else []
+
+    def _write_row(self, row: Row) -> None:
+        terminal, pad = self._terminal, self._terminal.pad
+        style: Style = "red" if row.findings else "dim" if row.span.fold == "silence" else ""
+        lead = "".join(
+            pad(clip(read(row), field.width).rjust(field.width), field.width + _GAP, "dim")
+            for field, read in self._places
+        )
+        lead += pad(clip(row.who, self._who.width), self._who.width + _GAP, style)
+        indent = " " * (sum(f.width + _GAP for f, _ in self._places) + self._who.width + _GAP)
+        values = "".join(self._cell(row, column, f.width) for column, f in self._values.items())
+        blank = " " * sum(field.width + _GAP for field in self._values.values())
+        printed = printed_lines(self._table.output(row))
+        beside = [
+            part
+            for line in printed
+            if self._output.width
+            for part in wrap(line, self._output.width)
+        ]
+        for what, output in zip_longest(wrap(row.what, self._what.width), beside, fillvalue=""):
+            what = pad(what, self._what.width + _GAP, style)
+            terminal.line(lead + what + values + terminal.paint(output, "green"))
+            lead, values = indent, blank
+        for line in () if self._output.width else printed:
+            terminal.paragraph(line, "green", f"{indent}» ")
+        for finding in row.findings:
+            terminal.paragraph(f"{finding.kind} (see below)", "red", f"{indent}! ")
+
+    def _cell(self, row: Row, column: Column, width: int) -> str:
+        text, changed = self._table.cell(row, column, width)
+        mark = "*" * (changed and not self._terminal.color)
+        return self._terminal.pad(text + mark, width + _GAP, "changed" if changed else "")
+
+
+def _field(heading: str, texts: list[str]) -> _Field:
+    return _Field(heading, max(map(width_of, [heading, *texts])))
