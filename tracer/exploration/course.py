@@ -106,7 +106,7 @@ class Timekeeper:
         finally:
             session.scheduler.stretch = None
         self._catch_up(journal.events, journal.step + 1)
-        if session.scheduler.was_read and not self.course.doubt:
+        if session.scheduler.readings and not self.course.doubt:
             self.course.doubt = "the program reads the clock"
 
     def _begin(self, task: int, line: int, written: int) -> int:
