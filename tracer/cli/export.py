@@ -1,0 +1,46 @@
+"""`tracer export`"""
+
+from collections.abc import Sequence
+
+import click
+
+from tracer.cli.destination import checked_destination
+from tracer.cli.options import program_command, row_options
+from tracer.cli.request import Request
+from tracer.trace.atomic import write_atomically
+from tracer.trace.masking import masked
+from tracer.trace.rows import Detail, Table
+from tracer.views.html import html_page
+from tracer.views.perfetto import perfetto_json
+
+
+@program_command(
+    "tracer export pool_example -o pool.html",
+    "tracer export hang.trace.jsonl -o timeline.json --format perfetto",
+    opens_traces=True,
+)
+@click.argument("source")
+@click.option("-o", "--output", metavar="FILE", required=True, help="The file to write.")
+@click.option(
+    "--format",
+    type=click.Choice(["html", "perfetto"]),
+    help="[default: perfetto for a .json file, else html]",
+)
+@row_options
+def export(
+    request: Request,
+    source: str,
+    output: str,
+    format: str | None,
+    detail: Detail,
+    watch: Sequence[str],
+) -> None:
+    """Write a page to share, or a timeline for Perfetto.
+
+    SOURCE is an example's name, a .py file or a saved trace. The page is one file, and needs no
+    network.
+    """
+    destination = checked_destination(output, source)
+    table = Table(masked(request.trace(source)), detail, watch)
+    is_timeline = format == "perfetto" if format else destination.suffix.lower() == ".json"
+    write_atomically(destination, perfetto_json(table) if is_timeline else [html_page(table)])
