@@ -78,7 +78,7 @@ def test_a_listener_that_starves_the_loop_is_stopped_at_12_seconds(example, caus
     assert trace.output.splitlines() == FIVE_LINES
     assert (finding.kind, source_line(trace, finding)) == ("starvation", "while True:")
     assert cause in finding.message
-    assert "the timer due at 15 s can never fire" in finding.message
+    assert "the timer due at 15s can never fire" in finding.message
     assert trace.state_at(finding.step).clock == 12
     assert finding.step < 150 < len(trace) < 3000
 

@@ -11,10 +11,9 @@ from tracer.trace.values import Ref, TaskRef
 
 
 @pytest.fixture
-def run(tmp_path):
+def run(script):
     def run(source, **options):
-        path = tmp_path / "program.py"
-        path.write_text("from tracer.js import *\n" + dedent(source).lstrip("\n"))
+        path = script("from tracer.js import *\n" + dedent(source).lstrip("\n"))
         return Session(path, **options).run()
 
     return run

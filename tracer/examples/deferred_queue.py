@@ -1,8 +1,8 @@
-"""The listener is started by enqueue and stops when the queue is empty, so no turn is wasted.
+"""The listener runs only while there are tasks.
 
-A flag keeps a second listener from starting. `--fail 2` shows its weakness: the second task's
-exception ends the listener with the flag still set, and no later task ever runs. The cure is to
-catch the exception around `await task()`.
+`enqueue` starts it, and a flag keeps a second one from starting, so no turn is wasted. `--fail 2`
+shows the weakness: the second task's exception ends the listener with the flag still set, and no
+later task ever runs. The cure is to catch the exception around `await task()`.
 """
 
 from collections import deque
@@ -20,7 +20,7 @@ def enqueue(task: Callable[[], Promise[None]]) -> None:
     global is_processing
     queue.append(task)
     if not is_processing:
-        is_processing = True  # trace: sets the flag and starts the listener
+        is_processing = True  # trace: sets the flag to {is_processing}
         listen()
 
 
@@ -30,18 +30,21 @@ async def listen() -> None:
     while queue:
         task = queue.popleft()  # trace: takes the next task
         await task()
-    is_processing = False  # trace: clears the flag and stops
+    is_processing = False  # trace: sets the flag to {is_processing}
 
 
 def sleep_3_seconds(number: int) -> Callable[[], Promise[None]]:
     def expire(resolve: Settle, reject: Settle) -> None:
         if number == FAIL:
-            reject(RuntimeError(f"task {number} failed"))
+            reject(RuntimeError(f"task {number} failed"))  # trace: rejects the task's promise
         else:
             print("Time expired. Resolving!")
             resolve()
 
-    return lambda: Promise(lambda resolve, reject: set_timeout(expire, 3000, resolve, reject))
+    def task() -> Promise[None]:
+        return Promise(lambda resolve, reject: set_timeout(expire, 3000, resolve, reject))
+
+    return task
 
 
 for number in range(1, 5):

@@ -1,4 +1,4 @@
-"""A listener awaits a resolved promise when its queue is empty, and still starves the loop.
+"""A listener that awaits a resolved promise still starves the loop.
 
 That `await` only queues a microtask, and the loop does not turn until the microtasks have run out.
 Each one here queues the next, so the 15 s timer cannot fire.

@@ -1,4 +1,4 @@
-"""A listener spins when its queue is empty, and blocks the only thread.
+"""A listener that spins on an empty queue blocks the thread.
 
 All is well while there are tasks, because each `await` lets the loop turn. After the last one the
 listener never awaits again, so the 15 s timer cannot fire.

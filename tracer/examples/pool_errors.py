@@ -1,4 +1,4 @@
-"""A task of the pool fails: reject at once, stop the workers, or collect the errors.
+"""A pool's task fails: reject, stop or collect.
 
 With `reject`, Promise.all rejects at once, yet the other workers go on starting tasks. With `stop`
 they start no more, and the pool rejects once they are idle. With `collect` every task runs, and

@@ -1,7 +1,7 @@
-"""The pool on timers: the finishing order follows the delays.
+"""The pool on timers instead of ticks.
 
-Each task sleeps for its delay in milliseconds. A real clock would make close finishes a matter of
-luck. The virtual one gives the same order in every run, and takes no time.
+Each task sleeps for its delay in milliseconds, so the finishing order follows the delays. A real
+clock would make close finishes a matter of luck. The virtual one gives the same order every time.
 """
 
 from collections.abc import Callable

@@ -1,7 +1,7 @@
-"""Runners take tasks from a queue, and sleep in a second queue when there is none.
+"""Runners take queued tasks, or sleep until one comes.
 
-A new task goes straight to a sleeping runner if there is one, and into the task queue if not. Its
-caller gets a promise of the result. `--fail 3` makes the third task fail.
+A new task goes straight to a runner if one sleeps in the consumer queue, and into the task queue
+if not. Its caller gets a promise of the result. `--fail 3` makes the third task fail.
 """
 
 from collections import deque
@@ -38,7 +38,7 @@ class TaskQueue:
         if self.task_queue:
             resolve(self.task_queue.popleft())  # trace: takes the next queued task
         else:
-            self.consumer_queue.append(resolve)  # trace: finds no task and joins the consumers
+            self.consumer_queue.append(resolve)  # trace: joins the consumer queue
 
     def add_task(self, task: Callable[[], Promise[str]]) -> Promise[str]:
         def submit(resolve: Settle, reject: Settle) -> None:

@@ -1,4 +1,4 @@
-"""A listener awaits set_immediate when its queue is empty: timers fire, but it never rests.
+"""A listener that awaits set_immediate lets timers fire, but never rests.
 
 An immediate is a macrotask, so the loop turns and the 15 s timer fires. The price is a turn of the
 loop for every look at an empty queue, for ever.

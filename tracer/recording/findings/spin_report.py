@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 from tracer.loop.spin_source import outline_of
 from tracer.trace import events as ev
+from tracer.trace.display import seconds
 from tracer.trace.header import Finding, FindingKind, Header
 from tracer.trace.index import Spot
 from tracer.trace.model import Trace
@@ -42,7 +43,7 @@ class _Spin:
         self._trace = Trace(header, events)
         self.state = self._trace.state_at(-1)
         self.start = cycle.start_in(events)
-        self._since = _seconds(self._trace.state_at(self.start).nanoseconds)
+        self._since = seconds(self._trace.state_at(self.start).nanoseconds)
 
     def starvation(self) -> Finding:
         if self._sample.line:
@@ -52,7 +53,7 @@ class _Spin:
         timers = self.state.queues.get("timers", [])
         message = f"from {self._since} on, {cause}"
         if timers:
-            message += f", so the timer due at {_seconds(timers[0].due or 0)} can never fire"
+            message += f", so the timer due at {seconds(timers[0].due or 0)} can never fire"
         starved = [
             job
             for jobs in self.state.queues.values()
@@ -146,7 +147,7 @@ class _Spin:
         what += self._where(", set at", index.spots[index.enqueued[job.job]])
         if job.due is None:
             return f"a callback in the {job.queue} queue can never run ({what})"
-        return f"the timer due at {_seconds(job.due)} can never fire ({what})"
+        return f"the timer due at {seconds(job.due)} can never fire ({what})"
 
     def _where(self, words: str, spot: Spot) -> str:
         known = spot.line and self._session.recording
@@ -164,7 +165,3 @@ def _can_end(code: ast.AST) -> bool:
 def _some(texts: Iterator[str], total: int) -> list[str]:
     more = [f"and {total - _MOST_LISTED:,} more"] if total > _MOST_LISTED else []
     return [*islice(texts, _MOST_LISTED), *more]
-
-
-def _seconds(nanoseconds: int) -> str:
-    return f"{nanoseconds / 1e9:.9g} s"
