@@ -158,13 +158,13 @@ def _like(default: Any, text: str) -> object:
 
 
 def _items(defaults: list[object], text: str) -> list[object]:
-    if text.startswith(("(", "[", "{")):
-        return list(ast.literal_eval(text))
-    words = [word.strip() for word in text.removesuffix(",").split(",")] if text else []
     types = {type(item) for item in defaults}
-    if len(types) == 1:
-        return [_like(defaults[0], word) for word in words]
-    items = [_like(None, word) for word in words]
-    if types == {int, float} and not all(type(item) in types for item in items):
+    if text.startswith(("(", "[", "{")):
+        items = list(ast.literal_eval(text))
+    else:
+        words = [word.strip() for word in text.removesuffix(",").split(",")] if text else []
+        items = [_like(defaults[0] if len(types) == 1 else None, word) for word in words]
+    numbers = {int, float}
+    if types and types <= numbers and not all(type(item) in numbers for item in items):
         raise ValueError(text)
     return items

@@ -72,7 +72,7 @@ def plain(trace: Trace, value: Value, step: int) -> object:
             return "…"
         content = trace.index.content(target, step)
         if isinstance(content, list):
-            items: list[Any] = []
+            items: Any = deque() if birth.type == "deque" else []
             made[target] = items
             items.extend([convert(item, depth) for item in content])
             if birth.type in _SEQUENCES and all(item is not items for item in items):
@@ -103,4 +103,4 @@ def _bytearray(items: list[Any]) -> object:
     return bytearray(items) if all(type(i) is int and 0 <= i < 256 for i in items) else items
 
 
-_SEQUENCES: dict[str, Any] = {"deque": deque, "tuple": tuple, "bytearray": _bytearray}
+_SEQUENCES: dict[str, Any] = {"tuple": tuple, "bytearray": _bytearray}

@@ -10,7 +10,14 @@ import heapq
 from collections import Counter
 from collections.abc import Callable
 from functools import partial
-from types import BuiltinFunctionType, FunctionType, MethodType, MethodWrapperType, ModuleType
+from types import (
+    BuiltinFunctionType,
+    FunctionType,
+    MethodDescriptorType,
+    MethodType,
+    MethodWrapperType,
+    ModuleType,
+)
 from typing import Any
 
 from tracer.recording.heap import loans, operations, targets, trust
@@ -29,6 +36,8 @@ class Calls:
             id(delattr): partial(self._on_attribute, delattr),
             id(bisect.insort_left): partial(self._insort, bisect.insort_left),
             id(bisect.insort_right): partial(self._insort, bisect.insort_right),
+            id(map): partial(self._mapping, map),
+            id(filter): partial(self._mapping, filter),
         }
         for function in (heapq.heappush, heapq.heappop, heapq.heapreplace, heapq.heappushpop):
             self._wrappers[id(function)] = partial(self._on_heap, function)
@@ -57,14 +66,19 @@ class Calls:
             shadow = self._heap.find(callee.__self__)
             inherits = shadow and shadow.kind.read and not shadow.kind.is_view
             return None if inherits or not self._is_harmless(function) else callee
+        if cls is MethodDescriptorType:
+            return None if callee.__name__ in MUTATORS or "into" in callee.__name__ else callee
         if cls is FunctionType:
             return callee if self._is_harmless(callee) else None
         if issubclass(cls, type):
             module, name = of_class(callee, "__module__"), of_class(callee, "__name__")
             known = trust.only_reads(module, name) or is_users(callee, self._heap.modules)
-            return callee if known else None
+            return callee if known else self._wrappers.get(id(callee))
         if cls is partial:
-            return callee if self.resolve(callee.func) is callee.func else None
+            known = self.resolve(callee.func)
+            if known is None or known is callee.func:
+                return None if known is None else callee
+            return partial(known, *callee.args, **callee.keywords)
         return callee if self._heap.is_traced(inherited(cls, "__call__")) else None
 
     @staticmethod
@@ -79,11 +93,11 @@ class Calls:
         known = self.resolve(callback)
         if known is callback:
             return
-        owner = getattr(callback, "__self__", None) if known else None
+        owner = getattr(callback, "__self__", None) if known is not None else None
         if (shadow := self._heap.find(owner)) and callback.__name__ in _NEED_NO_RESULT:
             operations.record(self._heap, shadow, owner, callback.__name__, args, None)
         else:
-            loans.returned(self._heap, [callback, *args], kept=not known)
+            loans.returned(self._heap, [callback, *args], kept=known is None)
 
     def _is_harmless(self, function: Any) -> bool:
         if self._heap.is_traced(function):
@@ -140,14 +154,27 @@ class Calls:
             raise
         self._on_owner(items.insert, "insert", index, item)
 
+    def _mapping(self, cls: Any, /, *args: object, **options: object) -> object:
+        """`map` and `filter` change nothing themselves, so all depends on their function."""
+        if args and args[0] is not None:
+            if (known := self.resolve(args[0])) is None:
+                loans.returned(self._heap, args, kept=True)
+            else:
+                args = (known, *args[1:])
+        try:
+            return cls(*args, **options)
+        except BaseException as error:
+            hide_frame(error)
+            raise
+
     def _on_attribute(self, function: Any, /, *args: Any, **options: object) -> None:
         try:
             function(*args, **options)
         except BaseException as error:
             hide_frame(error)
             raise
-        if shadow := self._heap.find(args[0]):
-            targets.record_attribute(self._heap, shadow, args[0], str.__str__(args[1]))
+        shadow = self._heap.find(args[0])
+        targets.record_attribute(self._heap, shadow, args[0], str.__str__(args[1]))
 
 
 _ALL_OR_NOTHING = frozenset({"pop", "popleft", "popitem", "remove", "move_to_end"})

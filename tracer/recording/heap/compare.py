@@ -1,7 +1,7 @@
 """Finds what changed in an object by comparing it with its shadow. This costs its whole size."""
 
 from tracer.recording.heap.heap import Heap
-from tracer.recording.heap.shadows import Held, Shadow, same, value_of
+from tracer.recording.heap.shadows import ABSENT, Held, Shadow, same, value_of
 from tracer.trace.events import Edit
 
 
@@ -35,8 +35,9 @@ def _list_edits(shadow: Shadow, new: list[Held]) -> list[Edit | None]:
 
 
 def _entry_edits(shadow: Shadow, entries: list[tuple[Held, Held]]) -> list[Edit | None]:
-    keys = dict.fromkeys(value_of(key) for key, _ in entries)
-    edits: list[Edit | None] = [shadow.remove(k) for k in list(shadow.content) if k not in keys]
+    keys = {key: key for key in (value_of(held) for held, _ in entries)}
+    gone = [key for key in shadow.content if not same(key, keys.get(key, ABSENT))]
+    edits: list[Edit | None] = list(map(shadow.remove, gone))
     kept = zip(shadow.content, keys, strict=False)
     if shadow.kind.shape == "dict" and any(old != new for old, new in kept):
         edits.append(shadow.clear())

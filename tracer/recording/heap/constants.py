@@ -162,6 +162,10 @@ def _module(module: ModuleType, longest: int) -> Value:
     return _opaque(f"<module {name if type(name) is str else '?'}>", longest)
 
 
+def _slice(span: slice, longest: int) -> Value:
+    return _opaque(f"slice{brief((span.start, span.stop, span.step))}", longest)
+
+
 def _named(what: str) -> Writer:
     return lambda obj, longest: _opaque(f"<{what} {obj.__name__}>", longest)
 
@@ -174,6 +178,7 @@ _WRITERS: list[tuple[type, Writer]] = [
     (bytes, _bytes),
     (BaseException, lambda error, longest: _opaque(exception_text(error), longest)),
     (type, lambda cls, longest: _opaque(f"<class {of_class(cls, '__name__')}>", longest)),
+    (slice, _slice),
     (ModuleType, _module),
     (FunctionType, _named("function")),
     (MethodType, _method),

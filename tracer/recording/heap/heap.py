@@ -125,8 +125,11 @@ class Heap:
     def commit(self, shadow: Shadow, edits: Iterable[Edit | None]) -> bool:
         """Record one operation's edits as one step, and say whether there were any."""
         made = [edit for edit in edits if edit]
-        if made:
-            self.add(made[0] if len(made) == 1 else Batch(shadow.id, made))
+        if len(made) > 1 and not shadow.kind.is_definition:
+            self.add(Batch(shadow.id, made))
+        else:
+            for edit in made:  # A module's variables each have a history of their own.
+                self.add(edit)
         return bool(made)
 
     def adopt(self, obj: object, shadow: Shadow) -> None:

@@ -54,6 +54,7 @@ class Kind:
 
 
 UNSET = object()
+TRACEBACK = vars(BaseException)["__traceback__"]
 
 
 def of_class(cls: type, name: str) -> Any:

@@ -26,9 +26,9 @@ def returned(heap: Heap, lent: Iterable[object], *, kept: bool) -> None:
         if cls is int or cls is str or cls is float or obj is None or id(obj) in seen:
             continue
         seen.add(id(obj))
-        if not (shadow := heap.find(obj)):
+        if not (shadow := heap.find(obj)) or shadow.kind.read is None:
             todo += _within(heap, obj)
-        elif shadow.kind.read and (id(obj) in handed or not shadow.kind.is_definition):
+        elif id(obj) in handed or not shadow.kind.is_definition:
             compare(heap, shadow, obj)
             if kept:
                 lend(heap, shadow)
@@ -46,10 +46,10 @@ def touch(heap: Heap, shadow: Shadow, obj: object) -> None:
     """The user's code is about to use an object that untraced code may have changed."""
     base, size = shadow.kind.base, len(shadow.content)
     if base is None or base.__len__(obj) == size:
-        if shadow.seen == heap.epoch:
-            return
-        shadow.credit += _ITEMS_PER_TOUCH
-        if shadow.credit < size:
+        # A change is far likelier after a tick or a library call, so those get most of the looks.
+        is_likely = shadow.seen != heap.epoch
+        shadow.credit += _ITEMS_PER_TOUCH if is_likely else 1
+        if shadow.credit < (size if is_likely else size * _FREE_COMPARISONS // 2):
             return
         shadow.credit -= size
     shadow.seen = heap.epoch

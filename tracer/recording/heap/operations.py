@@ -13,6 +13,7 @@ from tracer.recording.heap.compare import compare
 from tracer.recording.heap.heap import Heap
 from tracer.recording.heap.shadows import Held, Shadow, same, value_of
 from tracer.trace.events import Edit
+from tracer.trace.values import Value
 
 Edits = list[Edit | None] | None
 Operation = Callable[[Heap, Shadow, Any, tuple[Any, ...], object], Edits]
@@ -238,7 +239,9 @@ def _subtract(heap: Heap, shadow: Shadow, obj: Any, args: tuple[Any, ...], _: ob
 def _toggle(heap: Heap, shadow: Shadow, obj: Any, args: tuple[Any, ...], _: object) -> Edits:
     if len(args) != 1 or args[0] is obj or not _is_concrete(args[0]):
         return None
-    keys = {value_of(key): key for key in map(heap.key, heap.in_order(args[0]))}
+    keys: dict[Value, Held] = {}
+    for key in map(heap.key, heap.in_order(args[0])):
+        keys.setdefault(value_of(key), key)
     gone = sum(value in shadow.content for value in keys)
     if len(shadow.content) + len(keys) - 2 * gone != set.__len__(obj):
         return None

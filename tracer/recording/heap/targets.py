@@ -12,7 +12,7 @@ from msgspec import Struct
 from tracer.recording.heap import loans, operations
 from tracer.recording.heap.compare import compare
 from tracer.recording.heap.heap import Heap
-from tracer.recording.heap.kinds import UNSET
+from tracer.recording.heap.kinds import TRACEBACK, UNSET
 from tracer.recording.heap.shadows import Shadow
 
 InPlace = Callable[[object], None] | None
@@ -21,7 +21,7 @@ InPlace = Callable[[object], None] | None
 
 class Items(Struct):
     heap: Heap
-    shadow: Shadow
+    shadow: Shadow | None
     obj: Any
     in_place: InPlace
 
@@ -31,7 +31,7 @@ class Items(Struct):
         except BaseException as error:
             hide_frame(error)
             raise
-        if self.shadow.kind.fills_itself:
+        if self.shadow and self.shadow.kind.fills_itself:
             operations.record(self.heap, self.shadow, self.obj, "__getitem__", (key,), value)
         return value
 
@@ -54,8 +54,7 @@ class Items(Struct):
         self._record("__delitem__", (key,))
 
     def _record(self, method: str, args: tuple[object, ...]) -> None:
-        kind = self.shadow.kind
-        if kind.own_items:
+        if self.shadow is None or (kind := self.shadow.kind).own_items or kind.read is None:
             return
         if kind.base is None:
             loans.returned(self.heap, [self.obj], kept=False)
@@ -65,7 +64,7 @@ class Items(Struct):
             operations.record(self.heap, self.shadow, self.obj, method, args, None)
 
 
-class Attributes(tuple[Heap, Shadow, Any, InPlace]):
+class Attributes(tuple[Heap, Shadow | None, Any, InPlace]):
     """A tuple, because every attribute name has to reach the real object."""
 
     __slots__ = ()
@@ -98,9 +97,9 @@ class Attributes(tuple[Heap, Shadow, Any, InPlace]):
         record_attribute(heap, shadow, obj, name)
 
 
-def record_attribute(heap: Heap, shadow: Shadow, obj: object, name: str) -> None:
+def record_attribute(heap: Heap, shadow: Shadow | None, obj: object, name: str) -> None:
     """Read back what was stored, since a descriptor may have put something else there."""
-    if shadow.kind.attribute is None:
+    if shadow is None or shadow.kind.attribute is None:
         return
     value = shadow.kind.attribute(obj, name)
     if value is not UNSET:
@@ -114,5 +113,4 @@ def record_attribute(heap: Heap, shadow: Shadow, obj: object, name: str) -> None
 
 def hide_frame(error: BaseException) -> None:
     """Take the catching frame out of a traceback. A bare `raise` does not put it back."""
-    traceback = vars(BaseException)["__traceback__"]
-    traceback.__set__(error, traceback.__get__(error).tb_next)
+    TRACEBACK.__set__(error, TRACEBACK.__get__(error).tb_next)

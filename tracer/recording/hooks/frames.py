@@ -11,7 +11,7 @@ from typing import Any, TypeVar
 from tracer.recording.heap.compare import compare
 from tracer.recording.heap.constants import WIDEST_INT
 from tracer.recording.heap.heap import Heap
-from tracer.recording.heap.kinds import definition
+from tracer.recording.heap.kinds import TRACEBACK, definition
 from tracer.recording.heap.shadows import ABSENT, Held, Node, Shadow, same, values_of
 from tracer.recording.journal import Journal
 from tracer.recording.rewrite.sites import CallSite, FunctionSite
@@ -103,7 +103,7 @@ class FrameHooks:
 
     def finish(self, frame: FrameType, call: Activation) -> None:
         error = sys.exception()
-        traceback = error and vars(BaseException)["__traceback__"].__get__(error)
+        traceback = None if error is None else TRACEBACK.__get__(error)
         if traceback and traceback.tb_frame is frame:
             self._add(Return(call.scope, self._heap.value(error), True))
         else:

@@ -33,20 +33,17 @@ class Hooks(FrameHooks):
 
     def items(self, obj: Any, in_place: str | None = None) -> Any:
         shadow = self._find(obj)
-        if shadow is None or not (shadow.kind.base or shadow.kind.read):
-            return obj
-        if shadow.lent:
+        if shadow and shadow.lent:
             loans.touch(self._heap, shadow, obj)
-        return Items(
-            self._heap, shadow, obj, partial(self.in_place, in_place) if in_place else None
-        )
+        if in_place:
+            return Items(self._heap, shadow, obj, partial(self.in_place, in_place))
+        return Items(self._heap, shadow, obj, None) if shadow and shadow.kind.read else obj
 
     def attributes(self, obj: Any, in_place: str | None = None) -> Any:
         shadow = self._find(obj)
-        if shadow is None:
-            return obj
-        after = partial(self.in_place, in_place) if in_place else None
-        return Attributes((self._heap, shadow, obj, after))
+        if in_place:
+            return Attributes((self._heap, shadow, obj, partial(self.in_place, in_place)))
+        return Attributes((self._heap, shadow, obj, None)) if shadow else obj
 
     def operand(self, value: T) -> T:
         """Keep the right side of `|=` or its like, which says where to look for the change."""
@@ -83,6 +80,12 @@ class Hooks(FrameHooks):
     def expose(self, obj: T) -> T:
         """The program takes an object's `__dict__`, through which it can change it unseen."""
         self._remember(None, obj, _getframe(1))
+        return obj
+
+    def share(self, obj: T) -> T:
+        """The program takes a method that changes this container, and may give it to anyone."""
+        if (shadow := self._find(obj)) and shadow.kind.base and not shadow.lent:
+            loans.lend(self._heap, shadow)
         return obj
 
     def rescan(self, module: FunctionSite) -> None:

@@ -5,12 +5,13 @@ from functools import partial
 from types import BuiltinFunctionType
 from typing import Any, TypeVar
 
+from tracer.loop.observer import Halt
 from tracer.recording.heap import loans
 from tracer.recording.heap.heap import Heap
 from tracer.recording.heap.operations import MUTATORS
 from tracer.recording.hooks.frames import Place
 from tracer.recording.hooks.objects import Hooks
-from tracer.recording.journal import Halt, Journal
+from tracer.recording.journal import Journal
 
 T = TypeVar("T")
 
@@ -25,7 +26,7 @@ class Idle:
     line = loop = callback = enter = enter_module = leave = _nothing
     unbind = hold = rescan = returned = recover = _nothing
     result = yielding = resumed = closure = items = attributes = _first
-    operand = touch = reading = expose = _first
+    operand = touch = reading = expose = share = _first
     local = shared = in_place = callee = lend = _last
 
 

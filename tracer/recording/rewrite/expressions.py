@@ -6,6 +6,7 @@ import copy
 from collections.abc import Iterable
 
 from tracer.recording.heap import trust
+from tracer.recording.heap.operations import MUTATORS
 from tracer.recording.rewrite import code
 from tracer.recording.rewrite.code import HEAP, Builder, at, attribute, hook, pick
 from tracer.recording.rewrite.scopes import Def, Names
@@ -77,7 +78,7 @@ class Expressions(ast.NodeTransformer):
             isinstance(node, ast.expr)
             and type(node).__name__ not in _FRAGMENTS
             and not isinstance(getattr(node, "ctx", None), ast.Store | ast.Del)
-            and not any(isinstance(p, _ACTIVE) or _is_dict_of(p) for p in ast.walk(node))
+            and not any(map(_is_active, ast.walk(node)))
         )
 
     def _watched(self, node: ast.expr) -> ast.expr:
@@ -105,6 +106,8 @@ class Expressions(ast.NodeTransformer):
         elif _is_dict_of(node):
             node.value = hook("expose", node.value)
             self.reaches_behind = True
+        elif _is_mutator(node):
+            node.value = hook("share", node.value)
         return node
 
     def visit_NamedExpr(self, node: ast.NamedExpr) -> ast.expr:
@@ -160,7 +163,11 @@ class Expressions(ast.NodeTransformer):
         site = None if self._is_known(node) else self.build.constant(CallSite())
         if site:
             _point_at_method(node)
-            node.func = hook("callee", site, self.expression(node.func))
+            if isinstance(node.func, ast.Attribute) and _is_mutator(node.func):
+                node.func.value = self.expression(node.func.value)
+            else:
+                node.func = self.expression(node.func)
+            node.func = hook("callee", site, node.func)
         for argument in arguments:
             if isinstance(argument, ast.keyword | ast.Starred):
                 argument.value = self._argument(argument.value, site)
@@ -180,8 +187,6 @@ class Expressions(ast.NodeTransformer):
     def _is_known(self, call: ast.Call) -> bool:
         """Whether the source alone shows that the callee needs no looking at."""
         binders = self.names.binders
-        if any(keyword.arg == "key" for keyword in call.keywords):
-            return False
         match call.func:
             case ast.Name("super"):
                 return True
@@ -198,6 +203,15 @@ class Expressions(ast.NodeTransformer):
 
 def _are_imports(binders: Iterable[ast.AST]) -> bool:
     return all(isinstance(binder, ast.alias) and not binder.asname for binder in binders)
+
+
+def _is_active(node: ast.AST) -> bool:
+    return isinstance(node, _ACTIVE) or _is_dict_of(node) or _is_mutator(node)
+
+
+def _is_mutator(node: ast.AST) -> bool:
+    """Such as `results.append`, which may be kept and called out of our sight."""
+    return isinstance(node, ast.Attribute) and node.attr in MUTATORS
 
 
 def _is_dict_of(node: ast.AST) -> bool:

@@ -86,7 +86,16 @@ class Statements:
         if len(binds) > 1 and read.intersection(names):
             # In a swap, each list is for a moment in neither variable, and would be forgotten.
             binds = [_do(node, hook("hold", *map(load, names))), *binds, _do(node, hook("hold"))]
-        return [*self._simple(node), *binds]
+        stores = [part for target in node.targets for part in ast.walk(target)]
+        may_stop_halfway = binds and (
+            len(node.targets) > 1
+            or any(isinstance(part, ast.Attribute | ast.Subscript) for part in stores)
+        )
+        self._simple(node)
+        if may_stop_halfway:
+            so_far = [_on_error([bind], ast.Pass()) for bind in self._binds(node, names)]
+            return [at(node, _on_error([node], *so_far, ast.Raise())), *binds]
+        return [node, *binds]
 
     def _annassign(self, node: ast.AnnAssign) -> list[ast.stmt]:
         if node.value is None:
@@ -262,3 +271,7 @@ def _do(original: ast.AST, call: ast.expr) -> ast.stmt:
 
 def _finally(body: list[ast.stmt], *last: ast.stmt) -> ast.stmt:
     return ast.Try(body, [], [], list(last))
+
+
+def _on_error(body: list[ast.stmt], *handler: ast.stmt) -> ast.stmt:
+    return ast.Try(body, [ast.ExceptHandler(None, None, list(handler))], [], [])

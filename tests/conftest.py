@@ -1,0 +1,35 @@
+import subprocess
+import sys
+import textwrap
+
+import pytest
+
+import tracer
+
+
+@pytest.fixture
+def script(tmp_path):
+    """Writes source to `script.py`, so that its first line of code is line 1."""
+
+    def write(source):
+        path = tmp_path / "script.py"
+        path.write_text(textwrap.dedent(source).lstrip("\n"), encoding="utf-8")
+        return path
+
+    return write
+
+
+@pytest.fixture
+def record(script):
+    return lambda source, *args, **options: tracer.record(script(source), *args, **options)
+
+
+@pytest.fixture
+def plain_output(script):
+    """What the source prints under Python itself."""
+
+    def run(source, *argv):
+        command = [sys.executable, script(source), *argv]
+        return subprocess.run(command, capture_output=True, text=True, check=True).stdout
+
+    return run

@@ -1,0 +1,98 @@
+"""Changes that untraced code makes are recorded too."""
+
+
+def values(trace, name):
+    return [value for _, value in trace.history(name)]
+
+
+def line_of_last_change(trace, name):
+    return trace.state_at(trace.history(name)[-1][0]).spot.line
+
+
+def test_a_change_inside_a_library_call_is_at_that_line(record):
+    trace = record("""
+        import functools, operator
+        config = {"hosts": [1]}
+        functools.reduce(operator.iadd, [config["hosts"], [2]])
+        done = True
+    """)
+    assert values(trace, "config") == [{"hosts": [1]}, {"hosts": [1, 2]}]
+    assert line_of_last_change(trace, "config") == 3
+
+
+def test_a_change_through_a_kept_reference_shows_at_the_next_touch(record):
+    trace = record("""
+        import operator, functools
+        scores = [0, 0]
+        later = map(functools.partial(operator.setitem, scores), [1], [7])
+        for _ in later:
+            pass
+        if scores[1]:
+            done = True
+    """)
+    assert values(trace, "scores") == [[0, 0], [0, 7]]
+    assert line_of_last_change(trace, "scores") == 6
+
+
+def test_a_change_before_a_library_raises(record):
+    trace = record("""
+        import contextlib, functools, operator
+        items = []
+        with contextlib.suppress(TypeError):
+            functools.reduce(operator.iadd, [items, [1], None])
+    """)
+    assert values(trace, "items") == [[], [1]]
+
+
+def test_a_threads_changes(record):
+    trace = record("""
+        import threading
+        count, found = 0, []
+
+        def work():
+            global count
+            for n in range(3):
+                count += 1
+                found.append(n)
+
+        thread = threading.Thread(target=work)
+        thread.start()
+        thread.join()
+    """)
+    assert values(trace, "count")[-1] == 3
+    assert values(trace, "found")[-1] == [0, 1, 2]
+
+
+def test_a_library_sees_the_users_frame_as_its_caller(record, plain_output):
+    source = """
+        import collections, inspect, logging, sys, traceback
+        logging.basicConfig(stream=sys.stdout, format="%(funcName)s %(lineno)d")
+
+        def work(items):
+            (logging.getLogger()
+                .warning("%s", items))
+            print(inspect.stack()[0].function, sorted(locals()))
+            print(collections.namedtuple("Pair", ["a"]).__module__)
+            for attempt in (lambda: items.pop(5), lambda: items.index(5)):
+                try:
+                    attempt()
+                except Exception as error:
+                    print([frame.name for frame in traceback.extract_tb(error.__traceback__)])
+            try:
+                items[5] = 1
+            except IndexError as error:
+                print([frame.lineno for frame in traceback.extract_tb(error.__traceback__)])
+
+        work([1])
+    """
+    assert record(source).output == plain_output(source)
+
+
+def test_a_bound_method_that_a_builtin_calls(record):
+    trace = record("""
+        stack, copies = [None, 1, 2], []
+        list(map(copies.append, iter(stack.pop, None)))
+        print(stack)
+    """)
+    assert values(trace, "copies") == [[], [2], [2, 1]]
+    assert values(trace, "stack") == [[None, 1, 2], []]

@@ -1,0 +1,227 @@
+"""Awkward values are recorded safely, and recording leaves no mark on the run."""
+
+import math
+
+import pytest
+
+from tracer.recording.limits import Limits
+from tracer.trace.events import Batch, New, Set, Splice
+from tracer.trace.values import Cut
+
+
+def test_calls_none_of_the_users_special_methods(record):
+    trace = record("""
+        import collections, functools, types
+        calls = []
+
+        def spy(name, result):
+            def method(self, *args):
+                calls.append(name)
+                return result
+            return method
+
+        class Meta(type):
+            __eq__ = spy("meta eq", False)
+            __hash__ = type.__hash__
+
+        class Watched(metaclass=Meta):
+            __repr__, __str__, __bool__ = spy("repr", ""), spy("str", ""), spy("bool", True)
+            __hash__, __eq__, __len__ = spy("hash", 1), spy("eq", False), spy("len", 0)
+            __getattr__, __iter__ = spy("getattr", None), spy("iter", iter(()))
+            __class__ = size = property(spy("property", int))
+
+        class Items(list):
+            __iter__, __len__, __getitem__ = spy("iter", iter(())), spy("len", 0), spy("item", 0)
+
+        class Failure(Exception):
+            __repr__, __str__, __bool__ = spy("repr", ""), spy("str", ""), spy("bool", True)
+
+        def use(*args):
+            return args
+
+        a, items = Watched(), Items([1, 2])
+        items.append(a)
+        a.other = use(a, items, [a], Failure(a))
+        functools.partial(use, a, items)
+        try:
+            (lambda: use(1 / 0))()
+        except ZeroDivisionError:
+            pass
+        print(calls)
+        table = {a: 1}
+        table[a] = 2
+        ordered = collections.OrderedDict()
+        ordered[a] = {a}
+        types.MappingProxyType(ordered)
+        print(calls)
+    """)
+    assert trace.output == "[]\n['hash', 'hash', 'hash', 'hash']\n"
+
+
+def test_consumes_no_iterator(record):
+    trace = record("""
+        numbers = (n for n in range(3))
+        box = [numbers, iter("ab")]
+        print(list(numbers), list(box[1]))
+    """)
+    assert trace.output == "[0, 1, 2] ['a', 'b']\n"
+
+
+def test_objects_end_when_they_would_have(record, plain_output):
+    source = """
+        import functools, gc, json
+
+        class Noisy:
+            def __init__(self, name):
+                self.name = name
+
+            def __del__(self):
+                print("end of", self.name)
+
+        def passing(thing):
+            return [thing]
+
+        def holder():
+            kept = [Noisy("in a closure")]
+            return lambda: kept
+
+        things = [Noisy("popped"), Noisy("cleared")]
+        things.pop(0)
+        print(1)
+        things = None
+        print(2)
+        passing(Noisy("returned"))
+        print(3)
+        parent = Noisy("in a cycle")
+        parent.children = [{"parent": parent}]
+        del parent
+        gc.collect()
+        print(4)
+        functools.reduce(max, [[Noisy("lent")]])
+        print(5)
+        function = holder()
+        print(6)
+        del function
+        print(7)
+        last = Noisy("at exit")
+    """
+    assert record(source).output == plain_output(source)
+
+
+def test_a_new_list_at_an_old_address_is_a_new_object(record):
+    trace = record("""
+        for n in range(50):
+            row = [n]
+            del row
+    """)
+    assert [value for _, value in trace.history("row")] == [[n] for n in range(50)]
+    assert sum(isinstance(event, New) for event in trace.events) == 50
+
+
+def test_values_that_json_cannot_hold(record, tmp_path):
+    from tracer import load
+
+    path = tmp_path / "values.trace.jsonl"
+    record(r"""
+        nan, big, text, data, z = float("nan"), -(10**30), "a\udc80", b"\xff", 1j
+        keyed = {(1, 2): frozenset({3}), None: -0.0}
+    """).save(path)
+    variables = load(path).state_at(-1).variables
+    assert math.isnan(variables.pop("nan"))
+    assert variables == {
+        "big": -(10**30),
+        "text": "a\udc80",
+        "data": b"\xff",
+        "z": 1j,
+        "keyed": {(1, 2): frozenset({3}), None: -0.0},
+    }
+
+
+def test_cycles_and_deep_nesting(record):
+    trace = record("""
+        loop = []
+        loop.append(loop)
+        def build():
+            import json
+            chain = json.loads("[" * 500 + "]" * 500)
+            pair = ()
+            for _ in range(200):
+                pair = (pair, pair)
+            return chain, pair
+        chain, pair = build()
+    """)
+    variables = trace.state_at(-1).variables
+    assert trace.findings == []
+    assert variables["loop"][0] is variables["loop"]
+    assert "…" in repr(variables["chain"])
+    assert "…" in repr(variables["pair"])
+
+
+@pytest.mark.parametrize(
+    ("expression", "kind", "size"),
+    [
+        ("'x' * 10**7", "str", 10**7),
+        ("b'x' * 10**7", "bytes", 10**7),
+        ("[0] * 10**7", "list", 10**7),
+        ("1 << 10**7", "int", 3_010_301),
+    ],
+)
+def test_a_huge_value_is_cut(record, expression, kind, size):
+    (value,) = [e.value for e in record(f"x = {expression}").events if isinstance(e, Set)]
+    assert isinstance(value, Cut)
+    assert (value.type, value.size) == (kind, size)
+    assert len(value.head) < 200
+
+
+def test_the_size_limit_can_be_raised(record):
+    trace = record("x = 'x' * 5000", limits=Limits(text=5000))
+    assert trace.history("x")[0][1] == "x" * 5000
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        "xs.append(1)",
+        "xs[5] = -1",
+        "xs.pop()",
+        "xs.insert(7, 1)",
+        "xs += [1, 2]",
+        "heapq.heappush(xs, -1)",
+        "heapq.heappop(xs)",
+        "bisect.insort(xs, 9)",
+        "d[-1] = 1",
+        "d.pop(3)",
+        "d.update({1: 2})",
+        "s.add(-1)",
+        "s |= {-1}",
+        "q.appendleft(q.pop())",
+        "xs, q = q, xs",
+        "counts.update([1, 2])",
+        "points.remove(Point(3))",
+    ],
+)
+def test_a_small_change_to_a_large_container_looks_at_little(record, monkeypatch, change):
+    from tracer.recording.heap.heap import Heap
+
+    looked_at = []
+    capture = Heap.capture
+
+    def counting(heap, obj):
+        looked_at.append("ready" if obj.__class__ is str and obj == "ready" else None)
+        return capture(heap, obj)
+
+    monkeypatch.setattr(Heap, "capture", counting)
+    trace = record(f"""
+        import bisect, collections, dataclasses, heapq
+        @dataclasses.dataclass(frozen=True)
+        class Point:
+            x: int
+        xs, s, q = list(range(2000)), set(range(2000)), collections.deque(range(2000))
+        d, counts, points = dict.fromkeys(xs), collections.Counter(xs), set(map(Point, xs))
+        mark = "ready"
+        {change}
+    """)
+    assert trace.findings == []
+    assert 0 < len(looked_at) - looked_at.index("ready") < 40
+    last = [e for e in trace.events if isinstance(e, Set | Splice | Batch)][-1]
+    assert len(repr(last)) < 1000

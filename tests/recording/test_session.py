@@ -1,0 +1,169 @@
+"""A script runs as under `python script.py`, and leaves the process as it found it."""
+
+import atexit
+import builtins
+import gc
+import logging
+import os
+import subprocess
+import sys
+import time
+import weakref
+
+import pytest
+
+import tracer
+from tracer.recording.limits import Limits
+from tracer.recording.session import Interrupted, Session
+
+GREETING = "hello"
+greeted = []
+
+
+async def greet():
+    import asyncio
+
+    await asyncio.sleep(3600)
+    greeted.append(GREETING)
+    print(greeted)
+
+
+def test_a_function_runs_in_a_fresh_copy_of_its_module():
+    assert tracer.record(greet, {"greeting": "hi"}).output == "['hi']\n"
+    assert tracer.record(greet).output == "['hello']\n"
+    assert greeted == []
+
+
+def test_a_nested_function_is_refused():
+    async def inner():
+        pass
+
+    with pytest.raises(tracer.TracerError, match="module-level"):
+        tracer.record(inner)
+
+
+def test_what_a_script_knows_of_itself(record, plain_output):
+    source = '''
+        """The docstring."""
+        from __future__ import annotations
+        import atexit, os, sys, threading, time
+
+        def late():
+            time.sleep(0.01)
+            print("thread")
+
+        print(__name__, __doc__, __spec__, os.path.basename(__file__), sys.argv[1:])
+        print(sys.path[0] == os.path.dirname(__file__), sys.modules["__main__"].late is late)
+        atexit.register(print, "at exit")
+        threading.Thread(target=late).start()
+    '''
+    assert record(source, argv=["a", "-b"]).output == plain_output(source, "a", "-b")
+
+
+def test_the_users_own_modules_are_traced_and_fresh_each_time(record, tmp_path):
+    (tmp_path / "shop").mkdir()
+    (tmp_path / "shop" / "stock.py").write_text("items = []\ndef add(x):\n    items.append(x)\n")
+    source = "import json\nfrom shop import stock\nstock.add(1)\nprint(json.dumps(stock.items))"
+    for _ in range(2):
+        trace = record(source)
+        assert trace.output == "[1]\n"
+    assert [source.path for source in trace.header.sources] == ["script.py", "shop/stock.py"]
+    assert [value for _, value in trace.history("items")] == [[], [1]]
+    assert not {"shop", "shop.stock"} & set(sys.modules)
+
+
+@pytest.mark.parametrize("ending", ["", "1 / 0", "sys.exit(3)", "while True: sys.argv += 'a'"])
+def test_all_is_restored(record, ending):
+    def process():
+        return (
+            (sys.stdout, sys.stderr, sys.argv[:], sys.path[:], sys.modules["__main__"]),
+            (sys.getrecursionlimit(), sys.unraisablehook, atexit.register, builtins.input),
+            (logging.root.handlers[:], logging.root.level, time.sleep, gc.get_freeze_count()),
+        )
+
+    before = process()
+    source = f"import logging, sys\nlogging.basicConfig(level=10)\nlogging.info('hi')\n{ending}"
+    record(source, limits=Limits(steps=3000))
+    assert process() == before
+
+
+def test_a_finished_run_can_be_collected():
+    session = Session("pool_example")
+    session.run()
+    journal = weakref.ref(session.journal)
+    del session
+    for _ in range(3):
+        gc.collect()
+    assert journal() is None
+
+
+@pytest.mark.parametrize(("call", "status"), [("", 0), ("3", 3), ("'no'", 1)])
+def test_exit_is_no_finding(record, call, status):
+    trace = record(f"import sys\nsys.exit({call})")
+    assert (trace.header.exit_status, trace.findings) == (status, [])
+
+
+def test_recursion_goes_as_deep_as_under_python(record):
+    trace = record("""
+        import sys
+        def down(n):
+            return n and down(n - 1)
+        print(down(sys.getrecursionlimit() - 200))
+        down(-1)
+    """)
+    assert trace.output == "0\n"
+    assert [(f.kind, f.file) for f in trace.findings] == [("error", "script.py")]
+    assert "RecursionError" in trace.findings[0].message
+
+
+def test_a_program_that_catches_everything_still_stops(record):
+    source = """
+        n = 0
+        while True:
+            try:
+                for _ in range(10):
+                    n += 1
+            except BaseException:
+                print("caught")
+    """
+    trace = record(source, limits=Limits(steps=500))
+    assert [finding.kind for finding in trace.findings] == ["limit"]
+    assert "--max-steps" in str(trace.findings[0])
+    assert 500 <= len(trace) < 510
+    assert trace.output == ""
+
+
+def test_endless_output_stops(record):
+    trace = record("for n in range(10**9): print('x' * 1000)", limits=Limits(output=50_000))
+    assert "--max-output" in str(trace.findings[0])
+    assert 48_000 < len(trace.output) <= 50_000
+
+
+def test_ctrl_c_keeps_what_was_recorded(record):
+    with pytest.raises(Interrupted) as stopped:
+        record("import signal\nprint('so far')\nsignal.raise_signal(signal.SIGINT)\nprint('no')")
+    assert stopped.value.trace.output == "so far\n"
+
+
+def test_a_syntax_error_is_pythons_own(record):
+    with pytest.raises(tracer.TracerError, match="(?s)line 2.*SyntaxError: 'await' outside"):
+        record("x = 1\nawait x")
+
+
+def test_a_program_that_records_itself_is_told_so(record):
+    with pytest.raises(tracer.TracerError, match="__main__"):
+        record("import tracer\ntracer.record('pool_example')")
+
+
+def test_the_same_bytes_in_any_process_under_any_hash_seed(tmp_path):
+    sets = tmp_path / "sets.py"
+    sets.write_text("s = set('abcdef')\ns |= set('uvw')\nt = frozenset(s)\ns -= set('abc')")
+    save = "import sys, tracer; tracer.record(sys.argv[1]).save(sys.argv[2])"
+    for program in ("pool_example", sets):
+        files = [tmp_path / f"{n}.trace.jsonl" for n in range(4)]
+        for file in files[:2]:
+            tracer.record(program).save(file)
+        for seed, file in enumerate(files[2:], 1):
+            environment = os.environ | {"PYTHONHASHSEED": str(seed)}
+            subprocess.run([sys.executable, "-c", save, program, file], env=environment, check=True)
+        assert len({file.read_bytes() for file in files}) == 1
