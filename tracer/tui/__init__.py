@@ -1,0 +1,37 @@
+"""The stepper. Textual is slow to import, so it is loaded only when a screen opens."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import TYPE_CHECKING, TypeAlias
+
+if TYPE_CHECKING:
+    from tracer.trace.model import Trace
+    from tracer.trace.rows import Detail
+
+Rerun: TypeAlias = Callable[[Mapping[str, str]], "Trace"]
+"""Records the program afresh, given each parameter that is not to have its default."""
+
+
+def step(
+    trace: Trace,
+    rerun: Rerun | None = None,
+    *,
+    predict: bool = False,
+    detail: Detail = "story",
+    watch: Sequence[str] = (),
+) -> None:
+    """Walk a trace in the terminal. Without `rerun`, as for a saved trace, no code ever runs."""
+    from tracer.tui.app import Stepper
+
+    app = Stepper(trace, rerun, predict=predict, detail=detail, watch=watch)
+    app.run()
+    if app.return_code:
+        raise SystemExit(app.return_code)
+
+
+def choose_example(examples: Sequence[tuple[str, str]]) -> str | None:
+    """Offer names with their descriptions, and return the one chosen."""
+    from tracer.tui.chooser import Chooser
+
+    return Chooser(examples).run()

@@ -1,0 +1,56 @@
+"""The stepper's Textual app."""
+
+from collections.abc import Iterable, Sequence
+from functools import partial
+
+from textual.app import App, SystemCommand
+from textual.screen import Screen
+
+from tracer.trace.model import Trace
+from tracer.trace.rows import Detail
+from tracer.tui import Rerun, notes
+from tracer.tui.keys import ALL_KEYS
+from tracer.tui.navigation.quiz import Quiz
+from tracer.tui.navigation.walk import Walk
+from tracer.tui.screen import StepperScreen
+
+
+class Stepper(App[None]):
+    CSS_PATH = "stepper.tcss"
+
+    def __init__(
+        self,
+        trace: Trace,
+        rerun: Rerun | None = None,
+        *,
+        predict: bool = False,
+        detail: Detail = "story",
+        watch: Sequence[str] = (),
+    ) -> None:
+        super().__init__()
+        self.title = f"tracer step {trace.header.program}"
+        self._walk, self._rerun, self._predict = Walk(trace, detail, watch), rerun, predict
+        if self.no_color:
+            # The terminal's own foreground and background, in place of shades of grey.
+            self.theme = "ansi-dark"
+
+    def get_default_screen(self) -> Screen[None]:
+        walk = self._walk
+        if not walk.trace:
+            from tracer.tui.dialogs.empty import Empty
+
+            return Empty(walk.trace)
+        screen = StepperScreen(walk, self._rerun)
+        if self._predict:
+            screen.quiz = Quiz(walk)
+        elif walk.trace.findings:
+            walk.go_to_row(walk.table.row_at(walk.finding_steps[0]))
+        screen.call_later(screen.greet, notes.caveats(walk.trace, walk.table.notes))
+        return screen
+
+    def get_system_commands(self, screen: Screen[object]) -> Iterable[SystemCommand]:
+        if isinstance(screen, StepperScreen):
+            for key in ALL_KEYS:
+                run = partial(screen.call_later, screen.run_action, key.action)
+                yield SystemCommand(key.description, f"Key: {key.key_display}", run)
+        yield SystemCommand("Choose a theme", "From all of Textual's", self.action_change_theme)

@@ -1,0 +1,215 @@
+"""The screen's layout, and keeping it in step with the walk. The actions are in `screen`."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import TypeVar
+
+from textual.app import ComposeResult
+from textual.containers import Container
+from textual.screen import Screen
+
+from tracer.trace.display import seconds
+from tracer.trace.errors import TracerError
+from tracer.tui import notes
+from tracer.tui.navigation.jump import Jump, Nowhere
+from tracer.tui.navigation.quiz import Quiz
+from tracer.tui.navigation.walk import Walk
+from tracer.tui.panes.bar import Bar
+from tracer.tui.panes.history import HistoryPane
+from tracer.tui.panes.lanes import LanesPane
+from tracer.tui.panes.note import Note, NotePane
+from tracer.tui.panes.output import OutputPane
+from tracer.tui.panes.pane import Pane
+from tracer.tui.panes.source import SourcePane
+from tracer.tui.panes.state import StatePane
+from tracer.tui.panes.table import TablePane
+from tracer.tui.panes.tasks import TasksPane
+from tracer.tui.spans import ROLES, Line, Palette, width_of
+
+P = TypeVar("P", bound=Pane)
+
+
+class Desk(Screen[None]):
+    COMPONENT_CLASSES = ROLES
+    ALLOW_IN_MAXIMIZED_VIEW = "Bar"
+    AUTO_FOCUS = "#table"
+    HORIZONTAL_BREAKPOINTS = [(0, "narrow"), (170, "wide")]
+    VERTICAL_BREAKPOINTS = [(0, "short"), (34, "tall")]
+
+    def __init__(self, walk: Walk) -> None:
+        super().__init__()
+        self.walk = walk
+        self.side = ""
+        """Which of two compared runs this is."""
+        self.quiz: Quiz | None = None
+        self.note: Note | None = None
+        """A diff or an answer. It takes the place of the row's findings until it is closed."""
+        self.closed_at: int | None = None
+        """The step at which the findings were put away."""
+        self.message: Line = []
+        """What the footer says in place of its hints, until the next action."""
+        self.busy = ""
+        """What goes on in the background."""
+        self._palette = Palette(self)
+        self._header, self._footer = Bar(self._palette, "header"), Bar(self._palette, "footer")
+        self._panes: dict[type[Pane], Pane] = {}
+
+    def compose(self) -> ComposeResult:
+        yield self._header
+        with Container(id="body"):
+            with Container(id="code"):
+                yield self._new(SourcePane, "source")
+                yield self._new(StatePane, "state")
+            yield self._new(TablePane, "table")
+            with Container(id="run"):
+                yield self._new(LanesPane, "lanes")
+                yield self._new(HistoryPane, "history")
+                yield self._new(TasksPane, "tasks")
+                yield self._new(OutputPane, "output")
+        yield self._new(NotePane, "note")
+        yield self._footer
+
+    def _new(self, kind: type[Pane], id: str) -> Pane:
+        pane = self._panes[kind] = kind(self.walk, self._palette, id)
+        return pane
+
+    def pane(self, kind: type[P]) -> P:
+        pane = self._panes[kind]
+        assert isinstance(pane, kind)
+        return pane
+
+    @property
+    def active(self) -> Pane:
+        return self.focused if isinstance(self.focused, Pane) else self.pane(TablePane)
+
+    def on_mount(self) -> None:
+        self.app.theme_changed_signal.subscribe(self, lambda _: self.call_later(self._recolor))
+        self.show()
+
+    def _recolor(self) -> None:
+        self._palette.forget()
+        for widget in (self._header, self._footer, *self._panes.values()):
+            widget.refresh()
+
+    def on_descendant_focus(self) -> None:
+        self.show_bars()
+
+    def on_resize(self) -> None:
+        self.show_bars()
+
+    def on_pane_acted(self, event: Pane.Acted) -> None:
+        with self.acting():
+            self.jump(event.action())
+
+    @contextmanager
+    def acting(self) -> Iterator[None]:
+        """Around every action: say why it led nowhere, and show whatever it changed."""
+        self.message = []
+        try:
+            yield
+        except (Nowhere, TracerError) as refusal:
+            self.say(str(refusal))
+        self.show()
+
+    def say(self, text: str) -> None:
+        """In the footer, or in the note pane if it is too long for that."""
+        self.message = [(f" {text}", "strong")] if text else []
+        if width_of(self.message) > (self.size.width or self.app.size.width):
+            self.message = []
+            self.note = Note("answer", "Note", [(line, "") for line in text.split("\n")])
+
+    def greet(self, text: str) -> None:
+        with self.acting():
+            self.say(text)
+
+    def ask(self, question: str, then: Callable[[str], None], names: Sequence[str] = ()) -> None:
+        from tracer.tui.dialogs.prompt import Prompt
+
+        self.app.push_screen(Prompt(question, names), lambda text: then(text) if text else None)
+
+    def move(self, jump: Jump) -> None:
+        """An ordinary step, which a question may hold up."""
+        if allowed := self.quiz.approach(jump) if self.quiz else jump:
+            self.land(allowed)
+
+    def jump(self, jump: Jump | None) -> None:
+        """A leap, from which one key returns."""
+        if jump is None:
+            return
+        if jump.step > self.walk.last_shown:
+            raise Nowhere("That lies ahead. Step on to it, or press p to stop predicting.")
+        if jump.step != self.walk.step and (jump.reason or not jump.whole_row):
+            self.walk.remember()
+        self.land(jump)
+
+    def land(self, jump: Jump) -> None:
+        if jump.whole_row:
+            self.walk.arrive(jump.step)
+        else:
+            self.walk.go(jump.step)
+        if self.quiz:
+            self.quiz.question = None
+        self.note = None
+        self.say(jump.reason)
+
+    def show(self) -> None:
+        note = self._note()
+        if note is None and self.focused is self.pane(NotePane):
+            self.pane(TablePane).focus()
+        self.pane(NotePane).tell(note)
+        self.set_class(note is not None and note.kind in ("finding", "diff"), "reading")
+        self.set_class(self.walk.traced is not None, "tracing")
+        for pane in self._panes.values():
+            pane.show(self.walk)
+        self.show_bars()
+
+    def _note(self) -> Note | None:
+        if self.quiz and self.quiz.question:
+            return notes.question_note(self.quiz.question)
+        if self.note is None and self.closed_at != self.walk.step and self.walk.findings:
+            return notes.finding_note(self.walk.trace, self.walk.findings)
+        return self.note
+
+    def show_bars(self) -> None:
+        self._header.say(self._run_words(), self._place_words())
+        if self.message:
+            self._footer.say(self.message, [])
+        else:
+            self._footer.say(notes.hints(self._hints()), notes.hints("? help,q quit"))
+
+    def _hints(self) -> str:
+        if self.quiz and self.quiz.question:
+            return f"1-{len(self.quiz.question.choices)} answer,→ show me,p stop predicting"
+        if self.active is not self.pane(TablePane):
+            return f"{self.active.HINTS},tab next pane"
+        if self.side:
+            return "←→ step,o other run,= where they part,w what if,tab panes"
+        if self.has_class("reading"):
+            return "←→ step,y why,esc close the finding,tab panes"
+        if self.walk.followed is not None:
+            return "←→ step in this task,f stop following,y why,b back,tab panes"
+        return self.active.HINTS
+
+    def _run_words(self) -> Line:
+        walk, header = self.walk, self.walk.trace.header
+        line = [(f" {header.program}", "strong")]
+        if self.busy:
+            line.append((f"  {self.busy}", "changed"))
+        if self.quiz:
+            line.append((f"  predicting: {self.quiz.right} of {self.quiz.asked} right", "changed"))
+        if walk.followed is not None:
+            line.append((f"  following {walk.trace.task_names[walk.followed]}", "changed"))
+        if self.side:
+            line.append((f"  {self.side}", "changed"))
+        # What differs from the file comes first, so that a narrow screen keeps it.
+        for parameter in sorted(header.parameters, key=lambda each: each.value == each.default):
+            role = "muted" if parameter.value == parameter.default else "changed"
+            line.append((f"  {parameter.flag[2:]}={parameter.written_value[:40]}", role))
+        return line
+
+    def _place_words(self) -> Line:
+        walk, state = self.walk, self.walk.state
+        parts = [f"row {walk.row.position + 1:,}/{len(walk.table):,}", f"tick {state.tick:,}"]
+        if self.size.width >= 100 or walk.step != walk.row.last:
+            parts.insert(1, f"step {walk.step:,}")
+        return [(f"  {'  '.join(parts)}  t={seconds(state.nanoseconds)} ", "")]

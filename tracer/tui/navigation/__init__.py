@@ -1,0 +1,1 @@
+"""Where each key leads, as plain functions on a trace. Nothing here knows of Textual."""

@@ -1,0 +1,158 @@
+"""Why is this running? Who created this task, and who cancelled it?"""
+
+from bisect import bisect_right
+from typing import cast
+
+from tracer.trace import events as ev
+from tracer.trace.display import seconds
+from tracer.trace.model import Trace
+from tracer.trace.rows.wording import who_at
+from tracer.tui.navigation.jump import Jump, Nowhere
+
+
+def cause_of(trace: Trace, step: int) -> Jump:
+    """What made the code at this step run. Asking again from there goes one cause further back."""
+    task = task_at(trace, step)
+    if task is not None:
+        return cause_of_run(trace, task, step)
+    tick = _tick_at(trace, step)
+    if tick is None:
+        raise Nowhere("This is the script's top level: nothing caused it.")
+    queued = _queued(trace, tick)
+    job = _job(trace, queued)
+    if job.due is not None:
+        return Jump(queued, f"{actor(trace, queued)} set this timer, due at {seconds(job.due)}.")
+    origin = _origin(trace, queued)
+    return Jump(origin, f"{job.label} was queued when {_deed(trace, origin)}.")
+
+
+def cause_of_run(trace: Trace, task: int, step: int) -> Jump:
+    """What began a task's latest run, at or before this step."""
+    life, name = trace.index.lives[task], trace.task_names[task]
+    position = bisect_right(life.steps, step) - 1
+    while position > 0 and life.statuses[position] != "running":
+        position -= 1
+    if position <= 1:
+        return creation_of(trace, task)
+    start = life.steps[position]
+    stopped = life.steps[position - 1]
+    if isinstance(trace.events[stopped], ev.Enqueue):
+        stopped = life.steps[position - 2]
+    for cancel in trace.index.cancels.get(task, ()):
+        if stopped < cancel < start:
+            return _cancellation(trace, task, cancel)
+    if not isinstance(trace.events[start], ev.Tick):
+        return Jump(start - 1, f"{name} went on when the loop stopped.")
+    origin = _origin(trace, _queued(trace, start))
+    if task_at(trace, origin) != task:
+        return Jump(origin, f"{name} woke because {_deed(trace, origin)}.")
+    wait = trace.events[stopped]
+    if isinstance(wait, ev.Wait) and wait.reason in ("turn", "ticks", "immediate"):
+        return Jump(stopped, f"{name} gave way{_place(trace, stopped)}, and its turn came round.")
+    now = seconds(trace.state_at(start).nanoseconds)
+    return Jump(stopped, f"{name} began to wait{_place(trace, stopped)}, and that ended at {now}.")
+
+
+def cause_of_status(trace: Trace, task: int, step: int) -> Jump:
+    """Why a task is running, ready, waiting or over at this step."""
+    now = trace.state_at(step).task(task)
+    event = trace.events[now.since]
+    if now.status == "running":
+        return cause_of_run(trace, task, step)
+    if now.status == "cancelled" and task in trace.index.cancels:
+        return cancellation_of(trace, task, step)
+    if isinstance(event, ev.Spawn):
+        return creation_of(trace, task)
+    if isinstance(event, ev.Enqueue):
+        origin = _origin(trace, now.since)
+        return Jump(origin, f"{now.name} is ready because {_deed(trace, origin)}.")
+    if isinstance(event, ev.Wait):
+        return Jump(now.since, f"{now.name} began to wait{_place(trace, now.since)}.")
+    return Jump(now.since, f"{_deed(trace, now.since)} here.")
+
+
+def creation_of(trace: Trace, task: int) -> Jump:
+    if task == ev.SCRIPT:
+        raise Nowhere("This is the script's top level: nothing caused it.")
+    step = trace.index.lives[task].spawned
+    name = trace.task_names[task]
+    return Jump(step, f"{actor(trace, step)} created {name}{_place(trace, step)}.")
+
+
+def cancellation_of(trace: Trace, task: int, step: int) -> Jump:
+    """The latest request to cancel a task before this step, or else the first one."""
+    cancels = trace.index.cancels.get(task)
+    if not cancels:
+        raise Nowhere(f"Nothing cancels {trace.task_names[task]}.")
+    return _cancellation(trace, task, cancels[max(bisect_right(cancels, step - 1) - 1, 0)])
+
+
+def task_at(trace: Trace, step: int) -> int | None:
+    """The task that a step belongs to. The wake-ups that follow a task's end are its doing."""
+    while trace.index.spots[step].task is None and step > 0:
+        if not isinstance(trace.events[step], ev.Enqueue | ev.Drop | ev.New | ev.Change):
+            break
+        step -= 1
+    return trace.index.spots[step].task
+
+
+def actor(trace: Trace, step: int) -> str:
+    """The name of the task or the callback that a step belongs to."""
+    task = task_at(trace, step)
+    return who_at(trace, step) if task is None else trace.task_names[task]
+
+
+def _cancellation(trace: Trace, task: int, step: int) -> Jump:
+    reason = cast(ev.Cancel, trace.events[step]).reason
+    who = {"timeout": "A timeout", "shutdown": "The loop's shutdown"}.get(reason)
+    name = trace.task_names[task]
+    return Jump(step, f"{who or actor(trace, step)} cancelled {name}{_place(trace, step)}.")
+
+
+def _origin(trace: Trace, queued: int) -> int:
+    """The deed behind an `Enqueue`, looking through callbacks that only pass a result along."""
+    spots = trace.index.spots
+    while not spots[queued].line:
+        if (task := task_at(trace, queued)) is not None:
+            life = trace.index.lives[task]
+            return life.steps[bisect_right(life.steps, queued) - 1]
+        tick = _tick_at(trace, queued)
+        if tick is None:
+            break
+        earlier = _queued(trace, tick)
+        job = _job(trace, earlier)
+        if job.due is not None and job.task is None:
+            break
+        queued = earlier
+    return queued
+
+
+def _deed(trace: Trace, step: int) -> str:
+    event, who = trace.events[step], actor(trace, step)
+    if isinstance(event, ev.End):
+        return f"{who} {'was cancelled' if event.outcome == 'cancelled' else event.outcome}"
+    if line := trace.index.spots[step].line:
+        return f"{who} ran line {line}"
+    tick = _tick_at(trace, step)
+    if tick is not None and (due := _job(trace, _queued(trace, tick)).due) is not None:
+        return f"a timer came due at {seconds(due)}"
+    return "something outside the loop answered"
+
+
+def _place(trace: Trace, step: int) -> str:
+    line = trace.index.spots[step].line
+    return f" at line {line}" if line else ""
+
+
+def _tick_at(trace: Trace, step: int) -> int | None:
+    ticks = trace.index.ticks
+    position = bisect_right(ticks, step)
+    return ticks[position - 1] if position else None
+
+
+def _queued(trace: Trace, tick: int) -> int:
+    return trace.index.enqueued[cast(ev.Tick, trace.events[tick]).job]
+
+
+def _job(trace: Trace, queued: int) -> ev.Enqueue:
+    return cast(ev.Enqueue, trace.events[queued])

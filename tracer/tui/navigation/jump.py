@@ -1,0 +1,32 @@
+"""The two answers to "where does this key lead?"."""
+
+from bisect import bisect_left, bisect_right
+from collections.abc import Sequence
+from typing import Literal, NamedTuple, TypeAlias
+
+Direction: TypeAlias = Literal[-1, 1]
+
+
+class Jump(NamedTuple):
+    """A step to go to, and what the user is told on arriving."""
+
+    step: int
+    reason: str = ""
+    whole_row: bool = False
+    """If the step ends a row, show what the row did, and not only its last line."""
+
+
+class Nowhere(Exception):
+    """There is no such step. The message says why."""
+
+
+def neighbour(steps: Sequence[int], step: int, direction: Direction, otherwise: str) -> int:
+    """The nearest of these ordered steps that lies strictly before or after `step`."""
+    position = bisect_right(steps, step) if direction > 0 else bisect_left(steps, step) - 1
+    if not 0 <= position < len(steps):
+        raise Nowhere(otherwise)
+    return steps[position]
+
+
+def further(direction: Direction) -> str:
+    return "later" if direction > 0 else "earlier"

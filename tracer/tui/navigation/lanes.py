@@ -1,0 +1,113 @@
+"""The shape of a run: which task did what, from left to right."""
+
+from bisect import bisect_left, bisect_right
+from collections import defaultdict
+from heapq import heappop, heappush
+from itertools import pairwise
+from typing import Literal, NamedTuple, TypeAlias, cast
+
+from tracer.trace import events as ev
+from tracer.trace.index import Life
+from tracer.trace.model import Trace
+
+Activity: TypeAlias = Literal["running", "ready", "pausing", "blocked"]
+"""A task that is `pausing` waits for time or the outside world; a `blocked` one, for a task."""
+
+_PAUSES = frozenset({"ticks", "turn", "timer", "immediate", "thread", "io"})
+_ENDS = ("returned", "raised", "cancelled")
+
+
+class Lane(NamedTuple):
+    """Tasks of one function that never overlap, oldest first."""
+
+    name: str
+    tasks: list[int]
+
+
+class Lanes:
+    """A task takes over the lane of one that has ended, so a limit of two shows as two lanes."""
+
+    def __init__(self, trace: Trace) -> None:
+        self._trace = trace
+        self._lives = lives = trace.index.lives
+        self._tasks = [task for task in lives if task != ev.SCRIPT] or list(lives)
+        self.start = lives[self._tasks[0]].spawned if self._tasks else 0
+        """The step at which the first lane begins."""
+        functions: defaultdict[str, list[int]] = defaultdict(list)
+        for task in self._tasks:
+            functions[self._function(lives[task])].append(task)
+        self.lanes = [
+            Lane(trace.task_names[tasks[0]] if len(tasks) == 1 else function, tasks)
+            for function, alike in functions.items()
+            for tasks in self._pack(alike)
+        ]
+        self.lane_of = {task: at for at, lane in enumerate(self.lanes) for task in lane.tasks}
+
+    def task_in(self, lane: Lane, step: int) -> int:
+        """The lane's latest task to have begun by this step, or else its first."""
+        position = bisect_right(lane.tasks, step, key=lambda task: self._lives[task].spawned)
+        return lane.tasks[max(position - 1, 0)]
+
+    def cells(self, lane: Lane, edges: list[int]) -> list[tuple[int, Activity] | None]:
+        """Between each two edges, the lane's task and its activity. However brief, a run shows."""
+        cells: list[tuple[int, Activity] | None] = []
+        for first, stop in pairwise(edges):
+            last = max(first, stop - 1)
+            task = self.task_in(lane, last)
+            life = self._lives[task]
+            low = max(bisect_left(life.steps, first) - 1, 0)
+            high = bisect_right(life.steps, last)
+            if not high or life.statuses[low] in _ENDS:
+                cells.append(None)
+            elif "running" in life.statuses[low : min(high, low + 4)]:
+                cells.append((task, "running"))
+            else:
+                cells.append((task, self._activity(life, high - 1)))
+        return cells
+
+    def in_flight(self, edges: list[int]) -> list[int]:
+        """At each edge but the last, how many tasks are pausing or about to go on from a pause."""
+        counts = [0] * (len(edges) - 1)
+        for task in self._tasks:
+            life = self._lives[task]
+            first = bisect_left(edges, life.spawned)
+            for column in range(first, min(bisect_left(edges, self._end(life)), len(counts))):
+                position = bisect_right(life.steps, edges[column]) - 1
+                counts[column] += self._is_in_flight(life, position)
+        return counts
+
+    def _is_in_flight(self, life: Life, position: int) -> bool:
+        if life.statuses[position] == "running":
+            position += 1
+        elif isinstance(self._trace.events[life.steps[position]], ev.Enqueue):
+            position -= 1
+        event = self._trace.events[life.steps[min(position, len(life.steps) - 1)]]
+        return isinstance(event, ev.Wait) and event.reason in _PAUSES
+
+    def _activity(self, life: Life, position: int) -> Activity:
+        event = self._trace.events[life.steps[position]]
+        if life.statuses[position] == "waiting" and isinstance(event, ev.Wait):
+            return "pausing" if event.reason in _PAUSES else "blocked"
+        return "ready"
+
+    def _function(self, life: Life) -> str:
+        if life.scope is None:
+            return cast(ev.Spawn, self._trace.events[life.spawned]).name
+        return self._trace.function_of(life.scope).name
+
+    def _end(self, life: Life) -> int:
+        return life.steps[-1] if life.statuses[-1] in _ENDS else len(self._trace)
+
+    def _pack(self, tasks: list[int]) -> list[list[int]]:
+        lanes: list[list[int]] = []
+        ends: list[tuple[int, int]] = []
+        for task in tasks:
+            life = self._lives[task]
+            if ends and ends[0][0] < life.spawned:
+                lane = heappop(ends)[1]
+            else:
+                lane = len(lanes)
+                lanes.append([])
+            lanes[lane].append(task)
+            heappush(ends, (self._end(life), lane))
+        return lanes

@@ -1,0 +1,87 @@
+"""Moving by tick, by line, and through the steps of one task."""
+
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterator
+
+from tracer.trace import events as ev
+from tracer.trace.model import Trace
+from tracer.tui.navigation.jump import Direction, Nowhere, further
+
+
+def by_tick(trace: Trace, step: int, direction: Direction, task: int | None = None) -> int:
+    """The end of the nearest tick that ends before or after this step; with a task, of its run."""
+    if task is not None:
+        life = trace.index.lives[task]
+        position = (
+            bisect_right(life.steps, step) if direction > 0 else bisect_left(life.steps, step) - 1
+        )
+        while 0 < position < len(life.steps):
+            if life.statuses[position - 1] == "running":
+                return life.steps[position]
+            position += direction
+        raise Nowhere(f"{trace.task_names[task]} does not run {further(direction)}.")
+    ticks = trace.index.ticks
+
+    def end_of(tick: int) -> int:
+        if tick >= len(ticks):
+            return len(trace) - 1
+        end = ticks[tick] - 1
+        # The clock moves between ticks, for the sake of the next one.
+        while end > 0 and isinstance(trace.events[end], ev.Clock):
+            end -= 1
+        return end
+
+    tick = bisect_right(ticks, step)
+    if direction > 0:
+        return end_of(tick) if end_of(tick) > step else end_of(tick + 1)
+    if end_of(tick) < step:
+        return end_of(tick)
+    return end_of(tick - 1) if tick else 0
+
+
+def by_line(trace: Trace, step: int, direction: Direction, task: int | None = None) -> int:
+    """The nearest step at which a line of the user's has done its work, or stops to call or wait.
+
+    With a task, only that task's lines count.
+    """
+    spots = trace.index.spots
+    steps = _onward(trace, step, direction) if task is None else own(trace, task, step, direction)
+    for at in steps:
+        if spots[at].line and _ends_line(trace, at):
+            return at
+    raise Nowhere(f"No line runs {further(direction)}.")
+
+
+def to_line(trace: Trace, step: int, direction: Direction, file: int, line: int) -> int:
+    """The end of the nearest other run of one line."""
+    spots = trace.index.spots
+    for at in _onward(trace, step, direction):
+        spot = spots[at]
+        if spot.line == line and spot.file == file and _ends_line(trace, at):
+            return at
+    raise Nowhere(f"Line {line} does not run {further(direction)}.")
+
+
+def own(trace: Trace, task: int, step: int, direction: Direction) -> Iterator[int]:
+    """A task's own steps on one side of `step`, nearest first. Other ticks are never read."""
+    life, spots = trace.index.lives[task], trace.index.spots
+    position = max(bisect_right(life.steps, step) - 1, 0)
+    while 0 <= position < len(life.steps):
+        if life.statuses[position] == "running":
+            first = life.steps[position]
+            last = life.steps[position + 1] if position + 1 < len(life.steps) else len(trace) - 1
+            if direction > 0:
+                steps = range(max(first, step + 1), last + 1)
+            else:
+                steps = range(min(last, step - 1), first - 1, -1)
+            yield from (at for at in steps if spots[at].task == task)
+        position += direction
+
+
+def _onward(trace: Trace, step: int, direction: Direction) -> range:
+    return range(step + 1, len(trace)) if direction > 0 else range(step - 1, -1, -1)
+
+
+def _ends_line(trace: Trace, step: int) -> bool:
+    spots = trace.index.spots
+    return step + 1 == len(spots) or spots[step + 1] is not spots[step]

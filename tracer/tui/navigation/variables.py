@@ -1,0 +1,137 @@
+"""The variables in sight at a place, as a tree that opens."""
+
+from bisect import bisect_right
+from collections.abc import Container, Iterator
+from itertools import islice
+from typing import NamedTuple, TypeAlias
+
+from tracer.trace import events as ev
+from tracer.trace.display import is_definition, show
+from tracer.trace.model import Trace
+from tracer.trace.state import Frame
+from tracer.trace.values import Group, Ref, Value
+from tracer.tui.navigation.walk import Walk
+
+Path: TypeAlias = tuple[int, str, *tuple[str, ...]]
+"""A scope, then a variable's name and the labels that lead into its value."""
+
+MOST_CHILDREN = 500
+_COMPARED_WIDTH = 200
+
+
+class Caption(NamedTuple):
+    text: str
+
+
+class Entry(NamedTuple):
+    """A variable or a part of one. `before` holds its earlier value, if it had one."""
+
+    path: Path
+    value: Value
+    before: tuple[Value, ...]
+
+    @property
+    def label(self) -> str:
+        return str(self.path[-1])
+
+    @property
+    def variable(self) -> tuple[int, str]:
+        return self.path[0], self.path[1]
+
+
+def entries(walk: Walk, opened: Container[Path]) -> list[Caption | Entry]:
+    """Watched globals, then the task's frames from the innermost out, then the other globals."""
+    state, watched = walk.state, walk.watched
+    modules = state.globals[::-1]
+    listed: list[Caption | Entry] = []
+
+    def add(frame: Frame, names: list[str]) -> None:
+        born = walk.trace.index.births[frame.scope] <= walk.since
+        earlier = walk.trace.state_at(walk.since).scope(frame.scope).variables if born else {}
+        for name in names:
+            before = (earlier[name],) if name in earlier else ()
+            entry = Entry((frame.scope, name), frame.variables[name], before)
+            listed.extend(_opened(walk, entry, opened))
+
+    for module in modules:
+        add(module, [name for name in _names(walk.trace, module) if name in watched])
+    for frame in _frames(walk):
+        place = f", line {frame.line}" if frame.line else ", enclosing"
+        listed.append(Caption(f"{frame.function}(){place}"))
+        add(frame, _names(walk.trace, frame))
+    for module in modules:
+        if names := [name for name in _names(walk.trace, module) if name not in watched]:
+            listed.append(Caption("globals" if len(modules) == 1 else module.file))
+            add(module, names)
+    return listed
+
+
+def has_changed(walk: Walk, entry: Entry) -> bool:
+    if not entry.before:
+        return True
+    trace, (before,) = walk.trace, entry.before
+    if before != entry.value or type(before) is not type(entry.value):
+        return True
+    if isinstance(before, Ref):
+        changes = trace.index.changes.get(before.id, ())
+        if bisect_right(changes, walk.since) < bisect_right(changes, walk.step):
+            return True
+    return isinstance(before, Ref | Group) and (
+        show(trace, before, walk.since, _COMPARED_WIDTH)
+        != show(trace, before, walk.step, _COMPARED_WIDTH)
+    )
+
+
+def can_open(trace: Trace, value: Value, step: int) -> bool:
+    return any(True for _ in _children(trace, value, step))
+
+
+def _frames(walk: Walk) -> list[Frame]:
+    """The chain of awaits, each call followed by the scopes that it closes over."""
+    state, task = walk.state, walk.task
+    spot = state.spot if task is None else state.task(task).spot
+    frames: dict[int, Frame] = {}
+    for frame in reversed(state.frames(spot)):
+        frames[frame.scope] = frame
+    for frame in state.visible_scopes(spot if spot.scope is not None else walk.spot):
+        if frame.variables:
+            frames.setdefault(frame.scope, frame)
+    return [frame for frame in frames.values() if frame.scope not in walk.trace.index.modules]
+
+
+def _names(trace: Trace, frame: Frame) -> list[str]:
+    return [name for name, value in frame.variables.items() if not is_definition(trace, value)]
+
+
+def _opened(walk: Walk, entry: Entry, opened: Container[Path]) -> Iterator[Caption | Entry]:
+    yield entry
+    if entry.path not in opened:
+        return
+    trace = walk.trace
+    earlier = {
+        label: value
+        for before in entry.before
+        for label, value in islice(_children(trace, before, walk.since), MOST_CHILDREN)
+    }
+    children = list(islice(_children(trace, entry.value, walk.step), MOST_CHILDREN + 1))
+    for label, value in children[:MOST_CHILDREN]:
+        child = Entry((*entry.path, label), value, (earlier[label],) if label in earlier else ())
+        yield from _opened(walk, child, opened)
+    if len(children) > MOST_CHILDREN:
+        yield Caption(f"{'  ' * len(entry.path)}… only the first {MOST_CHILDREN} are listed")
+
+
+def _children(trace: Trace, value: Value, step: int) -> Iterator[tuple[str, Value]]:
+    if isinstance(value, Group):
+        for position, item in enumerate(value.items):
+            yield f".{value.fields[position]}" if value.fields else f"[{position}]", item
+    elif isinstance(value, Ref) and isinstance(birth := trace.index.birth(value.id), ev.New):
+        content = trace.index.content(value.id, step)
+        if isinstance(content, list) or birth.shape == "set":
+            yield from ((f"[{position}]", item) for position, item in enumerate(content))
+        elif birth.shape == "object":
+            yield from ((f".{key}", item) for key, item in content.items())
+        else:
+            # Showing a key may read this same dict again, so the pairs are taken first.
+            pairs = list(islice(content.items(), MOST_CHILDREN + 1))
+            yield from ((f"[{show(trace, key, step, 40)}]", item) for key, item in pairs)

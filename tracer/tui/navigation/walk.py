@@ -1,0 +1,198 @@
+"""A place in a trace, with all else that decides what the screen shows."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from typing import NamedTuple
+
+from tracer.trace.errors import TracerError
+from tracer.trace.header import Finding
+from tracer.trace.history import changes_of
+from tracer.trace.index import NOWHERE, Spot
+from tracer.trace.model import Trace
+from tracer.trace.rows import Detail, Row, Table
+from tracer.trace.state import State
+from tracer.trace.values import Value
+from tracer.tui.navigation import causes, moves
+from tracer.tui.navigation.jump import Direction, Jump, Nowhere, further
+from tracer.tui.navigation.lanes import Lanes
+
+
+class History(NamedTuple):
+    """The steps that changed one variable, and what it then referred to."""
+
+    name: str
+    steps: list[int]
+    values: list[Value]
+
+
+class Walk:
+    """The screen shows the state after `step`, and marks what changed after `since`.
+
+    `focus` is the step whose task and line are pointed at: for a whole row, its telling one.
+    """
+
+    def __init__(self, trace: Trace, detail: Detail = "story", watch: Sequence[str] = ()) -> None:
+        self.trace = trace
+        self.table = Table(trace, detail, watch)
+        self._watch = watch
+        self._tables = {detail: self.table}
+        self.step = self.focus = 0
+        self.since = -1
+        self.followed: int | None = None
+        self.inspected: int | None = None
+        """A task picked from the list, until the next move."""
+        self.horizon: int | None = None
+        """While predicting, the last step that may be shown."""
+        self.traced: History | None = None
+        """The history that is in view."""
+        self._histories: dict[tuple[int, str], History] = {}
+        self._trail: list[tuple[int, int, int]] = []
+        if trace:
+            self.go_to_row(self.table[0])
+
+    @property
+    def state(self) -> State:
+        return self.trace.state_at(self.step)
+
+    @property
+    def row(self) -> Row:
+        return self.table.row_at(self.step)
+
+    @property
+    def last_shown(self) -> int:
+        return len(self.trace) - 1 if self.horizon is None else self.horizon
+
+    @property
+    def task(self) -> int | None:
+        """The task whose frames are shown."""
+        for task in (self.inspected, self.followed):
+            if task is not None and self.trace.index.lives[task].spawned <= self.step:
+                return task
+        return causes.task_at(self.trace, self.focus)
+
+    @property
+    def spot(self) -> Spot:
+        """The line to point at: the one that ran, or where a task that was picked stands."""
+        task, spots = self.task, self.trace.index.spots
+        if task is None or (spots[self.focus].task == task and spots[self.focus].line):
+            return spots[self.focus]
+        if (spot := self.state.task(task).spot).line:
+            return spot
+        past = moves.own(self.trace, task, self.step + 1, -1)
+        return next((spots[at] for at in past if spots[at].line), NOWHERE)
+
+    @property
+    def findings(self) -> list[Finding]:
+        """Those of the present row."""
+        return list(self.row.findings) if self.row.last <= self.last_shown else []
+
+    @cached_property
+    def lanes(self) -> Lanes:
+        return Lanes(self.trace)
+
+    @cached_property
+    def finding_steps(self) -> list[int]:
+        """The step of each finding, in the order in which they are reported."""
+        return [min(max(each.step, 0), len(self.trace) - 1) for each in self.trace.findings]
+
+    def next_finding(self) -> Jump:
+        ends = sorted({self.table.row_at(step).last for step in self.finding_steps})
+        if not ends:
+            raise Nowhere("This run has no findings.")
+        step = next((end for end in ends if end > self.step), ends[0])
+        return Jump(step, "Press esc to close the finding, b to return.", whole_row=True)
+
+    def like(self, trace: Trace) -> "Walk":
+        """A walk of another run, with this one's detail and such of its columns as were chosen."""
+        try:
+            return Walk(trace, self.table.detail, self._watch)
+        except TracerError:
+            return Walk(trace, self.table.detail)
+
+    def history(self, scope: int, name: str) -> History:
+        """One variable's history, which stays in view from now on."""
+        if (scope, name) not in self._histories:
+            changes = dict(changes_of(self.trace, scope, name))
+            self._histories[scope, name] = History(name, list(changes), list(changes.values()))
+        self.traced = self._histories[scope, name]
+        return self.traced
+
+    def go(self, step: int) -> None:
+        """Stand at one step, wherever in its row it lies."""
+        spots, first = self.trace.index.spots, self.table.row_at(step).first
+        since = step - 1
+        while since >= first and spots[since] is spots[step]:
+            since -= 1
+        self._stand(step, step, since)
+
+    def go_to_row(self, row: Row) -> None:
+        self._stand(row.last, row.step, row.first - 1)
+
+    def arrive(self, step: int) -> None:
+        """Stand at a step, taking in its whole row if it ends one."""
+        row = self.table.row_at(step)
+        if step == row.last and self.followed in (None, row.task):
+            self.go_to_row(row)
+        else:
+            self.go(step)
+
+    def row_beside(self, direction: Direction) -> int:
+        """The end of the next or previous row; when following, of the task's part in one."""
+        if self.followed is not None:
+            return self.task_beside(self.followed, direction)
+        row = self.row
+        position = row.position + (0 if direction > 0 and self.step < row.last else direction)
+        if not 0 <= position < len(self.table):
+            raise Nowhere(f"This is the {'end' if direction > 0 else 'start'} of the run.")
+        return self.table[position].last
+
+    def remember(self) -> None:
+        self._trail.append((self.step, self.focus, self.since))
+
+    def back(self) -> None:
+        if not self._trail:
+            raise Nowhere("There is no jump to return from.")
+        self._stand(*self._trail.pop())
+
+    def set_detail(self, detail: Detail) -> None:
+        if detail not in self._tables:
+            self._tables[detail] = self.table.with_detail(detail)
+        self.table = self._tables[detail]
+
+    def unfold(self) -> None:
+        """Open the present row into finer ones, and stand at the first."""
+        position = self.row.position
+        if self.table.unfold(self.row) < 2:
+            raise Nowhere("This row has no finer steps.")
+        self.go_to_row(self.table[position])
+
+    def fold(self) -> None:
+        """Undo all unfolding."""
+        self._use(self.table.with_detail(self.table.detail))
+
+    @property
+    def watched(self) -> list[str]:
+        return [column.name for column in self.table.columns]
+
+    def toggle_watch(self, name: str) -> None:
+        names = self.watched
+        names = [other for other in names if other != name] if name in names else [*names, name]
+        if not names:
+            raise Nowhere(f"{name} is the last column. Watch another variable first.")
+        self._use(Table(self.trace, self.table.detail, names))
+        self._watch = names
+
+    def _use(self, table: Table) -> None:
+        self.table = table
+        self._tables = {table.detail: table}
+
+    def _stand(self, step: int, focus: int, since: int) -> None:
+        self.step, self.focus, self.since = step, focus, since
+        self.inspected = None
+
+    def task_beside(self, task: int, direction: Direction) -> int:
+        start = self.step if direction > 0 else self.row.first
+        nearest = next(moves.own(self.trace, task, start, direction), None)
+        if nearest is None:
+            raise Nowhere(f"{self.trace.task_names[task]} does not run {further(direction)}.")
+        return next(moves.own(self.trace, task, self.table.row_at(nearest).last + 1, -1))

@@ -1,0 +1,66 @@
+"""What the note pane says."""
+
+from __future__ import annotations
+
+import io
+from typing import TYPE_CHECKING
+
+from tracer.trace.header import Finding
+from tracer.trace.model import Trace
+from tracer.tui.navigation.questions import Question
+from tracer.tui.panes.note import Note
+from tracer.tui.spans import Line, Span
+
+if TYPE_CHECKING:
+    from tracer.trace.diff import Diff
+
+
+def finding_note(trace: Trace, findings: list[Finding]) -> Note:
+    paragraphs: list[Span] = []
+    for finding in findings:
+        first, *evidence = str(finding).split("\n")
+        paragraphs += [(first, "error"), *((line[2:], "") for line in evidence)]
+    total = len(trace.header.findings)
+    title = "Finding" if total == len(findings) else f"Finding ({total} in all: ! for the next)"
+    return Note("finding", title, paragraphs)
+
+
+def diff_note(diff: Diff, width: int) -> Note:
+    from tracer.views.diff import write_diff
+
+    text = io.StringIO()
+    write_diff(diff, text, width=width, color=False)
+    lines = [(line, "") for line in text.getvalue().splitlines() if line.strip()]
+    return Note("diff", "What differs", lines)
+
+
+def question_note(question: Question) -> Note:
+    choices = [(f"  {n}  {choice}", "") for n, choice in enumerate(question.choices, 1)]
+    return Note("question", question.text, choices)
+
+
+def answer_note(question: Question, choice: int | None) -> Note:
+    answer = question.choices[question.answer]
+    if choice is None:
+        verdict = (f"The answer: {answer}", "strong")
+    elif choice == question.answer:
+        verdict = (f"✓ Right: {answer}", "running")
+    else:
+        verdict = (f"✗ You said {question.choices[choice]}. The answer: {answer}", "error")
+    return Note("answer", question.text, [verdict, (question.reason, "")])
+
+
+def caveats(trace: Trace, notes: list[str]) -> str:
+    """What the user should know of a trace on opening it."""
+    if missing := trace.header.missing:
+        notes = [f"The file was cut short: its last {missing:,} steps are missing.", *notes]
+    return " ".join(notes)
+
+
+def hints(text: str) -> Line:
+    """`key meaning` pairs between commas, as the footer shows them."""
+    line: Line = []
+    for hint in text.split(","):
+        key, _, meaning = hint.partition(" ")
+        line += [(f" {key}", "key"), (f" {meaning} ", "")]
+    return line

@@ -1,0 +1,49 @@
+"""Text that needs room: a finding, a diff, a question and its answer."""
+
+import textwrap
+from typing import NamedTuple
+
+from tracer.tui.panes.pane import Pane
+from tracer.tui.spans import Line, Span
+
+
+class Note(NamedTuple):
+    """Each paragraph has one role. `kind` is a class in the stylesheet."""
+
+    kind: str
+    title: str
+    paragraphs: list[Span]
+
+
+class NotePane(Pane):
+    HINTS = "↑↓ scroll,z enlarge,esc close"
+    note: Note | None = None
+
+    def tell(self, note: Note | None) -> None:
+        if note != self.note:
+            self.note, self.selected, self.top = note, 0, 0
+            self.display = note is not None
+            self.set_classes(note.kind if note else "")
+            self.refresh(layout=True)
+
+    def get_content_height(self, container: object, viewport: object, width: int) -> int:
+        return len(self._wrapped(width))
+
+    def read(self) -> str:
+        self._lines = self._wrapped(self.size.width)
+        self.count = len(self._lines)
+        more = "  (tab here to scroll, z to enlarge)" if self.count > self.room else ""
+        return self.note.title + more if self.note else ""
+
+    def line(self, position: int) -> Line:
+        return [(" ", ""), self._lines[position]]
+
+    def _wrapped(self, width: int) -> list[Span]:
+        lines = []
+        for text, role in self.note.paragraphs if self.note else ():
+            indent = " " * (len(text) - len(text.lstrip()))
+            parts = textwrap.wrap(
+                text, max(width - 2, 20), subsequent_indent=indent and indent + "  "
+            )
+            lines += [(part, role) for part in parts or [""]]
+        return lines

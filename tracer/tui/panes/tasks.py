@@ -1,0 +1,121 @@
+"""The queues, and what each task is doing."""
+
+from itertools import islice
+from typing import cast, get_args
+
+from rich.cells import cell_len
+
+from tracer.trace import events as ev
+from tracer.trace.display import show
+from tracer.trace.model import Trace
+from tracer.trace.rows.wording import job_words, wait_words
+from tracer.trace.state import Task
+from tracer.tui.navigation import causes, moves
+from tracer.tui.navigation.jump import Direction, Jump, Nowhere
+from tracer.tui.panes.pane import Pane
+from tracer.tui.spans import Line, fit
+
+_SAMPLED_JOBS = 500
+_LISTED_JOBS = 12
+_LISTED_FAILURES = 10
+
+
+class TasksPane(Pane):
+    HINTS = "↑↓ inspect,f follow,y why,c created,x cancelled"
+    _trace: Trace | None = None
+
+    def read(self) -> str:
+        walk, lives = self.walk, self.walk.trace.index.lives
+        if self._trace is not walk.trace:
+            self._survey(walk.trace)
+        self._state = state = walk.state
+        self._queues = [
+            name for name in get_args(ev.QueueName) if name in self._usual or name in state.queues
+        ]
+        self.heading = len(self._queues)
+        live = state.task_ids
+        # A task that died is often the reason why the others wait, so it stays in the list.
+        failed = (task for task in self._failing if lives[task].steps[-1] <= walk.step)
+        ended = {
+            *islice(failed, _LISTED_FAILURES),
+            causes.task_at(walk.trace, walk.focus),
+            walk.task,
+        }
+        self._tasks = sorted({*live, *(task for task in ended if task is not None)})
+        if len(self._tasks) > 1 and self._tasks[0] == ev.SCRIPT != walk.task:
+            self._tasks.append(self._tasks.pop(0))
+        self.count = len(self._tasks)
+        self._current = walk.task
+        if self._current is not None:
+            self.selected = self._tasks.index(self._current)
+        return "Tasks and queues" + (f" ({len(live):,})" if self.count > self.room else "")
+
+    def line(self, position: int) -> Line:
+        if position < 0:
+            return self._queue(self._queues[position])
+        task = self._state.task(self._tasks[position])
+        mark = "▶" if task.status == "running" else "»" if task.id == self.walk.followed else " "
+        place = f"  line {task.spot.line}" if task.spot.line and self.size.width > 40 else ""
+        name = fit(task.name, self._name_width)
+        return [(mark, "running"), (f"{name} ", ""), self._status(task), (place, "muted")]
+
+    def is_current(self, position: int) -> bool:
+        return self._tasks[position] == self._current
+
+    def move(self, lines: int) -> None:
+        super().move(lines)
+        self.walk.inspected = self.chosen_task()
+
+    def clicked(self, position: int, x: int, twice: bool) -> None:
+        self.walk.inspected = self._tasks[position]
+
+    def chosen_task(self) -> int | None:
+        return self._tasks[self.selected] if self._tasks else None
+
+    def activate(self) -> Jump:
+        """Go to where the task last ran."""
+        trace, task = self.walk.trace, self._chosen()
+        return Jump(moves.by_line(trace, self.walk.step + 1, -1, task))
+
+    def seek(self, direction: Direction) -> Jump:
+        return Jump(self.walk.task_beside(self._chosen(), direction))
+
+    def why(self) -> Jump:
+        return causes.cause_of_status(self.walk.trace, self._chosen(), self.walk.step)
+
+    def _chosen(self) -> int:
+        if (task := self.chosen_task()) is None:
+            raise Nowhere("There is no task here.")
+        return task
+
+    def _survey(self, trace: Trace) -> None:
+        self._trace = trace
+        first = islice(trace.index.enqueued.values(), _SAMPLED_JOBS)
+        self._usual = {cast(ev.Enqueue, trace.events[step]).queue for step in first}
+        """Queues that keep their line while empty, so that the list below them stays put."""
+        lives = trace.index.lives
+        self._failing = [task for task, life in lives.items() if life.statuses[-1] == "raised"]
+        names = islice(trace.task_names.values(), _SAMPLED_JOBS)
+        self._longest = max(map(cell_len, [*names, *self._usual]), default=0)
+
+    @property
+    def _name_width(self) -> int:
+        return min(self._longest, self.size.width * 2 // 5)
+
+    def _queue(self, name: ev.QueueName) -> Line:
+        jobs, trace = self._state.queues.get(name, []), self.walk.trace
+        words = [job_words(trace, job) for job in jobs[:_LISTED_JOBS]]
+        total = f"({len(jobs):,}) " if len(jobs) > 3 else ""
+        listed = ", ".join(words + ["…"] * (len(jobs) > _LISTED_JOBS))
+        label = (f" {name:<{self._name_width}} {total}", "muted")
+        return [label, (listed, "ready") if jobs else ("empty", "muted")]
+
+    def _status(self, task: Task) -> tuple[str, str]:
+        trace, step = self.walk.trace, self.walk.step
+        if task.status == "waiting" and task.wait:
+            return wait_words(trace, task.wait, step), "pausing"
+        end = trace.events[task.since]
+        if isinstance(end, ev.End):
+            value = "" if end.value is None else show(trace, end.value, step, 200)
+            return f"{task.status} {value}", "error" if task.status == "raised" else "muted"
+        return task.status, "running" if task.status == "running" else "ready"

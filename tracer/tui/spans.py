@@ -1,0 +1,81 @@
+"""Text with roles. The stylesheet colours the roles, and no text is ever read as markup."""
+
+from typing import TypeAlias
+
+from rich.cells import cell_len, set_cell_size
+from rich.segment import Segment
+from rich.style import Style
+from textual.content import Content
+from textual.strip import Strip
+from textual.widget import Widget
+
+from tracer.trace.display import safe
+
+Span: TypeAlias = tuple[str, str]
+"""Text and its role, or "" for none."""
+Line: TypeAlias = list[Span]
+
+BACKDROPS = {"current", "selected", "bar"}
+ROLES = BACKDROPS | {
+    *("strong", "muted", "faint", "key", "changed", "error", "cursor"),
+    *("keyword", "string"),
+    *("running", "ready", "pausing", "blocked"),
+}
+
+
+class Palette:
+    """The roles' styles. One widget owns them, since each costs a pass over the stylesheet."""
+
+    def __init__(self, owner: Widget) -> None:
+        self._owner = owner
+        self._styles: dict[tuple[str, str], Style] = {}
+
+    def forget(self) -> None:
+        self._styles.clear()
+
+    def strip(self, line: Line, width: int, backdrop: str = "", left: int = 0) -> Strip:
+        """A line of exactly this width, from column `left`, with a mark where it is cut."""
+        strip = Strip([Segment(safe(text), self._style(role, backdrop)) for text, role in line])
+        if strip.cell_length - left > width > 0:
+            mark = Strip([Segment("…", self._style("muted", backdrop))])
+            return Strip.join([strip.crop(left, left + width - 1), mark])
+        return strip.crop_extend(left, left + width, self._style("", backdrop))
+
+    def _style(self, role: str, backdrop: str) -> Style:
+        if (style := self._styles.get((role, backdrop))) is None:
+            owner = self._owner
+            style = owner.get_component_rich_style(role) if role else owner.rich_style
+            if backdrop:
+                behind = owner.get_component_rich_style(backdrop)
+                style += Style(bgcolor=behind.bgcolor, reverse=behind.reverse, bold=behind.bold)
+            self._styles[role, backdrop] = style
+        return style
+
+
+def width_of(line: Line) -> int:
+    return sum(cell_len(text) for text, _ in line)
+
+
+def fit(text: str, width: int) -> str:
+    """Text padded or cut to a width, counted in the terminal's cells."""
+    text = safe(text)
+    if cell_len(text) > width > 0:
+        return set_cell_size(text, width - 1) + "…"
+    return set_cell_size(text, max(width, 0))
+
+
+def plain_title(text: str) -> Content:
+    return Content(safe(text))
+
+
+def cut(line: Line, width: int) -> Line:
+    """A line of at most this width, with a mark if some of it is gone."""
+    if width_of(line) <= width:
+        return line
+    kept: Line = []
+    for text, role in line:
+        if cell_len(text) >= width:
+            return [*kept, (fit(text + "…", width), role)]
+        kept.append((text, role))
+        width -= cell_len(text)
+    return kept

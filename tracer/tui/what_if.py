@@ -1,0 +1,117 @@
+"""Running the program again, and comparing the two runs."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from threading import Thread
+from typing import TYPE_CHECKING
+
+from textual.message import Message
+
+from tracer.trace.errors import TracerError
+from tracer.tui import Rerun, notes
+from tracer.tui.desk import Desk
+from tracer.tui.navigation.jump import Nowhere
+from tracer.tui.navigation.walk import Walk
+from tracer.tui.panes.note import Note
+
+if TYPE_CHECKING:
+    from tracer.trace.diff import Diff
+
+
+class WhatIfDesk(Desk):
+    class Reran(Message):
+        """From the thread: the old run, the new one and how they differ, or why that failed."""
+
+        def __init__(self, outcome: tuple[Walk, Walk, Diff] | Exception) -> None:
+            super().__init__()
+            self.outcome = outcome
+
+    def __init__(self, walk: Walk, rerun: Rerun | None) -> None:
+        super().__init__(walk)
+        self._rerun = rerun
+        self._comparison: tuple[Walk, Walk, Diff] | None = None
+        self._is_rerunning = False
+
+    def action_what_if(self) -> None:
+        from tracer.tui.dialogs.parameters import Parameters
+
+        with self.acting():
+            self._check_can_rerun()
+            if not (parameters := self.walk.trace.header.parameters):
+                raise Nowhere("No parameters here. Add a constant such as LIMIT = 2, and press r.")
+            self.app.push_screen(Parameters(parameters), self._start)
+
+    def action_rerun(self) -> None:
+        parameters = self.walk.trace.header.parameters
+        self._start({p.name: p.written_value for p in parameters if p.value != p.default})
+
+    def action_flip(self) -> None:
+        with self.acting():
+            old, new, _ = self._compared()
+            self._turn_to(old if self.walk is new else new)
+
+    def action_parting(self) -> None:
+        with self.acting():
+            self._show_parting()
+
+    def _check_can_rerun(self) -> Rerun:
+        header = self.walk.trace.header
+        if self._rerun is None:
+            flag = "".join(f" {each.flag} VALUE" for each in header.parameters[:1])
+            raise Nowhere(f"A saved trace runs no code. Try: tracer step {header.program}{flag}")
+        if self._is_rerunning:
+            raise Nowhere("The last run has not finished yet.")
+        return self._rerun
+
+    def _start(self, params: Mapping[str, str] | None) -> None:
+        if params is None:
+            return
+        with self.acting():
+            # A daemon, unlike one of Textual's workers, is not waited for on quitting.
+            arguments = (self._check_can_rerun(), params, self.walk)
+            Thread(target=self._record, args=arguments, daemon=True).start()
+            self._is_rerunning, self.busy = True, "running again…"
+
+    def _record(self, rerun: Rerun, params: Mapping[str, str], old: Walk) -> None:
+        from tracer.trace.diff import diff
+
+        try:
+            trace = rerun(params)
+            if not trace:
+                raise TracerError("that run has no steps")
+            # Looking at a trace moves its caches, so this thread compares a twin of the one shown.
+            twin = type(trace)(old.trace.header, old.trace.events)
+            self.post_message(self.Reran((old, old.like(trace), diff(twin, trace))))
+        except Exception as error:
+            self.post_message(self.Reran(error))
+
+    def on_what_if_desk_reran(self, event: Reran) -> None:
+        self._is_rerunning, self.busy = False, ""
+        with self.acting():
+            if isinstance(event.outcome, TracerError):
+                lines = [(line, "") for line in str(event.outcome).split("\n")]
+                self.note = Note("finding", "It did not run", lines)
+            elif isinstance(event.outcome, Exception):
+                raise event.outcome
+            else:
+                self._comparison = event.outcome
+                self._turn_to(event.outcome[1])
+                self._show_parting()
+
+    def _compared(self) -> tuple[Walk, Walk, Diff]:
+        if self._comparison is None:
+            raise Nowhere("There is only one run so far. Press w to try other parameters.")
+        return self._comparison
+
+    def _turn_to(self, walk: Walk) -> None:
+        self.walk.horizon = self.quiz = None
+        self.walk = walk
+        self.side = "new run" if walk is self._compared()[1] else "old run"
+
+    def _show_parting(self) -> None:
+        old, new, difference = self._compared()
+        steps = difference.parting.steps if difference.parting else (old.step, old.step)
+        for walk, step in zip((old, new), steps, strict=True):
+            walk.go_to_row(walk.table.row_at(min(step, len(walk.trace) - 1)))
+        self.note = notes.diff_note(difference, self.size.width - 2)
