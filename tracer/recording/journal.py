@@ -3,15 +3,12 @@
 from collections.abc import Callable
 from typing import NoReturn
 
+from tracer.loop.observer import Halt
 from tracer.trace.events import Event
 from tracer.trace.header import Finding
 
 CHECK_EVERY = 2_000
 """Steps between two looks at whether the run should go on."""
-
-
-class Halt(BaseException):
-    """Unwinds a program that tracer has stopped. It is raised again if the program catches it."""
 
 
 class Journal:

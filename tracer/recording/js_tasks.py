@@ -4,8 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import partial
-from types import BuiltinFunctionType, FunctionType, MethodType
 from typing import TYPE_CHECKING, Any
 from weakref import WeakKeyDictionary
 
@@ -18,6 +16,7 @@ from tracer.js.timers import Callback, Immediate, Timeout
 from tracer.recording.heap.compare import refresh
 from tracer.recording.heap.constants import encodable
 from tracer.recording.js_rejections import Rejections
+from tracer.recording.tasks import name_of
 from tracer.trace.events import End, Run, Spawn, Wait
 from tracer.trace.values import TaskRef, Value
 
@@ -56,12 +55,12 @@ class _Recorder(PromiseObserver):
             self._rejections.queued(job)
             promise = job.realm.constructing
             owner = self._running[-1] if promise and promise.source is job else None
-            return owner, _name_of(job.function)
+            return owner, name_of(job.function)
         if isinstance(job, Arrival):
             return None, job.combination.name
         if isinstance(job, Reaction):
             named = job.kind in ("then", "catch") and job.handler
-            return None, f"{job.kind} {_name_of(job.handler)}" if named else job.kind
+            return None, f"{job.kind} {name_of(job.handler)}" if named else job.kind
         return None, "adopt"
 
     def run(self, job: Job) -> None:
@@ -124,12 +123,3 @@ def _fields(promise: Promise[Any]) -> dict[str, object]:
     if state == "pending":
         return {"state": state}
     return {"state": state, "value" if state == "fulfilled" else "reason": promise.result}
-
-
-def _name_of(function: Any) -> str:
-    kind = type(function)
-    if kind is partial:
-        return _name_of(function.func)
-    if kind is MethodType:
-        return _name_of(function.__func__)
-    return encodable((function if kind in (FunctionType, BuiltinFunctionType) else kind).__name__)

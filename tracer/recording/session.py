@@ -10,9 +10,12 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from functools import lru_cache, reduce
 from types import CodeType, CoroutineType
+from typing import TYPE_CHECKING
 
+from tracer.loop.observer import Halt
 from tracer.loop.scheduler import Scheduler
 from tracer.recording import parameters
+from tracer.recording.asyncio_face.part import asyncio_loop
 from tracer.recording.findings.error import error_finding
 from tracer.recording.findings.limit import limit_finding
 from tracer.recording.findings.spin import spins
@@ -21,10 +24,11 @@ from tracer.recording.heap.heap import Heap
 from tracer.recording.hooks.objects import Hooks
 from tracer.recording.hooks.switch import Idle, OtherThread, Switch
 from tracer.recording.importer import Importer
-from tracer.recording.journal import Halt, Journal
+from tracer.recording.journal import Journal
 from tracer.recording.js_tasks import javascript
 from tracer.recording.limits import Limits
 from tracer.recording.output import Capture
+from tracer.recording.places import Places
 from tracer.recording.process import Process
 from tracer.recording.program import Program, ProgramLike, find_program
 from tracer.recording.tasks import JobRecorder
@@ -33,10 +37,13 @@ from tracer.trace.events import SCRIPT, End, Run, Spawn
 from tracer.trace.header import Header, Outside, Parameter
 from tracer.trace.model import Trace
 
+if TYPE_CHECKING:
+    from tracer.recording.asyncio_face.tasks import Tasks
+
 Part = Callable[["Session"], AbstractContextManager[object]]
 """Entered before the program starts, and left after the journal has closed."""
 
-PARTS: list[Part] = [javascript, spins]
+PARTS: list[Part] = [asyncio_loop, javascript, spins]
 """What every run has."""
 
 
@@ -95,6 +102,9 @@ class Session:
             record=record,
         )
         self.sources, self.files = self._importer.sources, self._importer.files
+        self.places = Places(self.sources, self.files)
+        self.tasks: Tasks | None = None
+        """asyncio's, once the program has imported it."""
         self.journal = Journal()
         self.heap = Heap(self.journal, self.limits, self._importer.modules)
         self.hooks = Hooks(self.journal, self.heap)

@@ -1,10 +1,14 @@
 """Records the scheduler's queues, ticks and clock, whichever face a job comes from."""
 
+from collections.abc import Callable
+from functools import partial
 from itertools import count
+from types import BuiltinFunctionType, FunctionType, MethodType
 from typing import Any, Protocol
 
 from tracer.loop.observer import Observer
 from tracer.loop.scheduler import Job, QueueName
+from tracer.recording.heap.constants import encodable
 from tracer.recording.heap.heap import Heap
 from tracer.recording.hooks.objects import Hooks
 from tracer.recording.journal import Journal
@@ -35,6 +39,10 @@ class JobRecorder(Observer):
         self._hooks = hooks
         self._numbers = count()
 
+    def hear(self, **hooks: Callable[..., object]) -> None:
+        """Let a face take over some of the observer's hooks, by their names."""
+        vars(self).update(hooks)
+
     def queued(self, job: Job, queue: QueueName, due: int | None) -> None:
         face = self.faces.get(type(job)) or self._inherited_face(type(job))
         if described := face.describe(job):
@@ -61,3 +69,12 @@ class JobRecorder(Observer):
     def _inherited_face(self, cls: type) -> Face:
         face = self.faces[cls] = next(self.faces[b] for b in cls.__mro__ if b in self.faces)
         return face
+
+
+def name_of(function: Any) -> str:
+    kind = type(function)
+    if kind is partial:
+        return name_of(function.func)
+    if kind is MethodType:
+        return name_of(function.__func__)
+    return encodable((function if kind in (FunctionType, BuiltinFunctionType) else kind).__name__)

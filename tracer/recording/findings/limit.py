@@ -1,22 +1,91 @@
-"""A run that was stopped before its end."""
+"""`limit`: a run was stopped before its end. Says who was still waiting, where and for how long."""
 
 from __future__ import annotations
 
-import sys
-import traceback
+from itertools import islice
 from typing import TYPE_CHECKING
 
+from tracer.recording.findings.wording import Words
+from tracer.recording.places import Place
+from tracer.trace.display import seconds
+from tracer.trace.events import Call, Clock, Line, Tick
 from tracer.trace.header import Finding
 
 if TYPE_CHECKING:
+    from tracer.recording.asyncio_face.records import TaskRecord
+    from tracer.recording.findings.waiting import Waiting
     from tracer.recording.session import Session
+
+_LONG_TICK = 2_000
+"""Steps. A tick that has lasted this long is itself what keeps the run going."""
+_FOR_A_TURN = ("lock", "semaphore", "put", "barrier", "join")
 
 
 def limit_finding(session: Session, message: str) -> Finding:
-    places = (
-        (session.sources[session.files[frame.f_code.co_filename]].path, line)
-        for frame, line in traceback.walk_stack(sys._getframe())
-        if frame.f_code.co_filename in session.files
-    )
-    file, line = next(places, (session.sources[0].path, 1))
-    return Finding("limit", file, line, message, (), session.journal.step)
+    """If some tasks can never go on, that says more than the limit does."""
+    place, step = session.places.here() or _latest_line(session), session.journal.step
+    tasks, words = session.tasks, Words(session)
+    if not (tasks and tasks.live):
+        return words.finding("limit", place, message, (), step)
+
+    from tracer.recording.findings.deadlock import beside_timers
+    from tracer.recording.findings.stuck import stuck_tasks
+    from tracer.recording.findings.waiting import Waiting
+
+    waiting = Waiting(session, tasks)
+    latest = islice(reversed(session.journal.events), _LONG_TICK)
+    if not any(type(event) is Tick for event in latest) or not waiting.tasks:
+        evidence = [f"{words.name(tasks.current)} was running, and had not let the loop turn"]
+    elif stuck := [t for t in stuck_tasks(waiting) if t.step < step // 2]:
+        return beside_timers(waiting, tasks, stuck)
+    else:
+        task, since = _longest_waiter(waiting)
+        place, evidence = waiting.place(task), []
+        if since is not None:
+            wait = seconds(session.scheduler.now - since)
+            message += f"; {words.name(task)} had been waiting here for {wait}"
+        waiting.tasks.sort(key=lambda each: (each is not task, each.step))
+    evidence += waiting.lines(waiting.tasks, words, timed=True)
+    evidence.append(f"the clock stood at {seconds(session.scheduler.now)}")
+    return words.finding("limit", place, message, evidence, step)
+
+
+def _latest_line(session: Session) -> Place:
+    for event in islice(reversed(session.journal.events), _LONG_TICK):
+        if type(event) is Line:
+            return Place(session.sources[event.file], event.line, "")
+    return session.places.top
+
+
+def _longest_waiter(waiting: Waiting) -> tuple[TaskRecord, int | None]:
+    """The task that never gets its turn, and since when if that is known."""
+    from tracer.recording.findings.routine import is_polling
+
+    needed = set(waiting.with_awaited([waiting.main])) if waiting.main else set()
+    halfway = waiting.session.journal.step // 2
+
+    def rank(task: TaskRecord) -> tuple[bool, bool, bool, bool, int]:
+        is_starved = task.step < halfway and (task in needed or task.reason in _FOR_A_TURN)
+        polls = task.reason in ("timer", "turn") and is_polling(waiting.place(task))
+        is_end = not waiting.awaited_by(task)
+        return is_end, is_starved or polls, task in needed, is_starved, -task.number
+
+    task = max(waiting.tasks, key=rank)
+    if task.step < halfway:
+        return task, task.now
+    place = waiting.place(task)
+    return task, _entered(waiting.session, task) if is_polling(place) else None
+
+
+def _entered(session: Session, task: TaskRecord) -> int | None:
+    """When a task's innermost call began. Only a recorded run knows."""
+    frame = session.places.innermost_frame(getattr(task.task(), "_coro", None))
+    if not (call := frame and session.hooks.active.get(frame)):
+        return None
+    now = 0
+    for event in session.journal.events:
+        if type(event) is Clock:
+            now = event.now
+        elif type(event) is Call and event.scope == call.scope:
+            break
+    return now

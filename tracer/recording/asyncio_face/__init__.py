@@ -1,0 +1,1 @@
+"""Records asyncio: its tasks, callbacks, locks and queues."""

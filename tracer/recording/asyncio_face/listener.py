@@ -1,0 +1,53 @@
+"""Hands each of the loop's hooks to whoever records it or draws a finding from it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from tracer.loop.handles import Handle
+from tracer.loop.patches import Patch
+from tracer.recording.asyncio_face.tasks import Tasks
+from tracer.recording.asyncio_face.watch import Watch
+from tracer.recording.findings.blocking import Blocking
+from tracer.recording.findings.collection import Collection
+from tracer.recording.findings.deadlock import Deadlocks
+from tracer.recording.findings.leftovers import Leftovers
+from tracer.recording.findings.lost import Losses
+
+if TYPE_CHECKING:
+    from tracer.recording.session import Session
+
+
+def attach(session: Session, collection: Collection) -> Iterator[Patch]:
+    """Start recording asyncio in this session. Gives the patches that this needs."""
+    tasks = session.tasks = Tasks(session)
+    leftovers = Leftovers(session, tasks, collection)
+    losses = Losses(session, tasks, collection, leftovers.destroyed)
+    deadlocks = Deadlocks(session, tasks)
+
+    def shutdown_began(_: object) -> None:
+        leftovers.judge()
+        tasks.is_shutting_down = True
+
+    def script_ended() -> None:
+        leftovers.judge()
+        tasks.script_is_over = True
+
+    session.jobs.faces[Handle] = tasks
+    session.jobs.hear(
+        task_created=tasks.created,
+        run_eagerly=tasks.run_eagerly,
+        cancel_requested=tasks.cancel_requested,
+        loop_started=tasks.loop_started,
+        loop_stopped=tasks.loop_stopped,
+        shutdown_began=shutdown_began,
+        exception_reported=losses.reported,
+        stalled=deadlocks.stalled,
+        blocked=Blocking(session, tasks, collection).slept,
+    )
+    session.after_script.insert(0, script_ended)
+    collection.sweeps.append(losses.sweep)
+    # Before the watcher of spins, to which a poll beside a deadlock is only a poll.
+    session.journal.watchers.insert(0, deadlocks.look)
+    return Watch(session, tasks, tasks.objects).patches()

@@ -1,0 +1,46 @@
+"""Puts the program on our loop, and records asyncio from the moment that it is imported."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import partial
+from typing import TYPE_CHECKING
+
+from tracer.loop.install import installed
+from tracer.loop.patches import Patch, Patches
+from tracer.recording.findings.collection import Collection
+from tracer.recording.findings.unawaited import Unawaited
+from tracer.trace.header import Outside
+
+if TYPE_CHECKING:
+    from tracer.recording.session import Session
+
+
+@contextmanager
+def asyncio_loop(session: Session) -> Iterator[None]:
+    """The part of a session that runs and records asyncio."""
+    collection = Collection(session)
+    patches = Patches("asyncio", partial(_attach, session, collection))
+    session.jobs.hear(reached_outside=partial(_reached_outside, session))
+    with Unawaited(session, collection).watching(), installed(session.scheduler):
+        patches.hold()
+        try:
+            yield
+        finally:
+            patches.release()
+            if session.tasks:
+                session.tasks.name_the_rest()
+            collection.hand_in()
+
+
+def _attach(session: Session, collection: Collection) -> Iterator[Patch]:
+    from tracer.recording.asyncio_face.listener import attach
+
+    return attach(session, collection)
+
+
+def _reached_outside(session: Session, what: str) -> None:
+    task = session.tasks and session.tasks.current
+    place = session.places.here() or (task and task.origin) or session.places.top
+    session.outside = Outside(place.source.path, place.line, what)

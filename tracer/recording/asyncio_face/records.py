@@ -1,0 +1,100 @@
+"""What is known of each task. A record keeps neither its task nor any of its values alive."""
+
+from __future__ import annotations
+
+import asyncio
+import weakref
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple, final
+
+from tracer.loop.tasks import NativeFuture, NativeTask
+from tracer.recording.places import Place
+from tracer.trace.events import Outcome, Wait
+from tracer.trace.values import TaskRef
+
+if TYPE_CHECKING:
+    from tracer.recording.asyncio_face.objects import Shared
+
+RECORD = "_tracer_record"
+"""The task's attribute that holds its record. A weak table would lose it before `__del__` runs."""
+FAILED_AT = "_tracer_failed_at"
+"""A future's attribute: the user's line that gave it its exception, and the step."""
+
+
+class Cancellation(NamedTuple):
+    """`reason` is that of the `Cancel` step. For a timeout, `by` and `place` say who set it."""
+
+    task: TaskRecord
+    by: TaskRecord | None
+    place: Place | None
+    reason: str
+    now: int
+
+
+class Timer(NamedTuple):
+    """A timer other than a `sleep`'s: who set it, where, and at which step."""
+
+    owner: TaskRecord | None
+    place: Place | None
+    step: int
+    is_timeout: bool
+
+
+class Failure(NamedTuple):
+    """How an exception reads, and the user's lines that it has passed, outermost first."""
+
+    text: str
+    path: list[Place]
+
+
+@final
+class TaskRecord:
+    # Defaults live in the class, as most tasks never need most of these.
+    started = False
+    reason = ""
+    """Why it waits; empty while it runs."""
+    delay = 0
+    """How long its `sleep` is."""
+    shared: Shared | None = None
+    """The lock, queue or the like that it waits on."""
+    children: Sequence[TaskRecord] = ()
+    """The tasks that it waits for."""
+    needs_all = True
+    """Whether it waits until all of them have ended."""
+    step = 0
+    now = 0
+    """The step and the time at which it last stopped."""
+    outcome: Outcome | None = None
+    cancellation: Cancellation | None = None
+    """The latest request that it stop, or the one whose `CancelledError` reached it."""
+    lost: Failure | None = None
+    """Its exception, once asyncio has said that nobody will ever retrieve it."""
+    is_explained = False
+    """Whether a deadlock names its exception as a cause."""
+    has_item = False
+    """Whether it has taken an item from a queue since it last waited for one or finished one."""
+
+    def __init__(self, task: NativeTask, number: int, spawned: int, origin: Place | None) -> None:
+        self.task: weakref.ref[Any] = weakref.ref(task)
+        self.number = number
+        self.value = TaskRef(number)
+        self.spawned = spawned
+        self.origin = origin
+        self.turn = Wait(number, "turn", ())
+        """Most waits are this one, and steps can be shared."""
+
+    @property
+    def is_cancelling(self) -> bool:
+        """Whether it has been asked to stop, and has not taken that back."""
+        return (task := self.task()) is not None and NativeTask.cancelling(task) > 0
+
+    @property
+    def is_blocked(self) -> bool:
+        """Whether it waits for something that has not happened yet."""
+        waiter = getattr(self.task(), "_fut_waiter", None)
+        return waiter is not None and not NativeFuture.done(waiter)
+
+
+def record_of(task: object) -> TaskRecord | None:
+    """None for anything but a task of this run's, and for asyncio's own housekeeping."""
+    return getattr(task, RECORD, None) if issubclass(type(task), asyncio.Future) else None

@@ -1,0 +1,102 @@
+"""`lost-exception`: a task, a future or a callback failed, and nobody looked."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
+
+from tracer.recording.asyncio_face.records import FAILED_AT, Failure, TaskRecord, record_of
+from tracer.recording.findings.collection import Collection
+from tracer.recording.findings.error import origin_of
+from tracer.recording.findings.wording import Words, headline, shown
+from tracer.trace.display import seconds
+
+if TYPE_CHECKING:
+    from tracer.recording.asyncio_face.tasks import Tasks
+    from tracer.recording.session import Session
+
+_DEEPEST = 6
+
+
+class Losses:
+    def __init__(
+        self,
+        session: Session,
+        tasks: Tasks,
+        collection: Collection,
+        destroyed: Callable[[Any], bool],
+    ) -> None:
+        self._session = session
+        self._tasks = tasks
+        self._collection = collection
+        self._destroyed = destroyed
+
+    def reported(self, context: dict[str, Any]) -> bool:
+        """Whether a finding takes the place of asyncio's log entry."""
+        session, error = self._session, context.get("exception")
+        source = context.get("future") or context.get("task")
+        loop = getattr(source or context.get("handle"), "_loop", None)
+        if session.journal.closed:
+            return True
+        if loop is None or loop.get_exception_handler():
+            return False  # The program has its own way with these, or it is a transport's affair.
+        if not isinstance(error, BaseException):
+            return self._destroyed(source)
+        if task := record_of(source):
+            task.lost = task.lost or failure_of(session, error)
+            return True
+        failure = failure_of(session, error)
+        set_at, step = getattr(source, FAILED_AT, (None, session.journal.step))
+        if not (place := failure.path[-1] if failure.path else set_at):
+            return False
+        what = "a future got" if source else "a callback raised"
+        end = "nothing ever retrieved it" if source else "the event loop only logs that"
+        lines = [f"{what} {failure.text}, and {end}", *map(shown, failure.path or [place])]
+        self._collection.add("lost-exception", place, step, lambda _: lines, type(error).__name__)
+        return True
+
+    def sweep(self) -> None:
+        session = self._session
+        is_cut_short = any(f.kind != "error" for f in session.journal.findings) and (
+            not self._tasks.script_is_over
+        )
+        for task, failure in unseen_failures(session, self._tasks):
+            # Where the program was stopped, it might yet have looked at a task that it still has.
+            if not task.is_explained and (task.lost or not is_cut_short):
+                self._report(task, failure)
+            if live := task.task():
+                live._log_traceback = False
+
+    def _report(self, task: TaskRecord, failure: Failure) -> None:
+        def wording(words: Words) -> list[str]:
+            created = f"was created at {task.origin}, and " if task.origin else ""
+            return [
+                f"{words.name(task)} raised {failure.text}, and nothing ever retrieved it",
+                *map(shown, failure.path),
+                f"the task {created}failed at {seconds(task.now)}",
+            ]
+
+        place = failure.path[-1] if failure.path else task.origin or self._session.places.top
+        variety = failure.text.partition(":")[0].partition("(")[0]
+        self._collection.add("lost-exception", place, task.step, wording, variety)
+
+
+def failure_of(session: Session, error: BaseException) -> Failure:
+    inner = origin_of(error)
+    text = headline(error) if inner is error else f"{headline(inner)} (in a group)"
+    return Failure(
+        text, (session.places.of_error(inner) or session.places.of_error(error))[-_DEEPEST:]
+    )
+
+
+def unseen_failures(session: Session, tasks: Tasks) -> list[tuple[TaskRecord, Failure]]:
+    """The tasks whose exception nobody has retrieved so far."""
+    unseen = []
+    for task in tasks.failed:
+        if task.lost:
+            unseen.append((task, task.lost))
+        elif (live := task.task()) and live._log_traceback:
+            is_handled = live._loop.get_exception_handler() is not None
+            if isinstance(live._exception, Exception) and not is_handled:
+                unseen.append((task, failure_of(session, live._exception)))
+    return unseen

@@ -1,0 +1,77 @@
+"""`never-awaited`: a coroutine was made, and dropped before it had started."""
+
+from __future__ import annotations
+
+import gc
+import sys
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from inspect import CORO_CREATED, getcoroutinestate
+from types import CoroutineType
+from typing import TYPE_CHECKING, Any
+
+from tracer.recording.findings.collection import Collection
+
+if TYPE_CHECKING:
+    from tracer.recording.session import Session
+
+_HOOK = "_warn_unawaited_coroutine"
+"""The function of `warnings` that the interpreter calls, whatever the filters say."""
+
+
+class Unawaited:
+    def __init__(self, session: Session, collection: Collection) -> None:
+        self._session = session
+        self._collection = collection
+        self._warn = getattr(warnings, _HOOK)
+
+    @contextmanager
+    def watching(self) -> Iterator[None]:
+        depth = sys.get_coroutine_origin_tracking_depth()
+        self._collection.sweeps.append(self._sweep)
+        setattr(warnings, _HOOK, self._dropped)
+        sys.set_coroutine_origin_tracking_depth(1)
+        try:
+            yield
+        finally:
+            sys.set_coroutine_origin_tracking_depth(depth)
+            setattr(warnings, _HOOK, self._warn)
+
+    def _dropped(self, coroutine: Any) -> None:
+        session = self._session
+        if session.journal.closed or session.error or (session.tasks and session.tasks.has_failed):
+            return  # It might have been awaited, had the program gone on.
+        if not self._report(coroutine):
+            self._warn(coroutine)
+
+    def _report(self, coroutine: Any) -> bool:
+        places = self._session.places
+        made = (places.at(*origin) for origin in coroutine.cr_origin or ())
+        call, definition = next(filter(None, made), None), places.of_code(coroutine.cr_code)
+        if not (place := call or definition):
+            return False
+        name = coroutine.__qualname__.rpartition("<locals>.")[2]
+        cause = f"{call}: {call.code}" if call else "it was called as a plain callback"
+        lines = [f"{name}() was called but never awaited, so its body never ran", cause]
+        self._collection.add("never-awaited", place, self._session.journal.step, lambda _: lines)
+        return True
+
+    def _sweep(self) -> None:
+        """A run that was cut short leaves coroutines that Python would warn of long after."""
+        session = self._session
+        if not (session.error or session.journal.findings):
+            return
+        # As in "'coroutine' object is not subscriptable".
+        blamed = any(
+            f.kind == "error" and "coroutine" in f.message for f in session.journal.findings
+        )
+        for obj in gc.get_objects():  # All that is older than the run is frozen, and not listed.
+            if type(obj) is CoroutineType and obj.cr_origin and _is_unstarted(obj):
+                if blamed:
+                    self._report(obj)
+                obj.close()
+
+
+def _is_unstarted(coroutine: Any) -> bool:
+    return bool(getcoroutinestate(coroutine) == CORO_CREATED)

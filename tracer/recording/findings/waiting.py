@@ -1,0 +1,168 @@
+"""The tasks that are waiting at one moment: where each stands, for what, and on whom."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from functools import cache, cached_property
+from typing import TYPE_CHECKING
+
+from tracer.loop.scheduler import SECOND
+from tracer.recording.asyncio_face.objects import Holdable, SharedBarrier, SharedQueue
+from tracer.recording.asyncio_face.records import TaskRecord, Timer
+from tracer.recording.findings import routine
+from tracer.recording.findings.wording import Words, some
+from tracer.recording.places import Place
+from tracer.trace.display import count, seconds
+
+if TYPE_CHECKING:
+    from tracer.recording.asyncio_face.tasks import Tasks
+    from tracer.recording.session import Session
+
+FOR_TASKS = ("task", "gather", "group", "wait")
+_FOR_WORK = ("get", "event", "condition", "future", "io")
+_AS_GOOD_AS_FOR_EVER = 3600 * SECOND
+_OBJECTS = {
+    "turn": "its next turn",
+    "event": "an event to be set",
+    "condition": "a condition to be notified",
+    "get": "an item from an empty queue",
+    "put": "room in a full queue",
+    "future": "a future to get its result",
+    "thread": "a thread",
+    "io": "input or output",
+}
+
+
+class Waiting:
+    def __init__(self, session: Session, tasks: Tasks) -> None:
+        self.session = session
+        self.main = tasks.main if tasks.main and not tasks.main.outcome else None
+        self.tasks = [task for task in tasks.live.values() if task is not tasks.current]
+        self._timers = tasks.timers
+        self._stacks: dict[TaskRecord, list[Place]] = {}
+        self._in_routine = cache(routine.in_routine)
+
+    def stack(self, task: TaskRecord) -> list[Place]:
+        """The user's lines at which a task stands, outermost first."""
+        if task not in self._stacks:
+            coroutine = getattr(task.task(), "_coro", None)
+            self._stacks[task] = self.session.places.of_coroutine(coroutine)
+        return self._stacks[task]
+
+    def place(self, task: TaskRecord) -> Place:
+        stack = self.stack(task)
+        return stack[-1] if stack else task.origin or self.session.places.top
+
+    def awaited_by(self, task: TaskRecord) -> list[TaskRecord]:
+        """The unfinished tasks that it waits for."""
+        children = task.children if task.reason in FOR_TASKS else ()
+        return [child for child in children if not child.outcome]
+
+    def holders(self, task: TaskRecord) -> list[TaskRecord]:
+        """Who holds the lock, or the semaphore's permits, that it waits for."""
+        holds = task.shared.holds() if isinstance(task.shared, Holdable) else ()
+        return list(dict.fromkeys(holder for holder, _ in holds))
+
+    @cached_property
+    def awaiters(self) -> dict[TaskRecord, list[TaskRecord]]:
+        awaiters = defaultdict(list)
+        for task in self.tasks:
+            for child in self.awaited_by(task):
+                awaiters[child].append(task)
+        return dict(awaiters)
+
+    @cached_property
+    def timers(self) -> list[Timer]:
+        """The live ones, but for those of sleeps."""
+        jobs = (job for _, _, job in self.session.scheduler.timers if not job._cancelled)
+        return [self._timers[id(job)] for job in jobs if id(job) in self._timers]
+
+    def with_awaited(self, roots: Sequence[TaskRecord]) -> dict[TaskRecord, None]:
+        """These tasks and all that they wait for, however indirectly, in a fixed order."""
+        found, todo = dict[TaskRecord, None](), list(reversed(roots))
+        while todo:
+            if (task := todo.pop()) not in found:
+                found[task] = None
+                todo += reversed(self.awaited_by(task))
+        return found
+
+    def in_routine(self, task: TaskRecord) -> bool:
+        return self._in_routine(tuple(self.stack(task)))
+
+    def is_waiting_for_work(self, task: TaskRecord) -> bool:
+        return task.reason in _FOR_WORK
+
+    def is_idle(self, task: TaskRecord) -> bool:
+        """Whether it has no work in hand, as a heartbeat or a worker with an empty queue."""
+        stack = self.stack(task)
+        if self.is_waiting_for_work(task) or not stack:
+            return True
+        if task.reason == "timer" and (
+            task.delay >= _AS_GOOD_AS_FOR_EVER or routine.awaits_cancellation(stack[-1])
+        ):
+            return True
+        is_pausing = task.reason == "timer" and routine.ends_a_pass(stack[-1])
+        return self.in_routine(task) and (is_pausing or not task.has_item)
+
+    def object_of(self, task: TaskRecord, words: Words) -> str:
+        """Finishes the sentence "It waits for"."""
+        shared = task.shared
+        if task.reason in FOR_TASKS:
+            children = self.awaited_by(task)
+            if children == [task]:
+                return "itself"
+            return ("" if task.needs_all or len(children) < 2 else "one of ") + (
+                words.names(children) or "other tasks"
+            )
+        if task.reason == "timer":
+            return f"a sleep of {seconds(task.delay)} to end"
+        if isinstance(shared, Holdable):
+            return self._held(task, shared, words)
+        if isinstance(shared, SharedQueue) and task.reason == "join":
+            return f"a queue with {count(shared.unfinished, 'unfinished item')} to be done"
+        if isinstance(shared, SharedBarrier):
+            return f"a barrier that {len(shared.waiters.tasks)} of {shared.parties} have reached"
+        return _OBJECTS.get(task.reason, "its first turn")
+
+    def lines(self, tasks: Sequence[TaskRecord], words: Words, *, timed: bool = False) -> list[str]:
+        """One for each task, or for all the tasks that stand at one line for one thing."""
+        groups = defaultdict(list)
+        for task in tasks:
+            alone = task.reason in FOR_TASKS and task
+            groups[self.place(task), task.reason, task.shared, alone].append(task)
+        texts = (self._line(group, words, timed) for group in groups.values())
+        return some(texts, len(groups))
+
+    def _line(self, group: list[TaskRecord], words: Words, timed: bool) -> str:
+        task = group[0]
+        place, verb = self.place(task), "waits" if len(group) == 1 else "wait"
+        callers = [str(each) for each in self.stack(task)[-3:-1]][::-1]
+        via = f" (from {', '.join(callers)})" if callers else ""
+        since = f", since {seconds(min(each.now for each in group))}" if timed else ""
+        what = self.object_of(task, words)
+        return f"{words.names(group)} {verb} at {place}{via} for {what}{since}"
+
+    def _held(self, task: TaskRecord, shared: Holdable, words: Words) -> str:
+        holds = shared.holds()
+        if task.reason == "semaphore":
+            holders = self.holders(task)
+            held = f"held by {words.names(holders)}" if holders else "with no permit left"
+            return f"a semaphore {held}"
+        if not holds:
+            return "a lock"
+        [(holder, since)] = holds
+        who = "it took itself" if holder is task else f"{words.name(holder)} took"
+        return f"a lock that {who}" + (f" at {since}" if since else "")
+
+    def chain(self, start: TaskRecord) -> Iterator[TaskRecord]:
+        """A task, then those that it waits on, however indirectly: each once, depth first."""
+        seen, expanded, todo = set(), set(), [start]
+        while todo:
+            if (task := todo.pop()) not in seen and not task.outcome:
+                seen.add(task)
+                yield task
+                if task.shared not in expanded:
+                    todo += reversed(self.holders(task))
+                expanded.add(task.shared)
+                todo += reversed(self.awaited_by(task))

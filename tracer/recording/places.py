@@ -1,0 +1,127 @@
+"""Finds the user's own lines in stacks, tracebacks and suspended coroutines."""
+
+from __future__ import annotations
+
+import gc
+import sys
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import takewhile
+from traceback import walk_stack, walk_tb
+from types import AsyncGeneratorType, CodeType, CoroutineType, FrameType, GeneratorType
+from typing import Any, NamedTuple
+
+from tracer.recording.heap.constants import encodable
+from tracer.recording.tasks import JobRecorder
+from tracer.trace.header import Source
+
+_TICK = JobRecorder.run.__code__
+"""Below this on the stack is only the script's call of `asyncio.run`."""
+
+
+class Place(NamedTuple):
+    source: Source
+    line: int
+    function: str
+
+    def __str__(self) -> str:
+        return f"{self.source.path}:{self.line}"
+
+    @property
+    def code(self) -> str:
+        """The line's text."""
+        return "".join(self.source.text.split("\n")[self.line - 1 : self.line]).strip()
+
+
+class Places:
+    def __init__(self, sources: Sequence[Source], files: Mapping[str, int]) -> None:
+        self._sources = sources
+        self._files = files
+        self._known: dict[tuple[str, str, int], Place] = {}
+
+    @property
+    def top(self) -> Place:
+        """The program's first line, for when no other is known."""
+        return Place(self._sources[0], 1, "<module>")
+
+    def at(self, filename: str, line: int | None, function: str) -> Place | None:
+        """None if the file is not the user's."""
+        if filename not in self._files:
+            return None
+        key = (filename, function, line or 1)
+        if not (place := self._known.get(key)):
+            source = self._sources[self._files[filename]]
+            place = self._known[key] = Place(source, line or 1, encodable(function))
+        return place
+
+    def of_code(self, code: CodeType) -> Place | None:
+        return self.at(code.co_filename, code.co_firstlineno, code.co_name)
+
+    def here(self, skip: int = 0) -> Place | None:
+        """The user's innermost line in this tick. The caller's `skip` callers cannot be it."""
+        frame: FrameType | None = sys._getframe(skip + 2)
+        while frame:
+            code = frame.f_code
+            if code.co_filename in self._files:
+                return self.at(code.co_filename, frame.f_lineno, code.co_name)
+            frame = None if code is _TICK else frame.f_back
+        return None
+
+    def of_error(self, error: BaseException) -> list[Place]:
+        """The lines that an exception has passed, outermost first."""
+        return self._among(walk_tb(vars(BaseException)["__traceback__"].__get__(error)))
+
+    def of_coroutine(self, coroutine: object) -> list[Place]:
+        """Where a coroutine stands, and each one that it awaits, outermost first."""
+        return self._among((frame, frame.f_lineno) for frame in _frames(coroutine))
+
+    def running(self) -> list[Place]:
+        """The user's lines that are running in this tick, outermost first."""
+        stack = takewhile(lambda entry: entry[0].f_code is not _TICK, walk_stack(sys._getframe()))
+        return self._among(stack)[::-1]
+
+    def innermost(self, coroutine: object) -> Place | None:
+        """The last of `of_coroutine`."""
+        frame = self.innermost_frame(coroutine)
+        return frame and self.at(frame.f_code.co_filename, frame.f_lineno, frame.f_code.co_name)
+
+    def innermost_frame(self, coroutine: Any) -> FrameType | None:
+        """This is on a hot path, so it asks only the user's own coroutines for their frames."""
+        frame = None
+        while type(coroutine) is CoroutineType:
+            if coroutine.cr_code.co_filename in self._files:
+                frame = coroutine.cr_frame
+            coroutine = coroutine.cr_await
+        if type(coroutine).__name__ != "FutureIter":
+            for deeper in _frames(coroutine):
+                frame = deeper if deeper.f_code.co_filename in self._files else frame
+        return frame
+
+    def _among(self, frames: Iterable[tuple[FrameType, int]]) -> list[Place]:
+        places = (self.at(f.f_code.co_filename, line, f.f_code.co_name) for f, line in frames)
+        return [place for place in places if place]
+
+
+def _frames(awaited: Any) -> Iterator[FrameType]:
+    while True:
+        kind = type(awaited)
+        if kind is CoroutineType:
+            frame, awaited = awaited.cr_frame, awaited.cr_await
+        elif kind is AsyncGeneratorType:
+            frame, awaited = awaited.ag_frame, awaited.ag_await
+        elif kind is GeneratorType:
+            frame, awaited = awaited.gi_frame, awaited.gi_yieldfrom
+        elif kind.__name__ in _WRAPPERS and (within := gc.get_referents(awaited)):
+            frame, awaited = None, within[0]
+        else:
+            return
+        if frame:
+            yield frame
+
+
+_WRAPPERS = {
+    "async_generator_asend",
+    "async_generator_athrow",
+    "anext_awaitable",
+    "coroutine_wrapper",
+}
+"""Only the collector can see what these drive."""
