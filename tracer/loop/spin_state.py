@@ -118,7 +118,9 @@ class _Walk:
             self._follow(getattr(value, part, None) for part in parts)
         elif is_a(kind, "asyncio", "Handle"):
             self._follow((value._callback, value._args))
-        elif (origin := origin_of_type(kind)) is not Origin.INERT:
+        elif (origin := origin_of_type(kind)) is Origin.INERT:
+            self._require(not callable(value))  # It may stand in for `time.monotonic`.
+        else:
             self._require(
                 origin is not Origin.FOREIGN and kind not in (types.ModuleType, ContextVar)
             )

@@ -3,9 +3,7 @@
 from __future__ import annotations
 
 import sys
-import traceback
-from collections.abc import Iterable
-from types import FrameType, FunctionType
+from types import FunctionType
 from typing import TYPE_CHECKING, Any, NamedTuple
 from weakref import WeakKeyDictionary, WeakValueDictionary, ref
 
@@ -15,8 +13,8 @@ from tracer.js.errors import as_reason
 from tracer.js.promise import Promise, Reaction
 from tracer.js.realm import Job
 from tracer.js.timers import Callback
-from tracer.recording.heap.constants import brief, encodable
-from tracer.trace.header import Finding
+from tracer.recording.heap.constants import brief
+from tracer.recording.places import Place
 
 if TYPE_CHECKING:
     from tracer.recording.session import Session
@@ -25,20 +23,11 @@ _MOST_FINDINGS = 100
 _LONGEST_PATH = 10
 
 
-class _Place(NamedTuple):
-    file: str
-    line: int
-    function: str
-
-    def __str__(self) -> str:
-        return f"{self.file}:{self.line}, in {self.function}"
-
-
 class _Story(NamedTuple):
     """The step of a first rejection, and the user's lines that its reason has passed since."""
 
     step: int
-    path: tuple[_Place, ...]
+    path: tuple[Place, ...]
 
 
 class Rejections:
@@ -49,7 +38,7 @@ class Rejections:
         """What the running job passes on: a rejected promise, or the `reject` that it calls."""
         self._latest: WeakValueDictionary[int, Promise[Any]] = WeakValueDictionary()
         """By the `id` of its reason. `finally_` passes a reason on from an earlier job."""
-        self._reported: set[tuple[_Place, str]] = set()
+        self._reported: set[tuple[Place, str]] = set()
 
     def queued(self, job: Callback) -> None:
         # `set_timeout(reject, 10)` will reject with none of the user's code on the stack.
@@ -62,9 +51,9 @@ class Rejections:
 
     def rejected(self, promise: Promise[Any]) -> None:
         error = sys.exception()
-        path: tuple[_Place, ...] = ()
+        path: tuple[Place, ...] = ()
         if isinstance(error, Exception) and as_reason(error) is promise.result:
-            path = self._places(traceback.walk_tb(error.__traceback__))[::-1]
+            path = tuple(reversed(self._session.places.of_error(error)))
         story = _Story(self._session.journal.step, path or self._here())
         cause = self._cause and self._cause()
         if not (story.path or (cause and cause in self._stories)):
@@ -79,31 +68,26 @@ class Rejections:
         self._stories[promise] = story
 
     def report(self, promise: Promise[Any]) -> None:
+        from tracer.recording.findings.wording import Words, shown
+
+        session = self._session
         step, path = self._stories[promise]
-        start = path[0] if path else _Place(self._session.sources[0].path, 1, "")
+        start = path[0] if path else session.places.top
         message = f"a promise was rejected with {brief(promise.result)}, and nothing handled it"
         if (start, message) in self._reported or len(self._reported) >= _MOST_FINDINGS:
             return
         self._reported.add((start, message))
-        evidence = [f"it started at {start}"] if path else []
-        evidence += [f"it passed through {place}" for place in path[1:_LONGEST_PATH]]
+        evidence = [shown(place) for place in reversed(path[:_LONGEST_PATH])]
         if isinstance(call := promise.source, AsyncCall):
-            name = encodable(call.coroutine.__name__)
+            name = call.coroutine.__name__
             evidence.append(f"it ended a call of {name}, whose promise had no await and no catch")
-        self._session.journal.report(
-            Finding("lost-exception", start.file, start.line, message, tuple(evidence), step)
+        session.journal.report(
+            Words(session).finding("lost-exception", start, message, evidence, step)
         )
 
-    def _here(self) -> tuple[_Place, ...]:
-        return self._places(traceback.walk_stack(sys._getframe()))[:1]
-
-    def _places(self, frames: Iterable[tuple[FrameType, int]]) -> tuple[_Place, ...]:
-        files, sources = self._session.files, self._session.sources
-        return tuple(
-            _Place(sources[files[code.co_filename]].path, line, encodable(code.co_name))
-            for frame, line in frames
-            if (code := frame.f_code).co_filename in files
-        )
+    def _here(self) -> tuple[Place, ...]:
+        place = self._session.places.here()
+        return (place,) if place else ()
 
 
 def _input_of(job: Job) -> Promise[Any] | None:

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import ast
 from collections.abc import Iterator
-from itertools import islice
 from typing import TYPE_CHECKING
 
 from tracer.loop.spin_source import outline_of
+from tracer.recording.findings.wording import Words, some
+from tracer.recording.places import Place
 from tracer.trace import events as ev
 from tracer.trace.display import seconds
 from tracer.trace.header import Finding, FindingKind, Header
@@ -20,8 +21,6 @@ if TYPE_CHECKING:
     from tracer.recording.findings.spin import Sample
     from tracer.recording.findings.spin_cycle import Cycle
     from tracer.recording.session import Session
-
-_MOST_LISTED = 8
 
 
 def spin_finding(session: Session, cycle: Cycle, first: Sample, last: Sample) -> Finding | None:
@@ -60,7 +59,7 @@ class _Spin:
             for job in jobs
             if self._trace.index.enqueued[job.job] < self.start
         ]
-        evidence = [*_some(map(self._starved, starved), len(starved)), *self._waiters()]
+        evidence = [*some(map(self._starved, starved), len(starved)), *self._waiters()]
         return self._finding("starvation", self._place(), message, evidence)
 
     def busy_wait(self, turns: int) -> Finding:
@@ -99,9 +98,9 @@ class _Spin:
         passes = f"the same steps ran {(len(events) - self.start) // period:,} times over"
         lines = sorted(line.line for line in self._cycle.lines if line.file == place.file)
         if len(lines) > 1 and self._session.recording:
-            passes += ", on lines " + ", ".join(_some(map(str, lines), len(lines)))
-        file = self._session.sources[place.file].path
-        return Finding(kind, file, place.line, message, (passes, *evidence), step)
+            passes += ", on lines " + ", ".join(some(map(str, lines), len(lines)))
+        where = Place(self._session.sources[place.file], place.line, "")
+        return Words(self._session).finding(kind, where, message, [passes, *evidence], step)
 
     def _place(self) -> ev.Line:
         if self._sample.line:
@@ -136,7 +135,7 @@ class _Spin:
     def _waiters(self) -> list[str]:
         tasks = [task for task in self._bystanders() if task.id != ev.SCRIPT]
         texts = (f"{task.name} is still waiting{self._where(' at', task.spot)}" for task in tasks)
-        return _some(texts, len(tasks))
+        return some(texts, len(tasks))
 
     def _starved(self, job: ev.Enqueue) -> str:
         index = self._trace.index
@@ -160,8 +159,3 @@ def _can_end(code: ast.AST) -> bool:
         return any(isinstance(node, ast.If | ast.IfExp) for node in ast.walk(code))
     exits = (isinstance(node, ast.Break | ast.Return) for node in ast.walk(code))
     return not isinstance(code.test, ast.Constant) or any(exits)
-
-
-def _some(texts: Iterator[str], total: int) -> list[str]:
-    more = [f"and {total - _MOST_LISTED:,} more"] if total > _MOST_LISTED else []
-    return [*islice(texts, _MOST_LISTED), *more]
