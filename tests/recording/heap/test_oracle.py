@@ -62,7 +62,30 @@ def main():
 
 main()
 """
-WATCHED = ["xs", "ys", "heap", "ranked", "d", "od", "dd", "counts", "s", "q", "ring", "buffer", "box", "slots", "stack", "alias", "pair", "x", "y", "seen", "total", "log"]
+WATCHED = [
+    "xs",
+    "ys",
+    "heap",
+    "ranked",
+    "d",
+    "od",
+    "dd",
+    "counts",
+    "s",
+    "q",
+    "ring",
+    "buffer",
+    "box",
+    "slots",
+    "stack",
+    "alias",
+    "pair",
+    "x",
+    "y",
+    "seen",
+    "total",
+    "log",
+]
 
 LISTS = ["xs", "alias", "ys", "ys[0]", "box.items", "log", "pair[0]", "stack", "d['a']", "x"]
 SEQUENCE_EDITS = """

@@ -1,0 +1,102 @@
+"""Measures tracer beside stock asyncio and its peers. Usage: run.py [SECTION]...
+
+The peers come with `pip install '.[bench]'`. Every figure is the best of a few alternating rounds.
+"""
+
+import json
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+HERE = Path(__file__).parent
+SIZES = {"pool": 5000, "contention": 1000, "timers": 20000, "crawler": 5000, "pipeline": 10000}
+ROUNDS = 5
+
+
+def best(folder, program, *jobs, rounds=ROUNDS):
+    """For each `(work, n)`, its fastest round."""
+
+    def once(work, n):
+        command = [sys.executable, HERE / "measure.py", work, program, str(n), folder]
+        run = subprocess.run(command, capture_output=True, text=True)
+        assert run.returncode == 0, run.stderr[-2000:]
+        return json.loads(run.stdout.splitlines()[-1])
+
+    results = [[once(*job) for job in jobs] for _ in range(rounds)]
+    return [min(column, key=lambda r: r["seconds"]) for column in zip(*results, strict=True)]
+
+
+def show(what, value, target=None, unit="x"):
+    verdict = "" if target is None else f"at most {target:g}{unit}"
+    missed = "  MISSED" if target is not None and value > target else ""
+    print(f"  {what:<58}{value:8.2f}{unit:<4}{verdict}{missed}", flush=True)
+
+
+def recording(folder):
+    """Record and save, as a multiple of stock asyncio"""
+    for program, n in SIZES.items():
+        stock, ours = best(folder, program, ("stock", n), ("record_and_save", n))
+        (peer,) = best(folder, program, ("viztracer", n), rounds=1)
+        target = {"pool": 4, "contention": 2.2}.get(program, 5)
+        show(program, ours["seconds"] / stock["seconds"], target)
+        show(f"{program}, VizTracer", peer["seconds"] / stock["seconds"])
+        show(f"{program}, our time over VizTracer's", ours["seconds"] / peer["seconds"], 0.5)
+        if program == "pool":
+            file = Path(folder, f"pool-{n}.trace.jsonl")
+            show("pool, on disk", file.stat().st_size / 1e6, 10, " MB")
+            show("pool, peak memory", ours["peak"], 120, " MB")
+            theirs = file.with_suffix(".json").stat().st_size
+            show("pool, VizTracer on disk", theirs / 1e6, unit=" MB")
+            show("pool, VizTracer's peak memory", peer["peak"], unit=" MB")
+
+
+def loop(folder):
+    """The loop alone, as a multiple of stock asyncio"""
+    for program, target in {"pool": 0.85, "timers": 0.55, "contention": 0.85}.items():
+        jobs = [(work, SIZES[program]) for work in ("stock", "loop", "seedloop")]
+        stock, ours, peer = (result["seconds"] for result in best(folder, program, *jobs))
+        show(program, ours / stock, target)
+        show(f"{program}, seedloop", peer / stock)
+
+
+def scaling(folder):
+    """Ten times the work: pool with 20,000 jobs over pool with 2,000"""
+    for work in ("record", "save", "load", "table", "diff", "export"):
+        small, large = best(folder, "pool", (work, 2000), (work, 20000), rounds=2)
+        show(f"{work}, time", large["seconds"] / small["seconds"], 12)
+        show(f"{work}, peak memory", large["peak"] / small["peak"], 12)
+
+
+def startup(_):
+    """Whole processes"""
+
+    def seconds(*command):
+        began = time.perf_counter()
+        subprocess.run(command, check=True, capture_output=True)
+        return time.perf_counter() - began
+
+    command = Path(sys.executable).with_name("tracer")
+    rounds = [
+        (seconds(command, "run", "pool_example"), seconds(sys.executable, "-c", "import asyncio"))
+        for _ in range(20)
+    ]
+    ours, bare = map(min, zip(*rounds, strict=True))
+    show('tracer run pool_example over python -c "import asyncio"', ours / bare, 3)
+
+
+def exploring(_):
+    """Verdicts on the sample races"""
+    import races
+
+    show("our time over detangle's", races.ratio(), 0.5)
+
+
+SECTIONS = {f.__name__: f for f in (recording, loop, scaling, startup, exploring)}
+
+if __name__ == "__main__":
+    for name in sys.argv[1:] or SECTIONS:
+        print(SECTIONS[name].__doc__)
+        with tempfile.TemporaryDirectory() as folder:
+            SECTIONS[name](folder)
