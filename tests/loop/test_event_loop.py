@@ -247,6 +247,24 @@ def test_the_observer_hears_of_every_task():
     ]
 
 
+def test_the_observer_hears_of_blocking_errors_and_jobs_left_behind(caplog):
+    async def main():
+        loop = asyncio.get_running_loop()
+        time.sleep(0.5)
+        loop.call_exception_handler({"message": "lost"})
+        return loop.call_later(9, int)
+
+    observer, heard = Observer(), []
+    observer.blocked = observer.dropped = heard.append
+    observer.exception_reported = lambda context: heard.append(context["message"]) or True
+    observer.loop_started = lambda loop: heard.append("started")
+    observer.loop_stopped = lambda loop: heard.append("stopped")
+    with installed(Scheduler(observer)):
+        timer = asyncio.run(main())
+    assert heard == ["started", SECOND // 2, "lost", "stopped", *["started", "stopped"] * 2, timer]
+    assert "lost" not in caplog.text
+
+
 @pytest.mark.parametrize("source", ["task", "callback", "stall"])
 def test_halt_unwinds_in_silence(source, capfd, caplog, monkeypatch):
     def halt(*_):

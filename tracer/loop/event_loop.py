@@ -219,29 +219,32 @@ class EventLoop(SelectorLoop):
     def _take_scheduler(self) -> None:
         shared = self._shared
         if shared and threading.get_ident() == shared.outside.home:
-            if (previous := shared.outside.loop) is not self:
-                if previous:
-                    previous._move_to(previous._own)
-                self._move_to(shared)
+            if (previous := shared.outside.loop) and previous is not self:
+                previous._move_to(previous._own)
+            self._clock = shared.outside.clock or self._clock
+            self._move_to(shared)
         else:
-            self._move_to(self._own)
-            outside = self._own.outside
-            outside.home = threading.get_ident()
-            if shared and self._clock.scheduler is shared:
-                self._own.advance(shared.present())
-                self._clock = Clock(self._own, self._clock.offset)
-            for thread in threading.enumerate():
-                is_ours = thread is self._creator or thread not in self._older_threads
-                if is_ours and thread is not threading.current_thread():
-                    outside.adopt(thread)
-            if shared:  # The threads that it starts are told to the shared scheduler, not to this.
-                outside.expect("a thread", self.is_closed)
-        if shared is self.scheduler and shared and self._clock.scheduler is not shared:
-            self._clock = shared.outside.clock or Clock(shared, self._clock.offset)
+            self._stand_alone()
+        outside = self.scheduler.outside
         if self.listens():
-            what = "a signal handler" if self._signal_handlers else "a socket or pipe"
-            self.scheduler.outside.reach(what)  # type: ignore[arg-type]
-        self.scheduler.outside.active |= self.has_mail()
+            outside.reach("a signal handler" if self._signal_handlers else "a socket or pipe")
+        if self.has_mail():
+            outside.active = True
+
+    def _stand_alone(self) -> None:
+        own, current = self._own, threading.current_thread()
+        self._move_to(own)
+        own.outside.home = threading.get_ident()
+        if self._shared:
+            # On one of the program's other threads, where time is real for as long as it runs.
+            own.advance(self._shared.present())
+            self._clock = Clock(own, self._clock.offset)
+            own.outside.expect("a thread", lambda: not self.is_running())
+            return
+        for thread in threading.enumerate():
+            is_ours = thread is self._creator or thread not in self._older_threads
+            if is_ours and thread is not current:
+                own.outside.adopt(thread)
 
     def _move_to(self, scheduler: Scheduler) -> None:
         former = self.scheduler
@@ -272,7 +275,8 @@ class EventLoop(SelectorLoop):
         if self.halt:
             self.abandon()
         try:
-            self._move_to(self._own)
+            with suppress(Halt):  # From the observer, as the jobs are dropped.
+                self._move_to(self._own)
             super().close()
         finally:
             own = self._own

@@ -26,7 +26,7 @@ class Observer:
         """A job joined a queue. A socket's callback is the same job each time."""
 
     def dropped(self, job: Job) -> None:
-        """A job was cancelled, perhaps after it had run."""
+        """A job was cancelled, perhaps after it had run, or its loop closed or stood aside."""
 
     def run(self, job: Job) -> None:
         """Run a job, as one tick."""
@@ -51,6 +51,7 @@ class Observer:
     def run_eagerly(self, task: asyncio.Task[Any], start: Job) -> None:
         """Initialise an eager task, which runs its first step inside its creator's tick."""
         start._run()
+        del task
 
     def cancel_requested(self, task: asyncio.Task[Any]) -> None:
         """`cancel` is being called on an unfinished task, from the current stack."""

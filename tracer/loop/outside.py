@@ -97,7 +97,8 @@ class Outside:
             self.reach(self.reached or "a thread")
             return True
         self._lead = None
-        self.active |= bool(self.loop and self.loop.has_mail())
+        if self.loop and self.loop.has_mail():
+            self.active = True
         return False
 
     def attend(self, idle: bool) -> bool:

@@ -57,10 +57,6 @@ class Scheduler:
         self._draining_microtasks = False
         self._immediates_are_next = False
 
-    @property
-    def was_read(self) -> bool:
-        return self.readings > 0
-
     def enqueue(self, queue: QueueName, job: Job) -> None:
         self.queues[queue].append(job)
         if self.observer:
@@ -84,16 +80,21 @@ class Scheduler:
 
     def hand_over(self, heir: Scheduler, goes: Callable[[Job], bool]) -> None:
         """Move some of the ready jobs and timers to another scheduler, in their order."""
+        ready = [job for job in (*self.batch, *self._ready) if goes(job)]
+        timers = [(due, job) for due, _, job in sorted(self.timers) if goes(job)]
         for queue in (self.batch, self._ready):
-            for job in [queue.popleft() for _ in range(len(queue))]:
-                if not goes(job):
-                    queue.append(job)
-                elif not job._cancelled:
-                    heir.enqueue("ready", job)
-        timers = sorted(self.timers)
-        self.timers[:] = [timer for timer in timers if not goes(timer[2])]
-        for due, _, job in timers:
-            if goes(job) and not job._cancelled:
+            staying = [job for job in queue if not goes(job)]
+            queue.clear()
+            queue.extend(staying)
+        self.timers[:] = sorted(timer for timer in self.timers if not goes(timer[2]))
+        for due, job in (*((None, job) for job in ready), *timers):
+            if job._cancelled:
+                continue
+            if self.observer:
+                self.observer.dropped(job)
+            if due is None:
+                heir.enqueue("ready", job)
+            else:
                 heir.schedule(due, job)
 
     def present(self) -> int:

@@ -81,8 +81,10 @@ class Task(NativeTask, metaclass=_StandIn):
                 if options.get("eager_start") and loop.is_running():
                     start = partial(super().__init__, coro, loop=loop, name=name, **options)
                     observer.run_eagerly(self, _EagerStart(start))
+                    del self, start
                     return
         NativeTask.__init__(self, coro, loop=loop, name=name, **options)
+        del self  # An eager task's traceback may hold this frame, which must not keep it alive.
 
     def cancel(self, msg: Any | None = None) -> bool:
         loop: Any = self._loop
@@ -103,6 +105,7 @@ class _EagerStart:
 
     def _run(self) -> None:
         self._start()
+        del self._start
 
 
 class TaskSet(set[Any]):
