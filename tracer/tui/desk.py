@@ -52,6 +52,7 @@ class Desk(Screen[None]):
         """What goes on in the background."""
         self._palette = Palette(self)
         self._header, self._footer = Bar(self._palette, "header"), Bar(self._palette, "footer")
+        self._run = Container(id="run")
         self._panes: dict[type[Pane], Pane] = {}
 
     def compose(self) -> ComposeResult:
@@ -61,7 +62,7 @@ class Desk(Screen[None]):
                 yield self._new(SourcePane, "source")
                 yield self._new(StatePane, "state")
             yield self._new(TablePane, "table")
-            with Container(id="run"):
+            with self._run:
                 yield self._new(LanesPane, "lanes")
                 yield self._new(HistoryPane, "history")
                 yield self._new(TasksPane, "tasks")
@@ -155,10 +156,13 @@ class Desk(Screen[None]):
     def show(self) -> None:
         note = self._note()
         if note is None and self.focused is self.pane(NotePane):
+            self.minimize()
             self.pane(TablePane).focus()
         self.pane(NotePane).tell(note)
         self.set_class(note is not None and note.kind in ("finding", "diff"), "reading")
         self.set_class(self.walk.traced is not None, "tracing")
+        outputs = self.walk.trace.index.outputs
+        self._run.set_class(not outputs or outputs[0] > self.walk.step, "silent")
         for pane in self._panes.values():
             pane.show(self.walk)
         self.show_bars()

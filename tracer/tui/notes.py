@@ -30,8 +30,9 @@ def diff_note(diff: Diff, width: int) -> Note:
 
     text = io.StringIO()
     write_diff(diff, text, width=width, color=False)
-    lines = [(line, "") for line in text.getvalue().splitlines() if line.strip()]
-    return Note("diff", "What differs", lines)
+    old, new, *lines = [line for line in text.getvalue().splitlines() if line.strip()]
+    roles = {"-": "error", "+": "running", " ": ""}
+    return Note("diff", f"{old}  {new}", [(line, roles.get(line[0], "strong")) for line in lines])
 
 
 def question_note(question: Question) -> Note:

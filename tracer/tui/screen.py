@@ -16,6 +16,7 @@ from tracer.tui.navigation.quiz import Quiz
 from tracer.tui.navigation.search import search
 from tracer.tui.panes.history import HistoryPane
 from tracer.tui.panes.lanes import LanesPane
+from tracer.tui.panes.note import NotePane
 from tracer.tui.panes.source import SourcePane
 from tracer.tui.panes.state import StatePane
 from tracer.tui.panes.table import TablePane
@@ -234,6 +235,11 @@ class StepperScreen(WhatIfDesk):
             self.minimize()
         else:
             self.maximize(self.active, container=False)
+
+    def action_more(self) -> None:
+        if self.pane(NotePane).note:
+            self.set_focus(self.pane(NotePane))
+            self.action_enlarge()
 
     def action_rescale(self, direction: Direction) -> None:
         with self.acting():

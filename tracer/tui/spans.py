@@ -17,7 +17,7 @@ Line: TypeAlias = list[Span]
 
 BACKDROPS = {"current", "selected", "bar"}
 ROLES = BACKDROPS | {
-    *("strong", "muted", "faint", "key", "changed", "error", "cursor"),
+    *("strong", "muted", "faint", "key", "changed", "error"),
     *("keyword", "string"),
     *("running", "ready", "pausing", "blocked"),
 }
@@ -64,8 +64,16 @@ def fit(text: str, width: int) -> str:
     return set_cell_size(text, max(width, 0))
 
 
+def fit_name(name: str, width: int) -> str:
+    """As `fit`, but a task's number, which tells it from its like, is kept."""
+    stem, mark, number = name.rpartition("#")
+    if cell_len(name) > width > len(number) + 2 and stem and number.isdecimal():
+        return fit(stem, width - len(number) - 1) + mark + number
+    return fit(name, width)
+
+
 def plain_title(text: str) -> Content:
-    return Content(safe(text))
+    return Content(f" {safe(text)} ")
 
 
 def cut(line: Line, width: int) -> Line:

@@ -22,6 +22,8 @@ class Lane(NamedTuple):
 
     name: str
     tasks: list[int]
+    is_shared: bool
+    """Whether it is named for the function, and not for its one task."""
 
 
 class Lanes:
@@ -36,11 +38,14 @@ class Lanes:
         functions: defaultdict[str, list[int]] = defaultdict(list)
         for task in self._tasks:
             functions[self._function(lives[task])].append(task)
-        self.lanes = [
-            Lane(trace.task_names[tasks[0]] if len(tasks) == 1 else function, tasks)
-            for function, alike in functions.items()
-            for tasks in self._pack(alike)
-        ]
+        self.lanes: list[Lane] = []
+        for function, alike in functions.items():
+            packed = self._pack(alike)
+            is_shared = len(packed) < len(alike)
+            self.lanes += [
+                Lane(function if is_shared else trace.task_names[tasks[0]], tasks, is_shared)
+                for tasks in packed
+            ]
         self.lane_of = {task: at for at, lane in enumerate(self.lanes) for task in lane.tasks}
 
     def task_in(self, lane: Lane, step: int) -> int:
@@ -57,12 +62,15 @@ class Lanes:
             life = self._lives[task]
             low = max(bisect_left(life.steps, first) - 1, 0)
             high = bisect_right(life.steps, last)
-            if not high or life.statuses[low] in _ENDS:
+            if not high or life.statuses[low] in _ENDS or first >= len(self._trace):
                 cells.append(None)
-            elif "running" in life.statuses[low : min(high, low + 4)]:
+            elif self._trace.index.spots[first].task == task or (
+                "running" in life.statuses[low + 1 : min(high, low + 5)]
+            ):
                 cells.append((task, "running"))
             else:
-                cells.append((task, self._activity(life, high - 1)))
+                is_over = life.statuses[high - 1] in _ENDS
+                cells.append((task, self._activity(life, low if is_over else high - 1)))
         return cells
 
     def in_flight(self, edges: list[int]) -> list[int]:
@@ -88,7 +96,8 @@ class Lanes:
         event = self._trace.events[life.steps[position]]
         if life.statuses[position] == "waiting" and isinstance(event, ev.Wait):
             return "pausing" if event.reason in _PAUSES else "blocked"
-        return "ready"
+        # A running task stands still while one that it started has its first run.
+        return "blocked" if life.statuses[position] == "running" else "ready"
 
     def _function(self, life: Life) -> str:
         if life.scope is None:

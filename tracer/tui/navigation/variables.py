@@ -46,8 +46,10 @@ def entries(walk: Walk, opened: Container[Path]) -> list[Caption | Entry]:
     listed: list[Caption | Entry] = []
 
     def add(frame: Frame, names: list[str]) -> None:
-        born = walk.trace.index.births[frame.scope] <= walk.since
-        earlier = walk.trace.state_at(walk.since).scope(frame.scope).variables if born else {}
+        index = walk.trace.index
+        born = index.births[frame.scope] <= walk.since
+        content = index.content(frame.scope, walk.since) if born else {}
+        earlier = dict(content) if isinstance(content, dict) else {}
         for name in names:
             before = (earlier[name],) if name in earlier else ()
             entry = Entry((frame.scope, name), frame.variables[name], before)
@@ -57,6 +59,8 @@ def entries(walk: Walk, opened: Container[Path]) -> list[Caption | Entry]:
         add(module, [name for name in _names(walk.trace, module) if name in watched])
     for frame in _frames(walk):
         place = f", line {frame.line}" if frame.line else ", enclosing"
+        if frame.line and walk.trace.index.returns.get(frame.scope, walk.step) < walk.step:
+            place = f", ended at line {frame.line}"
         listed.append(Caption(f"{frame.function}(){place}"))
         add(frame, _names(walk.trace, frame))
     for module in modules:
@@ -87,13 +91,15 @@ def can_open(trace: Trace, value: Value, step: int) -> bool:
 
 
 def _frames(walk: Walk) -> list[Frame]:
-    """The chain of awaits, each call followed by the scopes that it closes over."""
-    state, task = walk.state, walk.task
-    spot = state.spot if task is None else state.task(task).spot
+    """The chain of awaits from the innermost call out, then the scopes that it closes over."""
+    state, task, returns = walk.state, walk.task, walk.trace.index.returns
+    spot = state.spot if task is None else walk.spot_of(task)
     frames: dict[int, Frame] = {}
     for frame in reversed(state.frames(spot)):
-        frames[frame.scope] = frame
-    for frame in state.visible_scopes(spot if spot.scope is not None else walk.spot):
+        # A task that has ended is shown with the locals that it ended with.
+        last = min(walk.step, returns.get(frame.scope, walk.step))
+        frames[frame.scope] = walk.trace.state_at(last).scope(frame.scope, frame.line)
+    for frame in state.visible_scopes(spot):
         if frame.variables:
             frames.setdefault(frame.scope, frame)
     return [frame for frame in frames.values() if frame.scope not in walk.trace.index.modules]

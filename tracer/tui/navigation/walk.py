@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from functools import cached_property
 from typing import NamedTuple
 
+from tracer.trace import events as ev
 from tracer.trace.errors import TracerError
 from tracer.trace.header import Finding
 from tracer.trace.history import changes_of
@@ -76,10 +77,20 @@ class Walk:
         task, spots = self.task, self.trace.index.spots
         if task is None or (spots[self.focus].task == task and spots[self.focus].line):
             return spots[self.focus]
+        return self.spot_of(task)
+
+    def spot_of(self, task: int) -> Spot:
+        """Where a task stands; if it has ended, its last line, or the one that raised."""
         if (spot := self.state.task(task).spot).line:
             return spot
-        past = moves.own(self.trace, task, self.step + 1, -1)
-        return next((spots[at] for at in past if spots[at].line), NOWHERE)
+        spots, found = self.trace.index.spots, NOWHERE
+        for at in moves.own(self.trace, task, self.step + 1, -1):
+            event = self.trace.events[at]
+            if isinstance(event, ev.Return) and event.raised:
+                found = spots[at]
+            elif spots[at].line:
+                return found if found.line else spots[at]
+        return found
 
     @property
     def findings(self) -> list[Finding]:
@@ -127,6 +138,8 @@ class Walk:
 
     def go_to_row(self, row: Row) -> None:
         self._stand(row.last, row.step, row.first - 1)
+        if findings := self.findings:
+            self.inspected = self._task_at_line_of(findings[0])
 
     def arrive(self, step: int) -> None:
         """Stand at a step, taking in its whole row if it ends one."""
@@ -181,6 +194,15 @@ class Walk:
             raise Nowhere(f"{name} is the last column. Watch another variable first.")
         self._use(Table(self.trace, self.table.detail, names))
         self._watch = names
+
+    def _task_at_line_of(self, finding: Finding) -> int | None:
+        """The task that a finding is about, which need not be the one that ran last."""
+        state = self.state
+        for task in (self.task, *state.task_ids):
+            frames = [] if task is None else state.frames(self.spot_of(task))
+            if any((frame.file, frame.line) == (finding.file, finding.line) for frame in frames):
+                return task
+        return None
 
     def _use(self, table: Table) -> None:
         self.table = table

@@ -7,7 +7,7 @@ from tracer.tui.navigation import causes
 from tracer.tui.navigation.jump import Direction, Jump, Nowhere, further, neighbour
 from tracer.tui.navigation.walk import History
 from tracer.tui.panes.pane import Pane
-from tracer.tui.spans import Line, fit
+from tracer.tui.spans import Line, fit_name
 
 
 class HistoryPane(Pane):
@@ -24,7 +24,7 @@ class HistoryPane(Pane):
         trace, step = self.walk.trace, self._history.steps[position]
         return [
             ("▶" if self.is_current(position) else " ", "running"),
-            (fit(causes.actor(trace, step), min(self.size.width // 4, 16)), ""),
+            (fit_name(causes.actor(trace, step), min(self.size.width // 4, 16)), ""),
             (f" line {trace.index.spots[step].line or '-':<4}", "muted"),
             (
                 show(trace, self._history.values[position], step, self.size.width + self.left),

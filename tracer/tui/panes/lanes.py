@@ -6,13 +6,12 @@ from itertools import groupby
 from rich.cells import cell_len
 
 from tracer.tui.navigation.jump import Direction, Jump, Nowhere
-from tracer.tui.navigation.lanes import Lane
 from tracer.tui.panes.pane import Pane
-from tracer.tui.spans import Line, fit
+from tracer.tui.spans import Line, fit_name
 
-GLYPHS = {"running": "█", "ready": "░", "pausing": "━", "blocked": "┄"}
+GLYPHS = {"running": "■", "ready": "□", "pausing": "━", "blocked": "┄"}
 _COUNT = "in flight"
-_LEGEND = "█ running ░ ready ━ in flight ┄ blocked"
+_LEGEND = "■ running □ ready ━ in flight ┄ blocked"
 
 
 class LanesPane(Pane):
@@ -53,9 +52,9 @@ class LanesPane(Pane):
         if position >= 0:
             cells[self._cursor] = ("┃", "strong")
         else:
-            cells[self._cursor] = (cells[self._cursor][0].strip() or "▼", "cursor")
+            cells[self._cursor] = (cells[self._cursor][0].strip("· ") or "▼", "strong")
         name = _COUNT if position < 0 else self.walk.lanes.lanes[position].name
-        label = (f" {fit(name, self._label)} ", "muted" if position < 0 else "")
+        label = (f" {fit_name(name, self._label)} ", "muted" if position < 0 else "")
         runs = groupby(cells, key=lambda cell: cell[1])
         return [label, *(("".join(text for text, _ in run), role) for role, run in runs)]
 
@@ -94,12 +93,13 @@ class LanesPane(Pane):
 
     def _lane(self, position: int) -> Line:
         lanes = self.walk.lanes
-        lane: Lane = lanes.lanes[position]
+        lane = lanes.lanes[position]
         cells: Line = []
         for task, run in groupby(lanes.cells(lane, self._edges), key=lambda c: c[0] if c else None):
             drawn = [(GLYPHS[cell[1]], str(cell[1])) if cell else (" ", "") for cell in run]
-            name = "" if task is None or len(lane.tasks) == 1 else self.walk.trace.task_names[task]
-            if name.isascii() and len(name) < len(drawn):
+            name = "" if task is None or not lane.is_shared else self.walk.trace.task_names[task]
+            name = name.removeprefix(lane.name)
+            if name.isascii() and len(name) * 2 <= len(drawn):
                 drawn[: len(name)] = [(letter, "strong") for letter in name]
             cells += drawn
         return cells

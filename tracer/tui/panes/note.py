@@ -1,29 +1,29 @@
 """Text that needs room: a finding, a diff, a question and its answer."""
 
 import textwrap
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from tracer.tui.panes.pane import Pane
 from tracer.tui.spans import Line, Span
 
 
 class Note(NamedTuple):
-    """Each paragraph has one role. `kind` is a class in the stylesheet."""
+    """Each paragraph has one role. A finding or a diff is long, so a short screen makes room for it."""
 
-    kind: str
+    kind: Literal["finding", "diff", "question", "answer"]
     title: str
     paragraphs: list[Span]
 
 
 class NotePane(Pane):
-    HINTS = "↑↓ scroll,z enlarge,esc close"
+    HINTS = "↑↓ scroll,m larger or smaller,esc close"
     note: Note | None = None
 
     def tell(self, note: Note | None) -> None:
         if note != self.note:
             self.note, self.selected, self.top = note, 0, 0
             self.display = note is not None
-            self.set_classes(note.kind if note else "")
+            self.set_class(note is not None and note.kind == "finding", "finding")
             self.refresh(layout=True)
 
     def get_content_height(self, container: object, viewport: object, width: int) -> int:
@@ -32,7 +32,7 @@ class NotePane(Pane):
     def read(self) -> str:
         self._lines = self._wrapped(self.size.width)
         self.count = len(self._lines)
-        more = "  (tab here to scroll, z to enlarge)" if self.count > self.room else ""
+        more = "  (m for more)" if self.count > self.room and not self.is_maximized else ""
         return self.note.title + more if self.note else ""
 
     def line(self, position: int) -> Line:

@@ -7,6 +7,7 @@ from tracer.trace import events as ev
 from tracer.trace.model import Trace
 from tracer.tui.navigation import causes
 from tracer.tui.navigation.jump import Direction, Jump, Nowhere, further, neighbour
+from tracer.tui.navigation.walk import Walk
 from tracer.tui.panes.pane import Pane
 from tracer.tui.spans import Line
 
@@ -22,7 +23,12 @@ class OutputPane(Pane):
         self.count = bisect_right(self._starts, self.walk.step)
         if self._step != self.walk.step:
             self._step, self.selected = self.walk.step, self.count - 1
-        return "Output so far"
+        return "Output so far" if self.count else "No output yet"
+
+    def show(self, walk: Walk) -> None:
+        # Even when it is shrunk to its title, that must be right.
+        super().show(walk)
+        self.catch_up()
 
     def line(self, position: int) -> Line:
         line: Line = []

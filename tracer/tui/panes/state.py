@@ -12,6 +12,7 @@ from tracer.tui.panes.pane import Pane
 from tracer.tui.spans import Line, Palette, fit
 
 _SCANNED_FOR_CHANGES = 40
+_NARROW = 40
 
 
 class StatePane(Pane):
@@ -52,11 +53,12 @@ class StatePane(Pane):
         label = fit("  " * (len(entry.path) - 2) + entry.label, self._label_width)
         line = [("•" if changed else " ", "changed"), (label, ""), (f" {arrow}", "muted")]
         room = max(self.size.width + self.left - self._label_width - 4, 8)
-        now = show(trace, entry.value, walk.step, room)
+        # In a narrow pane, the words in a container go without their quotes.
+        bare = self.size.width <= _NARROW and isinstance(entry.value, Ref | Group)
+        now = show(trace, entry.value, walk.step, room, bare=bare)
         if changed and entry.before:
-            before = show(trace, entry.before[0], walk.since, room)
-            is_small = not isinstance(entry.value, Ref | Group) or self.size.width > 40
-            if is_small and before != now and cell_len(before + now) + 3 <= room:
+            before = show(trace, entry.before[0], walk.since, room, bare=bare)
+            if before != now and cell_len(before + now) + 3 <= room:
                 line.append((f"{before} → ", "muted"))
         return [*line, (now, "changed" if changed else "")]
 

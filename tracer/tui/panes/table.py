@@ -2,16 +2,10 @@
 
 from rich.cells import cell_len
 
-from tracer.trace.rows import Row, Table
 from tracer.tui.navigation.jump import Jump
 from tracer.tui.panes.pane import Pane
-from tracer.tui.spans import Line, fit
-
-_SAMPLED_ROWS = 40
-_WIDEST_WHO = 16
-_WIDEST_CELL = 28
-_LEAST_WHAT = 24
-_LEAST_OUTPUT = 8
+from tracer.tui.panes.widths import measure, output_of, what_of
+from tracer.tui.spans import Line, fit, fit_name
 
 
 class TablePane(Pane):
@@ -25,9 +19,11 @@ class TablePane(Pane):
         self.selected = walk.row.position
         if self._measured != (measured := (table, self.size.width)):
             self._measured = measured
-            self._measure(table)
-        hidden = len(table.columns) - self._fitting
-        return f"Dry run, by {table.detail}" + (f"  (+{hidden} columns: shift+→)" if hidden else "")
+            self._widths = measure(table, self.size.width - 1)
+        hidden = self._widths.hidden
+        return f"Dry run, by {table.detail}" + (
+            f"  ({hidden} more to the right: shift+→)" if hidden else ""
+        )
 
     def line(self, position: int) -> Line:
         table = self.walk.table
@@ -40,14 +36,18 @@ class TablePane(Pane):
             return self._cells(mark, str(position + 1), [("", ""), ("…", "muted")])
         aside = self.walk.followed not in (None, row.task) or row.first > self.walk.step
         plain = "muted" if aside else ""
-        cells = table.cells(row, _WIDEST_CELL)
+        sized = zip(table.columns, self._widths.values, strict=True)
+        cells = [table.cell(row, column, width) for column, width in sized]
         values = [
-            (cell.text, "changed" if cell.changed and not aside else "muted")
-            for cell in cells.values
+            (cell.text, "changed" if cell.changed and not aside else "muted") for cell in cells
         ]
-        what = (self._what(row), "error" if row.findings else plain)
-        output = (cells.output.rstrip("\n").replace("\n", " ⏎ "), plain)
-        return self._cells(mark, str(position + 1), [(row.who, plain), what, *values, output])
+        what = (what_of(row), "error" if row.findings else plain)
+        output = (output_of(table, row), plain)
+        return self._cells(
+            mark,
+            str(position + 1),
+            [(fit_name(row.who, self._widths.who), plain), what, *values, output],
+        )
 
     def is_current(self, position: int) -> bool:
         return position == self.selected
@@ -64,41 +64,15 @@ class TablePane(Pane):
     def activate(self) -> None:
         self.walk.unfold()
 
-    @staticmethod
-    def _what(row: Row) -> str:
-        return ("✗ " if row.findings else "") + row.what + (" ▸" if row.folded else "")
-
     def _cells(self, mark: str, number: str, cells: Line) -> Line:
+        """`cells` end with the output, which goes before any columns that do not fit."""
+        widths = self._widths
         line = [(mark, "running"), (f"{number:>{len(str(len(self.walk.table)))}} ", "muted")]
-        for (text, role), width in zip(cells, self._widths, strict=False):
-            line.append((f"{fit(text, width)}{self._gap}", role))
-        return line + cells[len(self._widths) :]
-
-    def _measure(self, table: Table) -> None:
-        """Size the columns by a sample of the rows, so that they stay put while the table moves."""
-        last = len(table) - 1
-        rows = [table[at] for at in {last * n // _SAMPLED_ROWS for n in range(_SAMPLED_ROWS + 1)}]
-        cells = [table.cells(row, _WIDEST_CELL) for row in rows]
-        who = min(max(3, *(cell_len(row.who) for row in rows)), _WIDEST_WHO, self.size.width // 8)
-        what = max(_LEAST_WHAT, *(cell_len(self._what(row)) for row in rows))
-        values = [
-            max(cell_len(column.name), *(cell_len(each.values[at].text) for each in cells))
-            for at, column in enumerate(table.columns)
-        ]
-        self._gap = " " if self.size.width < 100 else "  "
-        output = max(_LEAST_OUTPUT, *(cell_len(each.output) for each in cells))
-        room = self.size.width - len(str(last + 1)) - 3 - who - len(self._gap) * (len(values) + 2)
-
-        def spare() -> int:
-            return room - sum(values) - _LEAST_OUTPUT
-
-        # Wide values give way first, down to their names, so that what happens stays readable.
-        floors = [max(cell_len(column.name), 10) for column in table.columns]
-        while spare() < min(what, self.size.width // 3):
-            slack = [value - floor for value, floor in zip(values, floors, strict=True)]
-            if max(slack, default=0) <= 0:
-                break
-            values[slack.index(max(slack))] -= 1
-        what = max(min(what, spare() - min(output - _LEAST_OUTPUT, spare() // 4)), _LEAST_WHAT)
-        self._widths = [who, what, *values]
-        self._fitting = sum(what + sum(values[: at + 1]) <= room for at in range(len(values)))
+        sized = list(zip(cells, [widths.who, widths.what, *widths.values], strict=False))
+        if len(cells) > len(sized):
+            wanted = cell_len(cells[-1][0]) if self.left and not widths.hidden else 0
+            sized.insert(len(sized) - widths.hidden, (cells[-1], max(widths.output, wanted)))
+        if widths.hidden and not self.left:
+            sized = sized[: len(widths.values) + 3 - widths.hidden]
+        line += [(fit(text, width) + " " * widths.gap, role) for (text, role), width in sized]
+        return [*line[:-1], (line[-1][0].rstrip(), line[-1][1])]

@@ -13,7 +13,7 @@ from tracer.trace.state import Task
 from tracer.tui.navigation import causes, moves
 from tracer.tui.navigation.jump import Direction, Jump, Nowhere
 from tracer.tui.panes.pane import Pane
-from tracer.tui.spans import Line, fit
+from tracer.tui.spans import Line, fit_name
 
 _SAMPLED_JOBS = 500
 _LISTED_JOBS = 12
@@ -54,9 +54,15 @@ class TasksPane(Pane):
         if position < 0:
             return self._queue(self._queues[position])
         task = self._state.task(self._tasks[position])
-        mark = "▶" if task.status == "running" else "»" if task.id == self.walk.followed else " "
+        mark = (
+            "▶"
+            if task.id == self._state.spot.task and task.status == "running"
+            else "»"
+            if task.id == self.walk.followed
+            else " "
+        )
         place = f"  line {task.spot.line}" if task.spot.line and self.size.width > 40 else ""
-        name = fit(task.name, self._name_width)
+        name = fit_name(task.name, self._name_width)
         return [(mark, "running"), (f"{name} ", ""), self._status(task), (place, "muted")]
 
     def is_current(self, position: int) -> bool:
