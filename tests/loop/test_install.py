@@ -1,4 +1,5 @@
 import asyncio
+import gc
 import os
 import pickle
 import random
@@ -91,6 +92,18 @@ def test_a_program_may_choose_its_loop(factory, passed):
     with installed(scheduler := Scheduler()), asyncio.Runner(loop_factory=factory) as runner:
         runner.run(asyncio.sleep(0.01))
     assert scheduler.now == passed
+
+
+def test_a_caller_that_times_the_collector_does_not_disturb_the_clock():
+    seen = []
+    gc.callbacks.append(callback := lambda phase, info: seen.append(time.time()))
+    try:
+        with installed(scheduler := Scheduler(), epoch=0):
+            gc.collect(0)
+    finally:
+        gc.callbacks.remove(callback)
+    assert scheduler.readings == 0
+    assert min(seen) > 1e9
 
 
 def test_watching_the_clock_moves_it():

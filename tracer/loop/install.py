@@ -15,7 +15,7 @@ from tracer.loop.outside import here
 from tracer.loop.outside_patches import OUTSIDE_PATCHES
 from tracer.loop.patches import Patch, Patches
 from tracer.loop.scheduler import SECOND, Scheduler
-from tracer.loop.time_patches import TIME_PATCHES, virtual_wall_clock
+from tracer.loop.time_patches import TIME_PATCHES, collections_timed_for_real, virtual_wall_clock
 
 if TYPE_CHECKING:
     from tracer.loop.event_loop import EventLoop
@@ -89,6 +89,7 @@ def installed(scheduler: Scheduler, *, seed: int = 0, epoch: float | None = None
     program, outside = _Program(clock, seed), scheduler.outside
     with ExitStack() as stack:
         stack.enter_context(virtual_wall_clock())
+        stack.enter_context(collections_timed_for_real())
         for patches in _PATCHES:
             patches.hold()
             stack.callback(patches.release)

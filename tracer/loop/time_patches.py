@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+import gc
 import sys
 import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from functools import cache, wraps
+from functools import cache, partial, wraps
 from types import BuiltinFunctionType, FrameType, ModuleType
 from typing import Any
 
@@ -120,6 +121,28 @@ def virtual_wall_clock() -> Iterator[None]:
     with _time_machine().travel(0) as traveller:
         traveller.time_ns = time_ns
         yield
+
+
+def _in_real_time(callback: Callable[..., object], *args: object) -> None:
+    owner, here.outside = here.outside, None
+    try:
+        callback(*args)
+    finally:
+        here.outside = owner
+
+
+@contextmanager
+def collections_timed_for_real() -> Iterator[None]:
+    """A caller may time the collector, as Hypothesis does. Such readings come at any moment,
+    and must not count as the program's."""
+    originals: dict[Any, Any] = {
+        partial(_in_real_time, callback): callback for callback in gc.callbacks
+    }
+    gc.callbacks[:] = originals
+    try:
+        yield
+    finally:
+        gc.callbacks[:] = [originals.get(each, each) for each in gc.callbacks]
 
 
 TIME_PATCHES = Patches("time", _Bindings())
