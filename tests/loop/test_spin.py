@@ -157,6 +157,12 @@ WORK = {
             pass
         producer.cancel()
     """,
+    "behind asyncio's own callbacks": """
+        ended = asyncio.create_task(asyncio.sleep(0))
+        for _ in itertools.repeat(None, 200):
+            await asyncio.wait([ended])
+            await asyncio.gather(asyncio.sleep(0), asyncio.shield(asyncio.sleep(0)))
+    """,
     "a deadline": """
         deadline = time.monotonic() + 0.001
         while time.monotonic() < deadline:
@@ -197,6 +203,11 @@ def test_work_takes_no_time(script, body, record):
     trace = run(script, body, record)
     assert (trace.output, trace.findings) == ("0\n", [])
     assert trace.state_at(-1).tick > 3 * spin.FIRST_GAP
+
+
+def test_a_tally_is_judged_by_the_file_as_it_is_now(script):
+    outputs = [run(script, body, False).output for body in (POLLS["local tally"], WORK["counter"])]
+    assert outputs == ["3600\n", "0\n"]
 
 
 def test_the_loop_alone_sees_through_a_tally(plain_output):

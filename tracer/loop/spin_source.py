@@ -72,6 +72,7 @@ def outline_of(text: str) -> Outline:
 
 
 def outline_at(site: Site) -> Outline:
+    linecache.checkcache(site.file)  # It may have been edited since an earlier run.
     return outline_of("".join(linecache.getlines(site.file)))
 
 

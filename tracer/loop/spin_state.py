@@ -159,7 +159,8 @@ class _Walk:
         for name, cell in zip(code.co_freevars, function.__closure__ or (), strict=True):
             with suppress(ValueError):  # Not bound yet.
                 captured[name] = cell.cell_contents
-        if origin_of(function.__globals__.get("__name__")) is Origin.USER:
+        author = origin_of(function.__globals__.get("__name__"))
+        if author is Origin.USER:
             if not self._called:
                 self._print.sites.append(Site(code.co_filename, code.co_firstlineno, queued=True))
             last_parameters = reversed(code.co_varnames[: code.co_argcount])
@@ -169,8 +170,8 @@ class _Walk:
             self._attributes(vars(function))
             own = captured | defaults | (function.__kwdefaults__ or {})
             self._variables(code, function.__globals__, own)
-        else:  # A library's wrapper may hold one of the user's functions.
-            self._follow(each for each in captured.values() if callable(each))
+        elif author is not Origin.INERT:
+            self._follow(captured.values())
 
     def _variables(self, code: types.CodeType, module: dict[str, Any], own: dict[str, Any]) -> None:
         """Follow the variables that the user's code has, and the globals that it names."""

@@ -143,6 +143,11 @@ ENDS = {
             queue.get_nowait()
     """),
     "turns": in_asyncio("[await asyncio.sleep(0) for _ in itertools.repeat(None, 2000)]"),
+    "behind asyncio's own callbacks": in_asyncio("""
+        ended = asyncio.create_task(asyncio.sleep(0))
+        for _ in itertools.repeat(None, 1500):
+            await asyncio.wait([ended])
+    """),
     "many callbacks": "def f(): pass\nlist(map(queue_microtask, [f] * 3000))",
     "ticks": "tick(5000)",
     "one loop after another": """
