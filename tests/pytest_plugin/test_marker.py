@@ -148,6 +148,8 @@ def saved_traces(result):
 )
 def test_tests_work_as_they_would_without_the_marker(pytester, suite, arguments, other):
     pytester.makepyfile(bank=BANK, test_bank=PASSING)
+    if other == "asyncio":
+        pytester.makeini("[pytest]\nasyncio_default_fixture_loop_scope = function")
     if other != "tracer":
         pytester.makepyfile(test_others=OTHERS.format(other))
     result = suite("-W", "error", "--strict-markers", *shlex.split(arguments))

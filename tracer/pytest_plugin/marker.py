@@ -3,7 +3,7 @@
 import asyncio
 import inspect
 import logging
-from collections.abc import Coroutine
+from collections.abc import Container, Coroutine
 from contextlib import nullcontext
 from dataclasses import dataclass, fields
 from typing import Any
@@ -13,12 +13,12 @@ import pytest
 from tracer.exploration.schedule import following
 from tracer.exploration.search import RUNS, SLACK, search
 from tracer.exploration.story import story
+from tracer.loop.observer import Halt
 from tracer.pytest_plugin import failures
 from tracer.pytest_plugin.fixtures import Fixtures
 from tracer.pytest_plugin.modules import functions_of, reached_from
 from tracer.pytest_plugin.session import LiveSession
 from tracer.pytest_plugin.state import ModuleState
-from tracer.recording.journal import Halt
 from tracer.recording.limits import Limits
 from tracer.recording.session import Part
 from tracer.trace.display import safe
@@ -49,9 +49,12 @@ def take_over(item: pytest.Function, mark: pytest.Mark) -> None:
     if item.cls and hasattr(item, "_testcase"):
         pytest.fail("mark.tracer cannot run the methods of a unittest.TestCase", pytrace=False)
     fixtures, options = Fixtures(item), Options(**mark.kwargs)
-    vars(item).update(
-        setup=fixtures.set_up_shared, runtest=lambda: _MarkedTest(item, fixtures, options).check()
-    )
+
+    def runtest() -> None:
+        __tracebackhide__ = True
+        _MarkedTest(item, fixtures, options).check()
+
+    vars(item).update(setup=fixtures.set_up_shared, runtest=runtest)
 
 
 class _MarkedTest:
@@ -75,14 +78,16 @@ class _MarkedTest:
         if trace is None:
             return
         path, trace = failures.keep(self._item, trace), masked(trace)
-        findings = [f for f in trace.findings if not (self._error and f.kind == "error")]
-        told = [safe(line) for finding in findings for line in str(finding).splitlines()]
-        advice = told if self._error else []
+        error = self._error
+        findings = [f for f in trace.findings if error is None or f.kind != "error"]
+        advice = [safe(line) for finding in findings for line in str(finding).splitlines()]
+        if error is None:
+            error, advice = pytest.fail.Exception("\n".join(advice), pytrace=False), []
         if token := trace.header.schedule:
             advice = [*advice, *story(trace), f'To replay it: mark.tracer(schedule="{token}")']
         command = failures.command(self._item, "step", path)
         failures.advise(self._item, *advice, "To step through the run:", command)
-        raise self._error or pytest.fail.Exception("\n".join(told), pytrace=False)
+        raise error
 
     def _failure(self) -> Trace | None:
         options = self._options
@@ -98,7 +103,7 @@ class _MarkedTest:
             return found.failure
         part = following(options.schedule) if options.schedule else nullcontext
         trace = self._run(part, True)
-        return trace if trace.findings or self._error else None
+        return trace if trace.findings or self._error is not None else None
 
     def _run(self, part: Part, record: bool) -> Trace:
         __tracebackhide__ = True
@@ -118,7 +123,8 @@ class _MarkedTest:
             echo=record or not _READERS_OF_OUTPUT.isdisjoint(self._item.fixturenames),
         )
         trace = session.run(part)
-        self._error = session.error
+        if session.error is not None:
+            self._error = _from_users_code(session.error, session.files)
         if isinstance(session.error, _VERDICTS):
             raise session.error
         return trace
@@ -154,3 +160,11 @@ class _MarkedTest:
                 self._fixtures.tear_down()
             finally:
                 runner.close()
+
+
+def _from_users_code(error: BaseException, files: Container[str]) -> BaseException:
+    """The session's and the loop's frames only hide where a failure is."""
+    traceback = error.__traceback__
+    while traceback and traceback.tb_frame.f_code.co_filename not in files:
+        traceback = traceback.tb_next
+    return error.with_traceback(traceback or error.__traceback__)

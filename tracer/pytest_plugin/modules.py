@@ -8,7 +8,7 @@ from functools import cache
 from importlib.machinery import SourceFileLoader
 from pathlib import Path
 from types import CodeType, FunctionType, ModuleType
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import pytest
 from _pytest.assertion.rewrite import AssertionRewritingHook, rewrite_asserts
@@ -39,8 +39,9 @@ class Module:
         """The code of each function that calls a hook, and the constants to link it with."""
         tree = ast.parse(self.text, self.path)
         asserts = {_place(node) for node in ast.walk(tree) if isinstance(node, ast.Assert)}
-        if isinstance(self.live.__loader__, AssertionRewritingHook):
+        if asserts and isinstance(self.live.__loader__, AssertionRewritingHook):
             rewrite_asserts(tree, self.text.encode(), str(self.path), config)
+            tree = _unshared(tree, around=tree.body[-1])
         made = instrument(tree, str(self.path), file, record=record)
         if record and asserts:
             _OneStepAsserts(asserts).visit(tree)
@@ -113,6 +114,17 @@ def _hooked(code: CodeType) -> Iterator[CodeType]:
                 yield inner
 
 
+def _unshared(node: Any, around: ast.AST) -> Any:
+    """pytest puts one node in several places, where it would be instrumented several times."""
+    if isinstance(node, list):
+        return [_unshared(item, around) for item in node]
+    if not isinstance(node, ast.AST):
+        return node
+    located = node if getattr(node, "end_lineno", None) else around
+    fields = {name: _unshared(value, located) for name, value in ast.iter_fields(node)}
+    return ast.copy_location(type(node)(**fields), located)
+
+
 def _place(node: ast.stmt) -> tuple[int, int]:
     return node.lineno, node.col_offset
 
@@ -124,13 +136,13 @@ class _OneStepAsserts(ast.NodeTransformer):
         self._asserts = asserts
         self._begun: set[tuple[int, int]] = set()
 
-    def visit_Expr(self, node: ast.Expr) -> ast.stmt | None:
+    def visit_Expr(self, node: ast.Expr) -> ast.stmt:
         match node.value:
             case ast.Call(ast.Attribute(ast.Constant(owner), hook), args) if owner == HOOKS:
                 if hook == "line" and _place(node) in self._asserts:
                     if _place(node) in self._begun:
-                        return None
+                        return ast.copy_location(ast.Pass(), node)
                     self._begun.add(_place(node))
                 elif any(isinstance(arg, ast.Name) and arg.id.startswith("@") for arg in args):
-                    return None
+                    return ast.copy_location(ast.Pass(), node)
         return node
