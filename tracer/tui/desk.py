@@ -157,7 +157,7 @@ class Desk(Screen[None]):
         note = self._note()
         if note is None and self.focused is self.pane(NotePane):
             self.minimize()
-            self.pane(TablePane).focus()
+            self.set_focus(self.pane(TablePane))
         self.pane(NotePane).tell(note)
         self.set_class(note is not None and note.kind in ("finding", "diff"), "reading")
         self.set_class(self.walk.traced is not None, "tracing")
@@ -179,7 +179,8 @@ class Desk(Screen[None]):
         if self.message:
             self._footer.say(self.message, [])
         else:
-            self._footer.say(notes.hints(self._hints()), notes.hints("? help,q quit"))
+            always = notes.hints("? help,q quit", self.size.width)
+            self._footer.say(notes.hints(self._hints(), self.size.width - width_of(always)), always)
 
     def _hints(self) -> str:
         if self.quiz and self.quiz.question:
@@ -189,7 +190,7 @@ class Desk(Screen[None]):
         if self.side:
             return "←→ step,o other run,= where they part,w what if,tab panes"
         if self.has_class("reading"):
-            return "←→ step,y why,esc close the finding,tab panes"
+            return "←→ step,y why,T tasks,V variables,c created,esc close"
         if self.walk.followed is not None:
             return "←→ step in this task,f stop following,y why,b back,tab panes"
         return self.active.HINTS

@@ -9,7 +9,7 @@ from tracer.trace.header import Finding
 from tracer.trace.model import Trace
 from tracer.tui.navigation.questions import Question
 from tracer.tui.panes.note import Note
-from tracer.tui.spans import Line, Span
+from tracer.tui.spans import Line, Span, width_of
 
 if TYPE_CHECKING:
     from tracer.trace.diff import Diff
@@ -58,10 +58,13 @@ def caveats(trace: Trace, notes: list[str]) -> str:
     return " ".join(notes)
 
 
-def hints(text: str) -> Line:
-    """`key meaning` pairs between commas, as the footer shows them."""
+def hints(text: str, width: int) -> Line:
+    """`key meaning` pairs between commas, as many as fit."""
     line: Line = []
     for hint in text.split(","):
         key, _, meaning = hint.partition(" ")
-        line += [(f" {key}", "key"), (f" {meaning} ", "")]
+        longer = [*line, (f" {key}", "key"), (f" {meaning} ", "")]
+        if width_of(longer) > width:
+            break
+        line = longer
     return line

@@ -128,7 +128,7 @@ class StepperScreen(WhatIfDesk):
 
     def _chosen_task(self) -> int:
         if (task := self.active.chosen_task()) is None:
-            raise Nowhere("No task runs here. Pick one in the tasks pane: tab, then ↑ and ↓.")
+            raise Nowhere("No task runs here. Pick one in the tasks pane: T, then ↑ and ↓.")
         return task
 
     def action_finding(self) -> None:
@@ -180,6 +180,20 @@ class StepperScreen(WhatIfDesk):
 
     # In a pane
 
+    def action_enter_pane(self, id: str) -> None:
+        with self.acting():
+            self.minimize()
+            if id in ("tasks", "lanes", "output"):
+                self._clear_notes()
+            if id in ("lanes", "output"):
+                self.walk.traced = None
+        self.set_focus(self.get_widget_by_id(id))
+
+    def _clear_notes(self) -> None:
+        """On a short screen a long note hides the lower panes."""
+        if self.has_class("short", "reading"):
+            self.note, self.closed_at = None, self.walk.step
+
     def action_select(self, lines: int) -> None:
         if self.active is self.pane(TablePane) and lines in (-1, 1):
             self.action_row(1 if lines > 0 else -1)
@@ -204,8 +218,9 @@ class StepperScreen(WhatIfDesk):
     def action_history(self) -> None:
         with self.acting():
             self.walk.history(*self.pane(StatePane).variable)
-            self.closed_at = self.walk.step
-        self.call_after_refresh(self.pane(HistoryPane).focus)
+            self._clear_notes()
+        if self.walk.traced:
+            self.set_focus(self.pane(HistoryPane))
 
     def action_watch(self) -> None:
         if self.active is self.pane(StatePane):
@@ -255,7 +270,7 @@ class StepperScreen(WhatIfDesk):
             self.workers.cancel_group(self, "search")
             self.note = self.walk.traced = None
             self.closed_at = self.walk.step
-            self.pane(TablePane).focus()
+            self.set_focus(self.pane(TablePane))
 
     def action_help(self) -> None:
         from tracer.tui.dialogs.help import Help

@@ -47,7 +47,8 @@ def _next_task(trace: Trace, seen: int, until: int) -> Question | None:
     if task not in live or len(live) < 2 or started:
         return None
     others = [other for other in live if other != task]
-    rivals = sorted(others, key=lambda other: -state.task(other).since)[: MOST_CHOICES - 1]
+    queued = {job.task for jobs in state.queues.values() for job in jobs}
+    rivals = sorted(others, key=lambda other: (other not in queued, -other))[: MOST_CHOICES - 1]
     choices = sorted([task, *rivals])
     reason = [_why_first(trace, task, step), *_why_not(trace, rivals, step)]
     names = [trace.task_names[choice] for choice in choices]

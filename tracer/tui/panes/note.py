@@ -8,7 +8,7 @@ from tracer.tui.spans import Line, Span
 
 
 class Note(NamedTuple):
-    """Each paragraph has one role. A finding or a diff is long, so a short screen makes room for it."""
+    """Each paragraph has one role. For a finding or a diff, a short screen makes room."""
 
     kind: Literal["finding", "diff", "question", "answer"]
     title: str

@@ -101,5 +101,5 @@ class StatePane(Pane):
 
     def _entry(self) -> Entry:
         if not self._entries or not isinstance(entry := self._entries[self.selected], Entry):
-            raise Nowhere("Pick a variable first, with ↑ and ↓.")
+            raise Nowhere("Pick a variable first: V, then ↑ and ↓.")
         return entry

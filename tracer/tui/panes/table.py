@@ -9,7 +9,7 @@ from tracer.tui.spans import Line, fit, fit_name
 
 
 class TablePane(Pane):
-    HINTS = "←→ step,y why,f follow,d detail,w what if,/ search"
+    HINTS = "←→ step,y why,f follow,d detail,w what if,tab panes,/ search,space play,p predict"
     heading = 1
     _measured: object = None
 
