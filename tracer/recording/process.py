@@ -30,6 +30,8 @@ class Process:
         atexit.unregister = partial(self._unregister, atexit.unregister)
         # The collector then walks only what this run makes, so collecting at the end is quick.
         gc.freeze()
+        # The host's callbacks, such as Hypothesis's, would read and so move the program's clock.
+        callbacks, gc.callbacks[:] = gc.callbacks[:], []
         try:
             with deeper_recursion(_depth() + _HOOK_FRAMES), warnings.catch_warnings(), _own_logs():
                 yield
@@ -37,6 +39,7 @@ class Process:
             sys.unraisablehook = lambda _: None
             gc.collect()
             gc.unfreeze()
+            gc.callbacks[:] = callbacks
             sys.argv, atexit.register, atexit.unregister, sys.unraisablehook, sys.excepthook = saved
 
     def exit(self) -> None:
