@@ -10,8 +10,9 @@ from typing import Any
 
 import pytest
 
+from tracer.exploration.__init__ import RUNS, SLACK
 from tracer.exploration.schedule import following
-from tracer.exploration.search import RUNS, SLACK, search
+from tracer.exploration.search import search
 from tracer.exploration.story import story
 from tracer.loop.observer import Halt
 from tracer.pytest_plugin import failures
@@ -51,7 +52,8 @@ def take_over(item: pytest.Function, mark: pytest.Mark) -> None:
     fixtures, options = Fixtures(item), Options(**mark.kwargs)
 
     def runtest() -> None:
-        __tracebackhide__ = True
+        # pytest complains when every frame is hidden, even of a failure that shows none.
+        __tracebackhide__ = lambda failure: getattr(failure.value, "pytrace", True)  # noqa: E731
         _MarkedTest(item, fixtures, options).check()
 
     vars(item).update(setup=fixtures.set_up_shared, runtest=runtest)
@@ -73,8 +75,8 @@ class _MarkedTest:
         __tracebackhide__ = True
         try:
             trace = self._failure()
-        except TracerError as error:
-            raise pytest.fail.Exception(str(error), pytrace=False) from None
+        except TracerError as refusal:
+            raise pytest.fail.Exception(str(refusal), pytrace=False) from None
         if trace is None:
             return
         path, trace = failures.keep(self._item, trace), masked(trace)

@@ -88,7 +88,7 @@ class LiveSession(Session):
         renewed: dict[FunctionSite, FunctionSite] = {}
         for marker, site in constants.items():
             if isinstance(site, FunctionSite):
-                constants[marker] = renewed.setdefault(site, FunctionSite(site.function))
+                constants[marker] = renewed.setdefault(site, site.fresh())
         for site in renewed.values():
             if site.function.name == MODULE:
                 top_level = FunctionType(_top_level.__code__, {"__name__": module.live.__name__})
