@@ -5,26 +5,30 @@ from __future__ import annotations
 import gc
 import sys
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import cached_property
 from itertools import takewhile
 from traceback import walk_stack, walk_tb
 from types import AsyncGeneratorType, CodeType, CoroutineType, FrameType, GeneratorType
-from typing import Any, NamedTuple
+from typing import Any, final
 
+from tracer.loop.scheduler import Scheduler
 from tracer.recording.heap.constants import encodable
-from tracer.recording.tasks import JobRecorder
 from tracer.trace.header import Source
 
-_TICK = JobRecorder.run.__code__
+_TICK = Scheduler.finish_turn.__code__
 """Below this on the stack is only the script's call of `asyncio.run`."""
 
 
-class Place(NamedTuple):
-    source: Source
-    line: int
-    function: str
+@final
+class Place:
+    """A line of the user's. `Places` makes each once, so they compare by identity."""
+
+    def __init__(self, source: Source, line: int, function: str) -> None:
+        self.source, self.line, self.function = source, line, function
+        self.text = f"{source.path}:{line}"
 
     def __str__(self) -> str:
-        return f"{self.source.path}:{self.line}"
+        return self.text
 
     @property
     def code(self) -> str:
@@ -38,7 +42,7 @@ class Places:
         self._files = files
         self._known: dict[tuple[str, str, int], Place] = {}
 
-    @property
+    @cached_property
     def top(self) -> Place:
         """The program's first line, for when no other is known."""
         return Place(self._sources[0], 1, "<module>")
@@ -61,8 +65,9 @@ class Places:
         frame: FrameType | None = sys._getframe(skip + 2)
         while frame:
             code = frame.f_code
-            if code.co_filename in self._files:
-                return self.at(code.co_filename, frame.f_lineno, code.co_name)
+            if (filename := code.co_filename) in self._files:
+                key = (filename, code.co_name, frame.f_lineno)
+                return self._known.get(key) or self.at(filename, key[2], key[1])
             frame = None if code is _TICK else frame.f_back
         return None
 

@@ -37,7 +37,7 @@ class JobRecorder(Observer):
         self._add = journal.add
         self._heap = heap
         self._hooks = hooks
-        self._numbers = count()
+        self.job_numbers = count()
 
     def hear(self, **hooks: Callable[..., object]) -> None:
         """Let a face take over some of the observer's hooks, by their names."""
@@ -46,7 +46,7 @@ class JobRecorder(Observer):
     def queued(self, job: Job, queue: QueueName, due: int | None) -> None:
         face = self.faces.get(type(job)) or self._inherited_face(type(job))
         if described := face.describe(job):
-            number = self.waiting[id(job)] = next(self._numbers)
+            number = self.waiting[id(job)] = next(self.job_numbers)
             self._add(Enqueue(number, queue, described[0], described[1], due))
 
     def dropped(self, job: Job) -> None:

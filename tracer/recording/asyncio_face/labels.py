@@ -10,7 +10,6 @@ SLEEP = "sleep"
 RUN = "asyncio.run"
 
 _BOOKKEEPING = {
-    "_set_result_unless_cancelled": SLEEP,
     "Timeout": TIMEOUT,
     "_release_waiter": "wait_for",
     "_run_until_complete_cb": RUN,
@@ -31,5 +30,5 @@ def label_of(callback: Any, *, is_timer: bool) -> str:
     if type(function) is FunctionType and str(function.__module__).startswith("asyncio."):
         label = _BOOKKEEPING.get(function.__qualname__.partition(".")[0])
         if label:
-            return TIMEOUT if is_timer and label != SLEEP else label
+            return TIMEOUT if is_timer else label
     return name_of(callback).strip("_") or "callback"

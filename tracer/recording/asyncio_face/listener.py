@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from tracer.loop.handles import Handle
 from tracer.loop.patches import Patch
+from tracer.recording.asyncio_face.jobs import Jobs
 from tracer.recording.asyncio_face.tasks import Tasks
 from tracer.recording.asyncio_face.watch import Watch
 from tracer.recording.findings.blocking import Blocking
@@ -22,6 +23,7 @@ if TYPE_CHECKING:
 def attach(session: Session, collection: Collection) -> Iterator[Patch]:
     """Start recording asyncio in this session. Gives the patches that this needs."""
     tasks = session.tasks = Tasks(session)
+    jobs = Jobs(session, tasks)
     leftovers = Leftovers(session, tasks, collection)
     losses = Losses(session, tasks, collection, leftovers.destroyed)
     deadlocks = Deadlocks(session, tasks)
@@ -34,8 +36,9 @@ def attach(session: Session, collection: Collection) -> Iterator[Patch]:
         leftovers.judge()
         tasks.script_is_over = True
 
-    session.jobs.faces[Handle] = tasks
+    session.jobs.faces[Handle] = jobs
     session.jobs.hear(
+        **jobs.shortcuts(),
         task_created=tasks.created,
         run_eagerly=tasks.run_eagerly,
         cancel_requested=tasks.cancel_requested,

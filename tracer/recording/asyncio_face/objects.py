@@ -26,6 +26,8 @@ from tracer.trace.values import Ref, Value
 if TYPE_CHECKING:
     from tracer.recording.session import Session
 
+_NOTHING: list[Value] = []
+
 
 class Roster:
     """Tasks in the order in which they came."""
@@ -42,14 +44,14 @@ class Roster:
 
     def add(self, task: TaskRecord) -> None:
         if self._id is not None:
-            self._heap.add(Splice(self._id, len(self.tasks), 0, [task.value]))
+            self._heap.add(Splice(self._id, len(self.tasks), 0, task.alone))
         self.tasks.append(task)
 
     def remove(self, task: TaskRecord) -> None:
         index = self.tasks.index(task)
         del self.tasks[index]
         if self._id is not None:
-            self._heap.add(Splice(self._id, index, 1, []))
+            self._heap.add(Splice(self._id, index, 1, _NOTHING))
 
 
 class Shared:
@@ -58,13 +60,14 @@ class Shared:
     mirrored: ClassVar[dict[str, str]] = {}
     """The attributes that are shown as they are, each with its field's name."""
 
-    def __init__(self, heap: Heap, obj: weakref.ref[Any]) -> None:
+    def __init__(self, session: Session, obj: weakref.ref[Any]) -> None:
         self.object = obj
-        self.waiters = Roster(heap)
+        self.waiters = Roster(session.heap)
         self.id: int | None = None
         """Its number in the trace, once it is shown."""
         self.on: tuple[Value, ...] = ()
-        self._heap = heap
+        self._heap = session.heap
+        self._add = session.journal.add
         self._held: dict[str, Held] = {}
 
     def show(self, obj: object) -> Ref:
@@ -93,7 +96,7 @@ class Shared:
     def join(self, task: TaskRecord) -> None:
         self.waiters.add(task)
 
-    def leave(self, task: TaskRecord) -> None:
+    def leave(self, task: TaskRecord, live: Any, wake_up: Any) -> None:
         """The task is about to go on, with what it waited for or with an exception."""
         self.waiters.remove(task)
 
@@ -134,17 +137,24 @@ class Holdable(Shared):
 class SharedLock(Holdable):
     holder: TaskRecord | None = None
     since: Place | None = None
+    _freed: Batch | None = None
 
     def take(self, task: TaskRecord | None, place: Place | None) -> None:
         self.holder, self.since = task, place
         if (target := self.id) is not None:
             holder = Set(target, "holder", task and task.value)
-            self._heap.add(Batch(target, [holder, Set(target, "since", place and str(place))]))
+            self._add(Batch(target, [holder, Set(target, "since", place and place.text)]))
 
     def release(self, task: TaskRecord | None) -> None:
         if task is not self.holder:
             self.passed_on = True
-        self.take(None, None)
+        self.holder = self.since = None
+        if (target := self.id) is not None:
+            if not self._freed:
+                self._freed = Batch(
+                    target, [Set(target, "holder", None), Set(target, "since", None)]
+                )
+            self._add(self._freed)
 
     def holds(self) -> list[tuple[TaskRecord, Place | None]]:
         return [(self.holder, self.since)] if self.holder else []
@@ -157,10 +167,32 @@ class SharedLock(Holdable):
 class SharedSemaphore(Holdable):
     mirrored: ClassVar = {"_value": "value"}
 
-    def __init__(self, heap: Heap, obj: weakref.ref[Any]) -> None:
-        super().__init__(heap, obj)
+    def __init__(self, session: Session, obj: weakref.ref[Any]) -> None:
+        super().__init__(session, obj)
+        heap = session.heap
         self._holders = Roster(heap)
+        self._events = session.journal.events
+        self._counted: Set | None = None
+        self._before = 0
+        self._innermost = session.places.innermost
         self._since: dict[TaskRecord, list[Place | None]] = {}
+
+    def count(self, old: int, value: int) -> None:
+        """A permit that goes straight to a waiter is no change, so it takes back its own step."""
+        if self.id is None:
+            return
+        if value == self._before < old and self._events[-1] is self._counted:
+            self._events.pop()
+        else:
+            self._counted = Set(self.id, "value", value)
+            self._before = old
+            self._add(self._counted)
+
+    def leave(self, task: TaskRecord, live: Any, wake_up: Any) -> None:
+        """A permit that went straight to a waiter counts as held once that task wakes."""
+        self.waiters.remove(task)
+        if not wake_up._args[0].cancelled():
+            self.take(task, self._innermost(live._coro))
 
     def take(self, task: TaskRecord, place: Place | None) -> None:
         self._holders.add(task)
@@ -192,8 +224,9 @@ class SharedQueue(Shared):
         "_maxsize": "maxsize",
     }
 
-    def __init__(self, heap: Heap, obj: weakref.ref[Any]) -> None:
-        super().__init__(heap, obj)
+    def __init__(self, session: Session, obj: weakref.ref[Any]) -> None:
+        super().__init__(session, obj)
+        heap = session.heap
         self._rosters = {"get": Roster(heap), "put": Roster(heap), "join": self.waiters}
         self.owed: dict[TaskRecord, int] = {}
         """How many items each task has taken without calling `task_done`."""
@@ -207,7 +240,7 @@ class SharedQueue(Shared):
         if task.reason == "get":
             task.has_item = False
 
-    def leave(self, task: TaskRecord) -> None:
+    def leave(self, task: TaskRecord, live: Any, wake_up: Any) -> None:
         self._rosters[task.reason].remove(task)
 
     def taken(self, task: TaskRecord) -> None:
@@ -242,7 +275,7 @@ class SharedObjects:
         self.known: dict[int, Any] = {}
         """The `Shared` of each object that has one, by the object's `id`."""
         self._heap = session.heap
-        self._recording = session.recording
+        self._session = session
         for cls in KINDS:
             self._heap.stand_in(cls, lambda obj: self.state(obj).show(obj))
         self._heap.view(NativeFuture, _future_fields)
@@ -251,14 +284,7 @@ class SharedObjects:
         if not (shared := self.known.get(id(obj))):
             kind = next(KINDS[cls] for cls in type(obj).__mro__ if cls in KINDS)
             reference = weakref.ref(obj, partial(self.known.pop, id(obj)))
-            shared = self.known[id(obj)] = kind(self._heap, reference)
-        return shared
-
-    def of(self, obj: object) -> Shared:
-        """Like `state`, for an object that a step is about to refer to."""
-        shared: Shared = self.known.get(id(obj)) or self.state(obj)
-        if shared.id is None and self._recording:
-            shared.show(obj)
+            shared = self.known[id(obj)] = kind(self._session, reference)
         return shared
 
 

@@ -30,7 +30,7 @@ def asyncio_loop(session: Session) -> Iterator[None]:
         finally:
             patches.release()
             if session.tasks:
-                session.tasks.name_the_rest()
+                session.tasks.settle_names()
             collection.hand_in()
 
 

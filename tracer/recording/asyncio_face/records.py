@@ -1,8 +1,10 @@
-"""What is known of each task. A record keeps neither its task nor any of its values alive."""
+"""What is known of each task. A record keeps neither its task nor any of its values alive.
+
+A task holds its record in an attribute, as a weak table would lose it before `__del__` runs.
+"""
 
 from __future__ import annotations
 
-import asyncio
 import weakref
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple, final
@@ -10,13 +12,12 @@ from typing import TYPE_CHECKING, Any, NamedTuple, final
 from tracer.loop.tasks import NativeFuture, NativeTask
 from tracer.recording.places import Place
 from tracer.trace.events import Outcome, Wait
-from tracer.trace.values import TaskRef
+from tracer.trace.values import TaskRef, Value
 
 if TYPE_CHECKING:
     from tracer.recording.asyncio_face.objects import Shared
 
-RECORD = "_tracer_record"
-"""The task's attribute that holds its record. A weak table would lose it before `__del__` runs."""
+_FUTURE: type = NativeFuture
 FAILED_AT = "_tracer_failed_at"
 """A future's attribute: the user's line that gave it its exception, and the step."""
 
@@ -51,8 +52,10 @@ class Failure(NamedTuple):
 class TaskRecord:
     # Defaults live in the class, as most tasks never need most of these.
     started = False
+    job = 0
+    """The number of its step that is queued."""
     reason = ""
-    """Why it waits; empty while it runs."""
+    """Why it last stopped."""
     delay = 0
     """How long its `sleep` is."""
     shared: Shared | None = None
@@ -78,6 +81,7 @@ class TaskRecord:
         self.task: weakref.ref[Any] = weakref.ref(task)
         self.number = number
         self.value = TaskRef(number)
+        self.alone: list[Value] = [self.value]
         self.spawned = spawned
         self.origin = origin
         self.turn = Wait(number, "turn", ())
@@ -97,4 +101,8 @@ class TaskRecord:
 
 def record_of(task: object) -> TaskRecord | None:
     """None for anything but a task of this run's, and for asyncio's own housekeeping."""
-    return getattr(task, RECORD, None) if issubclass(type(task), asyncio.Future) else None
+    return getattr(task, "_tracer_record", None) if issubclass(type(task), _FUTURE) else None
+
+
+def is_housekeeping(task: object) -> bool:
+    return issubclass(type(task), _FUTURE) and getattr(task, "_tracer_record", True) is None

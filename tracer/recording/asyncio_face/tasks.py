@@ -1,4 +1,4 @@
-"""Records asyncio's jobs, and the life of each task."""
+"""Records the life of each task, and the script's waits for the loop."""
 
 from __future__ import annotations
 
@@ -6,14 +6,13 @@ import asyncio
 import sys
 from collections import deque
 from traceback import walk_stack
-from types import BuiltinFunctionType, CoroutineType
+from types import CoroutineType
 from typing import TYPE_CHECKING, Any
 
 from tracer.loop.scheduler import Job
 from tracer.loop.tasks import NativeTask
-from tracer.recording.asyncio_face import labels
-from tracer.recording.asyncio_face.objects import SharedObjects, SharedSemaphore
-from tracer.recording.asyncio_face.records import RECORD, Cancellation, TaskRecord, Timer, record_of
+from tracer.recording.asyncio_face.objects import SharedObjects
+from tracer.recording.asyncio_face.records import Cancellation, TaskRecord, Timer, record_of
 from tracer.recording.asyncio_face.waits import Waits
 from tracer.recording.heap.constants import encodable
 from tracer.trace.events import SCRIPT, Cancel, End, Outcome, Run, Spawn, Wait
@@ -22,6 +21,7 @@ if TYPE_CHECKING:
     from tracer.recording.session import Session
 
 _HOUSEKEEPING = ("shutdown_asyncgens", "shutdown_default_executor")
+_UNUSUAL = frozenset({*_HOUSEKEEPING, "", "_wrap_awaitable"})
 _SCRIPT_RUNS = Run(SCRIPT)
 
 
@@ -37,8 +37,8 @@ class Tasks:
         self.current: TaskRecord | None = None
         self.main: TaskRecord | None = None
         """The task that the script last ran a loop for."""
-        self.named_by = 0
-        """The steps before this one are enough to name every task."""
+        self.ringing: Timer | None = None
+        """The timer whose callback is running."""
         self.is_shutting_down = False
         self.script_is_over = False
         self.objects = SharedObjects(session)
@@ -48,12 +48,9 @@ class Tasks:
         self._scheduler = session.scheduler
         self._here = session.places.here
         self._begin_wait = Waits(session, self.objects).begin
-        self._step_type: type | None = None
-        """The class of a task's own callback, which has no name to import."""
-        self._stepping: dict[int, TaskRecord] = {}
-        """For the `id` of each job that runs a task, that task."""
-        self._in_housekeeping = False
-        self._timer: Timer | None = None
+        self._numbers = session.jobs.task_numbers
+        self._value = session.heap.value if session.recording else None
+        self._named_by = 0
         session.heap.stand_in(NativeTask, lambda task: (record := record_of(task)) and record.value)
 
     @property
@@ -61,124 +58,58 @@ class Tasks:
         """Whether the main task has ended with an exception."""
         return self.main is not None and self.main.outcome in ("raised", "cancelled")
 
-    # Jobs
+    def created(self, task: Any, coroutine: Any) -> None:
+        name = coroutine.__name__ if type(coroutine) is CoroutineType else ""
+        if name in _UNUSUAL or not name.isascii():
+            if name in _HOUSEKEEPING and not self._session.places.of_code(coroutine.cr_code):
+                task._tracer_record = None
+                return
+            name = _name_of(coroutine, name)
+        number = next(self._numbers)
+        record = TaskRecord(task, number, len(self._events), self._here(1))
+        task._tracer_record = self.live[number] = record
+        self._add(Spawn(number, name))
+        self._named_by = record.spawned + 1
 
-    def describe(self, job: Any) -> tuple[int | None, str] | None:
-        callback = job._callback
-        kind = type(callback)
-        if kind is not self._step_type:
-            if kind is BuiltinFunctionType and callback.__name__ == "task_wakeup":
-                pass
-            elif kind.__name__ == "TaskStepMethWrapper":
-                self._step_type = kind
-            else:
-                return self._describe_callback(job)
-        task = callback.__self__
-        try:
-            record = task._tracer_record
-        except AttributeError:  # The program called `Task` itself.
-            record = self.created(task, task._coro)
-        if record is None:
-            self._stepping.pop(id(job), None)
-            return None
-        self._stepping[id(job)] = record
-        return record.number, ""
+    def record(self, task: Any) -> TaskRecord | None:
+        """Like `record_of`, also for a task that was made without the loop's knowledge."""
+        if not hasattr(task, "_tracer_record"):
+            self.created(task, task._coro)
+        return record_of(task)
 
-    def _describe_callback(self, job: Any) -> tuple[int | None, str] | None:
-        self._stepping.pop(id(job), None)
-        is_timer = isinstance(job, asyncio.TimerHandle)
-        label, owner = labels.label_of(job._callback, is_timer=is_timer), self.current
-        if is_timer and label == labels.SLEEP:
-            self.timers.pop(id(job), None)
-            return owner and owner.number, label
-        subject = job._args[0] if job._args else None
-        if self._in_housekeeping or (label == labels.RUN and _is_housekeeping(subject)):
-            return None
-        if not is_timer:
-            return None, label
-        is_timeout = label == labels.TIMEOUT
-        self.timers[id(job)] = Timer(owner, self._here(), len(self._events), is_timeout)
-        return (owner.number if owner and is_timeout else None), label
-
-    def run(self, job: Any) -> None:
-        record = self._stepping.pop(id(job), None)
-        if record is None:
-            return self._run_callback(job)
-        task = job._callback.__self__
+    def step(self, record: TaskRecord, task: Any, job: Any) -> None:
+        """Run a task to its next suspension, and record what became of it."""
         if shared := record.shared:
             record.shared = None
-            shared.leave(record)
-            if type(shared) is SharedSemaphore and not job._args[0].cancelled():
-                shared.take(record, self._session.places.innermost(task._coro))
-        elif not record.started:
-            self._name(record, task)
-        record.reason = ""
-        self.current = record
+            shared.leave(record, task, job)
+        creator, self.current = self.current, record
         try:
             job._run()
-        finally:
-            self.current = None
-            self._stopped(record, task)
-        return None
-
-    def _run_callback(self, job: Any) -> None:
-        callback, args = job._callback, job._args
-        self._in_housekeeping = type(callback).__name__ in _STEPS and _is_housekeeping(
-            getattr(callback, "__self__", None)
-        )
-        self._timer = self.timers.pop(id(job), None)
-        try:
-            job._run()
-        finally:
-            self._in_housekeeping, self._timer = False, None
-        if self._session.recording:
-            self._session.hooks.calls.after_callback(callback, args)
-
-    # Tasks
-
-    def created(self, task: NativeTask, coroutine: Any) -> TaskRecord | None:
-        name = coroutine.__name__ if type(coroutine) is CoroutineType else "task"
-        record = None
-        if name not in _HOUSEKEEPING or self._session.places.of_code(coroutine.cr_code):
-            number = next(self._session.jobs.task_numbers)
-            record = self.live[number] = TaskRecord(task, number, len(self._events), self._here())
-            self._add(Spawn(number, _TASK_NAMES.get(name) or _name_of(coroutine, name)))
-            self.named_by = len(self._events)
-        setattr(task, RECORD, record)
-        return record
-
-    def run_eagerly(self, task: NativeTask, start: Job) -> None:
-        record, creator = record_of(task), self.current
-        if record is None:
-            return start._run()
-        self._add(Run(record.number))
-        self.current = record
-        try:
-            start._run()
         finally:
             self.current = creator
-            self._stopped(record, task)
-        return self._name(record, task)
+            if (waiter := task._fut_waiter) is not None:
+                self._add(self._begin_wait(record, task, waiter))
+            elif task.done():
+                self._ended(record, task)
+            else:
+                record.reason = "turn"
+                self._add(record.turn)
+            record.step = len(self._events) - 1
+            record.now = self._scheduler.now
+            if not record.started:
+                record.started, self._named_by = True, record.step + 1
 
-    def _stopped(self, record: TaskRecord, task: Any) -> None:
-        waiter = task._fut_waiter
-        if waiter is not None:
-            record.children, record.needs_all = (), True
-            self._add(self._begin_wait(record, task, waiter))
-        elif task._state == "PENDING":
-            record.reason = "turn"
-            self._add(record.turn)
+    def run_eagerly(self, task: NativeTask, start: Job) -> None:
+        if record := record_of(task):
+            self._add(Run(record.number))
+            self.step(record, task, start)
         else:
-            self._ended(record, task)
-        record.step = len(self._events) - 1
-        record.now = self._scheduler.now
-        if not record.started:
-            record.started, self.named_by = True, record.step + 1
+            start._run()
 
     def _ended(self, record: TaskRecord, task: Any) -> None:
         outcome: Outcome = "returned"
         result = None
-        if task._state == "CANCELLED":
+        if task.cancelled():
             outcome = "cancelled"
             causes = (child.cancellation for child in record.children if child.outcome == outcome)
             record.cancellation = record.cancellation or next(causes, None)
@@ -190,34 +121,34 @@ class Tasks:
             result = task._result
         record.outcome, record.children = outcome, ()
         del self.live[record.number]
-        value = self._session.heap.value(result) if self._session.recording else None
-        self._add(End(record.number, outcome, value))
+        self._name(record, task)
+        self._add(End(record.number, outcome, self._value(result) if self._value else None))
 
     def _name(self, record: TaskRecord, task: NativeTask) -> None:
-        """A task may get its name after its creation, so the `Spawn` is mended."""
+        """A task may get its name at any time, so its `Spawn` is mended."""
         name = NativeTask.get_name(task)
         if not (name.startswith("Task-") and name[5:].isdigit()):
             self._events[record.spawned] = Spawn(record.number, encodable(name), True)
 
-    def name_the_rest(self) -> None:
+    def settle_names(self) -> int:
+        """Mend the names of the live tasks, and say how many steps it takes to name every task."""
         for record in self.live.values():
             if task := record.task():
                 self._name(record, task)
+        return self._named_by
 
     def cancel_requested(self, task: NativeTask) -> None:
         if record := record_of(task):
             by, place, reason = self.current, self._here(), ""
             if self.is_shutting_down:
                 reason = "shutdown"
-            elif self._timer:
-                by, place = self._timer.owner, place if by else self._timer.place
-                reason = "timeout" if self._timer.is_timeout else ""
+            elif self.ringing:
+                by, place = self.ringing.owner, place if by else self.ringing.place
+                reason = "timeout" if self.ringing.is_timeout else ""
             elif _is_wait_for_giving_up():
                 reason = "timeout"
             record.cancellation = Cancellation(record, by, place, reason, self._scheduler.now)
             self._add(Cancel(record.number, reason))
-
-    # The script
 
     def loop_started(self, _: object) -> None:
         main = record_of(_awaited_by_script())
@@ -234,18 +165,10 @@ class Tasks:
             self._add(_SCRIPT_RUNS)
 
 
-_STEPS = ("TaskStepMethWrapper", "builtin_function_or_method")
-_TASK_NAMES = {"_wrap_awaitable": "task"}
-
-
 def _name_of(coroutine: object, name: str) -> str:
     if type(coroutine).__name__ == "async_generator_athrow":
         return "aclose"
-    return name if name.isascii() else encodable(name)
-
-
-def _is_housekeeping(task: object) -> bool:
-    return issubclass(type(task), asyncio.Future) and getattr(task, RECORD, True) is None
+    return "task" if name in ("", "_wrap_awaitable") else encodable(name)
 
 
 def _awaited_by_script() -> object:

@@ -10,7 +10,7 @@ from types import CoroutineType, FunctionType
 from typing import TYPE_CHECKING, Any
 
 from tracer.loop.scheduler import SECOND
-from tracer.loop.tasks import GatheringFuture
+from tracer.loop.tasks import GatheringFuture, Task
 from tracer.recording.asyncio_face.objects import SharedObjects
 from tracer.recording.asyncio_face.records import TaskRecord, record_of
 from tracer.trace.events import Wait
@@ -28,9 +28,13 @@ class Waits:
     def __init__(self, session: Session, objects: SharedObjects) -> None:
         self._value = session.heap.value if session.recording else None
         self._objects = objects
+        self._known = objects.known
 
     def begin(self, record: TaskRecord, task: Any, waiter: Any) -> Wait:
         """Note in the record what its task waits for. `waiter` is the future that will wake it."""
+        if type(waiter) is Task:
+            return self._for_future(record, waiter)
+        record.children, record.needs_all = (), True
         coroutine = task._coro
         innermost: Any = None
         while type(coroutine) is CoroutineType:
@@ -80,7 +84,10 @@ class Waits:
         return Wait(record.number, reason, (record.delay,))
 
     def _on_object(self, record: TaskRecord, reason: str, coroutine: Any) -> Wait:
-        shared = record.shared = self._objects.of(coroutine.cr_frame.f_locals["self"])
+        obj = coroutine.cr_frame.f_locals["self"]
+        shared = record.shared = self._known.get(id(obj)) or self._objects.state(obj)
+        if self._value and not shared.on:
+            shared.show(obj)
         record.reason = reason
         shared.join(record)
         return Wait(record.number, reason, shared.on)

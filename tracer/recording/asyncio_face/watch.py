@@ -61,19 +61,17 @@ class _Locked(_Attribute):
 
 
 class _Permits(_Attribute):
-    """A permit that goes straight to a waiter counts as held once that task wakes."""
-
     def __set__(self, semaphore: object, value: Any) -> None:
         fields = semaphore.__dict__
         old, fields["_value"] = fields.get("_value", value), value
         if get_ident() == self._thread:
             shared = self._known.get(id(semaphore)) or self._objects.state(semaphore)
-            shared.mirror("_value", value)
             task = self._tasks.current
             if value > old:
                 shared.release(task)
             elif value < old and task and _getframe(1).f_code is _ACQUIRE:
                 shared.take(task, self._here(1))
+            shared.count(old, value)
 
 
 class _Unfinished(_Attribute):

@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
+from msgspec.structs import replace
+
 from tracer.recording.asyncio_face.objects import Holdable, SharedQueue
 from tracer.recording.asyncio_face.records import TaskRecord
 from tracer.recording.findings import routine
@@ -35,7 +37,8 @@ class Deadlocks:
     def stalled(self, _: object) -> None:
         waiting = Waiting(self._session, self._tasks)
         report = Report(waiting, self._tasks, waiting.tasks)
-        self._session.journal.halt(report.finding("no timer, thread or I/O is left to wake a task"))
+        finding = report.finding("no timer, thread or I/O is left to wake a task")
+        self._session.journal.halt(replace(finding, step=self._session.journal.step))
 
     def look(self) -> None:
         """Stop early where waiting for the limit could show nothing new."""
@@ -95,7 +98,7 @@ class Report:
         session, waiting, words = self._session, self._waiting, self._words
         if not self._stuck:
             place = session.places.here() or session.places.top
-            return place, ["the event loop has nothing left to run, and nothing stops it"], 1 << 62
+            return place, ["the event loop has nothing left to run, and nothing stops it"], 0
         task = self._culprit()
         message = f"{words.name(task)} waits for ever for {waiting.object_of(task, words)}"
         if len(self._cycle) > 1:
@@ -103,7 +106,7 @@ class Report:
         place = waiting.place(task)
         lines = [message, f"{place}: {place.code}", *waiting.lines(self._stuck, words)]
         causes = list(dict.fromkeys(self._causes()))
-        step = max(each.step for each in self._cycle or [task])
+        step = max(each.step for each in self._stuck)
         return place, [*lines, *some(iter(causes), len(causes))], step
 
     def _culprit(self) -> TaskRecord:

@@ -60,7 +60,9 @@ class Words:
     @cached_property
     def _names(self) -> dict[int, str]:
         session = self._session
-        named_by = min(session.tasks.named_by if session.tasks else 0, session.journal.step + 1)
+        named_by = min(
+            session.tasks.settle_names() if session.tasks else 0, session.journal.step + 1
+        )
         header = Header("", tuple(session.sources), tuple(session.hooks.functions))
         return Trace(header, session.journal.events[:named_by]).task_names
 
