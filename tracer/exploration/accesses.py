@@ -32,9 +32,11 @@ class Access(NamedTuple):
 
 
 class Statement(NamedTuple):
+    """A simple statement, or the header of a compound one."""
+
     last_line: int
     names: tuple[str, ...]
-    """The dotted names that it reads, without those of its body."""
+    """The dotted names that it reads."""
     is_bare: bool
     """It only stores or calls, so that what it changes makes no difference to itself."""
 
@@ -102,12 +104,18 @@ def _statements(source: str) -> dict[int, Statement]:
         return {}
     return {
         node.lineno: Statement(
-            node.end_lineno or node.lineno,
+            _last_line(node),
             tuple(dict.fromkeys(_names(node))),
             isinstance(node, ast.Expr | ast.Assign | ast.AugAssign | ast.Delete),
         )
         for node in reversed(nodes)
     }
+
+
+def _last_line(statement: ast.stmt) -> int:
+    if body := getattr(statement, "body", None):
+        return max(statement.lineno, int(body[0].lineno) - 1)
+    return statement.end_lineno or statement.lineno
 
 
 def _names(node: ast.AST) -> Iterator[str]:

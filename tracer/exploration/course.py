@@ -42,12 +42,13 @@ class Sleep(Struct, frozen=True, gc=False):
 class Timer(Struct, gc=False):
     """Set after moment `start`, and pending up to and including moment `last`.
 
-    As written, it is due `least` nanoseconds after its start. A timeout has no `sleep`.
+    As written, it is due `least` nanoseconds after its start. A timeout has no `sleeps`, and only
+    a loner's timer has several.
     """
 
     start: int
     least: int
-    sleep: Sleep | None
+    sleeps: tuple[Sleep, ...]
     last: int = sys.maxsize
 
 
@@ -141,7 +142,8 @@ class Timekeeper:
         sleep, self._sleep = self._sleep, None
         if due > self._now and not self.course.doubt:
             least = due - self._moment - (sleep.took - sleep.written if sleep else 0)
-            timer = self._pending[job] = Timer(len(self.course.moments) - 1, least, sleep)
+            start = len(self.course.moments) - 1
+            timer = self._pending[job] = Timer(start, least, (sleep,) if sleep else ())
             heapq.heappush(self._due, (due, len(self.course.timers), job))
             self.course.timers.append(timer)
 

@@ -15,7 +15,7 @@ from collections.abc import Container, Iterable, Iterator
 from itertools import groupby
 from typing import NamedTuple, TypeAlias
 
-from tracer.exploration.course import Batch, Course, Place, Timer
+from tracer.exploration.course import Batch, Course, Place, Sleep, Timer
 from tracer.exploration.timings import Chosen, longest
 
 Gaps: TypeAlias = dict[int, dict[int, int]]
@@ -91,10 +91,14 @@ class Orders:
         durations, overtaken = {}, 0
         for timer, last, fires in spans:
             late = times[last] - times[timer.start] - timer.least
-            if timer.sleep and late >= 0:
+            if timer.sleeps and late >= 0 and not fires:
                 # The timers that are held back get a nanosecond each, so as not to coincide.
-                overtaken += not fires
-                durations[timer.sleep.place] = timer.sleep.written + late + overtaken * (not fires)
+                overtaken += 1
+                late += overtaken
+            for sleep in timer.sleeps:
+                if (extra := min(late, self._room(sleep))) > 0:
+                    durations[sleep.place] = sleep.written + extra
+                    late -= extra
         return Chosen(durations, self._slack)
 
     def _earliest(self, spans: list[tuple[Timer, int, bool]], end: int) -> list[int]:
@@ -115,10 +119,11 @@ class Orders:
         return times
 
     def _window(self, timer: Timer) -> Window:
-        sleep, room = timer.sleep, 0
-        if sleep and (self._only is None or sleep.place in self._only):
-            room = longest(sleep.written, self._slack) - sleep.written
-        return Window(timer.start, timer.least, timer.least + room)
+        return Window(timer.start, timer.least, timer.least + sum(map(self._room, timer.sleeps)))
+
+    def _room(self, sleep: Sleep) -> int:
+        is_free = self._only is None or sleep.place in self._only
+        return longest(sleep.written, self._slack) - sleep.written if is_free else 0
 
     def _batches(self, gaps: Gaps, moment: int, pending: Pending) -> Iterator[Batch]:
         """What can fire next: any timer that can be due before another one has to be."""

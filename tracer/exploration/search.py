@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 
 from tracer.exploration import RUNS, SLACK
 from tracer.exploration.course import Timekeeper
+from tracer.exploration.loners import Loners
 from tracer.exploration.orders import Orders
 from tracer.exploration.schedule import following, write_token
 from tracer.exploration.shrink import Shrinker
@@ -75,14 +76,17 @@ def search(
     if not isinstance(slack, int | float) or not 1 <= slack <= 1e9:
         raise TracerError(f"slack must be a factor from 1 to a billion, not {slack!r}")
     result = Exploration()
-    written = try_timing(run, Chosen({}, slack))
+    loners = Loners()
+    written = try_timing(lambda part, record: run(loners.beside(part), record), Chosen({}, slack))
 
     def trials(workers: Workers) -> Iterator[Trial]:
         yield written
         if slack == 1 or not written.course.sleeps:
             result.exhausted = True
             return
-        sweep = Sweep(Orders(slack, ties=ties), workers, written, runs)
+        # Within a tie, timers go by when they were set, and for a loner's last one that varies.
+        chains = {} if ties else loners.chains(written.course)
+        sweep = Sweep(Orders(slack, ties=ties), workers, written, runs, chains)
         for trial in sweep:
             yield trial
             # Orders that differ in many places come last, so sampling gets half of the runs.

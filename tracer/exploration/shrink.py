@@ -86,11 +86,11 @@ class Shrinker:
                 for only in islice(combinations(places, size), _SPARE_RUNS // len(ways)):
                     if places is delayed or not set(only) <= set(delayed):
                         orders = Orders(self._slack, only=only)
-                        yield from Sweep(orders, workers, self._written, _SPARE_RUNS // 5)
+                        yield from Sweep(orders, workers, self._written, _SPARE_RUNS // 5, {})
 
     def _by_firing(self) -> list[Place]:
         course = self._best.course
-        ends = {timer.sleep.place: timer.last for timer in course.timers if timer.sleep}
+        ends = {sleep.place: timer.last for timer in course.timers for sleep in timer.sleeps}
         return sorted(self._durations, key=lambda place: ends.get(place, len(course.moments)))
 
     def _round(self, place: Place) -> None:

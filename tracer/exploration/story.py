@@ -18,8 +18,9 @@ from tracer.trace.display import clip, count, safe, seconds, show, width_of
 from tracer.trace.model import Trace
 from tracer.trace.rows.wording import code_at, step_words, task_name, who_at
 
+_RAISED = ("error", "lost-exception")
 _LONGEST = 20
-"""Lines. A longer story keeps its delays, what comes right after each, and its end."""
+"""Lines. A longer story keeps its delays, the last steps of its leading tasks, and its end."""
 _MOST_STEPS = 50_000
 """How far back from the failure the search for causes goes."""
 
@@ -64,18 +65,14 @@ class _Story:
         """An exception is reported once it has ended the program, well after it was raised."""
         finding, sources = self._finding, self._trace.header.sources
         last = min(finding.step, len(self._trace) - 1)
-        for step in range(last, -1, -1) if finding.kind in ("error", "lost-exception") else ():
+        if finding.kind not in _RAISED:
+            return last
+        for step in range(last, -1, -1):
             spot = self._spots[step]
-            if isinstance(self._trace.events[step], ev.Line) and (
-                sources[spot.file].path == finding.file and self._covers(step, finding.line)
-            ):
-                raised = (s for s in range(step, last) if self._is_raise(s, spot.scope))
-                return next(raised, step)
+            is_in_file = spot.line and sources[spot.file].path == finding.file
+            if is_in_file and self._covers(step, finding.line):
+                return step
         return last
-
-    def _is_raise(self, step: int, scope: int | None) -> bool:
-        event = self._trace.events[step]
-        return isinstance(event, ev.Return) and event.scope == scope
 
     def _covers(self, step: int, line: int) -> bool:
         return self._spots[step].line <= line <= self._accesses.statement_at(step).last_line
@@ -190,10 +187,11 @@ class _Story:
     def _most_telling(self, steps: list[int]) -> list[int]:
         if len(steps) < _LONGEST:
             return steps
-        delays = [place for place, step in enumerate(steps) if step in self._delays]
-        near = {place + offset for place in delays for offset in (-1, 0, 1, 2)}
-        room = max(_LONGEST - len(near), _LONGEST // 3)
-        return [s for place, s in enumerate(steps) if place in near or place >= len(steps) - room]
+        leads = {self._spots[step].task for step in (self._end, *self._delays)}
+        theirs = [place for place, step in enumerate(steps) if self._spots[step].task in leads]
+        near = {place - back for place in theirs[-_LONGEST // 3 :] for back in (0, 1)}
+        near.update(range(len(steps) - _LONGEST // 3, len(steps)))
+        return [step for place, step in enumerate(steps) if place in near or step in self._delays]
 
     def _heading(self, step: int) -> tuple[str, str, str]:
         trace, spot, state = self._trace, self._spots[step], self._trace.state_at(step)
@@ -210,7 +208,7 @@ class _Story:
 
     def _ending(self) -> tuple[str, str, str, str]:
         finding, (time, who, where) = self._finding, self._heading(self._end)
-        if finding.kind in ("error", "lost-exception"):
+        if finding.kind in _RAISED:
             spot = self._spots[self._end]
             return (
                 time,

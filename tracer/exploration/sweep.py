@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from itertools import islice
 
+from tracer.exploration.loners import Chains, folded
 from tracer.exploration.orders import Fork, Orders
 from tracer.exploration.trials import Trial
 from tracer.exploration.workers import Workers
@@ -13,12 +14,15 @@ from tracer.exploration.workers import Workers
 class Sweep:
     """Starts from the run as written, and keeps no more orders in view than `most`."""
 
-    def __init__(self, orders: Orders, workers: Workers, written: Trial, most: int) -> None:
+    def __init__(
+        self, orders: Orders, workers: Workers, written: Trial, most: int, chains: Chains
+    ) -> None:
         self.is_too_large = False
         """Whether more than `most` orders have come to light."""
         self.doubt: str | None = None
         """Why trying every order may not be trying everything."""
         self._orders = orders
+        self._chains = chains
         self._workers = workers
         self._room = most - 1
         self._waiting: list[Fork] = []
@@ -33,11 +37,12 @@ class Sweep:
                 self._learn(trial, fork)
 
     def _learn(self, trial: Trial, fork: Fork | None) -> None:
-        self.doubt = self.doubt or trial.course.doubt
-        if fork and not fork.was_taken_by(trial.course):
+        course = folded(trial.course, self._chains)
+        self.doubt = self.doubt or course.doubt
+        if fork and not fork.was_taken_by(course):
             self.doubt = self.doubt or "the program does not run the same way twice"
         elif not self.is_too_large:
-            found = list(islice(self._orders.forks(trial.course, fork), self._room + 1))
+            found = list(islice(self._orders.forks(course, fork), self._room + 1))
             self.is_too_large = len(found) > self._room
             self._waiting += found[: self._room]
             self._room -= len(found)

@@ -1,0 +1,61 @@
+"""The verdicts on tests/programs/races, by tracer and by detangle, side by side in one process.
+
+Needs the `bench` extra. Run it as `python tests/benchmarks/races.py`.
+"""
+
+import ast
+import io
+from contextlib import redirect_stdout
+from pathlib import Path
+from time import perf_counter
+
+import detangle
+
+import tracer
+
+RACES = sorted((Path(__file__).parent.parent / "programs" / "races").glob("*.py"))
+
+
+def tracer_finds_bug(path):
+    return tracer.explore(path).failure is not None
+
+
+def detangle_finds_bug(path):
+    """It takes a function, so the last line, `asyncio.run(main())`, is left out."""
+    tree = ast.parse(path.read_text())
+    del tree.body[-1]
+    code = compile(tree, str(path), "exec")
+
+    async def from_fresh_state():
+        program = {"__name__": path.stem}
+        exec(code, program)
+        await program["main"]()
+
+    options = {"runs": 1000, "timer_jitter": 0.3, "reorder": False, "seed": 0, "database": False}
+    try:
+        with redirect_stdout(io.StringIO()):
+            detangle.explore(from_fresh_state, **options)
+    except detangle.BugFound:
+        return True
+    return False
+
+
+def seconds_for(finds_bug):
+    began = perf_counter()
+    verdicts = [finds_bug(path) for path in RACES]
+    took = perf_counter() - began
+    assert verdicts == [path.stem.endswith("_bug") for path in RACES], finds_bug.__name__
+    return took
+
+
+def ratio(rounds=3):
+    """tracer's time over detangle's, each the best of some alternating rounds."""
+    times = [
+        (seconds_for(tracer_finds_bug), seconds_for(detangle_finds_bug)) for _ in range(rounds)
+    ]
+    ours, theirs = map(min, zip(*times, strict=True))
+    return ours / theirs
+
+
+if __name__ == "__main__":
+    print(f"tracer takes {ratio():.2f} of detangle's time")
