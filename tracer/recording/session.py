@@ -110,8 +110,8 @@ class Session:
         self.hooks = Hooks(self.journal, self.heap)
         self.jobs = JobRecorder(self.journal, self.heap, self.hooks)
         self.scheduler = Scheduler(self.jobs)
-        self._other_threads: list[Idle] = [OtherThread(self.hooks, self.heap, self.journal)]
-        self._switch = Switch(self._other_threads)
+        self._switch = Switch(OtherThread(self.hooks, self.heap, self.journal))
+        self.hooks.on_other_thread = self._switch.split
 
         self.after_script: list[Callable[[], None]] = []
         """What runs when the top level has ended well, as JavaScript's loop does."""
@@ -219,8 +219,7 @@ class Session:
 
     def _release(self) -> None:
         """Code holds its hooks unseen by the collector, so they must not lead back to it."""
-        self._other_threads[0] = Idle()
-        self._switch.use(Idle())
+        self._switch.use(Idle(), Idle())
         self.heap.close()
         for held in (self.journal.watchers, self.hooks.active, self.hooks.deferred):
             held.clear()

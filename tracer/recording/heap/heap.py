@@ -16,7 +16,7 @@ import msgspec
 from tracer.recording.heap import constants
 from tracer.recording.heap.constants import HEAD, WIDEST_INT
 from tracer.recording.heap.kinds import Kind, classify, definition, inherited, is_users, of_class
-from tracer.recording.heap.shadows import Bundle, Held, Node, Shadow, value_of, values_of
+from tracer.recording.heap.shadows import Bundle, Held, Shadow, value_of, values_of
 from tracer.recording.journal import Journal
 from tracer.recording.limits import Limits
 from tracer.trace.events import Batch, Edit, New
@@ -40,6 +40,10 @@ class Heap:
         self.numbers = count()
         self.alert = False
         """Whether anything can change unseen, so that the program's reads have to be watched."""
+        self.has_defaults = False
+        """Whether there is a defaultdict, which reading can change."""
+        self.lent: set[int] = set()
+        """The addresses of lent objects, and of some that have gone: a quick first look."""
         self.epoch = 0
         """Goes up whenever untraced code may have run."""
         self.limits = limits
@@ -95,7 +99,7 @@ class Heap:
         if (cls is list or cls is dict or cls is set) and len(obj) > _GLANCE and not self.find(obj):
             return constants.cut_container(obj, cls)
         held = self.capture(obj)
-        return held.value if isinstance(held, Node) else held
+        return obj if held is obj else value_of(held)
 
     def key(self, obj: Any) -> Held:
         """Like `capture`, but equal keys come out equal wherever that can be known."""
@@ -144,11 +148,11 @@ class Heap:
         self._tied[id(obj)][1].append(kept)
 
     def __reduce__(self) -> tuple[object, ...]:
-        """Code that is pickled whole takes the heap along, and only ever asks it for `alert`."""
-        return SimpleNamespace, (), {"alert": False}
+        """Code that is pickled whole takes the heap along, and only ever asks it these."""
+        return SimpleNamespace, (), {"alert": False, "has_defaults": False}
 
     def close(self) -> None:
-        self.alert = False
+        self.alert = self.has_defaults = False
         for table in (self._shadows, self._tied, self._capturers, self._views, self._stand_ins):
             table.clear()
 
@@ -272,7 +276,7 @@ class Heap:
         self._spend(size * _ITEM_BYTES)
         shadow = Shadow(next(self.numbers), kind)
         self.adopt(obj, shadow)
-        self.alert |= kind.fills_itself
+        self.has_defaults |= kind.fills_itself
         self._unread.append((shadow, obj))
         if is_first:
             depth, self._depth = self._depth, 0

@@ -31,12 +31,13 @@ def returned(heap: Heap, lent: Iterable[object], *, kept: bool) -> None:
         elif id(obj) in handed or not shadow.kind.is_definition:
             compare(heap, shadow, obj)
             if kept:
-                lend(heap, shadow)
+                lend(heap, shadow, obj)
             content = shadow.kind.read(obj)
             todo += content if shadow.kind.shape == "list" else (value for _, value in content)
 
 
-def lend(heap: Heap, shadow: Shadow) -> None:
+def lend(heap: Heap, shadow: Shadow, obj: object) -> None:
+    heap.lent.add(id(obj))
     shadow.lent = heap.alert = True
     shadow.seen = heap.epoch
     shadow.credit = _FREE_COMPARISONS * len(shadow.content)

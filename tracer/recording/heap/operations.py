@@ -87,7 +87,7 @@ _append_to_deque = _adding(left=False, many=False)
 
 def _append(heap: Heap, shadow: Shadow, obj: Any, args: tuple[Any, ...], result: object) -> Edits:
     if shadow.kind.base is list:
-        return [shadow.splice(len(shadow.content), 0, [heap.capture(args[0])])]
+        return [shadow.append(heap.capture(args[0]))]
     return _append_to_deque(heap, shadow, obj, args, result)
 
 
@@ -151,7 +151,7 @@ def _heap_push(heap: Heap, shadow: Shadow, obj: Any, *_: object) -> Edits:
     while path[-1]:
         path.append((path[-1] - 1) // 2)
     leaf, *above = [heap.capture(list.__getitem__(obj, index)) for index in path]
-    return [shadow.splice(path[0], 0, [leaf]), *map(shadow.replace, path[1:], above)]
+    return [shadow.append(leaf), *map(shadow.replace, path[1:], above)]
 
 
 def _heap_pop(heap: Heap, shadow: Shadow, obj: Any, *_: object) -> Edits:

@@ -55,9 +55,9 @@ class Shadow(Node):
         """Whether untraced code may have kept the object, and so may change it at any time."""
         self.seen = self.credit = 0
 
-    def put(self, key: Held, held: Held) -> Set | None:
+    def put(self, key: Held, held: Any) -> Set | None:
         """Set a key or an attribute, unless it has this value already."""
-        if isinstance(key, Node):
+        if type(key) is not str and isinstance(key, Node):
             if self.keys is None:
                 self.keys = {}
             self.keys[key.value] = key
@@ -65,7 +65,7 @@ class Shadow(Node):
         if same(self.content.get(key, ABSENT), held):
             return None
         self.content[key] = held
-        return Set(self.id, key, held.value if isinstance(held, Node) else held)
+        return Set(self.id, key, held.value if type(held) in _NODES else held)
 
     def remove(self, key: Value) -> Delete | None:
         if self.keys:
@@ -85,6 +85,10 @@ class Shadow(Node):
         self.content[index] = held
         return Set(self.id, index, value_of(held))
 
+    def append(self, held: Held) -> Splice:
+        self.content.append(held)
+        return Splice(self.id, len(self.content) - 1, 0, [value_of(held)])
+
     def splice(self, start: int, removed: int, items: list[Held]) -> Splice | None:
         if not (removed or items):
             return None
@@ -101,14 +105,16 @@ class Shadow(Node):
 
 
 ABSENT = Node()
+_NODES = frozenset({Bundle, Shadow})
+"""Asking this is quicker than an `isinstance` that fails."""
 
 
-def value_of(held: Held) -> Value:
-    return held.value if isinstance(held, Node) else held
+def value_of(held: Any) -> Value:
+    return held.value if type(held) in _NODES else held  # type: ignore[no-any-return]
 
 
-def values_of(items: list[Held]) -> list[Value]:
-    return [held.value if isinstance(held, Node) else held for held in items]
+def values_of(items: list[Any]) -> list[Value]:
+    return [held.value if type(held) in _NODES else held for held in items]
 
 
 def same(old: Held, new: Held) -> bool:
@@ -118,7 +124,7 @@ def same(old: Held, new: Held) -> bool:
     kind = type(old)
     if kind is not type(new):
         return False
-    if kind is int or kind is str:
+    if kind is int or kind is str or kind is Shadow:
         return old == new
     old, new = value_of(old), value_of(new)
     return old == new and msgspec.json.encode(old) == msgspec.json.encode(new)

@@ -31,8 +31,9 @@ class Items(Struct):
         except BaseException as error:
             hide_frame(error)
             raise
-        if self.shadow and self.shadow.kind.fills_itself:
-            operations.record(self.heap, self.shadow, self.obj, "__getitem__", (key,), value)
+        shadow = self.shadow
+        if shadow and shadow.kind.fills_itself and len(shadow.content) != dict.__len__(self.obj):
+            operations.record(self.heap, shadow, self.obj, "__getitem__", (key,), value)
         return value
 
     def __setitem__(self, key: object, value: object) -> None:

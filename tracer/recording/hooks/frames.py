@@ -4,15 +4,19 @@ from __future__ import annotations
 
 import sys
 import weakref
+from collections.abc import Callable
 from sys import _getframe
+from threading import get_ident
 from types import FrameType, FunctionType
 from typing import Any, TypeVar
+
+from msgspec import Struct
 
 from tracer.recording.heap.compare import compare
 from tracer.recording.heap.constants import WIDEST_INT
 from tracer.recording.heap.heap import Heap
 from tracer.recording.heap.kinds import TRACEBACK, definition
-from tracer.recording.heap.shadows import ABSENT, Held, Node, Shadow, same, values_of
+from tracer.recording.heap.shadows import ABSENT, Held, Shadow, same, value_of
 from tracer.recording.journal import Journal
 from tracer.recording.rewrite.sites import CallSite, FunctionSite
 from tracer.trace.events import Call, Delete, Line, Resume, Return, Set, Yield
@@ -20,8 +24,8 @@ from tracer.trace.header import Function
 from tracer.trace.values import Opaque, Value
 
 T = TypeVar("T")
-Place = FunctionSite | FunctionType | None
-"""Where a variable lives: a module's globals, the cell of a one-variable closure, or the frame."""
+Place = FunctionSite | FunctionType
+"""Where a shared variable lives: a module's globals, or the cell of a one-variable closure."""
 
 _COMPREHENSIONS = ("<listcomp>", "<setcomp>", "<dictcomp>")
 
@@ -36,19 +40,16 @@ class Cell:
         self.held = held
 
 
-class Activation:
-    """One running call."""
+class Activation(Struct):
+    """One running call. `variables` are in the order of its site's, and absent until bound."""
 
-    __slots__ = ("cells", "lent", "result", "scope", "suspended", "variables")
-
-    def __init__(self, scope: int, variables: dict[str, Held]) -> None:
-        self.scope = scope
-        self.variables = variables
-        self.cells: list[Cell] | None = None
-        self.lent: list[tuple[CallSite | None, object]] | None = None
-        """What has been handed to untraced calls that have not returned yet."""
-        self.result: Value = None
-        self.suspended = False
+    scope: int
+    variables: list[Held]
+    cells: list[Cell] | None = None
+    lent: list[tuple[CallSite | None, object]] | None = None
+    """What has been handed to untraced calls that have not returned yet."""
+    result: Value = None
+    suspended: bool = False
 
 
 class FrameHooks:
@@ -58,7 +59,12 @@ class FrameHooks:
         self.line = self._add = journal.add
         self.functions: list[Function] = []
         self.active: dict[FrameType, Activation] = {}
+        self.on_other_thread: Callable[[], None] = lambda: None
+        """Called when a hook finds itself on a thread that is not recorded."""
+        self._thread = get_ident()
         self._journal = journal
+        self._capture = heap.capture
+        self._numbers = heap.numbers
         self._events = journal.events
         self._heap = heap
         self._cells: dict[int, weakref.ref[Cell]] = {}
@@ -68,25 +74,40 @@ class FrameHooks:
     def loop(self, line: Line) -> None:
         self._add(line)
         if len(self._events) >= self._journal.next_check:
-            self._journal.check()
+            if get_ident() == self._thread:
+                self._journal.check()
+            else:
+                self.on_other_thread()
 
     def callback(self, line: Line) -> None:
         """A lambda is a line of its own only when it is not part of its caller's line."""
-        if _getframe(2) not in self.active:
+        if get_ident() != self._thread:
+            self.on_other_thread()
+        elif _getframe(1).f_back not in self.active:
             self._add(line)
 
     def enter(self, site: FunctionSite, closure: FunctionType | None, *args: object) -> None:
+        if get_ident() != self._thread:
+            self.on_other_thread()
+            return
         if len(self._events) >= self._journal.next_check:
             self._journal.check()
-        held = list(map(self._heap.capture, args))
-        variables = dict(zip(site.function.parameters, held))  # noqa: B905
-        call = Activation(next(self._heap.numbers), variables)
+        variables, values, capture = [], [], self._capture
+        for argument in args:
+            held = capture(argument)
+            variables.append(held)
+            values.append(held if held is argument else value_of(held))
+        variables += [ABSENT] * site.locals
+        call = Activation(next(self._numbers), variables)
         outer = self._open_cells(call, site.function, closure) if closure else None
         number = self._number(site) if site.number is None else site.number
-        self._add(Call(call.scope, number, tuple(values_of(held)), outer))
+        self._add(Call(call.scope, number, tuple(values), outer))
         self.active[_getframe(1)] = call
 
     def enter_module(self, site: FunctionSite) -> None:
+        if get_ident() != self._thread:
+            self.on_other_thread()
+            return
         frame = _getframe(1)
         name = frame.f_globals["__name__"]
         site.globals = Shadow(next(self._heap.numbers), definition(f"module {name}"))
@@ -94,7 +115,7 @@ class FrameHooks:
         self._heap.adopt(sys.modules[name], site.globals)
         self._modules[site] = weakref.ref(sys.modules[name])
         self._add(Call(site.globals.id, self._number(site), (), None))
-        self.active[frame] = Activation(site.globals.id, {})
+        self.active[frame] = Activation(site.globals.id, [])
 
     def result(self, value: T) -> T:
         if call := self.active.get(_getframe(1)):
@@ -116,7 +137,9 @@ class FrameHooks:
         return value
 
     def resumed(self, value: T) -> T:
-        if call := self.active.get(_getframe(1)):
+        if get_ident() != self._thread:
+            self.on_other_thread()
+        elif call := self.active.get(_getframe(1)):
             self.resume(call)
         return value
 
@@ -125,40 +148,44 @@ class FrameHooks:
             call.suspended = False
             self._add(Resume(call.scope))
 
-    def local(self, name: str, value: T) -> T:
-        call = self.active.get(_getframe(1)) or self._around_comprehension(_getframe(1))
-        if call is None:
-            return value
-        held: Any = value
-        if type(held) is not int or not -WIDEST_INT < held < WIDEST_INT:
-            held = self._heap.capture(value)
-        old = call.variables.get(name, ABSENT)
-        if old is not held and not (type(old) is type(held) and same(old, held)):
-            call.variables[name] = held
-            self._add(Set(call.scope, name, held.value if isinstance(held, Node) else held))
+    def local(self, slot: int, name: str, value: Any) -> Any:
+        try:
+            call = self.active[_getframe(1)]
+        except KeyError:
+            if not (around := self._around_comprehension(_getframe(1))):
+                return value
+            call = around
+        old = call.variables[slot]
+        if type(value) is int and -WIDEST_INT < value < WIDEST_INT:  # By far the commonest.
+            if type(old) is not int or old != value:
+                call.variables[slot] = value
+                self._add(Set(call.scope, name, value))
+        elif not same(old, held := self._capture(value)):
+            call.variables[slot] = held
+            self._add(Set(call.scope, name, held if held is value else value_of(held)))
         return value
 
     def shared(self, place: Place, name: str, value: T) -> T:
-        if isinstance(place, FunctionSite):
-            if place.globals and (edit := place.globals.put(name, self._heap.capture(value))):
+        if type(place) is FunctionSite:
+            if place.globals and (edit := place.globals.put(name, self._capture(value))):
                 self._add(edit)
-        elif cell := self._cell(place):
-            held = self._heap.capture(value)
-            if not same(cell.held, held):
-                cell.held = held
-                self._add(Set(cell.scope, name, held.value if isinstance(held, Node) else held))
+        elif (cell := self._cell(place)) and not same(cell.held, held := self._capture(value)):
+            cell.held = held
+            self._add(Set(cell.scope, name, value_of(held)))
         return value
 
-    def unbind(self, place: Place, name: str) -> None:
-        if isinstance(place, FunctionSite):
+    def unbind(self, place: Place | int, name: str) -> None:
+        """A local's place is its slot."""
+        if isinstance(place, int):
+            if call := self.active.get(_getframe(1)):
+                call.variables[place] = ABSENT
+                self._add(Delete(call.scope, name))
+        elif isinstance(place, FunctionSite):
             if place.globals and (edit := place.globals.remove(name)):
                 self._add(edit)
         elif cell := self._cell(place):
             cell.held = ABSENT
             self._add(Delete(cell.scope, name))
-        elif place is None and (call := self.active.get(_getframe(1))):
-            call.variables.pop(name, None)
-            self._add(Delete(call.scope, name))
 
     def hold(self, *values: object) -> None:
         """Keep the shadows of these values until the next call of this."""
@@ -179,7 +206,7 @@ class FrameHooks:
         return site.number
 
     def _cell(self, closure: Any) -> Cell | None:
-        reference = closure and self._cells.get(id(closure.__closure__[0]))
+        reference = self._cells.get(id(closure.__closure__[0]))
         return reference() if reference else None
 
     def _open_cells(self, call: Activation, function: Function, closure: Any) -> int | None:
@@ -188,7 +215,10 @@ class FrameHooks:
         call.cells = []
         for name, real in zip(closure.__code__.co_freevars, closure.__closure__):  # noqa: B905
             if name in function.captured or (name := _unmangled(name)) in function.captured:
-                call.cells.append(Cell(call.scope, call.variables.pop(name, ABSENT)))
+                call.cells.append(Cell(call.scope, ABSENT))
+                if name in function.parameters:
+                    slot = function.parameters.index(name)
+                    call.cells[-1].held, call.variables[slot] = call.variables[slot], ABSENT
                 self._cells[id(real)] = weakref.ref(call.cells[-1])
             elif (reference := self._cells.get(id(real))) and (cell := reference()):
                 outer = max(cell.scope, outer or 0)

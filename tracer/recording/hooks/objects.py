@@ -26,7 +26,7 @@ class Hooks(FrameHooks):
         self.calls = Calls(heap)
         self.deferred: dict[object, Callable[[], object]] = {}
         """What other threads have changed, waiting for this one to record it."""
-        self._find = heap.find
+        self._find, self._lent = heap.find, heap.lent
         self._operand: tuple[object, ...] = ()
 
     # Stores
@@ -69,7 +69,7 @@ class Hooks(FrameHooks):
     def touch(self, obj: T) -> T:
         if self.deferred:
             self.catch_up()
-        if (shadow := self._find(obj)) and shadow.lent:
+        if id(obj) in self._lent and (shadow := self._find(obj)) and shadow.lent:
             loans.touch(self._heap, shadow, obj)
         return obj
 
@@ -85,7 +85,7 @@ class Hooks(FrameHooks):
     def share(self, obj: T) -> T:
         """The program takes a method that changes this container, and may give it to anyone."""
         if (shadow := self._find(obj)) and shadow.kind.base and not shadow.lent:
-            loans.lend(self._heap, shadow)
+            loans.lend(self._heap, shadow, obj)
         return obj
 
     def rescan(self, module: FunctionSite) -> None:

@@ -2,6 +2,7 @@
 
 import threading
 from functools import partial
+from operator import attrgetter
 from types import BuiltinFunctionType
 from typing import Any, TypeVar
 
@@ -54,7 +55,7 @@ class OtherThread(Idle):
 
     def items(self, obj: T, *_: object) -> T:
         if shadow := self._heap.find(obj):
-            loans.lend(self._heap, shadow)
+            loans.lend(self._heap, shadow, obj)
             self._defer(id(obj), partial(loans.returned, self._heap, [obj], kept=True))
         return obj
 
@@ -78,14 +79,46 @@ class OtherThread(Idle):
             self._heap.alert = True
 
 
-class Switch(threading.local):
-    """The object whose hooks the instrumented code calls."""
+class Switch:
+    """The object whose hooks the instrumented code calls.
 
-    def __init__(self, others: list[Idle]) -> None:
-        self.use(others[0])
+    Asking for the thread at every line would cost more than recording the line. So the switch
+    holds the recorded thread's hooks until another thread first calls a function of the user's.
+    """
 
-    def use(self, hooks: Hooks | Idle) -> None:
-        vars(self).update({name: getattr(hooks, name) for name in NAMES})
+    __slots__ = (*NAMES, "_others", "_own", "_per_thread", "_thread")
+
+    def __init__(self, others: Idle) -> None:
+        self._thread = threading.get_ident()
+        self._others = others
+        self.use(Idle())
+
+    def use(self, own: Hooks | Idle, others: Idle | None = None) -> None:
+        """Give new hooks to the recorded thread, and perhaps to all the others."""
+        self._own, self._others = own, others or self._others
+        if isinstance(self, _SplitSwitch):
+            self._per_thread = _PerThread(self._thread, own, self._others)
+        else:
+            for name in NAMES:
+                setattr(self, name, getattr(own, name))
+
+    def split(self) -> None:
+        """From now on, look at the thread for every hook."""
+        self._per_thread = _PerThread(self._thread, self._own, self._others)
+        self.__class__ = _SplitSwitch
 
     def __reduce__(self) -> tuple[type, tuple[()]]:
         return Idle, ()
+
+
+class _PerThread(threading.local):
+    def __init__(self, thread: int, own: Hooks | Idle, others: Idle) -> None:
+        self.hooks = own if threading.get_ident() == thread else others
+
+
+class _SplitSwitch(Switch):
+    __slots__ = ()
+
+
+for _name in NAMES:
+    setattr(_SplitSwitch, _name, property(attrgetter(f"_per_thread.hooks.{_name}")))

@@ -44,7 +44,7 @@ class Expressions(ast.NodeTransformer):
         """Tells a hook which variable a name is; None if it is not one that we record."""
         match self.scope.home(name):
             case "local":
-                return ast.Constant(None)
+                return ast.Constant(self.scope.slots.index(name))
             case "cell":
                 return code.closure([name])
             case "global":
@@ -53,10 +53,8 @@ class Expressions(ast.NodeTransformer):
 
     def bind(self, name: str, value: ast.expr) -> ast.expr:
         """Records the variable's new value, and has that value."""
-        if self.scope.home(name) == "local":
-            return hook("local", ast.Constant(name), value)
-        place = self.place(name)
-        return hook("shared", place, ast.Constant(name), value) if place else value
+        kind, place = "local" if self.scope.home(name) == "local" else "shared", self.place(name)
+        return hook(kind, place, ast.Constant(name), value) if place else value
 
     def visit(self, node: ast.AST) -> ast.AST:
         if not self._is_plain_read(node):
@@ -64,8 +62,11 @@ class Expressions(ast.NodeTransformer):
         assert isinstance(node, ast.expr)
         if not any(isinstance(part, ast.Name) for part in ast.walk(node)):
             return node
-        alert = attribute(ast.Constant(HEAP), "alert")
-        return at(node, ast.IfExp(alert, self._watched(node), node))
+        heap, quiet = ast.Constant(HEAP), node
+        if any(isinstance(part, ast.Subscript) for part in ast.walk(node)):
+            filled = self._watched(node, touch=False)
+            quiet = ast.IfExp(attribute(heap, "has_defaults"), filled, node)
+        return at(node, ast.IfExp(attribute(heap, "alert"), self._watched(node), quiet))
 
     def expression(self, node: ast.expr) -> ast.expr:
         rewritten = self.visit(node)
@@ -81,18 +82,20 @@ class Expressions(ast.NodeTransformer):
             and not any(map(_is_active, ast.walk(node)))
         )
 
-    def _watched(self, node: ast.expr) -> ast.expr:
+    def _watched(self, node: ast.expr, *, touch: bool = True) -> ast.expr:
         twin = copy.copy(node)
         for name, child in ast.iter_fields(node):
             if isinstance(child, ast.expr):
-                setattr(twin, name, self._watched(child))
+                setattr(twin, name, self._watched(child, touch=touch))
             elif isinstance(child, list):
-                parts = [self._watched(c) if isinstance(c, ast.expr) else c for c in child]
+                parts = [
+                    self._watched(c, touch=touch) if isinstance(c, ast.expr) else c for c in child
+                ]
                 setattr(twin, name, parts)
         if isinstance(twin, ast.Subscript):
             twin.value = hook("reading", twin.value)
         is_reference = isinstance(twin, ast.Name | ast.Attribute | ast.Subscript)
-        return at(node, hook("touch", twin)) if is_reference else twin
+        return at(node, hook("touch", twin)) if touch and is_reference else twin
 
     def visit_Subscript(self, node: ast.Subscript) -> ast.expr:
         self.generic_visit(node)

@@ -6,6 +6,7 @@ import ast
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Literal
 
 Def = ast.FunctionDef | ast.AsyncFunctionDef
@@ -28,6 +29,12 @@ class Scope:
     @property
     def own(self) -> set[str]:
         return self.bound - self.globals - self.nonlocals
+
+    @cached_property
+    def slots(self) -> list[str]:
+        """A function's own variables, parameters first."""
+        first = parameters(self.node) if isinstance(self.node, Def) else []
+        return first + sorted(self.own.difference(first))
 
     @property
     def captured(self) -> list[str]:

@@ -11,9 +11,15 @@ class FunctionSite:
     """A `def`, or a module's top level."""
 
     function: Function
+    locals: int = 0
+    """How many variables it has besides its parameters."""
     number: int | None = None
     """Given at the first call, so that moving a definition changes no step."""
     globals: Shadow | None = None
+
+    def fresh(self) -> "FunctionSite":
+        """The same site, for another run."""
+        return FunctionSite(self.function, self.locals)
 
     def __reduce__(self) -> tuple[type, tuple[Function]]:
         return FunctionSite, (self.function,)

@@ -229,7 +229,7 @@ class Statements:
         cells = [*scope.captured, *scope.free]
         enter = hook(
             "enter",
-            rewrite.build.constant(FunctionSite(function)),
+            rewrite.build.constant(FunctionSite(function, len(scope.slots) - len(names))),
             code.closure(cells) if cells else ast.Constant(None),
             *map(load, names),
         )
