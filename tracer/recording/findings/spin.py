@@ -30,7 +30,7 @@ _NARROWEST_WINDOW = 300
 _WIDEST_GAP = 400_000
 _PASSES = 12
 """Between two fingerprints. The state may take a few passes of the steps to come round."""
-_MOST_OBJECTS = 50_000
+_FEWEST_OBJECTS, _OBJECTS_PER_JOB = 2_000, 10
 _REAL_SECONDS_TO_WAKE = 0.05
 
 
@@ -104,7 +104,8 @@ class _Watcher:
         self._cycle = self._first = None
         self._next_look = len(self._events) + _gap_after(len(self._events))
 
-    def _sample_jobs(self, cycle: Cycle, job: object) -> Sample:
+    def _sample_jobs(self, cycle: Cycle, job: object) -> Sample | None:
+        """The ticks of a crowd at work repeat too, so only a long run can afford to read one."""
         scheduler = self._session.scheduler
         ready = chain(scheduler.batch, *scheduler.queues.values())
         roots = [job, *(each for each in ready if not each._cancelled)]
@@ -112,7 +113,8 @@ class _Watcher:
             # A timer that cannot fire cannot matter, and may well lead to something foreign.
             if not timer._cancelled and cycle.has(ev.Clock):
                 roots += [due - scheduler.now, timer]
-        return self._sample(cycle, roots)
+        most = _FEWEST_OBJECTS + len(self._events) // 50
+        return self._sample(cycle, roots, most) if len(roots) * _OBJECTS_PER_JOB < most else None
 
     def _sample_stack(self, cycle: Cycle) -> Sample | None:
         """A `for` loop may be on its way through an iterator, and a generator may be let go."""
@@ -125,13 +127,15 @@ class _Watcher:
                 if yields or not isinstance(loop, ast.While):
                     return None
                 inner = [each for each in stack[depth:] if not _is_recorders(each)]
-                return self._sample(cycle, inner, frame, ev.Line(file, loop.lineno))
+                most = _FEWEST_OBJECTS * 10 + len(self._events) // 10
+                return self._sample(cycle, inner, most, frame, ev.Line(file, loop.lineno))
         return None
 
     def _sample(
         self,
         cycle: Cycle,
         roots: list[object] | list[FrameType],
+        most: int,
         frame: FrameType | None = None,
         line: ev.Line | None = None,
     ) -> Sample:
@@ -139,7 +143,6 @@ class _Watcher:
 
         session, step = self._session, len(self._events)
         focus = cycle.names(session.sources) if session.recording else None
-        most = min(step * 5, _MOST_OBJECTS + step // 10)
         state = fingerprint(roots, most, most, focus)
         return Sample(step, session.scheduler.turns, session.scheduler.now, state, frame, line)
 
