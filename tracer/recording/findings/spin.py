@@ -98,6 +98,9 @@ class _Watcher:
 
             if finding := spin_finding(self._session, cycle, first, sample):
                 self._session.journal.halt(finding)
+            if sample.now != first.now:  # A heartbeat, for ever: no later look could say more.
+                self._cycle, self._first, self._next_look = None, None, sys.maxsize
+                return None
         return self._rest()
 
     def _rest(self) -> None:

@@ -25,13 +25,14 @@ if TYPE_CHECKING:
 
 def spin_finding(session: Session, cycle: Cycle, first: Sample, last: Sample) -> Finding | None:
     """None where the repetition may be just what the program is for, as a heartbeat is."""
+    has_timers = any(not job._cancelled for _, _, job in session.scheduler.timers)
+    if has_timers and last.turns != first.turns and last.now == first.now:
+        return None  # The clock has yet to jump under this poll.
     spin = _Spin(session, cycle, last)
     if last.turns == first.turns:
         return spin.starvation()
     turns = (last.turns - first.turns) * (last.step - spin.start) // (last.step - first.step)
-    if last.now != first.now:
-        return spin.poll_on_timer(turns)
-    return None if spin.state.queues.get("timers") else spin.busy_wait(turns)
+    return spin.busy_wait(turns) if last.now == first.now else spin.poll_on_timer(turns)
 
 
 class _Spin:
