@@ -1,5 +1,6 @@
 import pytest
 
+from tracer.recording.program import example_names, find_program
 from tracer.trace.behaviour import first_difference
 
 PARTS = [
@@ -80,8 +81,10 @@ def test_small_programs_differ(record, a, b):
     assert first_difference(record(a), record(b))
 
 
-def test_a_spin_is_the_same_wherever_it_was_stopped(record):
-    spin = "import asyncio\nasync def main():\n    while True:\n        pass\nasyncio.run(main())"
-    moved = "import os, sys\ndef unused(): pass\n" + spin
-    assert record(spin).findings[0].kind == "starvation"
-    assert first_difference(record(spin), record(moved)) is None
+@pytest.mark.parametrize("name", example_names())
+def test_an_example_is_the_same_under_many_more_definitions(record, name):
+    """They move every line and every object's number, and where a spin is stopped."""
+    source = find_program(name).text
+    for count in (1, 7, 50):
+        unused = "".join(f"def unused_{n}(): pass\n" for n in range(count))
+        assert first_difference(record(source), record(unused + source)) is None

@@ -45,7 +45,7 @@ class _Behaviour:
 
     def facts(self) -> Iterator[Fact]:
         header, last = self._trace.header, len(self._trace) - 1
-        # How long a spin goes on before it is stopped depends on the number of its lines.
+        # How many turns a spin makes before it is stopped depends on the steps that came before.
         end = min((f.step for f in header.findings if f.kind in _SPINS), default=last)
         for step, event in enumerate(self._trace.events[: end + 1]):
             if type(event) is not ev.Line and type(event) is not ev.New:
@@ -55,7 +55,8 @@ class _Behaviour:
             for step, event in sorted(self._first_values.values(), key=lambda s: str(s[1].key)):
                 yield self._fact(step, self._of_change(event))
         for finding in header.findings:
-            yield finding.step, f"{finding.kind}: {_without_places(finding.message)}"
+            message = "" if finding.kind in _SPINS else _without_places(finding.message)
+            yield finding.step, f"{finding.kind}: {message}"
         chosen = sorted((p.name, p.value) for p in header.parameters if p.value != p.default)
         yield last, f"the end {chosen} {header.argv} {header.exit_status}"
 
