@@ -3,6 +3,7 @@
 TYPE_CHECKING = False  # The command starts Python twice, and `typing` is slow to import.
 if TYPE_CHECKING:
     from tracer.exploration.program import explore as explore
+    from tracer.recording.limits import Limits as Limits
     from tracer.recording.session import record as record
     from tracer.trace.errors import TracerError as TracerError
     from tracer.trace.file import load as load
@@ -12,6 +13,7 @@ __version__ = "0.1.0"
 
 # Imported on first use: pytest loads this package in every suite, and each command needs a part.
 _HOMES = {
+    "Limits": "tracer.recording.limits",
     "Trace": "tracer.trace.model",
     "TracerError": "tracer.trace.errors",
     "explore": "tracer.exploration.program",

@@ -129,6 +129,7 @@ class Session:
         process = Process([str(self.program.path), *self.argv], self.files)
         capture = Capture(self.journal, self.limits.output, self._output_limit)
         self.journal.watchers.append(self._step_limit)
+        environment = dict(os.environ) if self.recording else None
         with ExitStack() as stack:
             stack.enter_context(self._exclusive())
             stack.enter_context(capture.installed(echo=self.echo))
@@ -143,7 +144,7 @@ class Session:
             if not isinstance(self.error, KeyboardInterrupt):
                 self._attempt(process.exit)
             self._attempt(self._wind_up)
-        trace = Trace(self._header(), self.journal.events[: self.journal.length])
+        trace = Trace(self._header(), self.journal.events[: self.journal.length], environment)
         self.journal.events.clear()
         if isinstance(self.error, KeyboardInterrupt):
             raise Interrupted(trace) from None

@@ -1,4 +1,7 @@
-"""N tasks x 5 rounds on Semaphore(10) + Lock, mutating a dict and an attribute. Usage: contention.py [N]"""
+"""N tasks x 5 rounds on Semaphore(10) + Lock, mutating a dict and an attribute.
+
+Usage: contention.py [N]
+"""
 
 import asyncio
 import sys

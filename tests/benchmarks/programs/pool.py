@@ -14,7 +14,7 @@ async def job(name, ticks):
     global running, peak
     running += 1
     peak = max(peak, running)
-    for tick in range(ticks):
+    for _tick in range(ticks):
         await asyncio.sleep(0)
     running -= 1
     finished.append(name)
@@ -38,7 +38,9 @@ async def pool(specs, limit):
 
 
 def make_specs(n):
-    return list(zip(map("t{}".format, range(n)), random.Random(1).choices(range(1, 11), k=n)))
+    return list(
+        zip(map("t{}".format, range(n)), random.Random(1).choices(range(1, 11), k=n), strict=True)
+    )
 
 
 async def main(n=N):
