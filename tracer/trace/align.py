@@ -1,7 +1,7 @@
 """Lines up two sequences, in time that is nearly linear however much they differ or repeat."""
 
 from bisect import bisect_left
-from collections import Counter, defaultdict, deque
+from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterator, Sequence
 from difflib import SequenceMatcher
 from itertools import pairwise
@@ -11,6 +11,7 @@ Pair = tuple[int | None, int | None]
 
 _SMALL = 40_000
 """Up to this product of two lengths, the best match is searched for."""
+_RUN = 12
 _DEEPEST = 4
 
 
@@ -48,26 +49,31 @@ def _matches(
 def _around_anchors(
     a: Sequence[Hashable], b: Sequence[Hashable], left: range, right: range, depth: int
 ) -> Iterator[tuple[int, int]]:
-    """Pair each item's nth occurrence on one side with its nth on the other, and fill the gaps.
-
-    Items that occur equally often on both sides are the surer guide, so they go first.
-    """
-    places: defaultdict[Hashable, deque[int]] = defaultdict(deque)
-    for j in right:
-        places[b[j]].append(j)
-    counts = Counter(a[i] for i in left)
-    balanced = {item for item, total in counts.items() if total == len(places[item])}
-    guides = [i for i in left if a[i] in balanced] or left
-    candidates = [(i, places[a[i]].popleft()) for i in guides if places[a[i]]]
-    if not candidates:
-        return
+    """Runs of items are the surer guide, so single ones are used only in the gaps between them."""
+    anchors = _anchors(a, b, left, right, 1 if depth else _RUN)
     start_a, start_b = left.start, right.start
-    for i, j in _longest_rising(candidates):
+    for i, j in anchors:
         if start_a < i and start_b < j:
             yield from _matches(a, b, range(start_a, i), range(start_b, j), depth + 1)
         yield i, j
         start_a, start_b = i + 1, j + 1
     yield from _matches(a, b, range(start_a, left.stop), range(start_b, right.stop), depth + 1)
+
+
+def _anchors(
+    a: Sequence[Hashable], b: Sequence[Hashable], left: range, right: range, size: int
+) -> list[tuple[int, int]]:
+    """Pair each run's nth occurrence on one side with its nth on the other.
+
+    Runs that occur equally often on both sides are preferred.
+    """
+    places: defaultdict[Hashable, list[int]] = defaultdict(list)
+    for j in reversed(right):
+        places[tuple(b[j : j + size])].append(j)
+    runs = {i: tuple(a[i : i + size]) for i in left}
+    counts = Counter(runs.values())
+    guides = [i for i, run in runs.items() if counts[run] == len(places[run])] or left
+    return _longest_rising([(i, places[runs[i]].pop()) for i in guides if places[runs[i]]])
 
 
 def _longest_rising(pairs: list[tuple[int, int]]) -> list[tuple[int, int]]:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from bisect import bisect_right
-from collections.abc import Hashable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from itertools import chain, zip_longest
 from typing import NamedTuple
@@ -62,7 +62,15 @@ class Diff:
     """Positions in each side's `lines`."""
     rows: list[Pair]
     """Positions in each side's `table`."""
+    restated: set[int]
+    """The rows of `a` whose match does the same, but with other values or output."""
     parting: Parting | None
+
+
+class _Gist(NamedTuple):
+    words: str
+    output: str
+    changes: tuple[tuple[str, str], ...]
 
 
 def diff(a: Trace, b: Trace) -> Diff:
@@ -72,13 +80,19 @@ def diff(a: Trace, b: Trace) -> Diff:
     # The only `worker` of one run is `worker#1` of a run with two.
     same_tasks = set(a.task_names.values()) == set(b.task_names.values())
     stories = [[_gist(table, row, shared, same_tasks) for row in table] for table in tables]
+    rows = align(*([gist.words for gist in story] for story in stories))
     return Diff(
         sides[0],
         sides[1],
         parameters=_changes(_parameters(a), _parameters(b)),
         values=_changes(_final_values(tables[0]), _final_values(tables[1])),
         output=align(sides[0].lines, sides[1].lines),
-        rows=align(stories[0], stories[1]),
+        rows=rows,
+        restated={
+            at_a
+            for at_a, at_b in rows
+            if at_a is not None and at_b is not None and stories[0][at_a] != stories[1][at_b]
+        },
         parting=_parting(tables, stories),
     )
 
@@ -105,7 +119,7 @@ def _side(table: Table) -> Side:
     return Side(table, lines, len(ticks), len(ticks) - len(busy), end)
 
 
-def _gist(table: Table, row: Row, names: set[str], same_tasks: bool) -> Hashable:
+def _gist(table: Table, row: Row, names: set[str], same_tasks: bool) -> _Gist:
     words = f"{row.who} {row.what}"
     changes = [
         (column.name, table.cell(row, column, _CELL).text)
@@ -113,10 +127,10 @@ def _gist(table: Table, row: Row, names: set[str], same_tasks: bool) -> Hashable
         if column.name in names and (column.last_change(row.last) or -1) >= row.first
     ]
     words = words if same_tasks else _TASK_NUMBER.sub("", words)
-    return words, table.output(row), *sorted(changes)
+    return _Gist(words, table.output(row), tuple(sorted(changes)))
 
 
-def _parting(tables: list[Table], stories: list[list[Hashable]]) -> Parting | None:
+def _parting(tables: list[Table], stories: list[list[_Gist]]) -> Parting | None:
     for position, (one, other) in enumerate(zip_longest(*stories)):
         if one != other:
             a, b = (table[min(position, len(table) - 1)].last if table else 0 for table in tables)

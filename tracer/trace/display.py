@@ -13,10 +13,20 @@ from tracer.trace.values import Cut, Group, Literal, Opaque, Ref, TaskRef, Value
 if TYPE_CHECKING:
     from tracer.trace.model import Trace
 
+PRIMITIVE_STATE = ("holder", "value", "set", "items", "lock")
+"""The fields that say how a lock, semaphore, event, queue or condition stands."""
+
 _DEFINITIONS = ("function ", "class ", "module ")
+_PRIMITIVES = ("Lock", "Semaphore", "Event", "Condition", "Barrier", "Queue")
+_WAITING_LISTS = ("waiters", "getters", "putters")
 _DEEPEST = 6
 _MOST_MARKS = 4  # Combining characters take no room, so a width alone does not bound a text.
+_MOST_UNNAMED = 6
 _MOST_GROUPED = 100
+_EXACT_FLOATS = 60
+"""In less room than this, 0.30000000000000004 reads 0.3."""
+_LEAST_ROOM = 24
+"""A part of a container is written in at least this, and then cut, so that its start shows."""
 _JOINERS = "\u200c\u200d"
 
 
@@ -29,14 +39,14 @@ def safe(text: str) -> str:
 
 def width_of(text: str) -> int:
     """How many cells of a terminal a safe text takes."""
-    return len(text) if text.isascii() else sum(map(_cells, text))
+    return len(text) if _is_narrow(text) else sum(map(_cells, text))
 
 
 def fitting(text: str, width: int) -> str:
     """The longest start of a safe text that fits in `width` cells."""
-    if text.isascii():
-        return text[: max(width, 0)]
     text, used = text[: max(width, 0) * _MOST_MARKS], 0
+    if _is_narrow(text):
+        return text[:width]
     for position, character in enumerate(text):
         used += _cells(character)
         if used > width:
@@ -49,6 +59,10 @@ def clip(text: str, width: int) -> str:
     if len(fitting(text, width)) == len(text):
         return text
     return fitting(text, width - 1) + "…" if width > 0 else ""
+
+
+def _is_narrow(text: str) -> bool:
+    return text.isascii() or text.replace("…", "").isascii()
 
 
 def _cells(character: str) -> int:
@@ -77,12 +91,14 @@ def is_definition(trace: Trace, value: Value) -> bool:
 
 
 def is_promise(birth: New) -> bool:
-    return birth.type in ("Promise", "Future") and birth.items[:1] == ["state"]
+    return birth.type.endswith(("Promise", "Future")) and birth.items[:1] == ["state"]
 
 
 def is_primitive(birth: New) -> bool:
     """Whether an object is one of asyncio's locks, queues or events, which reads as one value."""
-    return birth.shape == "object" and any(key in birth.items[::2] for key in _WAITING_LISTS)
+    return birth.type.endswith(_PRIMITIVES) and any(
+        key in birth.items[:16:2] for key in _WAITING_LISTS
+    )
 
 
 def show(trace: Trace, value: Value, step: int, width: int = 60, *, bare: bool = False) -> str:
@@ -107,7 +123,7 @@ class _Writer:
                 text = value[:most]
                 return text if self._bare and _is_word(text) else safe(repr(text))
             case float():
-                return repr(value) if len(repr(value)) <= max(room // 4, 8) else f"{value:.6g}"
+                return repr(value) if room >= _EXACT_FLOATS else repr(float(f"{value:.9g}"))
             case Ref() | Group():
                 return self._nested(value, room)
             case TaskRef(task):
@@ -152,7 +168,7 @@ class _Writer:
         content = self._trace.index.content(ref.id, self._step)
         size = len(content)
         if isinstance(content, list):
-            if 1 < size <= _MOST_GROUPED and is_definition(self._trace, content[0]):
+            if 1 < size <= _MOST_GROUPED and all(is_definition(self._trace, i) for i in content):
                 return self._functions(content, room)
             return self._items("[", content, size, "]", room)
         if birth.shape == "set":
@@ -175,8 +191,15 @@ class _Writer:
         return f"[{', '.join(name if n == 1 else f'{name} ×{n}' for name, n in runs)}]"
 
     def _record(self, name: str, pairs: Iterable[tuple[Value, Value]], size: int, room: int) -> str:
-        fields = (self._part(f"{safe(str(key))}=", item) for key, item in pairs)
-        return _joined(f"{safe(name)}(", fields, size, ")", room) if size else f"<{safe(name)}>"
+        """The names of the fields go first when room is short."""
+        if not size:
+            return f"<{safe(name)}>"
+        fields, left = list(islice(pairs, room + 1)), f"{safe(name)}("
+        named = (self._part(f"{safe(str(key))}=", item) for key, item in fields)
+        text = _joined(left, named, size, ")", room)
+        if "…" not in text or size > _MOST_UNNAMED:
+            return text
+        return self._items(left, (item for _, item in fields), size, ")", room)
 
     def _part(self, prefix: str, value: Value) -> Callable[[int], str]:
         return lambda room: prefix + self.write(value, room - len(prefix))
@@ -192,31 +215,29 @@ class _Writer:
         return f"<{state}: {self.write(results[0], room - len(state) - 4)}>"
 
     def _primitive(self, kind: str, fields: Mapping[Value, Value], room: int) -> str:
-        """`held by a, 2 waiting`. Out of a table's cell it has its type too."""
-        parts = []
+        """`held by a, 2 waiting`. Bare and short of room: `a +2`."""
+        lists = (tasks for key in _WAITING_LISTS if isinstance(tasks := fields.get(key), Ref))
+        waiting = sum(len(self._trace.index.content(tasks.id, self._step)) for tasks in lists)
+        long, short = (f", {waiting:,} waiting", f" +{waiting:,}") if waiting else ("", "")
+        if not self._bare:
+            room -= len(kind) + len(long) + 2
+            return f"{safe(kind)}({self._standing(fields, room)}{long})"
+        state = self._standing(fields, room - len(short))
+        fits = len(self._open) == 1 and width_of(state + long) <= room
+        return state + long if fits else state.removeprefix("held by ") + short
+
+    def _standing(self, fields: Mapping[Value, Value], room: int) -> str:
+        if fields.get("holder") is not None:
+            return f"held by {self.write(fields['holder'], room)}"
         if "holder" in fields:
-            holder = fields["holder"]
-            is_held = holder is not None or fields.get("since")
-            by = "" if holder is None else f" by {self.write(holder, room)}"
-            parts.append(f"held{by}" if is_held else "free")
-        elif "holders" in fields:
-            parts.append(f"{self.write(fields.get('value'), room)} free")
-        elif "set" in fields:
-            parts.append("set" if fields["set"] else "not set")
-        elif "items" in fields:
-            parts.append(self.write(fields["items"], room))
-        elif "lock" in fields:
-            parts.append(self.write(fields["lock"], room))
-        for key in _WAITING_LISTS:
-            tasks = fields.get(key)
-            size = isinstance(tasks, Ref) and len(self._trace.index.content(tasks.id, self._step))
-            if size:
-                parts.append(f"{size:,} waiting")
-        text = ", ".join(parts) or "nobody waiting"
-        return text if self._bare else f"{safe(kind)}({text})"
-
-
-_WAITING_LISTS = ("waiters", "getters", "putters")
+            return "held" if fields.get("since") else "free"
+        if "value" in fields:
+            return f"{self.write(fields['value'], room)} free"
+        if "set" in fields:
+            return "set" if fields["set"] else "not set"
+        if "parties" in fields:
+            return f"for {self.write(fields['parties'], room)}"
+        return self.write(fields.get("items", fields.get("lock")), room)
 
 
 def _joined(
@@ -226,7 +247,7 @@ def _joined(
     shown: list[str] = []
     left_over = room - width_of(left) - len(right)
     for part in parts:
-        shown.append(part(left_over))
+        shown.append(part(max(left_over, _LEAST_ROOM)))
         left_over -= width_of(shown[-1]) + 2
         if left_over < -2:
             break
@@ -240,10 +261,12 @@ def _joined(
         mark = f"…+{size - len(shown):,}"
         if len(mark) <= left_over or not shown:
             break
+    if shown:
+        return left + ", ".join([*shown, mark]) + right
     others = f", …+{size - 1:,}"
-    if not shown and left_over - len(others) >= 8:
+    if left_over - len(others) >= _LEAST_ROOM // 3:
         return left + clip(last, left_over - len(others)) + others + right
-    return left + ", ".join([*shown, mark]) + right
+    return left + ("…" if left.endswith("(") else count(size, "item")) + right
 
 
 def _is_word(text: str) -> bool:

@@ -15,7 +15,7 @@ from tracer.views.terminal import Style, Terminal, wrap
 
 _CONTEXT = 2
 _MOST_LINES = 40
-_MOST_ROWS = 10
+_MOST_ROWS = 8
 
 
 def write_diff(
@@ -42,20 +42,23 @@ def write_parting(terminal: Terminal, diff: Diff) -> None:
     _heading(terminal, f"The runs part at row {at + 1:,}")
     half = (terminal.width - 3) // 2
     lines = list(_side_by_side(diff.rows[max(at - _CONTEXT, 0) : at + 10 * _MOST_ROWS]))
-    for a, b, is_same in lines[: _CONTEXT + _MOST_ROWS]:
-        left = _row_lines(diff.a, a, " " if is_same else "-", half)
-        right = _row_lines(diff.b, b, " " if is_same else "+", half)
-        styles: tuple[Style, Style] = ("", "") if is_same else ("red", "green")
+    for a, b, is_matched in lines[: _CONTEXT + _MOST_ROWS]:
+        signs = "-+" if not is_matched else "~~" if a in diff.restated else "  "
+        left, right = _row_lines(diff.a, a, signs[0], half), _row_lines(diff.b, b, signs[1], half)
+        styles: tuple[Style, Style] = ("", "") if is_matched else ("red", "green")
         for one, other in zip_longest(left, right, fillvalue=""):
             terminal.line(
                 f"{terminal.pad(one, half, styles[0])} │ {terminal.paint(other, styles[1])}"
             )
-    same = sum(a is not None and b is not None for a, b in diff.rows)
-    only_a, only_b = len(diff.a.table) - same, len(diff.b.table) - same
-    summary = (
-        f"{count(same, 'row')} alike, {only_a:,} only on the left, {only_b:,} only on the right"
-    )
-    terminal.paragraph(f"In all: {summary}.", "dim", "  ")
+    matched = sum(None not in pair for pair in diff.rows)
+    totals = {
+        "alike": matched - len(diff.restated),
+        "with other values (~)": len(diff.restated),
+        "removed (-)": len(diff.a.table) - matched,
+        "added (+)": len(diff.b.table) - matched,
+    }
+    summary = ", ".join(f"{total:,} {kind}" for kind, total in totals.items() if total)
+    terminal.paragraph(f"Rows: {summary}.", "dim", "  ")
 
 
 def _heading(terminal: Terminal, text: str) -> None:

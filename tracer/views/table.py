@@ -73,6 +73,7 @@ def _write_json(table: Table, file: TextIO) -> None:
     }
     file.write(f'{json.dumps(about).removesuffix("}")}, "rows": [')
     for row in table:
+        what = row.what
         cells = dict(zip(names, table.cells(row, _WIDEST_DATA).values, strict=True))
         fields = {
             "row": row.position + 1,
@@ -83,7 +84,7 @@ def _write_json(table: Table, file: TextIO) -> None:
             "file": row.file if row.line else None,
             "line": row.line or None,
             "who": row.who,
-            "what": row.what,
+            "what": what,
             "folded": row.folded,
             "values": {name: cell.text or None for name, cell in cells.items()},
             "changed": [name for name, cell in cells.items() if cell.changed],

@@ -15,10 +15,10 @@ from tracer.views.terminal import Style, Terminal, wrap
 _GAP = 2
 _SAMPLE = 150
 _WIDEST_WHO = 18
-_WHAT = (26, 44, 100)
-_VALUE = (12, 24, 60)
-"""The widths that a column needs, would like, and can use."""
-_NARROWEST_OUTPUT = 36
+_WHAT = (22, 32, 44, 100)
+_VALUE = (12, 24, 36, 60)
+_OUTPUT = (30, 30, 36, 200)
+"""The widths that each kind of column is given in turn. Words can wrap, while values are cut."""
 
 
 @dataclass
@@ -54,7 +54,8 @@ def places_of(table: Table) -> dict[str, Callable[[Row], str]]:
     if table.detail != "story":
         places["tick"] = lambda row: str(row.tick)
     if table.timed:
-        places["time"] = lambda row: seconds(round(row.nanoseconds, -3))
+        digits = -6 if table.trace.state_at(-1).nanoseconds >= 10**8 else 0
+        places["time"] = lambda row: seconds(round(row.nanoseconds, digits))
     if table.detail == "line":
         places["line"] = lambda row: (
             f"{safe(row.file)}:" * has_files + str(row.line) if row.line else ""
@@ -78,7 +79,7 @@ class _Text:
         self._who = _field("who", [row.who for row in rows])
         self._what = _field("what happens", [row.what for row in rows])
         self._values = {
-            column: _field(column.name, [table.cell(row, column, _VALUE[2]).text for row in rows])
+            column: _field(column.name, [table.cell(row, column, _VALUE[-1]).text for row in rows])
             for column in table.columns
         }
         printed = [line for row in rows for line in printed_lines(table.cells(row, 1).output)]
@@ -95,14 +96,29 @@ class _Text:
         return self._terminal.width + 1 - sum(field.width + _GAP for field in self._fields())
 
     def _share_out_width(self) -> None:
-        """First what each column needs, from the left; then what each would like; then output."""
+        """Shared variables are served before private ones. Output can go under its row instead."""
         for field, _ in self._places:
             field.width = field.wanted
         self._who.width = min(self._who.wanted, _WIDEST_WHO, self._terminal.width // 6)
-        self._what.width = min(self._what.wanted, _WHAT[0], self._spare() - _GAP)
+        least = _WHAT[0 if self._table.detail == "story" else 2]
+        least = min(least, max(self._terminal.width // 3, _WHAT[0]))
+        self._what.width = min(self._what.wanted, least, self._spare() - _GAP)
         while self._what.width < min(self._what.wanted, _VALUE[0]) and len(self._places) > 1:
             self._what.width += self._places.pop()[0].width + _GAP
-        for column, field in list(self._values.items()):
+        for are_private in (False, True):
+            self._admit([column for column in self._values if column.is_private == are_private])
+            self._grow(1)
+        if self._spare() - _GAP >= (least := min(self._output.wanted, _OUTPUT[0])):
+            self._output.width = least
+        self._grow(2)
+        self._grow(3)
+        for field in self._values.values():
+            if 0 < (lack := width_of(field.heading) - field.width) <= self._spare():
+                field.width += lack
+
+    def _admit(self, columns: list[Column]) -> None:
+        for column in columns:
+            field = self._values[column]
             name = min(width_of(column.name.rpartition(".")[2]), _VALUE[1])
             needed = max(min(field.wanted, _VALUE[0]), name)
             if needed + _GAP <= self._spare():
@@ -110,19 +126,14 @@ class _Text:
             else:
                 self._left_out.append(column)
                 del self._values[column]
-        for level in (1, 2):
-            self._grow(
-                [(self._what, _WHAT[level]), *((f, _VALUE[level]) for f in self._values.values())]
-            )
-            room = self._spare() - _GAP
-            if level == 1 and room >= min(self._output.wanted, _NARROWEST_OUTPUT):
-                self._output.width = min(self._output.wanted, _NARROWEST_OUTPUT)
-            if self._output.width:
-                self._grow([(self._output, _VALUE[2] * level)])
 
-    def _grow(self, limits: list[tuple[_Field, int]]) -> None:
+    def _grow(self, level: int) -> None:
+        limits = [(self._what, _WHAT[level]), (self._output, _OUTPUT[level])]
+        limits += [(field, _VALUE[level]) for field in self._values.values()]
         for _ in range(self._spare()):
-            if short := [field for field, most in limits if field.width < min(field.wanted, most)]:
+            if short := [
+                field for field, most in limits if 0 < field.width < min(field.wanted, most)
+            ]:
                 # Whichever is nearest to whole is made whole.
                 min(short, key=lambda field: field.wanted - field.width).width += 1
 
@@ -167,6 +178,7 @@ class _Text:
         )
         lead += pad(clip(row.who, self._who.width), self._who.width + _GAP, style)
         indent = " " * (sum(f.width + _GAP for f, _ in self._places) + self._who.width + _GAP)
+        words = wrap(row.what, self._what.width)
         values = "".join(self._cell(row, column, f.width) for column, f in self._values.items())
         blank = " " * sum(field.width + _GAP for field in self._values.values())
         printed = printed_lines(self._table.output(row))
@@ -176,7 +188,7 @@ class _Text:
             if self._output.width
             for part in wrap(line, self._output.width)
         ]
-        for what, output in zip_longest(wrap(row.what, self._what.width), beside, fillvalue=""):
+        for what, output in zip_longest(words, beside, fillvalue=""):
             what = pad(what, self._what.width + _GAP, style)
             terminal.line(lead + what + values + terminal.paint(output, "green"))
             lead, values = indent, blank
@@ -192,4 +204,5 @@ class _Text:
 
 
 def _field(heading: str, texts: list[str]) -> _Field:
-    return _Field(heading, max(map(width_of, [heading, *texts])))
+    owner, dot, name = heading.rpartition(".")
+    return _Field(heading, max(map(width_of, [owner + dot, name, *texts])))

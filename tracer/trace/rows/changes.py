@@ -13,26 +13,66 @@ from tracer.trace.values import TaskRef, Value
 if TYPE_CHECKING:
     from tracer.trace.model import Trace
 
-_VALUE = 30
+_VALUE = 40
+_COUNTS = {"value": ("acquires {}", "releases {}"), "unfinished": ("calls {}.task_done()", None)}
+"""What it means when each goes down, and up."""
 
 
 def change_words(trace: Trace, change: ev.Change, step: int, name: str | None = None) -> str:
     """`name` is what to call the object if the running code has no name for it."""
     birth = trace.index.birth(change.target)
-    words = _Words(trace, step)
+    words = _Words(trace, step, change)
     if not isinstance(birth, ev.New):
         return words.variable(change)
     name = words.sight.name_of(change.target) or name or f"a {safe(birth.type.lower())}"
     if is_promise(birth):
         return words.promise(change.target, name)
     if is_primitive(birth):
-        return words.primitive(change, name)
+        return (_primitive_verb(trace, change, step) or "changes {}").format(name)
     return words.container(change, birth, name)
 
 
+def fields_set(change: ev.Change) -> dict[Value, Value]:
+    return {edit.key: edit.value for edit in _edits(change) if isinstance(edit, ev.Set)}
+
+
+def _edits(change: ev.Change) -> list[ev.Edit]:
+    return change.edits if isinstance(change, ev.Batch) else [change]
+
+
+def _growth(change: ev.Change) -> int:
+    """By how much a list grows, when `heappush` or the like also moves its items about."""
+    return sum(len(e.items) - e.removed for e in _edits(change) if isinstance(e, ev.Splice))
+
+
+def is_coordination(trace: Trace, change: ev.Change, step: int) -> bool:
+    """Whether a change takes or gives up a lock, or the like: worth telling, watched or not."""
+    birth = trace.index.birth(change.target)
+    is_library = isinstance(birth, ev.New) and is_primitive(birth)
+    return is_library and _primitive_verb(trace, change, step) is not None
+
+
+def _primitive_verb(trace: Trace, change: ev.Change, step: int) -> str | None:
+    fields, before = fields_set(change), Sight(trace, step - 1).fields(change.target)
+    if "holder" in fields:
+        return "releases {}" if fields["holder"] is None else "acquires {}"
+    if "set" in fields:
+        return "sets {}" if fields["set"] else "clears {}"
+    for key, (fewer, more) in _COUNTS.items():
+        if isinstance(new := fields.get(key), int) and isinstance(old := before.get(key), int):
+            return fewer if new < old else more
+    return None
+
+
 class _Words:
-    def __init__(self, trace: Trace, step: int) -> None:
+    def __init__(self, trace: Trace, step: int, change: ev.Change) -> None:
         self._trace, self._step = trace, step
+        # Read before anything else is, as going back in a large container costs a copy of it.
+        self._removed: list[Value] = []
+        if isinstance(change, ev.Splice) and change.removed:
+            before = trace.index.content(change.target, step - 1)
+            if isinstance(before, list):
+                self._removed = before[change.start : change.start + 1]
         self.sight = Sight(trace, step)
 
     def variable(self, change: ev.Change) -> str:
@@ -51,22 +91,6 @@ class _Words:
             f"{'cancels' if state == 'cancelled' else 'rejects' if failed else 'resolves'} {name}"
         )
 
-    def primitive(self, change: ev.Change, name: str) -> str:
-        edits = change.edits if isinstance(change, ev.Batch) else [change]
-        fields = {edit.key: edit.value for edit in edits if isinstance(edit, ev.Set)}
-        if "holder" in fields:
-            return f"{'releases' if fields['holder'] is None else 'acquires'} {name}"
-        if "set" in fields:
-            return f"{'sets' if fields['set'] else 'clears'} {name}"
-        for key, fewer, more in (
-            ("value", "acquires {}", "releases {}"),
-            ("unfinished", "marks an item of {} done", ""),
-        ):
-            now, before = fields.get(key), self._before(change.target, key)
-            if isinstance(now, int) and isinstance(before, int):
-                return (fewer if now < before else more).format(name) or f"changes {name}"
-        return f"changes {name}"
-
     def container(self, change: ev.Change, birth: ev.New, name: str) -> str:
         match change:
             case ev.Set(_, key, _) if birth.shape == "set":
@@ -77,20 +101,17 @@ class _Words:
                 return f"removes {self._show(key)} from {name}"
             case ev.Splice(_, _, 0, items):
                 return f"adds {self._items(items[:1], len(items))} to {name}"
-            case ev.Splice(target, start, removed, []):
-                before = self._trace.index.content(target, self._step - 1)
-                gone = before[start : start + 1] if isinstance(before, list) else []
-                return f"takes {self._items(gone, removed)} from {name}"
+            case ev.Splice(_, _, removed, []):
+                return f"takes {self._items(self._removed, removed)} from {name}"
+            case ev.Splice() | ev.Batch() if growth := _growth(change):
+                some = count(abs(growth), "item")
+                return f"adds {some} to {name}" if growth > 0 else f"takes {some} from {name}"
             case ev.Clear():
                 return f"empties {name}"
         return f"changes {name}"
 
     def _items(self, first: Sequence[Value], total: int) -> str:
         return self._show(first[0]) if total == 1 and first else count(total, "item")
-
-    def _before(self, target: int, key: str) -> Value:
-        content = self._trace.index.content(target, self._step - 1)
-        return content.get(key) if isinstance(content, dict) else None
 
     def _show(self, value: Value) -> str:
         text = show(self._trace, value, self._step, _VALUE, bare=isinstance(value, TaskRef))

@@ -28,9 +28,11 @@ _NAMED, _SHARED, _CLOSURE, _PRIVATE, _SCRATCH = range(5)
 class Column:
     """Variables of one name. Where there are several, a row shows the one that its task sees."""
 
-    def __init__(self, name: str, key: str) -> None:
+    def __init__(self, name: str, key: str, *, is_private: bool = False) -> None:
         self.name = safe(name)
         self.key = key
+        self.is_private = is_private
+        """Whether it is watched only by default, and no other task sees it."""
         self.families: dict[int, Family] = {}
         """For each scope or object that holds one of the variables."""
         self.holders: dict[int, int] = {}
@@ -68,13 +70,17 @@ class Chooser:
             for family in self._variables.families
             if (rank := self._rank(family, owned.get(family, {}))) is not None
         }
-        if any(rank < _PRIVATE for rank in ranks.values()):
+        if any(rank < _SCRATCH for rank in ranks.values()):
             ranks = {family: rank for family, rank in ranks.items() if rank != _SCRATCH}
         columns: dict[str, Column] = {}
         for family in sorted(ranks, key=lambda family: (ranks[family], _first_bound(family))):
             for name, holders in self._headings(family).items():
-                if name in columns or len(columns) < MOST_COLUMNS:
-                    column = columns.setdefault(name, Column(name, family.name))
+                is_idle = ranks[family] != _NAMED and not any(
+                    self._changes(family, holder, owned.get(family, {})) for holder in holders
+                )
+                if not is_idle and (name in columns or len(columns) < MOST_COLUMNS):
+                    new = Column(name, family.name, is_private=ranks[family] >= _PRIVATE)
+                    column = columns.setdefault(name, new)
                     column.add(family, owned.get(family, {}), holders)
         return list(columns.values())
 
@@ -123,7 +129,7 @@ class Chooser:
     def _rank(self, family: Family, inside: Changes) -> int | None:
         if family in self._commented:
             return _NAMED
-        changing = (h for h, steps in family.bindings.items() if len(steps) > 1 or h in inside)
+        changing = (holder for holder in family.bindings if self._changes(family, holder, inside))
         lives = [
             sorted(_sample(family.bindings[holder]) + _sample(inside.get(holder, [])))
             for holder in islice(changing, _SAMPLE)
@@ -132,6 +138,8 @@ class Chooser:
             return None
         spots, ticks = self._index.spots, self._index.ticks
         is_shared = any(len({spots[step].task for step in life}) > 1 for life in lives)
+        if family.reach != "local":
+            is_shared |= any(len({spots[step].scope for step in life}) > 1 for life in lives)
         spans_ticks = any(
             bisect_right(ticks, life[0]) < bisect_right(ticks, life[-1]) for life in lives
         )
@@ -141,6 +149,11 @@ class Chooser:
             return _CLOSURE
         return _SHARED if is_shared or family.reach != "local" else _PRIVATE
 
+    def _changes(self, family: Family, holder: int, inside: Changes) -> bool:
+        """The end of `except Error as name` deletes the name, which is no change worth a column."""
+        later = family.bindings[holder][1:3]
+        return holder in inside or any(type(self._trace.events[s]) is not ev.Delete for s in later)
+
     def _holds_data(self, family: Family) -> bool:
         """Functions, tasks and promises say nothing in a cell that the row's words do not."""
         bindings = islice(family.bindings.items(), _SAMPLE)
@@ -149,9 +162,11 @@ class Chooser:
 
     def _is_data(self, value: Value) -> bool:
         birth = self._index.birth(value.id) if isinstance(value, Ref) else None
-        if isinstance(value, TaskRef) or (isinstance(birth, ev.New) and is_promise(birth)):
-            return False
-        return not is_definition(self._trace, value)
+        if isinstance(birth, ev.New) and birth.shape == "object":
+            is_blank = not birth.items and birth.target not in self._index.changes
+            if is_blank or is_promise(birth):
+                return False
+        return not isinstance(value, TaskRef) and not is_definition(self._trace, value)
 
     def _bound(self, family: Family, holder: int, step: int) -> Value:
         event = self._trace.events[step]

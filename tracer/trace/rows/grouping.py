@@ -3,10 +3,13 @@
 from __future__ import annotations
 
 from bisect import bisect_left, bisect_right
+from collections import Counter
 from collections.abc import Sequence
+from itertools import groupby
 from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from tracer.trace import events as ev
 from tracer.trace.rows.columns import Column
@@ -17,10 +20,13 @@ if TYPE_CHECKING:
 
 Detail: TypeAlias = Literal["story", "tick", "line"]
 
+_OTHER, _OUTPUT, _COLUMN = 1, 2, 4
 _LONG_SILENCE = 8
 """This many ticks in which nothing happens get a row of their own."""
-_LONG_LOOP = 10
-"""After a line has made this many rows with no wait between, its further passes are one row."""
+_FAMILIAR = 12
+"""Once a task has had this many rows at one line, its further rows there are repeats."""
+_FEWEST_FOLDED = 10
+_LAST_UNFOLDED = 2
 
 
 class Span(Struct, gc=False):
@@ -35,7 +41,11 @@ class Span(Struct, gc=False):
     detail: Detail = "story"
     fold: Literal["", "waits", "silence", "loop", "spin"] = ""
     times: int = 1
-    """How often in a row its task makes the wait that ends it, or how many passes it folds."""
+    """How often in a row its task makes the wait that ends it."""
+    until: int = 0
+    """Where the last of those waits is over."""
+    inner: list[Span] | None = None
+    """The rows that a folded loop stands for."""
 
 
 def by_tick(trace: Trace, first: int, last: int) -> list[Span]:
@@ -68,6 +78,19 @@ def by_line(trace: Trace, first: int, last: int) -> list[Span]:
     return [*spans, Span(start, last, last, "line")]
 
 
+def spread_out(trace: Trace, first: int, span: Span) -> list[Span]:
+    """A row that begins at step `first`, with a row for each quiet tick before and after it."""
+    ticks = trace.index.ticks
+    low, high = bisect_right(ticks, span.start), bisect_right(ticks, span.end)
+    before, after = [], []
+    if bisect_left(ticks, first) < low - 1:
+        before = by_tick(trace, ticks[bisect_left(ticks, first)], span.start)[:-1]
+    if high < len(ticks) and ticks[high] <= span.last:
+        after = by_tick(trace, ticks[high], span.last)
+        span = replace(span, last=ticks[high] - 1)
+    return [*before, span, *after]
+
+
 class Story:
     """A row for what a task does between two waits, if that is news.
 
@@ -82,18 +105,26 @@ class Story:
         """The steps that must be told, each with a bit for every column that it changes."""
         for position, column in enumerate(columns):
             shared = {step: self._marks[step] for step in self._marks.keys() & column.holders}
-            self._marks.update(dict.fromkeys(column.holders, 2 << position))
-            self._marks.update({step: bits | 2 << position for step, bits in shared.items()})
+            self._marks.update(dict.fromkeys(column.holders, _COLUMN << position))
+            self._marks.update({step: bits | _COLUMN << position for step, bits in shared.items()})
         for step in trace.index.outputs:
-            self._marks[step] = self._marks.get(step, 0) | 1
+            self._marks[step] = self._marks.get(step, 0) | _OUTPUT
         for step in (*comments, *(finding.step for finding in trace.header.findings)):
-            self._marks.setdefault(step, 0)
+            self._marks[step] = self._marks.get(step, 0) | _OTHER
+
+        self._counters = sum(
+            _COLUMN << at for at, column in enumerate(columns) if column.is_private
+        )
+        """The bits of the columns whose changes alone do not make another turn's wait news."""
+
+        names = {name for comment in set(comments.values()) for name in comment.names}
+        named = sum(_COLUMN << at for at, column in enumerate(columns) if column.name in names)
+        self._preludes = named | self._counters
+        """Those whose changes may share a row with a comment that follows."""
 
         self._spans: list[Span] = []
         self._waits: dict[int, tuple[ev.Wait, int, Span]] = {}
         """For each task, the wait that ended its last row, with its line and that row."""
-        self._passes: dict[int, int] = {}
-        self._loop_end = 0
         self._repeats = 0
         """How many waits were repeated since the last row."""
 
@@ -111,21 +142,24 @@ class Story:
                 statement = step
                 if step not in marks:
                     continue
+            elif kind is ev.Tick or kind is ev.Run:
+                if is_news:
+                    self._add(start, self._before_clock(start, step - 1))
+                start = statement = latest = step
+                bits = marks.get(step, 0)
+                is_news = bool(bits)
+                continue
             if step in marks:
-                if marks[step] & bits or (is_news and step in self._comments):
+                if is_news and self._needs_new_row(step, bits, latest, statement):
                     cut = statement if statement > latest else step
-                    self._part(start, cut - 1)
+                    self._add(start, cut - 1)
                     start, bits = cut, 0
                 bits |= marks[step]
                 is_news, latest = True, step
             if kind not in _TASK_EVENTS:
                 continue
-            if kind is ev.Tick or kind is ev.Run:
-                if is_news and start < step:
-                    self._add(start, self._before_clock(start, step - 1))
-                start = step
-            elif kind is ev.Wait:
-                self._wait(event, start, step, is_news)
+            if kind is ev.Wait:
+                self._wait(event, start, step, is_news, bits)
                 start = step + 1
             elif kind is ev.End:
                 if is_news or self._is_worth_ending(event):
@@ -135,16 +169,26 @@ class Story:
                 # A task that starts at once tells of that itself.
                 if kind is ev.Cancel or step == last or type(events[step + 1]) is not ev.Run:
                     is_news, latest = True, step
+                    bits |= _OTHER
                 continue
             bits, is_news, statement = 0, False, start
-            if self._passes:
-                self._passes = {}
-        if start <= last and (is_news or not self._spans):
-            self._add(start, last)
+        if is_news or not self._spans:
+            self._add(start if is_news else 0, last)
         elif self._spans[-1].last < last:
             self._bridge(last + 1)
             self._spans[-1].last = last
-        return self._spans
+        return _fold_loops(self._trace, self._spans)
+
+    def _needs_new_row(self, step: int, bits: int, latest: int, statement: int) -> bool:
+        mark = self._marks[step]
+        if mark & bits & ~_OTHER or (step in self._comments and bits & ~self._preludes):
+            return True
+        # The next item of a loop must not stand beside what was done with the one before.
+        here, before = self._spots[step], self._spots[latest]
+        is_next_pass = (
+            statement > latest and here.scope == before.scope and here.line <= before.line
+        )
+        return mark >= _COLUMN and is_next_pass
 
     def _before_clock(self, start: int, end: int) -> int:
         while end > start and type(self._events[end]) is ev.Clock:
@@ -154,37 +198,32 @@ class Story:
     def _is_worth_ending(self, event: ev.End) -> bool:
         return event.task != ev.SCRIPT or event.outcome != "returned"
 
-    def _wait(self, wait: ev.Wait, start: int, step: int, is_news: bool) -> None:
+    def _wait(self, wait: ev.Wait, start: int, step: int, is_news: bool, bits: int) -> None:
         line = self._spots[step].line
-        if not is_news:
-            if self._follows_its_child(wait, step):
-                self._waits.pop(wait.task, None)
-                return
+        if not is_news and self._follows_its_child(wait, step):
+            self._waits.pop(wait.task, None)
+            return
+        if not is_news or (wait.reason == "turn" and not bits & ~self._counters):
             told = self._waits.get(wait.task)
             if told and told[1] == line and _is_alike(told[0], wait):
-                told[2].times += 1
+                span = told[2]
+                span.fold, span.times, span.until = "waits", span.times + 1, step
                 self._repeats += 1
                 return
-        self._waits[wait.task] = wait, line, self._add(start, step)
+        span = self._add(start, step)
+        self._waits[wait.task] = wait, line, span
+        if wait.reason == "ticks" and wait.on != (1,):
+            steps = self._trace.index.lives[wait.task].steps
+            after = bisect_right(steps, step)
+            span.fold, span.until = (
+                "waits",
+                steps[after] if after < len(steps) else len(self._events),
+            )
 
     def _follows_its_child(self, wait: ev.Wait, step: int) -> bool:
         """`await f()` in JavaScript: the row in which `f` starts has said it."""
         before = self._events[step - 1] if step else None
         return wait.reason == "task" and isinstance(before, ev.Wait)
-
-    def _part(self, start: int, end: int) -> None:
-        """A row that its task goes straight on from."""
-        line = self._spots[end].line
-        passes = self._passes[line] = self._passes.get(line, 0) + 1
-        outputs = self._trace.index.outputs
-        if passes <= _LONG_LOOP or bisect_left(outputs, start) < bisect_right(outputs, end):
-            self._add(start, end)
-        elif (loop := self._spans[-1]).fold == "loop":
-            loop.end = loop.last = end
-            loop.times += line == self._spots[self._loop_end].line
-        else:
-            self._add(start, end).fold = "loop"
-            self._loop_end = end
 
     def _add(self, start: int, end: int) -> Span:
         if self._spans and self._spans[-1].last + 1 < start:
@@ -205,15 +244,14 @@ class Story:
             return
         move = bisect_right(index.clocks, before.last)
         moves_at = index.clocks[move] if move < len(index.clocks) else start
-        wait = self._events[before.end]
-        if isinstance(wait, ev.Wait) and (before.times > 1 or wait.reason == "ticks"):
+        if before.fold == "waits":
             same_time = min(high, bisect_right(index.ticks, moves_at))
             if same_time - low >= 2:
-                low, before.fold = same_time, "waits"
+                low = same_time
                 before.last = self._before_tick(low, before.last)
         if high - low >= _LONG_SILENCE and self._repeats:
             end = self._before_tick(high, before.last)
-            self._spans.append(Span(index.ticks[low], end, end, "story", "silence", high - low))
+            self._spans.append(Span(index.ticks[low], end, end, "story", "silence"))
 
     def _before_tick(self, tick: int, earliest: int) -> int:
         ticks = self._trace.index.ticks
@@ -221,7 +259,31 @@ class Story:
         return self._before_clock(earliest, end)
 
 
-_TASK_EVENTS = {ev.Tick, ev.Run, ev.Wait, ev.End, ev.Spawn, ev.Cancel}
+def _fold_loops(trace: Trace, spans: list[Span]) -> list[Span]:
+    """Long runs of familiar rows become one. A row that prints, or has a finding, stays."""
+    spots, seen = trace.index.spots, Counter[tuple[int | None, int]]()
+    kept = [*trace.index.outputs, *(finding.step for finding in trace.header.findings)]
+    kept.sort(reverse=True)
+
+    def is_familiar(span: Span) -> bool:
+        spot = spots[span.end]
+        seen[spot.task, spot.line] = times = seen.get((spot.task, spot.line), 0) + 1
+        while kept and kept[-1] <= span.last:
+            kept.pop()
+            times = 0
+        return times > _FAMILIAR
+
+    folded: list[Span] = []
+    for are_familiar, group in groupby(spans, is_familiar):
+        run = list(group)
+        if are_familiar and len(inner := run[:-_LAST_UNFOLDED]) >= _FEWEST_FOLDED:
+            loop = Span(inner[0].start, inner[-1].end, inner[-1].last, fold="loop", inner=inner)
+            run[: len(inner)] = [loop]
+        folded += run
+    return folded
+
+
+_TASK_EVENTS = {ev.Wait, ev.End, ev.Spawn, ev.Cancel}
 
 
 def _is_alike(a: ev.Wait, b: ev.Wait) -> bool:

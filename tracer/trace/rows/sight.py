@@ -70,7 +70,7 @@ class Sight:
     def name_of(self, target: int) -> str | None:
         """The shortest way to write an object here: `lock`, `self.pending`, `groups['a']`.
 
-        The inner lists of a queue or a lock have the name of the queue or lock.
+        The items of an asyncio queue have the queue's own name.
         """
         todo: deque[tuple[int, str]] = deque()
         for scope in self.scopes:
@@ -90,7 +90,8 @@ class Sight:
             for key, value in islice(entries, _MOST_ITEMS):
                 if isinstance(value, Ref):
                     opened.add(holder)
-                    path = name if is_primitive(birth) else self.path(name, birth, key)
+                    is_content = key == "items" and is_primitive(birth)
+                    path = name if is_content else self.path(name, birth, key)
                     if value.id == target:
                         return path
                     todo.append((value.id, path))

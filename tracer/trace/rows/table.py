@@ -9,22 +9,27 @@ from functools import cached_property
 from operator import attrgetter
 from typing import TYPE_CHECKING, NamedTuple, cast, get_args, overload
 
+from msgspec.structs import replace
+
 from tracer.trace import events as ev
-from tracer.trace.display import safe, show
+from tracer.trace.display import count, is_primitive, safe, show
 from tracer.trace.errors import TracerError
 from tracer.trace.header import Finding
+from tracer.trace.history import references
 from tracer.trace.rows.columns import Chooser, Column
 from tracer.trace.rows.comments import find_comments
-from tracer.trace.rows.grouping import Detail, Span, Story, by_line, by_tick
+from tracer.trace.rows.grouping import Detail, Span, Story, by_line, by_tick, spread_out
 from tracer.trace.rows.sight import Sight
 from tracer.trace.rows.telling import Telling
 from tracer.trace.rows.variables import Variables
+from tracer.trace.values import Ref, Value
 
 if TYPE_CHECKING:
     from tracer.trace.model import Trace
 
 DETAILS: tuple[Detail, ...] = get_args(Detail)
 
+_LAST = attrgetter("last")
 _MOST_WRITES = 20
 
 
@@ -94,7 +99,7 @@ class Row:
 
     @property
     def nanoseconds(self) -> int:
-        return self._trace.state_at(self.last).nanoseconds
+        return self._trace.state_at(self.span.end).nanoseconds
 
     @property
     def folded(self) -> bool:
@@ -144,15 +149,27 @@ class Table(Sequence[Row]):
         return Row(self, chosen, first, self._spans[chosen])
 
     def row_at(self, step: int) -> Row:
-        return self[bisect_left(self._spans, step, key=attrgetter("last"))]
+        return self[bisect_left(self._spans, step, key=_LAST)]
 
     def unfold(self, row: Row) -> int:
-        """Put a row's ticks in its place, or its lines if it is one tick. Say how many they are."""
-        spans = by_tick(self.trace, row.first, row.last)
-        if len(spans) == 1:
+        """Put the rows that a row stands for in its place: a loop's passes, else ticks, else lines.
+
+        The answer is one more than the table has grown by. The turns of a repeated wait appear
+        where they happened, between the rows that follow.
+        """
+        spans: list[Span] = []
+        rows = [row]
+        if row.span.fold == "waits":
+            rows = self[row.position : bisect_left(self._spans, row.span.until, key=_LAST) + 1]
+            for each in rows:
+                span = replace(row.span, fold="", times=1) if each is rows[0] else each.span
+                spans += spread_out(self.trace, each.first, span)
+        elif row.span.inner:
+            spans = row.span.inner
+        elif len(spans := by_tick(self.trace, row.first, row.last)) == 1:
             spans = by_line(self.trace, row.first, row.last)
-        self._spans[row.position : row.position + 1] = spans
-        return len(spans)
+        self._spans[row.position : row.position + len(rows)] = spans
+        return len(spans) - len(rows) + 1
 
     @property
     def timed(self) -> bool:
@@ -162,12 +179,13 @@ class Table(Sequence[Row]):
     @property
     def notes(self) -> list[str]:
         """What a reader of the table should know about the run."""
-        if (outside := self.trace.header.outside) is None:
-            return []
-        where = f"{outside.file}:{outside.line}"
-        return [
-            safe(f"This run may not repeat: {where} reached outside the loop ({outside.what}).")
-        ]
+        header, notes = self.trace.header, []
+        if outside := header.outside:
+            cause = f"{outside.file}:{outside.line} reached outside the loop ({outside.what})"
+            notes.append(safe(f"This run may not repeat: {cause}."))
+        if header.missing:
+            notes.append(f"The file was cut short, by {count(header.missing, 'step')}.")
+        return notes
 
     def cells(self, row: Row, width: int = 40) -> Cells:
         """Each watched value after a row, in at most `width` cells, and the row's output."""
@@ -175,6 +193,7 @@ class Table(Sequence[Row]):
         return Cells(values, self.output(row, _MOST_WRITES))
 
     def cell(self, row: Row, column: Column, width: int) -> Cell:
+        """Reading forward is cheapest: rows in order, and a row's words before its cells."""
         change = column.last_change(row.last)
         if change is None:
             return Cell("", False)
@@ -187,7 +206,18 @@ class Table(Sequence[Row]):
         fields = self.trace.index.content(holder, row.last)
         if not isinstance(fields, dict) or column.key not in fields:
             return Cell("", is_touched)
-        return Cell(show(self.trace, fields[column.key], row.last, width, bare=True), is_touched)
+        value = fields[column.key]
+        text = show(self.trace, value, row.last, width, bare=True)
+        return Cell(text, is_touched or self._waiters_change(row, value))
+
+    def _waiters_change(self, row: Row, value: Value) -> bool:
+        """A task that joins or leaves the waiters of a lock makes no row, but shows in its cell."""
+        index = self.trace.index
+        birth = index.birth(value.id) if isinstance(value, Ref) else None
+        if not isinstance(birth, ev.New) or not is_primitive(birth):
+            return False
+        changes = (index.changes.get(part, []) for part in references(birth.items))
+        return any(bisect_left(c, row.first) < bisect_right(c, row.last) for c in changes)
 
     def output(self, row: Row, most_writes: int | None = None) -> str:
         """What a row wrote to standard output and standard error."""
@@ -200,7 +230,7 @@ class Table(Sequence[Row]):
     def _holder_in_sight(self, row: Row, column: Column, change: int) -> int | None:
         holder = column.holders[change]
         family = column.families[holder]
-        if len(column.families) == 1:
+        if len(column.families) == 1 and not column.is_private:
             return holder if row.first < self._variables.end_of(family, holder) else None
         sight = row.sight
         near = sight.objects() if family.reach == "attribute" else sight.scopes

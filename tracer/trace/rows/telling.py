@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator, Sequence
+from itertools import chain
 from typing import TYPE_CHECKING, Any
 
 from tracer.trace import events as ev
-from tracer.trace.display import count, safe, show
-from tracer.trace.rows.changes import change_words
+from tracer.trace.display import count, is_definition, safe, show
+from tracer.trace.rows.changes import change_words, is_coordination
 from tracer.trace.rows.columns import Column
 from tracer.trace.rows.comments import Comments, end_of_statement
 from tracer.trace.rows.grouping import Span
@@ -22,6 +23,7 @@ from tracer.trace.rows.wording import (
     wait_words,
     who_at,
 )
+from tracer.trace.values import TaskRef
 
 if TYPE_CHECKING:
     from tracer.trace.model import Trace
@@ -44,7 +46,7 @@ class Telling:
         """The step whose task and line stand for the row."""
 
     def who(self) -> str:
-        if self._span.fold in ("silence", "spin"):
+        if self._span.fold in ("silence", "spin", "loop"):
             waits = (s for s in self._steps if type(self._events[s]) is ev.Wait)
             if names := list(dict.fromkeys(who_at(self._trace, step) for step in waits)):
                 return ", ".join(names[:2]) + ", …" * (len(names) > 2)
@@ -57,11 +59,16 @@ class Telling:
         if len(phrases) > _MOST_PHRASES:
             phrases[_MOST_PHRASES - 2 : -1] = ["…"]
         spot = self._spots[self.step]
+        is_call = type(self._events[self.step]) is ev.Call
+        if self._detail == "line" and is_call:
+            return "; ".join([*phrases, step_words(self._trace, self.step)])
         if self._detail == "line" and spot.line:
             code = code_at(self._trace, spot.file, spot.line)
             if self.step in self._comments:
                 code = code.rpartition("#")[0].rstrip() or code
             return f"{code}  ⇒ {'; '.join(phrases)}" if phrases else code
+        if not phrases and spot.line:
+            return f"runs {code_at(self._trace, spot.file, spot.line)}"
         return "; ".join(phrases) or step_words(self._trace, self.step)
 
     def _steps_to_read(self) -> Sequence[int]:
@@ -75,7 +82,7 @@ class Telling:
         return sorted(steps)
 
     def _most_telling(self) -> int:
-        """A worded line, else the last line of the task that the row is about."""
+        """A finding, else a worded line, else the last line of the task that the row is about."""
         spots, span = self._spots, self._span
         task = next(
             (spots[s].task for s in self._steps if type(self._events[s]) not in _PRELUDE), None
@@ -87,7 +94,8 @@ class Telling:
         if span.fold in ("spin", "loop"):
             return placed[0]
         worded = (step for step in placed if step in self._comments)
-        return next(worded, placed[-1])
+        found = (f.step for f in self._trace.header.findings if f.step in placed)
+        return next(chain(found, worded), placed[-1])
 
     def _repetition(self) -> str:
         span, index = self._span, self._trace.index
@@ -100,8 +108,8 @@ class Telling:
         ]
         low, high = min(lines, default=0), max(lines, default=0)
         where = "itself" if not low else f"line {low}" if low == high else f"lines {low}-{high}"
-        if span.fold == "loop":
-            return f"repeats {where}, {count(span.times, 'more time')}"
+        if span.inner:
+            return f"repeats {where} ({count(len(span.inner), 'row')} folded)"
         amount = count(ticks, "tick") if ticks > 1 else count(span.end - span.start + 1, "step")
         return f"repeats {where} for ever (stopped after {amount})"
 
@@ -121,7 +129,7 @@ class Telling:
             yield words
 
     def _told(self) -> Iterator[tuple[int, str, int]]:
-        trace, events, spots, span = self._trace, self._events, self._spots, self._span
+        trace, events, spots = self._trace, self._events, self._spots
         is_story = self._detail == "story"
         created = [s for s in self._steps if self._is_creation(s)]
         timers = [s for s in self._steps if self._is_timer(s)]
@@ -133,16 +141,21 @@ class Telling:
             if step in self._comments:
                 yield step, self._filled(step), _EVENT
             match event:
+                case ev.Return(_, value) if self._detail == "line" and value is not None:
+                    yield step, step_words(trace, step), _FRAME
                 case ev.Line() | ev.Call() | ev.New() | ev.Return():
                     pass
                 case ev.Tick() | ev.Run():
-                    if spot.task is not None and is_start(trace, spot.task, step):
+                    if spot.task == ev.SCRIPT and created:
+                        pass
+                    elif spot.task is not None and self._starts(spot.task, step):
                         yield step, "starts", _EVENT
                     elif not is_story and spot.task is None and type(event) is ev.Tick:
                         yield step, step_words(trace, step), _FRAME
+                case ev.Wait(_, "loop", ()):
+                    pass
                 case ev.Wait():
-                    times = span.times if step == span.end else 1
-                    yield step, wait_words(trace, event, step, times), _FRAME
+                    yield step, self._wait(event, step, created), _FRAME
                 case ev.End(ev.SCRIPT, "returned") if is_story:
                     pass
                 case ev.End():
@@ -167,13 +180,35 @@ class Telling:
                 case ev.Set() | ev.Delete() | ev.Splice() | ev.Clear() | ev.Batch() if not comment:
                     yield from self._change(event, step)
 
+    def _wait(self, wait: ev.Wait, step: int, created: list[int]) -> str:
+        times = self._span.times if step == self._span.end else 1
+        if times == 1 and wait.reason in ("task", "gather", "group", "loop") and created:
+            new = tuple(TaskRef(self._events[spawn].task) for spawn in created)
+            if wait.on[: len(new)] == new and len(wait.on) == self._spawns(created):
+                verb = "runs" if wait.reason == "loop" else "waits for"
+                return f"{verb} {'it' if len(wait.on) == 1 else 'them'}"
+        return wait_words(self._trace, wait, step, times)
+
     def _change(self, change: ev.Change, step: int) -> Iterator[tuple[int, str, int]]:
         column = next((column for column in self._columns if step in column.holders), None)
-        if column is None or self._detail == "line":
+        if self._detail == "line":
+            is_noise = isinstance(change, ev.Set) and is_definition(self._trace, change.value)
+            if column is None and not is_noise:
+                yield step, change_words(self._trace, change, step), _EVENT
+            return
+        if column is None:
+            if is_coordination(self._trace, change, step):
+                yield step, change_words(self._trace, change, step), _FRAME
             return
         is_binding = column.holders[step] == change.target
         words = change_words(self._trace, change, step, None if is_binding else column.name)
         yield step, words, _VALUE if is_binding else _EVENT
+
+    def _starts(self, task: int, step: int) -> bool:
+        """A task that is cancelled before its first tick runs none of its code."""
+        life = self._trace.index.lives[task]
+        never_runs = life.scope is None and life.statuses[2:4] == ["cancelled"]
+        return is_start(self._trace, task, step) and not never_runs
 
     def _is_creation(self, step: int) -> bool:
         """A task that starts at once tells of that itself."""

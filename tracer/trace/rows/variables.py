@@ -9,11 +9,13 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any, Literal
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from tracer.trace import events as ev
-from tracer.trace.display import is_primitive, is_promise
+from tracer.trace.display import PRIMITIVE_STATE, is_primitive, is_promise
 from tracer.trace.header import MODULE
 from tracer.trace.history import references, stored_by
+from tracer.trace.rows.changes import fields_set
 from tracer.trace.values import Group, Ref, Value
 
 if TYPE_CHECKING:
@@ -54,6 +56,9 @@ class Variables:
         self._index, self._events = trace.index, trace.events
         self._families: dict[tuple[int | str, Value], Family] = {}
         self._holds: list[_Hold] = []
+        lives, spots = self._index.lives.values(), self._index.spots
+        self._mains = {life.scope for life in lives if spots[life.spawned].task == ev.SCRIPT}
+        """The locals of `main` serve as globals: they outlast the tasks that it gives them to."""
         self._read()
         self._holds.sort(key=lambda hold: (-hold.end, hold.start))
         self.families = list(self._families.values())
@@ -64,8 +69,9 @@ class Variables:
 
     def end_of(self, family: Family, holder: int) -> int:
         """The first step at which a variable is gone."""
-        gone = len(self._events)
-        return self._index.returns.get(holder, gone - 1) + 1 if family.reach == "local" else gone
+        if family.reach != "local" or holder in self._mains or holder not in self._index.returns:
+            return len(self._events)
+        return self._index.returns[holder] + 1
 
     @cached_property
     def owned_changes(self) -> dict[Family, Changes]:
@@ -144,12 +150,24 @@ class Variables:
                 if not everything and birth.shape == "object" and not is_primitive(birth):
                     continue
                 steps = changes.get(target, [])
+                if is_primitive(birth):
+                    birth, steps = self._without_bookkeeping(birth, steps)
                 if mine := steps[bisect_right(steps, start) : bisect_left(steps, end)]:
                     claimed[hold.family].setdefault(hold.holder, []).extend(mine)
                 searches[target] += 1
                 if searches[target] <= _MOST_SEARCHES:
                     todo += self._children(birth, steps, start)
         return claimed
+
+    def _without_bookkeeping(self, birth: ev.New, steps: list[int]) -> tuple[ev.New, list[int]]:
+        """A lock or a queue, less its lists of waiters and the counts that its cell leaves out."""
+        fields = zip(birth.items[::2], birth.items[1::2], strict=False)
+        items = [value for key, value in fields if key in PRIMITIVE_STATE]
+        events: Any = self._events
+        shown = [
+            step for step in steps if any(k in PRIMITIVE_STATE for k in fields_set(events[step]))
+        ]
+        return replace(birth, items=items), shown
 
     def _children(self, birth: ev.New, steps: list[int], start: int) -> Iterator[tuple[int, int]]:
         """Each object that was ever put into this one, and from when."""

@@ -26,13 +26,12 @@ _WAITS = {
     "immediate": "waits for an immediate",
     "thread": "waits for a thread",
     "io": "waits for I/O",
-    "loop": "runs the event loop",
+    "loop": "runs {}",
     "race": "waits for the first of {}",
     "any": "waits for any of {}",
-    "wait": "waits on {}",
     "get": "waits for an item from {}",
     "put": "waits for room in {}",
-    "join": "waits for all of {} to be done",
+    "join": "waits for {}.join()",
     "barrier": "waits at {}",
 }
 
@@ -96,12 +95,18 @@ def wait_words(trace: Trace, wait: ev.Wait, step: int, times: int = 1) -> str:
     amount = wait.on[0] if wait.on and isinstance(wait.on[0], int) else 1
     if wait.reason in ("turn", "ticks"):
         return f"waits {count(amount * times, 'turn')}"
+    if wait.reason == "loop" and not wait.on:
+        return "runs the event loop"
     if wait.reason == "timer":
         words = f"sleeps {seconds(amount)}"
     else:
         names = [_name_of(trace, wait, each, step) for each in wait.on[:_MOST_NAMES]]
-        things = listed(names, len(wait.on)) or "its tasks"
-        words = _WAITS.get(wait.reason, "waits for {}").format(things)
+        things = listed(names, len(wait.on)) or "other tasks"
+        words = (
+            "waits"
+            if things == "a promise"
+            else _WAITS.get(wait.reason, "waits for {}").format(things)
+        )
     return words if times == 1 else f"{words}, {times:,} times"
 
 

@@ -1,0 +1,102 @@
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from rich.cells import cell_len
+
+from tracer.trace.display import clip, is_definition, safe, seconds, show
+
+
+@pytest.fixture
+def shown(record):
+    def run(source, width=60, **options):
+        trace = record(source)
+        value = trace.state_at(-1).globals[0].variables["x"]
+        return show(trace, value, len(trace) - 1, width, **options)
+
+    return run
+
+
+@pytest.mark.parametrize(
+    "source",
+    ["None", "[1, 'a', (2,), {'k': {3}}]", "set()", "()", "b'\\x00'", "0.1 + 0.2", "'a\\nb'"],
+)
+def test_small_values_read_as_python_writes_them(shown, source):
+    assert shown(f"x = {source}") == repr(eval(source))
+
+
+def test_what_does_not_fit_is_counted(shown):
+    assert shown("x = list(range(1000))", 20) == "[0, 1, 2, 3, …+996]"
+
+
+def test_a_cycle_is_marked(shown):
+    assert shown("x = [1]; x.append(x)") == "[1, ↻]"
+
+
+def test_shared_parts_cannot_multiply_the_work(shown):
+    assert len(shown("x = []\nfor _ in range(50): x = [x] * 50")) <= 60
+
+
+def test_a_record_loses_its_field_names_before_its_values(shown):
+    source = """
+        class Job:
+            def __init__(self):
+                self.customer, self.quantity = "ann", 3
+        x = Job()
+    """
+    assert shown(source) == "Job(customer='ann', quantity=3)"
+    assert shown(source, 20) == "Job('ann', 3)"
+
+
+def test_only_unmistakable_strings_go_bare(shown):
+    assert shown("x = ['a', 'None', '1', 'b c', '']", bare=True) == "[a, 'None', '1', 'b c', '']"
+
+
+def test_a_lock_names_its_holder(shown):
+    source = """
+        import asyncio
+        x = asyncio.Lock()
+        async def main():
+            await x.acquire()
+        asyncio.run(main())
+    """
+    assert shown(source) == "Lock(held by main)"
+
+
+def test_a_promise_shows_its_state(shown):
+    assert shown("from tracer.js import Promise\nx = Promise.resolve(3)") == "<fulfilled: 3>"
+
+
+def test_no_width_is_exceeded(record):
+    trace = record("x = [{'漢字': ('é' * 30, [1.5] * 9)}, 'x' * 10**6, 10**5000, {1, 2}, print]")
+    state = trace.state_at(-1)
+    whole = state.globals[0].variables["x"]
+    for value in (whole, *trace.index.content(whole.id, state.step)):
+        for width in range(90):
+            assert cell_len(show(trace, value, state.step, width)) <= width
+
+
+def test_definitions(record):
+    trace = record("import os\nfrom os import getcwd\ndef f(): pass\nclass C: pass\nc = C()\nn = 1")
+    variables = trace.state_at(-1).globals[0].variables
+    assert [name for name, v in variables.items() if not is_definition(trace, v)] == ["c", "n"]
+
+
+def test_escapes_become_visible():
+    assert safe("\x1b[2J\r\n\x9b\u202eé漢") == r"\x1b[2J\r\n\x9b\u202eé漢"
+
+
+@settings(derandomize=True, deadline=None)
+@given(st.text("ab 漢e\u0301…"), st.integers(0, 12))
+def test_clip_cuts_only_what_is_too_wide(text, width):
+    assert cell_len(clip(text, width)) <= width
+    if cell_len(text) <= width and len(text) <= 4 * width:
+        assert clip(text, width) == text
+
+
+def test_seconds():
+    assert [seconds(n) for n in (0, 10**10, 250 * 10**6, 1)] == [
+        "0s",
+        "10s",
+        "0.25s",
+        "0.000000001s",
+    ]
