@@ -10,7 +10,7 @@ from typing import Any
 
 import pytest
 
-from tracer.exploration.__init__ import RUNS, SLACK
+from tracer.exploration import RUNS, SLACK
 from tracer.exploration.schedule import following
 from tracer.exploration.search import search
 from tracer.exploration.story import story
