@@ -243,6 +243,12 @@ asyncio.run(main())
     assert "the same way twice" in result.summary
 
 
+def test_timing_is_not_blamed_for_a_file_left_by_an_earlier_run(script):
+    path = script(TIMED.format("open(__file__ + '.lock', 'x').close()"))
+    with pytest.raises(tracer.TracerError, match="passed as written at first.*FileExistsError"):
+        tracer.explore(path)
+
+
 def test_a_program_with_a_thread_cannot_be_searched(script):
     with pytest.raises(tracer.TracerError, match=r"program.py:6: .*cannot be searched.* a thread"):
         tracer.explore(script(TIMED.format("await asyncio.to_thread(int)")))

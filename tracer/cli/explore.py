@@ -5,7 +5,8 @@ from __future__ import annotations
 import shlex
 import sys
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 
 import click
 
@@ -16,6 +17,7 @@ from tracer.cli.request import Request
 from tracer.cli.terminal import Status
 from tracer.exploration import RUNS, SLACK
 from tracer.recording.limits import Limits
+from tracer.trace.display import count, safe
 
 _MOST_OUTPUTS = 10
 _MOST_LINES = 8
@@ -64,7 +66,7 @@ def explore(
 
     found = request.program(program)
     destination = None if output is None else checked_destination(output, str(found.path))
-    with terminal.progress() as show:
+    with _progress(runs) as progress:
         result = explore(
             found,
             request.params(found),
@@ -76,7 +78,7 @@ def explore(
             cluster=cluster,
             argv=request.argv,
             limits=request.limits,
-            progress=lambda done: show(f"exploring: {done:,} of at most {runs:,} runs"),
+            progress=progress,
         )
     if (failure := result.failure) is None:
         _show(result.summary, *_outputs(result.outputs))
@@ -90,16 +92,29 @@ def explore(
     sys.exit(Status.FINDING)
 
 
-def _show(*texts: str) -> None:
-    from tracer.trace.display import safe
+@contextmanager
+def _progress(most: int) -> Iterator[Callable[[int], None]]:
+    passed = 0
 
+    def note(runs: int) -> None:
+        nonlocal passed
+        passed = runs
+        show(f"exploring: {runs:,} of at most {most:,} runs")
+
+    try:
+        with terminal.progress() as show:
+            yield note
+    except KeyboardInterrupt:
+        terminal.say(f"tracer: stopped after {count(passed, 'passing run')}")
+        raise
+
+
+def _show(*texts: str) -> None:
     print(*map(safe, "\n".join(texts).split("\n")), sep="\n")
 
 
 def _outputs(outputs: Counter[str]) -> Iterator[str]:
     """The lines that all runs print, and then what is left of each distinct output."""
-    from tracer.trace.display import count
-
     if list(outputs) == [""]:
         return
     counts = [Counter(output.splitlines()) for output in outputs]

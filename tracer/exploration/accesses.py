@@ -1,15 +1,15 @@
 """Which steps of a trace read, change or wait for which piece of state.
 
-A trace has the changes. The reads are those of the names in each statement that ran.
+A trace has the changes. The reads are those of the names in each statement that ran. So are the
+writes of a value that was there already, which change nothing and are how an update gets lost.
 """
 
 from __future__ import annotations
 
-import ast
 from collections.abc import Iterator
-from functools import lru_cache
 from typing import Literal, NamedTuple, TypeAlias
 
+from tracer.exploration.statements import Statement, statements
 from tracer.trace import events as ev
 from tracer.trace.display import is_definition, is_primitive, is_promise
 from tracer.trace.model import Trace
@@ -21,7 +21,7 @@ Cell: TypeAlias = tuple[int, Value]
 
 
 class Access(NamedTuple):
-    """`statement` is the step at which its statement began. A read has a `name` and a `value`."""
+    """`statement` is the step at which that began. `name` and `value` stand in for an event."""
 
     step: int
     statement: int
@@ -29,16 +29,6 @@ class Access(NamedTuple):
     cell: Cell
     name: str = ""
     value: Value = None
-
-
-class Statement(NamedTuple):
-    """A simple statement, or the header of a compound one."""
-
-    last_line: int
-    names: tuple[str, ...]
-    """The dotted names that it reads."""
-    is_bare: bool
-    """It only stores or calls, so that what it changes makes no difference to itself."""
 
 
 class Accesses:
@@ -53,13 +43,20 @@ class Accesses:
     def among(self, steps: range) -> Iterator[Access]:
         spots = self._trace.index.spots
         began: dict[int | None, int] = {}
+        changed: dict[Cell, set[int]] = {}
         for step in steps:
             event, scope = self._trace.events[step], spots[step].scope
+            is_end = isinstance(event, ev.Line) or (
+                isinstance(event, ev.Return) and not event.raised
+            )
+            if is_end and scope in began:
+                yield from self._rewrites(began[scope], step, changed)
             if isinstance(event, ev.Line):
                 began[scope] = step
                 yield from self._reads(step)
             elif isinstance(event, ev.Change):
                 cell = self._cell(event.target, getattr(event, "key", None))
+                changed.setdefault(cell, set()).add(began.get(scope, step))
                 yield Access(step, began.get(scope, step), "change", cell)
             elif isinstance(event, ev.Wait):
                 for thing in event.on:
@@ -68,8 +65,8 @@ class Accesses:
 
     def statement_at(self, step: int) -> Statement:
         spot = self._trace.index.spots[step]
-        statements = _statements(self._trace.header.sources[spot.file].text)
-        return statements.get(spot.line, Statement(spot.line, (), False))
+        known = statements(self._trace.header.sources[spot.file].text)
+        return known.get(spot.line, Statement(spot.line))
 
     def is_shared_by_design(self, target: int) -> bool:
         """Whether an object is a lock, a queue, a promise or the like."""
@@ -84,47 +81,32 @@ class Accesses:
 
     def _reads(self, step: int) -> Iterator[Access]:
         sight = Sight(self._trace, step)
-        for name in self.statement_at(step).names:
+        for name in self.statement_at(step).reads:
             # The last part may be a method, or an attribute of a library's object.
-            while name and not (found := sight.find(name)):
+            while name and not (found := self._look_up(sight, name)):
                 name = name.rpartition(".")[0]
-            if name and found:
-                value = sight.fields(found[0])[found[1]]
-                if not is_definition(self._trace, value):
-                    yield Access(step, step, "read", self._cell(*found), name, value)
-                    if isinstance(value, Ref):
-                        yield Access(step, step, "read", (value.id, None), name, value)
+            if name and found and not is_definition(self._trace, value := found[1]):
+                yield Access(step, step, "read", found[0], name, value)
+                if isinstance(value, Ref):
+                    yield Access(step, step, "read", (value.id, None), name, value)
 
+    def _rewrites(self, start: int, end: int, changed: dict[Cell, set[int]]) -> Iterator[Access]:
+        statement = self.statement_at(start)
+        if statement.goes_on_at in (None, self._trace.index.spots[end].line):
+            for name in statement.stores:
+                if found := self._look_up(Sight(self._trace, end), name):
+                    cell, value = found
+                    cells = [(value.id, None), cell] if isinstance(value, Ref) else [cell]
+                    if not any(start in changed.get(each, ()) for each in cells):
+                        yield Access(end - 1, start, "change", cells[0], name, value)
 
-@lru_cache(maxsize=16)
-def _statements(source: str) -> dict[int, Statement]:
-    try:
-        nodes = [node for node in ast.walk(ast.parse(source)) if isinstance(node, ast.stmt)]
-    except SyntaxError:  # Masking a secret may have left the text unfit to parse.
-        return {}
-    return {
-        node.lineno: Statement(
-            _last_line(node),
-            tuple(dict.fromkeys(_names(node))),
-            isinstance(node, ast.Expr | ast.Assign | ast.AugAssign | ast.Delete),
-        )
-        for node in reversed(nodes)
-    }
-
-
-def _last_line(statement: ast.stmt) -> int:
-    if body := getattr(statement, "body", None):
-        return max(statement.lineno, int(body[0].lineno) - 1)
-    return statement.end_lineno or statement.lineno
-
-
-def _names(node: ast.AST) -> Iterator[str]:
-    for child in ast.iter_child_nodes(node):
-        root = child
-        while isinstance(root, ast.Attribute):
-            root = root.value
-        if isinstance(root, ast.Name) and isinstance(child, ast.Name | ast.Attribute):
-            if isinstance(child.ctx, ast.Load):
-                yield ast.unparse(child)
-        elif not isinstance(child, ast.stmt | ast.Lambda | ast.ExceptHandler):
-            yield from _names(child)
+    def _look_up(self, sight: Sight, name: str) -> tuple[Cell, Value] | None:
+        if found := sight.find(name):
+            return self._cell(*found), sight.fields(found[0])[found[1]]
+        # Until an object has an attribute of its own, it has its class's.
+        owner, _, attribute = name.rpartition(".")
+        if (holder := owner and self._look_up(sight, owner)) and isinstance(holder[1], Ref):
+            birth = self._trace.index.birth(holder[1].id)
+            if isinstance(birth, ev.New) and (found := sight.find(f"{birth.type}.{attribute}")):
+                return (holder[1].id, attribute), sight.fields(found[0])[attribute]
+        return None

@@ -12,7 +12,6 @@ from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
 from msgspec import Struct
 
-from tracer.recording.tasks import JobRecorder
 from tracer.trace.events import SCRIPT, Clock, Drop, End, Enqueue, Run, Tick, Wait
 
 if TYPE_CHECKING:
@@ -167,10 +166,8 @@ class Timekeeper:
 
 
 def _users_line(files: Container[str]) -> int:
-    """The innermost one in this tick. Below the tick lies the script's call of `asyncio.run`."""
+    """The innermost one above the loop. Below that lies the script's call of `asyncio.run`."""
     frame: FrameType | None = sys._getframe(2)
-    while frame and (code := frame.f_code) is not JobRecorder.run.__code__:
-        if code.co_filename in files:
-            return frame.f_lineno
-        frame = frame.f_back
-    return 0
+    while frame and frame.f_code.co_filename not in files:
+        frame = None if frame.f_code.co_name == "run_forever" else frame.f_back
+    return frame.f_lineno if frame else 0

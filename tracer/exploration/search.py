@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Callable, Iterator
+from contextlib import nullcontext
 from dataclasses import dataclass, field
 
 from tracer.exploration import RUNS, SLACK
-from tracer.exploration.course import Timekeeper
 from tracer.exploration.loners import Loners
 from tracer.exploration.orders import Orders
 from tracer.exploration.schedule import following, write_token
@@ -108,15 +108,22 @@ def search(
             if progress:
                 progress(result.runs)
     if trial.findings:
+        # A program that uses up its input, say, fails from its second run on, whatever the timing.
+        if trial is not written and (findings := try_timing(run, Chosen({}, slack)).findings):
+            raise _unrepeatable(f"passed as written at first, and now fails: {findings[0].message}")
         result.failure = _record(run, write_token(Shrinker(run, slack, written, trial).shrink()))
     return result
 
 
 def _record(run: Run, token: str) -> Trace:
-    trace = run(following(token, strict=False) if token else Timekeeper(Chosen({}, 1)), True)
+    trace = run(following(token, strict=False) if token else nullcontext, True)
     if not trace.findings:
-        raise TracerError(
-            "a run failed, but passed when it was repeated with the same timing. Something else"
-            " decides how this program runs, such as a file or state that a library keeps"
-        )
+        raise _unrepeatable("failed once, and passed when it was run again with the same timing")
     return trace
+
+
+def _unrepeatable(what: str) -> TracerError:
+    return TracerError(
+        f"this program cannot be searched, because it {what}. Something besides timing decides"
+        " how it runs, such as its input, a file, or state that a library keeps"
+    )

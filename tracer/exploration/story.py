@@ -106,7 +106,10 @@ class _Story:
             (a for cell in cells for a in by_cell[cell] if self._spots[a.step].task in involved),
             key=lambda access: access.step,
         )
-        return dict(self._word(relevant)) | dict(self._cancellations(involved))
+        phrases: defaultdict[int, list[str]] = defaultdict(list)
+        for step, phrase in (*self._word(relevant), *self._cancellations(involved)):
+            phrases[step].append(phrase)
+        return {step: "; ".join(dict.fromkeys(each)) for step, each in phrases.items()}
 
     def _stuck(self) -> set[int]:
         """In a hang, the tasks that wait for a lock, a queue or the like."""
@@ -121,9 +124,8 @@ class _Story:
         changed = {(a.statement, a.cell) for a in accesses if a.kind == "change"}
         by_cell: defaultdict[Cell, list[Access]] = defaultdict(list)
         for access in accesses:
-            # `log.append(x)` names the log, but does not depend on it.
-            is_blind = access.kind == "read" and (access.statement, access.cell) in changed
-            if not (is_blind and self._accesses.statement_at(access.step).is_bare):
+            is_own = access.kind == "read" and (access.statement, access.cell) in changed
+            if not (is_own and self._is_blind(access)):
                 by_cell[access.cell].append(access)
         return {
             cell: touches
@@ -131,6 +133,11 @@ class _Story:
             if len({self._actor(access.step) for access in touches}) > 1
             and any(access.kind != "read" for access in touches)
         }
+
+    def _is_blind(self, read: Access) -> bool:
+        """`log.append(x)` and `n += 1` do not depend on what they change; `n += await f()` does."""
+        statement = self._accesses.statement_at(read.step)
+        return statement.is_bare and not (statement.awaits and read.cell[1] is not None)
 
     def _start(self) -> int:
         """Before the second task, or the first timer, the program is only setting itself up."""
@@ -152,20 +159,19 @@ class _Story:
         trace = self._trace
         known: dict[tuple[object, Cell], int] = {}
         versions: dict[Cell, int] = {}
-        reads: defaultdict[int, dict[str, None]] = defaultdict(dict)
         for access in accesses:
             step, cell, knower = access.step, access.cell, (self._actor(access.step), access.cell)
             is_primitive = self._accesses.is_shared_by_design(cell[0])
+            if access.name and is_primitive:
+                continue
+            name, value = safe(access.name), show(trace, access.value, step, 40)
             if access.kind == "read":
-                if not is_primitive and known.get(knower) != versions.get(cell, -1):
-                    reads[step][f"{safe(access.name)} = {show(trace, access.value, step, 40)}"] = (
-                        None
-                    )
+                if known.get(knower) != versions.get(cell, -1):
                     known[knower] = versions.get(cell, -1)
-                    yield step, "reads " + ", ".join(reads[step])
-            elif access.kind == "wait" or self._is_worth_telling(access):
+                    yield step, f"reads {name} = {value}"
+            elif access.kind == "wait" or name or self._is_worth_telling(access):
                 versions[cell] = known[knower] = step
-                yield step, step_words(trace, step)
+                yield step, f"writes {name} = {value} again" if name else step_words(trace, step)
 
     def _is_worth_telling(self, change: Access) -> bool:
         """Not the bookkeeping of a lock or a queue, such as who waits for it."""

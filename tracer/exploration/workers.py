@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import pickle
+import signal
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import BrokenExecutor, Executor, ProcessPoolExecutor
 from contextlib import AbstractContextManager, ExitStack, contextmanager
@@ -25,7 +26,9 @@ Pool: TypeAlias = Callable[[], AbstractContextManager[tuple[Executor, int]]]
 
 @contextmanager
 def processes(jobs: int) -> Iterator[tuple[Executor, int]]:
-    with ProcessPoolExecutor(jobs) as executor:
+    # Ctrl-C reaches the workers too, which are to end without a word.
+    quiet = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
+    with ProcessPoolExecutor(jobs, initializer=quiet) as executor:
         yield executor, jobs
 
 
