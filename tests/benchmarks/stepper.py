@@ -31,6 +31,8 @@ class Empty(App):
         self.screen.render = self.render
 Empty().run()
 """
+# An installed package has its bytecode, so do not time the compiler.
+ENVIRONMENT = {**os.environ, "TERM": "xterm-256color", "PYTHONDONTWRITEBYTECODE": ""}
 TARGETS = {"key press": 2.0, "jump": 2.0, "first frame": 1.5, "opening": 1.0}
 
 
@@ -67,7 +69,7 @@ def side_by_side(base, ours, repeats):
 
 def until_exit(command):
     start = time.perf_counter()
-    subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
+    subprocess.run(command, check=True, stdout=subprocess.DEVNULL, env=ENVIRONMENT)
     return time.perf_counter() - start
 
 
@@ -75,9 +77,8 @@ def until_frame(command):
     """Seconds from starting a process in a terminal until it has drawn the table's title."""
     terminal, side = pty.openpty()
     termios.tcsetwinsize(side, (LINES, COLUMNS))
-    environment = {**os.environ, "TERM": "xterm-256color"}
     start, drawn = time.perf_counter(), b""
-    with subprocess.Popen(command, stdin=side, stdout=side, stderr=side, env=environment) as child:
+    with subprocess.Popen(command, stdin=side, stdout=side, stderr=side, env=ENVIRONMENT) as child:
         os.close(side)
         try:
             while b"Dry run" not in drawn:

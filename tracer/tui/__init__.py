@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, TypeAlias
 
@@ -22,12 +23,23 @@ def step(
     watch: Sequence[str] = (),
 ) -> None:
     """Walk a trace in the terminal. Without `rerun`, as for a saved trace, no code ever runs."""
-    from tracer.tui.app import Stepper
+    # What is made before the first frame lives to the end, so collecting among it is time lost.
+    gc.disable()
+    try:
+        from tracer.tui.app import Stepper
 
-    app = Stepper(trace, rerun, predict=predict, detail=detail, watch=watch)
-    app.run()
+        app = Stepper(trace, rerun, predict=predict, detail=detail, watch=watch)
+        app.run(auto_pilot=_collect_from_now_on)
+    finally:
+        gc.unfreeze()
+        gc.enable()
     if app.return_code:
         raise SystemExit(app.return_code)
+
+
+async def _collect_from_now_on(_: object) -> None:
+    gc.freeze()
+    gc.enable()
 
 
 def choose_example(examples: Sequence[tuple[str, str]]) -> str | None:

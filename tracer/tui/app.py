@@ -8,7 +8,7 @@ from textual.screen import Screen
 
 from tracer.trace.model import Trace
 from tracer.trace.rows import Detail
-from tracer.tui import Rerun, notes
+from tracer.tui import Rerun
 from tracer.tui.keys import ALL_KEYS
 from tracer.tui.navigation.quiz import Quiz
 from tracer.tui.navigation.walk import Walk
@@ -45,7 +45,6 @@ class Stepper(App[None]):
             screen.quiz = Quiz(walk)
         elif walk.trace.findings:
             walk.go_to_row(walk.table.row_at(walk.finding_steps[0]))
-        screen.call_later(screen.greet, notes.caveats(walk.trace, walk.table.notes))
         return screen
 
     def get_system_commands(self, screen: Screen[object]) -> Iterable[SystemCommand]:

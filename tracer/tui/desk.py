@@ -27,14 +27,13 @@ from tracer.tui.panes.tasks import TasksPane
 from tracer.tui.spans import ROLES, Line, Palette, width_of
 
 P = TypeVar("P", bound=Pane)
+_WIDE, _TALL = 170, 34
 
 
 class Desk(Screen[None]):
     COMPONENT_CLASSES = ROLES
     ALLOW_IN_MAXIMIZED_VIEW = "Bar"
     AUTO_FOCUS = "#table"
-    HORIZONTAL_BREAKPOINTS = [(0, "narrow"), (170, "wide")]
-    VERTICAL_BREAKPOINTS = [(0, "short"), (34, "tall")]
 
     def __init__(self, walk: Walk) -> None:
         super().__init__()
@@ -56,6 +55,8 @@ class Desk(Screen[None]):
         self._panes: dict[type[Pane], Pane] = {}
 
     def compose(self) -> ComposeResult:
+        # With the classes in place from the start, the first frame is styled and drawn only once.
+        self._classify(self._note(), update=False)
         yield self._header
         with Container(id="body"):
             with Container(id="code"):
@@ -85,6 +86,7 @@ class Desk(Screen[None]):
 
     def on_mount(self) -> None:
         self.app.theme_changed_signal.subscribe(self, lambda _: self.call_later(self._recolor))
+        self.say(notes.caveats(self.walk.trace, self.walk.table.notes))
         self.show()
 
     def _recolor(self) -> None:
@@ -96,6 +98,7 @@ class Desk(Screen[None]):
         self.show_bars()
 
     def on_resize(self) -> None:
+        self._classify(self._note())
         self.show_bars()
 
     def on_pane_acted(self, event: Pane.Acted) -> None:
@@ -115,13 +118,9 @@ class Desk(Screen[None]):
     def say(self, text: str) -> None:
         """In the footer, or in the note pane if it is too long for that."""
         self.message = [(f" {text}", "strong")] if text else []
-        if width_of(self.message) > (self.size.width or self.app.size.width):
+        if width_of(self.message) > self.app.size.width:
             self.message = []
             self.note = Note("answer", "Note", [(line, "") for line in text.split("\n")])
-
-    def greet(self, text: str) -> None:
-        with self.acting():
-            self.say(text)
 
     def ask(self, question: str, then: Callable[[str], None], names: Sequence[str] = ()) -> None:
         from tracer.tui.dialogs.prompt import Prompt
@@ -159,13 +158,25 @@ class Desk(Screen[None]):
             self.minimize()
             self.set_focus(self.pane(TablePane))
         self.pane(NotePane).tell(note)
-        self.set_class(note is not None and note.kind in ("finding", "diff"), "reading")
-        self.set_class(self.walk.traced is not None, "tracing")
-        outputs = self.walk.trace.index.outputs
-        self._run.set_class(not outputs or outputs[0] > self.walk.step, "silent")
+        self._classify(note)
         for pane in self._panes.values():
             pane.show(self.walk)
         self.show_bars()
+
+    def _classify(self, note: Note | None, update: bool = True) -> None:
+        """Set the classes by which the stylesheet lays the screen out."""
+        walk, (width, height) = self.walk, self.app.size
+        classes = {
+            "wide": width >= _WIDE,
+            "tall": height >= _TALL,
+            "short": height < _TALL,
+            "reading": note is not None and note.kind in ("finding", "diff"),
+            "tracing": walk.traced is not None,
+        }
+        self.update_classes(classes, update, animate=False)
+        outputs = walk.trace.index.outputs
+        is_silent = height < _TALL and (not outputs or outputs[0] > walk.step)
+        self._run.update_classes({"silent": is_silent}, update, animate=False)
 
     def _note(self) -> Note | None:
         if self.quiz and self.quiz.question:
@@ -179,8 +190,10 @@ class Desk(Screen[None]):
         if self.message:
             self._footer.say(self.message, [])
         else:
-            always = notes.hints("? help,q quit", self.size.width)
-            self._footer.say(notes.hints(self._hints(), self.size.width - width_of(always)), always)
+            always = notes.hints("? help,q quit", self.app.size.width)
+            self._footer.say(
+                notes.hints(self._hints(), self.app.size.width - width_of(always)), always
+            )
 
     def _hints(self) -> str:
         if self.quiz and self.quiz.question:
@@ -215,6 +228,6 @@ class Desk(Screen[None]):
     def _place_words(self) -> Line:
         walk, state = self.walk, self.walk.state
         parts = [f"row {walk.row.position + 1:,}/{len(walk.table):,}", f"tick {state.tick:,}"]
-        if self.size.width >= 100 or walk.step != walk.row.last:
+        if self.app.size.width >= 100 or walk.step != walk.row.last:
             parts.insert(1, f"step {walk.step:,}")
         return [(f"  {'  '.join(parts)}  t={seconds(state.nanoseconds)} ", "")]

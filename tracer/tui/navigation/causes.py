@@ -114,8 +114,10 @@ def _origin(trace: Trace, queued: int) -> int:
     spots = trace.index.spots
     while not spots[queued].line:
         if (task := task_at(trace, queued)) is not None:
-            life = trace.index.lives[task]
-            return life.steps[bisect_right(life.steps, queued) - 1]
+            # A task's end is told just before or just after the wake-ups that it causes.
+            steps = trace.index.lives[task].steps
+            is_last_run = isinstance(trace.events[steps[-1]], ev.End) and queued >= steps[-2]
+            return steps[-1] if is_last_run else queued
         tick = _tick_at(trace, queued)
         if tick is None:
             break
@@ -131,8 +133,8 @@ def _deed(trace: Trace, step: int) -> str:
     event, who = trace.events[step], actor(trace, step)
     if isinstance(event, ev.End):
         return f"{who} {'was cancelled' if event.outcome == 'cancelled' else event.outcome}"
-    if line := trace.index.spots[step].line:
-        return f"{who} ran line {line}"
+    if (spot := trace.index.spots[step]).task is not None or spot.line:
+        return f"{who} ran line {spot.line}" if spot.line else f"{who} ran library code"
     tick = _tick_at(trace, step)
     if tick is not None and (due := _job(trace, _queued(trace, tick)).due) is not None:
         return f"a timer came due at {seconds(due)}"

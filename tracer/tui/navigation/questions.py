@@ -15,6 +15,7 @@ from tracer.tui.navigation import causes
 
 MOST_CHOICES = 4
 _LATER_OUTPUTS = 20
+_LONGEST_CHOICE = 200
 _VALUE_WIDTH = 30
 
 
@@ -70,12 +71,7 @@ def _why_not(trace: Trace, rivals: list[int], step: int) -> Iterator[str]:
 
 
 def _next_output(trace: Trace, seen: int, until: int) -> Question | None:
-    outputs = trace.index.outputs
-    printed = (
-        (outputs[position], text)
-        for position in range(bisect_right(outputs, seen), len(outputs))
-        if (text := cast(ev.Output, trace.events[outputs[position]]).text.strip())
-    )
+    printed = _printed_after(trace, seen)
     step, text = next(printed, (until + 1, ""))
     if step > until:
         return None
@@ -94,6 +90,14 @@ def _next_output(trace: Trace, seen: int, until: int) -> Question | None:
     Random(step).shuffle(choices)
     reason = _why_printed(trace, step)
     return Question(step, "What is printed next?", choices, choices.index(text), reason)
+
+
+def _printed_after(trace: Trace, step: int) -> Iterator[tuple[int, str]]:
+    """Each later write that shows anything, with the start of its first line."""
+    outputs = trace.index.outputs
+    for position in range(bisect_right(outputs, step), len(outputs)):
+        if text := cast(ev.Output, trace.events[outputs[position]]).text.strip():
+            yield outputs[position], text.partition("\n")[0][:_LONGEST_CHOICE]
 
 
 def _variants(text: str) -> Iterator[str]:
