@@ -77,7 +77,7 @@ class Places:
 
     def of_coroutine(self, coroutine: object) -> list[Place]:
         """Where a coroutine stands, and each one that it awaits, outermost first."""
-        return self._among((frame, frame.f_lineno) for frame in _frames(coroutine))
+        return self._among((frame, frame.f_lineno) for frame in frames_of(coroutine))
 
     def running(self) -> list[Place]:
         """The user's lines that are running in this tick, outermost first."""
@@ -97,7 +97,7 @@ class Places:
                 frame = coroutine.cr_frame
             coroutine = coroutine.cr_await
         if type(coroutine).__name__ != "FutureIter":
-            for deeper in _frames(coroutine):
+            for deeper in frames_of(coroutine):
                 frame = deeper if deeper.f_code.co_filename in self._files else frame
         return frame
 
@@ -106,7 +106,8 @@ class Places:
         return [place for place in places if place]
 
 
-def _frames(awaited: Any) -> Iterator[FrameType]:
+def frames_of(awaited: Any) -> Iterator[FrameType]:
+    """Those of a suspended coroutine and of all that it awaits, outermost first."""
     while True:
         kind = type(awaited)
         if kind is CoroutineType:

@@ -232,6 +232,10 @@ class SharedQueue(Shared):
         """How many items each task has taken without calling `task_done`."""
 
     @property
+    def size(self) -> int:
+        return len(getattr(self.object(), "_queue", ()))
+
+    @property
     def unfinished(self) -> int:
         return int(getattr(self.object(), "_unfinished_tasks", 0))
 
@@ -244,7 +248,7 @@ class SharedQueue(Shared):
         self._rosters[task.reason].remove(task)
 
     def taken(self, task: TaskRecord) -> None:
-        task.has_item = True
+        task.inbox, task.has_item = self, True
         self.owed[task] = self.owed.get(task, 0) + 1
 
     def finished(self, task: TaskRecord | None) -> None:

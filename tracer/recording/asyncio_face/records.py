@@ -15,7 +15,7 @@ from tracer.trace.events import Outcome, Wait
 from tracer.trace.values import TaskRef, Value
 
 if TYPE_CHECKING:
-    from tracer.recording.asyncio_face.objects import Shared
+    from tracer.recording.asyncio_face.objects import Shared, SharedQueue
 
 _FUTURE: type = NativeFuture
 FAILED_AT = "_tracer_failed_at"
@@ -52,6 +52,8 @@ class Failure(NamedTuple):
 class TaskRecord:
     # Defaults live in the class, as most tasks never need most of these.
     started = False
+    is_librarys = False
+    """Whether its coroutine is not the user's own."""
     job = 0
     """The number of its step that is queued."""
     reason = ""
@@ -74,6 +76,8 @@ class TaskRecord:
     """Its exception, once asyncio has said that nobody will ever retrieve it."""
     is_explained = False
     """Whether a deadlock names its exception as a cause."""
+    inbox: SharedQueue | None = None
+    """The queue that it last took an item from."""
     has_item = False
     """Whether it has taken an item from a queue since it last waited for one or finished one."""
 

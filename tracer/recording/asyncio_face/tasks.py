@@ -15,13 +15,12 @@ from tracer.recording.asyncio_face.objects import SharedObjects
 from tracer.recording.asyncio_face.records import Cancellation, TaskRecord, Timer, record_of
 from tracer.recording.asyncio_face.waits import Waits
 from tracer.recording.heap.constants import encodable
-from tracer.trace.events import SCRIPT, Cancel, End, Outcome, Run, Spawn, Wait
+from tracer.trace.events import SCRIPT, Call, Cancel, End, Outcome, Run, Spawn, Tick, Wait
 
 if TYPE_CHECKING:
     from tracer.recording.session import Session
 
 _HOUSEKEEPING = ("shutdown_asyncgens", "shutdown_default_executor")
-_UNUSUAL = frozenset({*_HOUSEKEEPING, "", "_wrap_awaitable"})
 _SCRIPT_RUNS = Run(SCRIPT)
 
 
@@ -50,6 +49,7 @@ class Tasks:
         self._begin_wait = Waits(session, self.objects).begin
         self._numbers = session.jobs.task_numbers
         self._value = session.heap.value if session.recording else None
+        self._files = session.files
         self._named_by = 0
         session.heap.stand_in(NativeTask, lambda task: (record := record_of(task)) and record.value)
 
@@ -59,16 +59,17 @@ class Tasks:
         return self.main is not None and self.main.outcome in ("raised", "cancelled")
 
     def created(self, task: Any, coroutine: Any) -> None:
-        name = coroutine.__name__ if type(coroutine) is CoroutineType else ""
-        if name in _UNUSUAL or not name.isascii():
-            if name in _HOUSEKEEPING and not self._session.places.of_code(coroutine.cr_code):
-                task._tracer_record = None
-                return
-            name = _name_of(coroutine, name)
+        is_own = type(coroutine) is CoroutineType and coroutine.cr_code.co_filename in self._files
+        name = coroutine.__name__ if is_own else _library_name(coroutine)
+        if not is_own and name in _HOUSEKEEPING:
+            task._tracer_record = None
+            return
         number = next(self._numbers)
         record = TaskRecord(task, number, len(self._events), self._here(1))
         task._tracer_record = self.live[number] = record
-        self._add(Spawn(number, name))
+        self._add(Spawn(number, name if name.isascii() else encodable(name)))
+        if not is_own:
+            record.is_librarys = True
         self._named_by = record.spawned + 1
 
     def record(self, task: Any) -> TaskRecord | None:
@@ -98,6 +99,9 @@ class Tasks:
             record.now = self._scheduler.now
             if not record.started:
                 record.started, self._named_by = True, record.step + 1
+                if record.is_librarys:
+                    self._name_after_first_call(record)
+                    self._name(record, task)
 
     def run_eagerly(self, task: NativeTask, start: Job) -> None:
         if record := record_of(task):
@@ -128,7 +132,18 @@ class Tasks:
         """A task may get its name at any time, so its `Spawn` is mended."""
         name = NativeTask.get_name(task)
         if not (name.startswith("Task-") and name[5:].isdigit()):
-            self._events[record.spawned] = Spawn(record.number, encodable(name), True)
+            name = encodable(name.removeprefix("__main__."))  # As anyio names a task.
+            self._events[record.spawned] = Spawn(record.number, name, True)
+
+    def _name_after_first_call(self, record: TaskRecord) -> None:
+        """A library's task, such as a server's for a request, is known by the user's function."""
+        events, first = self._events, None
+        for step in range(record.step - 1, record.spawned, -1):
+            if type(event := events[step]) in (Tick, Run):
+                break
+            first = event if type(event) is Call else first
+        if first and (name := self._session.hooks.functions[first.function].name)[0] not in "<_":
+            events[record.spawned] = Spawn(record.number, name.rpartition(".")[2])
 
     def settle_names(self) -> int:
         """Mend the names of the live tasks, and say how many steps it takes to name every task."""
@@ -165,10 +180,10 @@ class Tasks:
             self._add(_SCRIPT_RUNS)
 
 
-def _name_of(coroutine: object, name: str) -> str:
-    if type(coroutine).__name__ == "async_generator_athrow":
-        return "aclose"
-    return "task" if name in ("", "_wrap_awaitable") else encodable(name)
+def _library_name(coroutine: Any) -> str:
+    if type(coroutine) is CoroutineType and coroutine.__name__ != "_wrap_awaitable":
+        return str(coroutine.__name__).strip("_")
+    return "aclose" if type(coroutine).__name__ == "async_generator_athrow" else "task"
 
 
 def _awaited_by_script() -> object:

@@ -24,6 +24,8 @@ if TYPE_CHECKING:
 
 _PATIENCE = 200_000
 """Steps for which other tasks may be at work before a deadlock beside them stops the run."""
+_STEPS_PER_TASK = 100
+"""Between two looks, so that they stay a small share of a run with many tasks."""
 _RESCUES = {"release", "cancel", "stop"}
 _ENDINGS = {"returned": "returned", "raised": "failed", "cancelled": "was cancelled"}
 
@@ -43,9 +45,10 @@ class Deadlocks:
     def look(self) -> None:
         """Stop early where waiting for the limit could show nothing new."""
         session, step = self._session, self._session.journal.step
-        if step < self._next_look or session.scheduler.outside.active:
+        due = self._next_look + _STEPS_PER_TASK * len(self._tasks.live)
+        if step < due or session.scheduler.outside.active:
             return
-        self._next_look = step + step // 4 + 20 * len(self._tasks.live)
+        self._next_look = step + step // 4
         waiting = Waiting(session, self._tasks)
         if (stuck := stuck_tasks(waiting)) and self._is_hopeless(waiting, stuck):
             session.journal.halt(beside_timers(waiting, self._tasks, stuck))
@@ -56,11 +59,10 @@ class Deadlocks:
         active = [task for task in others if task.reason not in FOR_TASKS]
         places = [place for task in others for place in waiting.stack(task)]
         places += [timer.place for timer in waiting.timers if timer.place]
-        places += session.places.running() if self._tasks.current else []
         if routine.may_call(set(places), session.sources, _RESCUES):
             return False
         if main in known and not waiting.timers and all(map(waiting.is_idle, active)):
-            return self._tasks.current is None
+            return True
         long_ago = session.journal.step - _PATIENCE
         sleepers = [task for task in active if task.reason == "timer"]
         return (

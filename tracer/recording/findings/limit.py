@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+import sys
+from functools import cache
 from itertools import islice
+from traceback import walk_stack
 from typing import TYPE_CHECKING
 
 from tracer.recording.findings.wording import Words
-from tracer.recording.places import Place
+from tracer.recording.places import Place, frames_of
 from tracer.trace.display import seconds
 from tracer.trace.events import Call, Clock, Line, Tick
 from tracer.trace.header import Finding
@@ -34,13 +37,15 @@ def limit_finding(session: Session, message: str) -> Finding:
 
     waiting = Waiting(session, tasks)
     latest = islice(reversed(session.journal.events), _LONG_TICK)
-    if not any(type(event) is Tick for event in latest) or not waiting.tasks:
-        evidence = [f"{words.name(tasks.current)} was running, and had not let the loop turn"]
+    if not any(type(event) is Tick for event in latest):
+        who = words.name(tasks.current) if tasks.current else "this code"
+        evidence = [f"{who} was running, and had not let the loop turn"]
+        waiting.tasks = [task for task in waiting.tasks if task is not tasks.current]
     elif stuck := [t for t in stuck_tasks(waiting) if t.step < step // 2]:
         return beside_timers(waiting, tasks, stuck)
     else:
-        task, since = _longest_waiter(waiting)
-        place, evidence = waiting.place(task), []
+        task, place, since = _longest_waiter(waiting)
+        evidence = []
         if since is not None:
             wait = seconds(session.scheduler.now - since)
             message += f"; {words.name(task)} had been waiting here for {wait}"
@@ -57,30 +62,40 @@ def _latest_line(session: Session) -> Place:
     return session.places.top
 
 
-def _longest_waiter(waiting: Waiting) -> tuple[TaskRecord, int | None]:
-    """The task that never gets its turn, and since when if that is known."""
+def _longest_waiter(waiting: Waiting) -> tuple[TaskRecord, Place, int | None]:
+    """The task that never gets its turn, where it stands, and since when if that is known."""
     from tracer.recording.findings.routine import is_polling
 
     needed = set(waiting.with_awaited([waiting.main])) if waiting.main else set()
     halfway = waiting.session.journal.step // 2
+    polls_at = cache(is_polling)
+
+    def poll_of(task: TaskRecord) -> Place | None:
+        stack = waiting.stack(task) if task.reason in ("timer", "turn") else []
+        return next(filter(polls_at, reversed(stack)), None)
 
     def rank(task: TaskRecord) -> tuple[bool, bool, bool, bool, int]:
         is_starved = task.step < halfway and (task in needed or task.reason in _FOR_A_TURN)
-        polls = task.reason in ("timer", "turn") and is_polling(waiting.place(task))
         is_end = not waiting.awaited_by(task)
-        return is_end, is_starved or polls, task in needed, is_starved, -task.number
+        return is_end, is_starved or bool(poll_of(task)), task in needed, is_starved, -task.number
 
     task = max(waiting.tasks, key=rank)
     if task.step < halfway:
-        return task, task.now
-    place = waiting.place(task)
-    return task, _entered(waiting.session, task) if is_polling(place) else None
+        return task, waiting.place(task), task.now
+    if poll := poll_of(task):
+        return task, poll, _entered(waiting, task, poll)
+    return task, waiting.place(task), None
 
 
-def _entered(session: Session, task: TaskRecord) -> int | None:
-    """When a task's innermost call began. Only a recorded run knows."""
-    frame = session.places.innermost_frame(getattr(task.task(), "_coro", None))
-    if not (call := frame and session.hooks.active.get(frame)):
+def _entered(waiting: Waiting, task: TaskRecord, place: Place) -> int | None:
+    """When a task began the call in which it polls. Only a recorded run knows."""
+    session = waiting.session
+    if task is waiting.running:
+        frames = [frame for frame, _ in walk_stack(sys._getframe())]
+    else:
+        frames = list(frames_of(getattr(task.task(), "_coro", None)))[::-1]
+    calls = (session.hooks.active.get(f) for f in frames if f.f_code.co_name == place.function)
+    if not (call := next(calls, None)):
         return None
     now = 0
     for event in session.journal.events:

@@ -27,10 +27,10 @@ def is_polling(place: Place) -> bool:
     return bool(loops) and isinstance(loops[-1], ast.While) and any(_exits(loops[-1], ()))
 
 
-def ends_a_pass(place: Place) -> bool:
-    """Whether the line is the last statement of the loop around it."""
-    loops = _loops_around(place)
-    return bool(loops) and isinstance(last := loops[-1].body[-1], ast.Expr) and _holds(last, place)
+def is_pause(place: Place) -> bool:
+    """Whether the line comes between two passes of a routine, as its first or last statement."""
+    ends = (loop.body[end] for loop in _loops_around(place) if _is_routine(loop) for end in (0, -1))
+    return any(isinstance(end, ast.Expr) and _holds(end, place) for end in ends)
 
 
 def awaits_cancellation(place: Place) -> bool:

@@ -38,9 +38,13 @@ class Waiting:
     def __init__(self, session: Session, tasks: Tasks) -> None:
         self.session = session
         self.main = tasks.main if tasks.main and not tasks.main.outcome else None
-        self.tasks = [task for task in tasks.live.values() if task is not tasks.current]
+        self.tasks = list(tasks.live.values())
+        self.running = tasks.current
+        """The run may be stopped in the midst of a tick, between two of this task's waits."""
         self._timers = tasks.timers
         self._stacks: dict[TaskRecord, list[Place]] = {}
+        if self.running:
+            self._stacks[self.running] = session.places.running()
         self._in_routine = cache(routine.in_routine)
 
     def stack(self, task: TaskRecord) -> list[Place]:
@@ -102,8 +106,9 @@ class Waiting:
             task.delay >= _AS_GOOD_AS_FOR_EVER or routine.awaits_cancellation(stack[-1])
         ):
             return True
-        is_pausing = task.reason == "timer" and routine.ends_a_pass(stack[-1])
-        return self.in_routine(task) and (is_pausing or not task.has_item)
+        if not self.in_routine(task) or (task.inbox and task.inbox.size):
+            return False
+        return not task.has_item or (task.reason == "timer" and routine.is_pause(stack[-1]))
 
     def object_of(self, task: TaskRecord, words: Words) -> str:
         """Finishes the sentence "It waits for"."""
@@ -129,7 +134,7 @@ class Waiting:
         """One for each task, or for all the tasks that stand at one line for one thing."""
         groups = defaultdict(list)
         for task in tasks:
-            alone = task.reason in FOR_TASKS and task
+            alone = (task.reason in FOR_TASKS or task is self.running) and task
             groups[self.place(task), task.reason, task.shared, alone].append(task)
         texts = (self._line(group, words, timed) for group in groups.values())
         return some(texts, len(groups))
@@ -139,6 +144,8 @@ class Waiting:
         place, verb = self.place(task), "waits" if len(group) == 1 else "wait"
         callers = [str(each) for each in self.stack(task)[-3:-1]][::-1]
         via = f" (from {', '.join(callers)})" if callers else ""
+        if task is self.running:
+            return f"{words.name(task)} is running at {place}{via}"
         since = f", since {seconds(min(each.now for each in group))}" if timed else ""
         what = self.object_of(task, words)
         return f"{words.names(group)} {verb} at {place}{via} for {what}{since}"

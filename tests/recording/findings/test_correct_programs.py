@@ -1,0 +1,303 @@
+"""Correct programs that look like faults. None may get a finding, recorded or not."""
+
+import pytest
+
+from tests.recording.findings.samples import BOTH_WAYS, run, samples, stderr_of
+
+PROGRAMS = samples("""
+# idle workers left at exit
+async def worker(queue):
+    while True:
+        await queue.get()
+        await sleep(1)
+        queue.task_done()
+async def main():
+    queue = Queue()
+    crew = [create_task(worker(queue)) for _ in range(3)]
+    for item in range(5):
+        queue.put_nowait(item)
+    await queue.join()
+
+# a worker that polls its queue under a timeout
+async def worker(queue):
+    while True:
+        try:
+            print(await wait_for(queue.get(), 0.3))
+        except TimeoutError:
+            continue
+async def main():
+    queue = Queue()
+    task = create_task(worker(queue))
+    await queue.put(1)
+    await sleep(1)
+
+# a worker that pauses after each item
+async def worker(queue):
+    while True:
+        print(await queue.get())
+        await sleep(5)
+async def main():
+    queue = Queue()
+    task = create_task(worker(queue))
+    await queue.put(1)
+    await sleep(1)
+
+# a flusher that drains its queue now and then
+async def flusher(queue):
+    while True:
+        await sleep(0.3)
+        while not queue.empty():
+            print(queue.get_nowait())
+async def main():
+    queue = Queue()
+    task = create_task(flusher(queue))
+    await queue.put(1)
+    await sleep(1)
+
+# heartbeats left at exit
+class Service:
+    running, beats = True, 0
+    async def ping(self):
+        await sleep(0.3)
+    async def plain(self):
+        while True:
+            await self.ping()
+            self.beats += 1
+    async def flagged(self):
+        while self.running:
+            await sleep(0.3)
+            self.beats += 1
+    async def stoppable(self, stop):
+        while not stop.is_set():
+            await gather(self.ping(), self.ping())
+    async def counted(self):
+        for beat in itertools.count():
+            await sleep(0.3)
+    async def ticks(self):
+        while True:
+            yield await sleep(0.3)
+    async def iterated(self):
+        async for _ in self.ticks():
+            self.beats += 1
+async def main():
+    s = Service()
+    beats = [s.plain(), s.flagged(), s.stoppable(Event()), s.counted(), s.iterated()]
+    tasks = [create_task(beat) for beat in beats]
+    await sleep(1)
+
+# tasks that only wait to be shut down
+async def parked():
+    try:
+        await sleep(10)
+    except CancelledError:
+        print("closing")
+        raise
+async def for_ever():
+    await sleep(math.inf)
+async def listener(event):
+    await event.wait()
+    print("told")
+async def main():
+    tasks = [create_task(c) for c in (parked(), for_ever(), listener(Event()))]
+    await sleep(1)
+
+# cancelled but not awaited
+async def slow():
+    try:
+        await sleep(10)
+    finally:
+        await sleep(1)
+async def family():
+    async with TaskGroup() as group:
+        group.create_task(slow())
+async def main():
+    tasks = [create_task(slow()), create_task(family())]
+    await sleep(1)
+    for task in tasks:
+        task.cancel()
+
+# fire and forget that ends in time
+async def note():
+    await sleep(0.1)
+    print("noted")
+async def main():
+    create_task(note())
+    await sleep(0.2)
+
+# a lock released by another task, much later
+async def take(lock):
+    await lock.acquire()
+async def give_back(lock):
+    for _ in range(2000):
+        await sleep(1)
+    lock.release()
+async def main():
+    lock = Lock()
+    await create_task(take(lock))
+    task = create_task(give_back(lock))
+    async with lock:
+        print("got it")
+
+# a lock released by a watchdog's helper
+def reset(lock):
+    lock.release()
+async def watchdog(lock):
+    beats = 0
+    while True:
+        await sleep(1)
+        beats += 1
+        if beats == 2000:
+            reset(lock)
+async def main():
+    lock = Lock()
+    await lock.acquire()
+    task = create_task(watchdog(lock))
+    await lock.acquire()
+
+# a lock released by a timer
+async def beat():
+    while True:
+        await sleep(1)
+async def main():
+    lock, task = Lock(), create_task(beat())
+    await lock.acquire()
+    get_running_loop().call_later(2000, lock.release)
+    await lock.acquire()
+
+# a cycle of locks under a timeout
+async def beat():
+    while True:
+        await sleep(1)
+async def both(a, b):
+    async with a:
+        await sleep(1)
+        async with b:
+            pass
+async def main():
+    a, b, task = Lock(), Lock(), create_task(beat())
+    for limited in (lambda c: wait_for(c, 1000), lambda c: wait([c], timeout=1000)):
+        pair = gather(both(a, b), both(b, a))
+        with contextlib.suppress(TimeoutError):
+            await limited(pair)
+        pair.cancel()
+        with contextlib.suppress(CancelledError):
+            await pair
+
+# a semaphore as a signal
+async def producer(ready):
+    while True:
+        await sleep(1)
+        if get_running_loop().time() % 1000 < 1:
+            ready.release()
+async def main():
+    ready = Semaphore(0)
+    task = create_task(producer(ready))
+    for _ in range(2):
+        await ready.acquire()
+
+# a long wait for a lock whose holder is at work
+async def holder(lock):
+    async with lock:
+        for _ in range(2000):
+            await sleep(1)
+async def main():
+    lock = Lock()
+    await gather(holder(lock), holder(lock))
+
+# gather with a failing sibling
+async def fail(delay):
+    await sleep(delay)
+    raise ValueError(delay)
+async def main():
+    with contextlib.suppress(ValueError):
+        await gather(fail(1), fail(2), sleep(2))
+    await sleep(2)
+    print(await gather(fail(1), return_exceptions=True))
+
+# a group with a failing sibling
+async def fail():
+    raise ValueError
+async def main():
+    try:
+        async with TaskGroup() as group:
+            group.create_task(sleep(5))
+            group.create_task(fail())
+    except* ValueError:
+        print("caught")
+
+# an exception retrieved late
+async def fail():
+    raise ValueError
+async def main():
+    awaited, asked, called = (create_task(fail()) for _ in range(3))
+    called.add_done_callback(lambda task: print(task.exception()))
+    await sleep(100)
+    asked.exception()
+    with contextlib.suppress(ValueError):
+        await awaited
+
+# a handler of the program's own
+def fail():
+    raise ValueError
+async def main():
+    loop = get_running_loop()
+    loop.set_exception_handler(lambda loop, context: print(repr(context["exception"])))
+    loop.call_soon(fail)
+    await sleep(1)
+
+# coroutines that are closed, kept for later, or cancelled unstarted
+async def job():
+    pass
+async def main():
+    job().close()
+    later = job()
+    create_task(job()).cancel()
+    await sleep(1)
+    await later
+
+# short sleeps, and long ones outside the loop
+time.sleep(5)
+async def main():
+    time.sleep(0.05)
+    await to_thread(time.sleep, 0.1)
+
+# leaving with sys.exit
+async def slow():
+    await sleep(5)
+    print("late")
+async def main():
+    task = create_task(slow())
+    await sleep(1)
+    sys.exit(0)
+
+# conditions and barriers that work
+async def party(barrier, condition, done):
+    await barrier.wait()
+    async with condition:
+        done.append(1)
+        condition.notify_all()
+        await condition.wait_for(lambda: len(done) == 3)
+async def main():
+    shared = Barrier(3), Condition(), []
+    await gather(*(party(*shared) for _ in range(3)))
+
+# an async generator left open
+async def pages():
+    try:
+        while True:
+            yield 1
+    finally:
+        await sleep(0.1)
+        print("closed")
+reader = pages()
+async def main():
+    await anext(reader)
+""")
+
+
+@BOTH_WAYS
+@pytest.mark.parametrize("name", PROGRAMS)
+def test_a_correct_program_has_no_finding(script, name, recorded):
+    trace = run(script, PROGRAMS[name], recorded)
+    assert [str(finding) for finding in trace.findings] == []
+    assert stderr_of(trace) == ""

@@ -1,0 +1,400 @@
+"""Each fault gets one finding, at the line marked `# KIND: words that it must hold`."""
+
+import re
+
+import pytest
+
+from tests.recording.findings.samples import BOTH_WAYS, run, samples, stderr_of, whole
+
+PROGRAMS = samples("""
+# a lock taken twice
+async def inner(lock):
+    async with lock:  # deadlock: a lock that it took itself at script.py:6
+        pass
+async def main():
+    async with (lock := Lock()):
+        await inner(lock)
+
+# a cycle of three under a heartbeat
+async def beat():
+    while True:
+        await sleep(1)
+async def dine(left, right):
+    async with left:
+        await sleep(1)
+        async with right:  # deadlock: dine#1, dine#2 and dine#3 wait for each other
+            pass
+async def main():
+    forks, task = [Lock() for _ in range(3)], create_task(beat())
+    await gather(*(dine(forks[n - 1], forks[n]) for n in range(3)))
+
+# a cycle beside a main task that goes on for ever
+async def both(a, b):
+    async with a:
+        await sleep(1)
+        async with b:  # deadlock: kept alive by main
+            pass
+async def main():
+    a, b, beats = Lock(), Lock(), 0
+    tasks = [create_task(both(a, b)), create_task(both(b, a))]
+    while True:
+        await sleep(1)
+        beats += 1
+
+# a cycle that the program ends without
+async def both(a, b):
+    async with a:
+        await sleep(1)
+        async with b:  # deadlock: the program ended without them
+            pass
+async def main():
+    a, b = Lock(), Lock()
+    tasks = [create_task(both(a, b)), create_task(both(b, a))]
+    await sleep(5)
+
+# a holder that awaits its own waiter
+async def child(lock):
+    async with lock:  # deadlock: a lock that main took at script.py:6
+        pass
+async def main():
+    async with (lock := Lock()):
+        await create_task(child(lock))
+
+# tasks that await each other
+async def follow(tasks, other):
+    await tasks[other]  # deadlock: wait for each other
+async def main():
+    tasks = []
+    tasks += [create_task(follow(tasks, 1)), create_task(follow(tasks, 0))]
+    await sleep(1)
+    await tasks[0]
+
+# a task that waits for all tasks, itself too
+async def main():
+    await wait(all_tasks())  # deadlock: main waits for ever for itself
+
+# a task that awaits itself
+async def main():
+    await current_task()  # error: Task cannot await on itself
+
+# a leaked semaphore
+async def fetch(permits, fails):
+    await permits.acquire()  # deadlock: fetch#1 failed at 1s without releasing
+    await sleep(1)
+    if fails:
+        raise OSError("down")
+    permits.release()
+async def main():
+    permits = Semaphore(2)
+    await gather(*(fetch(permits, n < 2) for n in range(5)), return_exceptions=True)
+
+# a semaphore held by parents, under a heartbeat
+async def beat():
+    while True:
+        await sleep(1)
+async def visit(permits, depth):
+    async with permits:  # deadlock: a semaphore held by visit#1 and visit#2
+        if depth:
+            await gather(visit(permits, depth - 1))
+async def main():
+    permits, task = Semaphore(2), create_task(beat())
+    await gather(visit(permits, 1), visit(permits, 1))
+
+# a holder that was cancelled
+async def hold(lock):
+    await lock.acquire()
+    await sleep(5)
+    lock.release()
+async def main():
+    lock = Lock()
+    with contextlib.suppress(TimeoutError):
+        await wait_for(create_task(hold(lock)), 1)
+    await lock.acquire()  # deadlock: hold was cancelled at 1s by the timeout that main set
+
+# a notification that came too early
+async def main():
+    condition = Condition()
+    async with condition:
+        condition.notify_all()
+    async with condition:
+        await condition.wait()  # deadlock: a condition to be notified
+
+# a barrier that is one short
+async def party(barrier):
+    await barrier.wait()  # deadlock: a barrier that 2 of 3 have reached
+async def main():
+    barrier = Barrier(3)
+    async with TaskGroup() as group:
+        group.create_task(party(barrier))
+        group.create_task(party(barrier))
+
+# an event whose setter died
+async def load(ready):
+    {}["key"]
+    ready.set()
+async def main():
+    ready = Event()
+    create_task(load(ready))
+    await ready.wait()  # deadlock: load died at script.py:3: KeyError: 'key'
+
+# a full queue with no consumer
+async def main():
+    queue = Queue(1)
+    for item in range(2):
+        await queue.put(item)  # deadlock: room in a full queue
+
+# a forgotten task_done
+async def worker(queue):
+    while True:
+        await queue.get()
+async def main():
+    queue = Queue()
+    task = create_task(worker(queue))
+    queue.put_nowait(1)
+    await queue.join()  # deadlock: worker took 1 item with no task_done()
+
+# too few sentinels
+async def worker(queue):
+    while await queue.get():  # deadlock: worker#2 waits for ever for an item
+        pass
+async def main():
+    queue = Queue()
+    queue.put_nowait(None)
+    await gather(worker(queue), worker(queue))
+
+# a loop that nothing stops
+new_event_loop().run_forever()  # deadlock: nothing stops it
+
+# tasks that fail unseen
+async def fail(n):
+    raise ValueError(n)  # lost-exception: this happened 50 times
+async def main():
+    for n in range(50):
+        create_task(fail(n))
+    await sleep(1)
+
+# a failed task that is kept for ever
+kept = []
+async def fail():
+    raise ValueError("no")  # lost-exception: fail raised ValueError: no
+async def main():
+    kept.append(create_task(fail()))
+    await wait(kept)
+
+# a future that fails unseen
+async def main():
+    future = get_running_loop().create_future()
+    future.set_exception(OSError("down"))  # lost-exception: a future got OSError: down
+
+# a callback that fails
+async def main():
+    get_running_loop().call_later(1, lambda: 1 / 0)  # lost-exception: a callback raised Zero
+    await sleep(2)
+
+# a gather that nobody awaits
+async def fail():
+    raise ValueError  # lost-exception: nothing ever retrieved it
+async def main():
+    gather(fail())
+    await sleep(1)
+
+# a failure during shutdown
+async def beat():
+    try:
+        while True:
+            await sleep(1)
+    finally:
+        raise OSError("closing")  # lost-exception: OSError: closing
+async def main():
+    task = create_task(beat())
+    await sleep(0)
+
+# a forgotten await
+async def save():
+    pass
+async def main():
+    for _ in range(3):
+        result = save()  # never-awaited: save() was called but never awaited
+    await sleep(1)
+
+# a forgotten await of asyncio's own
+async def main():
+    Queue().put(1)  # never-awaited: Queue.put() was called
+
+# an async function as a callback
+async def later():  # never-awaited: it was called as a plain callback
+    pass
+async def main():
+    get_running_loop().call_soon(later)
+    await sleep(1)
+
+# a worker cut off with an item in hand
+async def worker(queue):
+    while True:
+        item = await queue.get()
+        await sleep(5)  # abandoned-task: worker was cut off
+        print(item)
+async def main():
+    queue = Queue()
+    task = create_task(worker(queue))
+    queue.put_nowait(1)
+    await sleep(1)
+
+# a worker cut off with items still queued
+async def worker(queue):
+    while True:
+        print(await queue.get())
+        await sleep(5)  # abandoned-task: worker was cut off
+async def main():
+    queue = Queue()
+    task = create_task(worker(queue))
+    for item in range(3):
+        queue.put_nowait(item)
+    await sleep(1)
+
+# a retry loop cut off
+async def deliver():
+    while True:
+        try:
+            await sleep(5)  # abandoned-task: it was created at script.py:10
+            return
+        except OSError:
+            continue
+async def main():
+    task = create_task(deliver())
+    await sleep(1)
+
+# a backlog cut off
+async def flush(backlog):
+    while backlog:
+        await wait_for(sleep(1), 5)  # abandoned-task: the program ended at 1.5s
+        backlog.pop()
+async def main():
+    task = create_task(flush([1, 2, 3]))
+    await sleep(1.5)
+
+# work left on a loop that is closed by hand
+async def save():
+    await sleep(5)  # abandoned-task: save was cut off
+    print("saved")
+async def main():
+    create_task(save())
+    await sleep(1)
+loop = new_event_loop()
+loop.run_until_complete(main())
+loop.close()
+
+# a blocking helper
+def fetch():
+    time.sleep(0.1)  # blocking-call: script.py:5, in handler: fetch()
+async def handler():
+    fetch()
+async def main():
+    await gather(handler(), handler())
+
+# a waiter that never gets its turn
+async def hog(lock, turns):
+    async with lock:
+        while True:
+            await sleep(1)
+            turns.append(len(turns))
+async def modest(lock):
+    async with lock:  # limit: modest had been waiting here for
+        pass
+async def main():
+    lock = Lock()
+    await gather(hog(lock, []), modest(lock))
+
+# an event that is never set, under a heartbeat
+async def beat():
+    for beats in itertools.count():
+        await sleep(1)
+async def main():
+    task = create_task(beat())
+    await Event().wait()  # limit: main waits at script.py:7 for an event to be set, since 0s
+
+# a loop that never awaits
+async def main():
+    task, n = create_task(sleep(1)), 0
+    while n >= 0: n += 1  # limit: main was running
+
+# an error in a group
+async def fail():
+    raise ValueError("no")  # error: ExceptionGroup: unhandled errors in a TaskGroup
+async def main():
+    async with TaskGroup() as group:
+        group.create_task(fail())
+
+# an error with work and coroutines left behind
+async def slow():
+    await sleep(5)
+    print("late")
+async def main():
+    task, later = create_task(slow()), slow()
+    await sleep(1)
+    raise KeyError("k") from OSError("cause")  # error: caused by OSError: cause
+
+# a timeout that nothing catches
+async def main():
+    await wait_for(sleep(5), 1)  # error: TimeoutError
+
+# awaiting a cancelled task
+async def main():
+    task = create_task(sleep(5))
+    task.cancel()
+    await task  # error: sleep was cancelled at 0s by main at script.py:4
+
+# endless recursion
+def down(n):
+    return down(n + 1)  # error: (that line again and again)
+async def main():
+    down(0)
+
+# an address in the message
+async def main():
+    raise ValueError(object(), __file__)  # error: ValueError: (<object object>, 'script.py')
+""")
+
+
+@BOTH_WAYS
+@pytest.mark.parametrize("name", PROGRAMS)
+def test_a_fault_gets_its_finding_and_no_other(script, name, recorded):
+    source = whole(PROGRAMS[name])
+    mark = re.search(r"  # ([a-z-]+): (.+)", source)
+    trace = run(script, PROGRAMS[name].replace(mark[0], ""), recorded)
+    line = source.count("\n", 0, mark.start()) + 1
+    told = "\n".join(map(str, trace.findings))
+    assert [(f.kind, f.file, f.line) for f in trace.findings] == [(mark[1], "script.py", line)], (
+        told
+    )
+    assert mark[2] in told
+    assert trace.findings[0].step < len(trace)
+    assert stderr_of(trace) == ""
+
+
+def test_a_coroutine_used_as_its_result_is_named_beside_the_error(script):
+    source = """
+        async def fetch():
+            return {}
+        async def main():
+            page = fetch()
+            page["title"]
+    """
+    found = [(finding.kind, finding.line) for finding in run(script, source).findings]
+    assert found == [("error", 6), ("never-awaited", 5)]
+
+
+def test_a_deadlock_under_a_heartbeat_stops_long_before_the_limit(script):
+    trace = run(script, PROGRAMS["a cycle of three under a heartbeat"], steps=5_000_000)
+    assert len(trace) < 5_000
+    waits = [task.wait.reason for task in trace.state_at(trace.findings[0].step).tasks]
+    assert waits.count("lock") == 3
+
+
+def test_an_earlier_finding_outlives_the_one_that_stops_the_run(script):
+    source = """
+        async def main():
+            time.sleep(1)
+            await Event().wait()
+    """
+    assert [f.kind for f in run(script, source).findings] == ["deadlock", "blocking-call"]
