@@ -64,7 +64,9 @@ def _reads(node: ast.AST) -> Iterator[str]:
         if _is_name(child):
             if isinstance(vars(child)["ctx"], ast.Load) or isinstance(node, ast.AugAssign):
                 yield ast.unparse(child)
-        elif not isinstance(child, ast.stmt | ast.Lambda | ast.ExceptHandler):
+        elif isinstance(child, ast.stmt):
+            yield from _reads(child) if child.lineno == vars(node).get("lineno") else ()
+        elif not isinstance(child, ast.Lambda | ast.ExceptHandler):
             yield from _reads(child)
 
 

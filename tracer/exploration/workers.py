@@ -26,8 +26,8 @@ Pool: TypeAlias = Callable[[], AbstractContextManager[tuple[Executor, int]]]
 
 @contextmanager
 def processes(jobs: int) -> Iterator[tuple[Executor, int]]:
-    # Ctrl-C reaches the workers too, which are to end without a word.
-    quiet = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
+    # Ctrl-C reaches the workers too, but it is for this process to stop them.
+    quiet = partial(signal.signal, signal.SIGINT, signal.SIG_IGN)
     with ProcessPoolExecutor(jobs, initializer=quiet) as executor:
         yield executor, jobs
 
