@@ -30,8 +30,13 @@ def main() -> None:
         del sys.path[0]  # Under `python -m`, a queue.py in this folder would be imported for ours.
 
     from tracer.cli import cli
+    from tracer.cli.leaving import leave_soon
 
-    cli(prog_name="tracer")
+    try:
+        cli(prog_name="tracer")
+    except SystemExit as end:
+        leave_soon(int(end.code or 0))
+        raise
 
 
 if __name__ == "__main__":

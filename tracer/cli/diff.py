@@ -5,7 +5,6 @@ import sys
 import click
 from msgspec.structs import replace
 
-from tracer.cli import terminal
 from tracer.cli.options import program_command
 from tracer.cli.request import Request, is_saved
 from tracer.trace.diff import diff as compare
@@ -47,4 +46,4 @@ def diff(request: Request, source: str, other: str | None) -> None:
 
         before, after = trace_of(source), trace_of(other)
     difference = compare(masked(before), masked(after))
-    write_diff(difference, sys.stdout, width=terminal.width(), color=terminal.has_color())
+    write_diff(difference, sys.stdout)

@@ -2,7 +2,6 @@
 
 import click
 
-from tracer.cli.terminal import has_color
 from tracer.recording.parameters import find_parameters
 from tracer.recording.program import EXAMPLES, Program, example_names, find_program
 
@@ -18,5 +17,4 @@ def examples() -> None:
     width = max(map(len, programs))
     for name, program in programs.items():
         flags = " ".join(f"{p.flag} {p.written_default}" for p in find_parameters(program.parse()))
-        title = click.style(name.ljust(width), bold=True)
-        click.echo(f"{title}  {program.description}  {flags}".rstrip(), color=has_color())
+        click.echo(f"{name:{width}}  {program.description}  {flags}".rstrip())

@@ -4,14 +4,15 @@ from __future__ import annotations
 
 import os
 import warnings
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import chdir, contextmanager
+from collections.abc import Mapping, Sequence
+from contextlib import chdir
 from difflib import get_close_matches
 from typing import TYPE_CHECKING
 
 from msgspec import Struct
 
 from tracer.cli import terminal
+from tracer.cli.leaving import note_how_it_ended
 from tracer.recording.limits import Limits
 from tracer.recording.parameters import find_parameters, lookup
 from tracer.recording.program import Program, find_program
@@ -19,7 +20,7 @@ from tracer.trace.errors import TracerError
 from tracer.trace.file_limits import FileLimits
 
 if TYPE_CHECKING:
-    from tracer.recording.session import Part, Session
+    from tracer.recording.session import Part
     from tracer.trace.header import Parameter
     from tracer.trace.model import Trace
 
@@ -73,18 +74,33 @@ class Request(Struct, frozen=True):
             return interrupted.trace
 
     def record(self, program: Program, *, echo: bool = False, strict: bool = True) -> Trace:
-        """Unless `strict`, a schedule that no longer fits is followed as far as it does."""
-        from tracer.recording.session import Session
+        """Unless `strict`, a schedule that no longer fits is followed as far as it does.
+
+        Ctrl-C stops the run, and raises `Interrupted`.
+        """
+        from tracer.recording.session import Interrupted, Session
 
         params = self.params(program)
         session = Session(program, params, argv=self.argv, limits=self.limits, echo=echo)
-        parts: list[Part] = [] if echo else [_showing_progress]
+        parts: list[Part] = []
         if self.schedule is not None:
             from tracer.exploration.schedule import following
 
             parts.append(following(self.schedule, strict=strict))
-        with chdir("."):  # The program may leave, and our own paths are relative.
-            return session.run(*parts)
+        # The program may move to another folder, and our own paths are relative.
+        with chdir("."), terminal.progress() as show:
+            if not echo:
+                steps = session.journal.events
+                session.journal.watchers.append(
+                    lambda: show(f"recording: {len(steps):,} steps (Ctrl-C keeps them)")
+                )
+            try:
+                trace = session.run(*parts)
+            except Interrupted as interrupted:
+                note_how_it_ended(interrupted.trace)
+                raise
+        note_how_it_ended(trace)
+        return trace
 
     def _load(self, path: str) -> Trace:
         from tracer.trace.file import load
@@ -134,13 +150,3 @@ def is_saved(source: str) -> bool:
         return False
     with open(source, "rb") as file:
         return file.read(100).lstrip().startswith(_TRACE_OPENINGS)
-
-
-@contextmanager
-def _showing_progress(session: Session) -> Iterator[None]:
-    with terminal.progress() as show:
-        events = session.journal.events
-        session.journal.watchers.append(
-            lambda: show(f"recording: {len(events):,} steps (Ctrl-C keeps them)")
-        )
-        yield

@@ -6,7 +6,6 @@ from collections.abc import Sequence
 
 import click
 
-from tracer.cli import terminal
 from tracer.cli.options import program_command, row_options
 from tracer.cli.request import Request
 from tracer.trace.masking import masked
@@ -36,4 +35,4 @@ def print_table(trace: Trace, detail: Detail, watch: Sequence[str], format: str 
     if format != "text" and isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")
     rows = Table(masked(trace), detail, watch)
-    write_table(rows, format, sys.stdout, width=terminal.width(), color=terminal.has_color())
+    write_table(rows, format, sys.stdout)

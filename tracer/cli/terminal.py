@@ -6,8 +6,7 @@ import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from enum import IntEnum
-from os import environ
-from time import monotonic  # Bound now, because a run puts the virtual clock in its place.
+from os import environ, times
 
 _QUIET_SECONDS = 1.0
 _REFRESH_SECONDS = 0.1
@@ -39,27 +38,25 @@ def is_interactive() -> bool:
     return is_terminal and environ.get("TERM") != "dumb"
 
 
-def has_color() -> bool:
-    return sys.stdout.isatty() and not environ.get("NO_COLOR") and environ.get("TERM") != "dumb"
-
-
-def width() -> int:
-    return shutil.get_terminal_size(fallback=(120, 24)).columns
-
-
 @contextmanager
 def progress() -> Iterator[Callable[[str], None]]:
     """Gives a function that shows a line on the terminal, once the work has taken a while."""
-    stream, due, is_shown = sys.stderr, monotonic() + _QUIET_SECONDS, False
+    stream, due, is_shown = sys.stderr, _now() + _QUIET_SECONDS, False
 
     def show(text: str) -> None:
         nonlocal due, is_shown
-        if monotonic() >= due:
-            due, is_shown = monotonic() + _REFRESH_SECONDS, True
-            print(_ERASE_LINE, text[: width() - 1], sep="", end="", file=stream, flush=True)
+        if _now() >= due:
+            due, is_shown = _now() + _REFRESH_SECONDS, True
+            room = shutil.get_terminal_size().columns - 1
+            print(_ERASE_LINE, text[:room], sep="", end="", file=stream, flush=True)
 
     try:
         yield show if stream.isatty() else lambda text: None
     finally:
         if is_shown:
             print(_ERASE_LINE, end="", file=stream, flush=True)
+
+
+def _now() -> float:
+    """Real seconds. During a run, the `time` module tells virtual ones."""
+    return times().elapsed

@@ -37,6 +37,8 @@ class Life(Struct, gc=False):
 
 
 NOWHERE = Spot(None, None, 0, 0, None)
+_END_OF_TIME = 10**308
+"""Views turn times into floats."""
 
 
 class Index:
@@ -67,6 +69,7 @@ class Index:
         self._interrupted: list[Spot] = []
         self._woken_early: set[int] = set()
         self._spot = NOWHERE
+        self._now = 0
         self._replays: dict[int, Replay[Content]] = {}
         self._read()
         self.live_tasks: Replay[dict[int, int]] = Replay({}, self._task_steps, self._track_task)
@@ -143,12 +146,12 @@ class Index:
                     note(self._spot)
         except (LookupError, OverflowError):
             raise TracerError(
-                f"the trace is damaged: step {len(self.spots)} refers to something that it lacks"
+                f"the trace is damaged: step {len(self.spots)} does not fit the steps before it"
             ) from None
 
     def _call(self, event: ev.Call, step: int) -> Spot:
         function, at = self.header.functions[event.function], self._spot
-        self.births[event.scope] = step
+        _expect(self.births.setdefault(event.scope, step) == step)
         if function.name == MODULE:
             self.modules.append(event.scope)
         if at.scope is None and at.task is not None and self.lives[at.task].scope is None:
@@ -172,6 +175,7 @@ class Index:
 
     def _resume(self, event: ev.Resume, step: int) -> Spot:
         left, at = self._yielded.pop(event.scope), self._spot
+        _expect(isinstance(self.birth(event.scope), ev.Call))
         self._spot = Spot(at.task, event.scope, left.file, left.line, at)
         return self._spot
 
@@ -180,7 +184,7 @@ class Index:
         return self._spot
 
     def _new(self, event: ev.New, step: int) -> Spot:
-        self.births[event.target] = step
+        _expect(self.births.setdefault(event.target, step) == step)
         return self._spot
 
     def _enqueue(self, event: ev.Enqueue, step: int) -> Spot:
@@ -212,10 +216,13 @@ class Index:
         return self._enter(job.task, step)
 
     def _clock(self, event: ev.Clock, step: int) -> Spot:
+        _expect(self._now <= event.now < _END_OF_TIME)
+        self._now = event.now
         self.clocks.append(step)
         return self._spot
 
     def _spawn(self, event: ev.Spawn, step: int) -> Spot:
+        _expect(event.task not in self.lives)
         self.lives[event.task] = Life(step, [step], ["ready"])
         self._task_steps.append(step)
         return self._spot
@@ -253,3 +260,9 @@ class Index:
         if here.task == task:
             self._spot = self._interrupted.pop() if self._interrupted else NOWHERE
         return here
+
+
+def _expect(is_sound: bool) -> None:
+    """What every recording satisfies, and a damaged file may not."""
+    if not is_sound:
+        raise LookupError

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 import msgspec
 
 from tracer.trace.events import Event, Output
+from tracer.trace.masking.gist import gist
 
 _STEPS = 2_000
 _encode = msgspec.json.Encoder().encode_lines
@@ -14,14 +15,19 @@ class Chunk:
     def __init__(self, events: Sequence[Event]) -> None:
         self.events = events
         self.json = _encode(events)
+        self.gist = gist(self.json)
         self.is_changed = False
+
+    def has(self, part: bytes) -> bool:
+        return gist(part) in self.gist and part in self.json
 
     def change(self, events: Sequence[Event]) -> None:
         if (json := _encode(events)) != self.json:
             self.events, self.json, self.is_changed = events, json, True
+            self.gist = gist(json)
 
     def outputs(self) -> Iterator[Output]:
-        events = self.events if b'["output",' in self.json else ()
+        events = self.events if self.has(b'["output",') else ()
         return (event for event in events if type(event) is Output)
 
 

@@ -10,6 +10,7 @@ from itertools import pairwise
 from tracer.trace import events as ev
 from tracer.trace.header import Header
 from tracer.trace.masking.chunks import Chunk, as_json
+from tracer.trace.masking.gist import gist
 from tracer.trace.masking.names import is_secret_name, is_secret_variable, may_name_a_secret
 from tracer.trace.masking.secrets import SHORTEST, Secrets
 from tracer.trace.model import Trace
@@ -60,7 +61,7 @@ class _Finder:
         header = self._header
         for source in header.sources:
             self._in_urls(source.text)
-            if may_name_a_secret(source.text.encode()):
+            if may_name_a_secret(gist(source.text.encode())):
                 self._in_python(source.text)
         for parameter in header.parameters:
             self._in_python(f"{parameter.name} = {parameter.value}")
@@ -75,7 +76,7 @@ class _Finder:
 
     def in_steps(self, chunks: Sequence[Chunk]) -> None:
         for chunk in chunks:
-            if self._parameters or may_name_a_secret(chunk.json) or b"@" in chunk.json:
+            if self._parameters or may_name_a_secret(chunk.gist) or b"@" in chunk.gist:
                 for event in chunk.events:
                     if type(event) is not ev.Line:
                         self._in_step(event)
@@ -156,7 +157,7 @@ class _Finder:
             return
         self._texts_seen.add(text)
         self._in_urls(text)
-        if may_name_a_secret(text.encode()):
+        if may_name_a_secret(gist(text.encode())):
             for name, *values in _NAMED_IN_TEXT.findall(text):
                 # In a message, `token=something` is as likely to be prose or code as a secret.
                 if is_secret_name(name) and not values[-1].replace("_", "").isalpha():
@@ -188,7 +189,7 @@ def _is_dumped(values: set[str], chunks: Sequence[Chunk]) -> bool:
 
     def occurs(value: str) -> bool:
         opening = as_json(value[:60])
-        return any(opening in chunk.json for chunk in chunks)
+        return any(chunk.has(opening) for chunk in chunks)
 
     if len(telling) < _FEWEST_IN_A_DUMP or not any(map(occurs, telling[:_FEWEST_IN_A_DUMP])):
         return False

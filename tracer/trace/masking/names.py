@@ -3,10 +3,11 @@
 import re
 from functools import lru_cache
 
-_WORD = (
-    "password|passwd|passphrase|secret|authorization|credential|cookie"
-    "|(?:api|access|secret|private|auth|signing|encryption|license|master)[_-]?key"
-)
+from tracer.trace.masking.gist import gist
+
+_WORDS = ("secret", "authorization", "credential", "cookie")
+_KEYS = ("api", "access", "secret", "private", "auth", "signing", "encryption", "license", "master")
+_WORD = "|".join(["password|passwd|passphrase", *_WORDS, *(f"{kind}[_-]?key" for kind in _KEYS)])
 # A bare `key` is nearly always a dict's, and `tokens` are a rate limiter's or a parser's.
 _NAME = re.compile(
     rf"(?:(?:{_WORD})s?|token|(?:api|access|auth)_?tokens|[_-]pass|[_-]pwd)"
@@ -15,7 +16,8 @@ _NAME = re.compile(
 )
 _VARIABLE = re.compile("key|token|secret|passw|passphrase|credential|_pass$|_pwd$", re.IGNORECASE)
 _LONGEST_NAME = 100
-_HINTS = b"pass pwd secret token authorization credential cookie key".split()
+_HINTS = [gist(word.encode()) for word in ("pass", "pwd", "token", *_WORDS)]
+_KEY_HINTS = [gist(f"{kind}key".encode()) for kind in _KEYS]
 
 
 @lru_cache(maxsize=4096)
@@ -29,7 +31,7 @@ def is_secret_variable(name: str) -> bool:
     return _VARIABLE.search(name) is not None
 
 
-def may_name_a_secret(data: bytes) -> bool:
+def may_name_a_secret(text_gist: bytes) -> bool:
     """A quick test that is never wrong when it says no."""
-    lowered = data.lower()
-    return any(word in lowered for word in _HINTS)
+    hints = _HINTS + _KEY_HINTS if gist(b"key") in text_gist else _HINTS
+    return any(hint in text_gist for hint in hints)

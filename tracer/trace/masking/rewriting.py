@@ -51,7 +51,7 @@ class Rewriter:
         openings = self._secrets.openings
         signs = [*map(as_json, openings), b'["cut",', "…".encode()] if len(openings) <= FEW else []
         for chunk in chunks:
-            if not signs or any(sign in chunk.json for sign in signs):
+            if not signs or any(map(chunk.has, signs)):
                 chunk.change([self._step(event) for event in chunk.events])
         for stderr in (False, True):
             self._stream(chunks, stderr)

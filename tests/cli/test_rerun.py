@@ -1,0 +1,31 @@
+import pytest
+
+from tracer import TracerError, record
+from tracer.cli.request import Request
+from tracer.cli.rerun import rerun
+
+
+def test_a_rerun_is_the_run_that_its_parameters_alone_give():
+    again = rerun(Request(flags={"--ticks": "1,1"}), "pool_example", {"LIMIT": "1"})
+    direct = record("pool_example", {"limit": 1})
+    assert (again.header, again.events) == (direct.header, direct.events)
+
+
+def test_it_has_no_input_and_cannot_write_to_the_screen(script, capfd):
+    path = script("""
+        import os, sys
+        os.write(1, b"raw"), os.write(2, b"raw")
+        password = "stays as it is"
+        print(repr(sys.stdin.read()), sys.argv[1:], password)
+    """)
+    assert rerun(Request(argv=("x",)), str(path), {}).output == "'' ['x'] stays as it is\n"
+    assert capfd.readouterr() == ("", "")
+
+
+@pytest.mark.parametrize(
+    ("source", "message"),
+    [("N = 1", "--n takes a whole number"), ("N = ''\nimport os\nos._exit(7)", "status 7")],
+)
+def test_what_goes_wrong_is_our_own_error(script, source, message):
+    with pytest.raises(TracerError, match=message):
+        rerun(Request(), str(script(source)), {"N": "banana"})

@@ -1,0 +1,206 @@
+import json
+import os
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import tracer
+from tracer import Trace
+from tracer.trace.events import Output
+from tracer.trace.file import decode, encode
+from tracer.trace.masking import masked
+
+SECRET = "zq7Xw9Kp2Lm4Vb8N"
+
+
+def saved(trace, *secrets):
+    """The trace as it comes back from a file that holds no five characters of any secret."""
+    data = encode(trace)
+    again = decode(data)
+    assert encode(again) == data
+    for secret in secrets or [SECRET]:
+        pieces = {secret[at : at + 5] for at in range(len(secret) - 4)}
+        assert not [piece for piece in pieces if piece in data.decode() + again.output]
+    assert len(again) == len(trace)
+    return again
+
+
+def last(trace, name):
+    return trace.history(name)[-1][1]
+
+
+@pytest.fixture
+def from_environment(record, monkeypatch):
+    def run(source, secret=SECRET, **options):
+        monkeypatch.setenv("SERVICE_TOKEN", secret)
+        return record(f"import os, sys\ns = os.environ['SERVICE_TOKEN']\n{source}", **options)
+
+    return run
+
+
+@pytest.mark.parametrize(
+    ("source", "expected"),
+    [
+        ("x = s", "[masked]"),
+        ("x = f'https://host/?q={s}&n=1'", "https://host/?q=[masked]&n=1"),
+        ("x = {s: [(1, (s,))]}", {"[masked]": [(1, ("[masked]",))]}),
+        ("x = []\nx.extend([s, s])", ["[masked]", "[masked]"]),
+        ("x = {}\nx.update(a=s, b=s)", {"a": "[masked]", "b": "[masked]"}),
+        ("x = {s: 1}\ndel x[s]", {}),
+        ("x = s.encode()", b"[masked]"),
+        ("x = ValueError(s)", "ValueError('[masked]')"),
+        ("x = '-' * 90 + s + '-' * 5000", "-" * 90 + "[masked]…"),
+        ("x = b'-' * 94 + s.encode() + b'-' * 5000", "b'" + "-" * 94 + "[masked]…"),
+        ("x = ValueError('-' * 90 + s + '-' * 5000)", f"ValueError('{'-' * 90}[masked]'…)"),
+        ("def f(x):\n    return x\nf(s)", "[masked]"),
+    ],
+)
+def test_a_variable_of_the_environment_is_masked_in_values(from_environment, source, expected):
+    assert last(saved(from_environment(source)), "x") == expected
+
+
+def test_in_output_findings_parameters_arguments_and_source(from_environment):
+    source = f"NOTE = ''  # {SECRET}\nprint('is', s)\nprint(s, file=sys.stderr)\nraise KeyError(s)"
+    trace = saved(from_environment(source, params={"note": SECRET}, argv=[f"-x{SECRET}"]))
+    assert trace.output == "is [masked]\n"
+    assert "[masked]" in trace.findings[0].message
+    assert trace.header.parameters[0].written_value == "[masked]"
+    assert trace.header.argv == ("-x[masked]",)
+    assert "NOTE = ''  # [masked]" in trace.header.sources[0].text
+
+
+def test_a_secret_that_is_printed_in_pieces(from_environment):
+    source = "for i in range(0, 16, 2):\n    print(s[i:i + 2], end='')\n    print(file=sys.stderr)"
+    assert saved(from_environment(source + "\nprint('!')")).output == "[masked]!\n"
+
+
+def test_a_secret_that_needs_escapes(from_environment):
+    source = "import json, urllib.parse as u\nprint(repr(s), json.dumps(s), u.quote(s), s.encode())"
+    trace = saved(from_environment(source, "zq7Xw'\"\\é/\n9Kp2L"), "zq7Xw", "9Kp2L")
+    assert trace.output == """'[masked]' "[masked]" [masked] b'[masked]'\n"""
+
+
+def test_a_secret_that_is_a_number(from_environment):
+    assert last(saved(from_environment("x = int(s)", "918273645"), "918273645"), "x") == "[masked]"
+
+
+def test_a_variable_that_the_program_removes(from_environment):
+    trace = from_environment("del os.environ['SERVICE_TOKEN']")
+    assert last(saved(trace), "s") == "[masked]"
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        "password = s",
+        "DB_PASSWORD = s.encode()",
+        "headers = {'Authorization': 'Bearer ' + s}",
+        "headers = {}\nheaders['X-Api-Key'] = s",
+        "headers = {}\nheaders.update(a=1, apiKey=s)",
+        "headers = [(b'authorization', s.encode())]",
+        "def login(user, password): pass\nlogin('someone', s)",
+        "class C: pass\nc = C()\nc.client_secret = s",
+        "from collections import namedtuple\nc = namedtuple('C', 'a b token')(1, 2, s)",
+        "api_keys = []\napi_keys.append(s)",
+        "passwords = {'someone': s}",
+        "url = f'postgres://someone:{s}@host/db'",
+        "print({'api_key': s}.__repr__())",
+        'body = \'{"password": "%s"}\' % s',
+        "print(f'GET /?access_token={s}&page=2')",
+    ],
+)
+def test_a_string_under_a_telling_name_is_masked_everywhere(record, source):
+    trace = record(f"s = bytes.fromhex('{SECRET.encode().hex()}').decode()\n{source}")
+    assert last(saved(trace), "s") == "[masked]"
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "connect(password='{}')",
+        "api_key: str = '{}'",
+        "key = os.environ.get('API_KEY', '{}')",
+        "config['secret'] = b'{}'",
+        "headers = {{'Authorization': 'Bearer {}'}}",
+        "def connect(host, *, token='{}'): pass",
+        "ok = password == '{}'",
+        "password = '\\x41{}'",
+        "password = ('first part'\n'{}')",
+        "private_key = '''first line\n{}\n'''",
+    ],
+)
+def test_a_literal_that_never_ran_is_masked_and_lines_stay_in_place(record, line):
+    trace = record(f"if False:\n    {line.format(SECRET)}\nend = 1")
+    before, after = (t.header.sources[0].text.splitlines() for t in (trace, saved(trace)))
+    assert after.index("end = 1") == before.index("end = 1")
+
+
+def test_a_long_secret_of_which_only_the_start_was_recorded(record):
+    trace = record("private_key = 'BEGIN ' + 'ab' * 60 + 'zq7Xw'[::-1] * 500\nprint(private_key, 'end')")
+    assert saved(trace, "wX7qz", "ababab").output == "[masked] end\n"
+
+
+@pytest.mark.parametrize("argv", [["--password", SECRET], [f"--api-key={SECRET}"]])
+def test_an_argument_under_a_telling_name(record, argv):
+    assert saved(record("", argv=argv)).header.argv[-1].endswith("[masked]")
+
+
+def test_both_values_of_a_parameter(record):
+    trace = record("API_KEY = 'Hj3Fd6Sa1Qw5'", {"api_key": SECRET})
+    (parameter,) = saved(trace, SECRET, "Hj3Fd6Sa1Qw5").header.parameters
+    assert parameter.value != parameter.default
+
+
+def test_many_secrets_stay_apart_as_keys(record):
+    trace = record("users = {}\nfor n in range(99):\n  token = f'{n:x<9}'\n  users[token] = n")
+    assert list(last(saved(trace, "xxxxx"), "users").values()) == list(range(99))
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        "env = dict(os.environ)",
+        "env = os.environ",
+        "env = {**os.environ, 'MINE': 'stays visible'}",
+        "print(os.environ)",
+        "for name, value in os.environ.items():\n    print(name, value)",
+    ],
+)
+def test_the_environment_is_never_dumped(record, monkeypatch, source):
+    monkeypatch.setenv("HARMLESS_NAME", SECRET)
+    data = encode(saved(record(f"import os\n{source}"))).decode()
+    assert json.dumps(os.environ["PATH"])[1:-1] not in data
+    assert data.count("stays visible") == 2 * source.count("stays visible")
+
+
+def test_what_is_no_secret_stays(record, monkeypatch):
+    monkeypatch.setenv("KEYTIMEOUT", "1")
+    monkeypatch.setenv("SHORT_TOKEN", "seven77")
+    monkeypatch.setenv("UNUSED_SECRET", SECRET)
+    trace = record("""
+        import os
+        tokens = 5
+        tokens = ["identifier", "whitespace"]
+        key = cache_key = "user:12345678"
+        password = "seven77"
+        password_prompt = "Enter your password: "
+        fields = ["password", "username"]
+        path = os.environ["PATH"]
+        print("token=available", tokens)
+    """)
+    assert masked(trace) is trace
+
+
+@pytest.fixture(scope="module")
+def pool():
+    return tracer.record("pool_example")
+
+
+@settings(derandomize=True, deadline=None, max_examples=60)
+@given(st.lists(st.sampled_from([SECRET, SECRET[:9], " ", "\n"])), st.sets(st.integers(0, 99)))
+def test_output_is_masked_however_it_is_split(pool, words, cuts):
+    text, cuts = "".join(words), [0, *sorted(cuts)]
+    pieces = [Output(text[a:b]) for a, b in zip(cuts, [*cuts[1:], None], strict=True)]
+    trace = Trace(pool.header, pieces, {"A_SECRET": SECRET})
+    assert masked(trace).output == text.replace(SECRET, "[masked]")
