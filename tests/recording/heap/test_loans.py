@@ -96,3 +96,17 @@ def test_a_bound_method_that_a_builtin_calls(record):
     """)
     assert values(trace, "copies") == [[], [2], [2, 1]]
     assert values(trace, "stack") == [[None, 1, 2], []]
+
+
+def test_what_a_decorator_does_to_an_argument(record):
+    trace = record("""
+        import functools, heapq
+        @functools.singledispatch
+        def add(items, item):
+            items.append(item)
+        add.register(list, heapq.heappush)
+        numbers = [2]
+        add(numbers, 1)
+        print(numbers)
+    """)
+    assert values(trace, "numbers") == [[2], [1, 2]]

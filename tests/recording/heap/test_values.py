@@ -225,3 +225,27 @@ def test_a_small_change_to_a_large_container_looks_at_little(record, monkeypatch
     assert 0 < len(looked_at) - looked_at.index("ready") < 40
     last = [e for e in trace.events if isinstance(e, Set | Splice | Batch)][-1]
     assert len(repr(last)) < 1000
+
+
+def test_keys_that_read_alike_stay_apart(record):
+    trace = record("""
+        class Listener:
+            def hear(self): pass
+        a, b = Listener(), Listener()
+        listeners = {a.hear}
+        listeners.add(b.hear)
+        first, second = ValueError(), ValueError()
+        counts = {first: 1}
+        counts[second] = 2
+        counts[second] += 1
+        del counts[first]
+    """)
+    assert [list(counts.values()) for _, counts in trace.history("counts")] == [
+        [1],
+        [1, 2],
+        [1, 3],
+        [3],
+    ]
+    state = trace.state_at(-1)
+    members = state.globals[0].variables["listeners"]
+    assert len(trace.index.content(members.id, state.step)) == 2

@@ -9,7 +9,7 @@ import bisect
 import heapq
 from collections import Counter
 from collections.abc import Callable
-from functools import partial
+from functools import cache, partial
 from types import (
     BuiltinFunctionType,
     FunctionType,
@@ -26,6 +26,7 @@ from tracer.recording.heap.heap import Heap
 from tracer.recording.heap.kinds import inherited, is_users, of_class
 from tracer.recording.heap.operations import MUTATORS
 from tracer.recording.heap.targets import hide_frame
+from tracer.recording.rewrite.sites import CallSite
 
 
 class Calls:
@@ -41,7 +42,6 @@ class Calls:
         }
         for function in (heapq.heappush, heapq.heappop, heapq.heapreplace, heapq.heappushpop):
             self._wrappers[id(function)] = partial(self._on_heap, function)
-        self._harmless: dict[tuple[str, str], bool] = {}
 
     def resolve(self, callee: Any) -> Any:
         """What to call in place of `callee`; None if it is unknown, so has to be checked after."""
@@ -49,9 +49,8 @@ class Calls:
         if cls is BuiltinFunctionType or cls is MethodWrapperType:
             owner, name = callee.__self__, callee.__name__
             if type(owner) is ModuleType:
-                if trust.only_reads(owner.__name__, name):
-                    return callee
-                return self._wrappers.get(id(callee))
+                wrapper = self._wrappers.get(id(callee))
+                return wrapper or (callee if trust.only_reads(owner.__name__, name) else None)
             if name in MUTATORS:
                 return partial(self._on_owner, callee, name)
             return None if "into" in name else callee
@@ -81,12 +80,35 @@ class Calls:
             return partial(known, *callee.args, **callee.keywords)
         return callee if self._heap.is_traced(inherited(cls, "__call__")) else None
 
-    @staticmethod
-    def module_of(callee: Any) -> object:
-        """The name of the module that defines a function or a method."""
-        function = callee.__func__ if type(callee) is MethodType else callee
-        is_function = type(function) is FunctionType or type(function) is BuiltinFunctionType
-        return function.__module__ if is_function else None
+    def open(self, site: CallSite, callee: Any) -> None:
+        """Note at its site what little is known of an unknown callee."""
+        function: Any = callee.__func__ if type(callee) is MethodType else callee
+        module, name = None, ""
+        if type(function) is FunctionType or type(function) is BuiltinFunctionType:
+            module, name = function.__module__, function.__name__
+        elif issubclass(type(function), type):
+            module, name = of_class(function, "__module__"), of_class(function, "__name__")
+        site.open = True
+        site.keeps |= not trust.forgets(module)
+        site.delegates &= trust.delegates(module, name) or self._leads_to_user(callee)
+
+    def returned(self, site: CallSite, lent: list[object]) -> None:
+        """Record what an unknown callee did to what it was given."""
+        if site.delegates and any(map(self._leads_to_user, lent)):
+            loans.passed_on(self._heap, lent)
+        else:
+            loans.returned(self._heap, lent, kept=site.keeps)
+
+    def _leads_to_user(self, callee: Any) -> bool:
+        """Whether it is a function of the user's, perhaps under a library's decorators."""
+        for _ in range(_MOST_DECORATORS):
+            callee = callee.__func__ if type(callee) is MethodType else callee
+            if self._heap.is_traced(callee):
+                return True
+            if type(callee) is not FunctionType and type(callee) is not _CACHED_FUNCTION:
+                return False
+            callee = vars(callee).get("__wrapped__")
+        return False
 
     def after_callback(self, callback: Any, args: tuple[object, ...]) -> None:
         """Record what the loop has just done by calling `callback`, such as `results.append`."""
@@ -102,11 +124,7 @@ class Calls:
     def _is_harmless(self, function: Any) -> bool:
         if self._heap.is_traced(function):
             return True
-        place = (function.__code__.co_filename, function.__name__)
-        if place not in self._harmless:
-            module = function.__globals__.get("__name__")
-            self._harmless[place] = trust.only_reads(module, function.__name__)
-        return self._harmless[place]
+        return trust.only_reads(function.__globals__.get("__name__"), function.__name__)
 
     def _on_owner(self, method: Any, name: str, /, *args: object, **options: object) -> object:
         heap, obj = self._heap, method.__self__
@@ -177,6 +195,8 @@ class Calls:
         targets.record_attribute(self._heap, shadow, args[0], str.__str__(args[1]))
 
 
+_MOST_DECORATORS = 10
+_CACHED_FUNCTION = type(cache(id))
 _ALL_OR_NOTHING = frozenset({"pop", "popleft", "popitem", "remove", "move_to_end"})
-_TAKE_KEYWORDS = frozenset({"update", "count", "popitem"})
+_TAKE_KEYWORDS = frozenset({"update", "count", "popitem", "move_to_end"})
 _NEED_NO_RESULT = frozenset({"append", "appendleft", "add", "discard"})

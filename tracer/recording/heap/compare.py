@@ -1,6 +1,7 @@
 """Finds what changed in an object by comparing it with its shadow. This costs its whole size."""
 
 from tracer.recording.heap.heap import Heap
+from tracer.recording.heap.kinds import Entries
 from tracer.recording.heap.shadows import ABSENT, Held, Shadow, same, value_of
 from tracer.trace.events import Edit
 
@@ -18,7 +19,19 @@ def compare(heap: Heap, shadow: Shadow, obj: object) -> bool:
         return False
     if kind.shape == "list":
         return heap.commit(shadow, _list_edits(shadow, list(map(heap.capture, kind.read(obj)))))
-    return heap.commit(shadow, _entry_edits(shadow, heap.entries(kind, obj)))
+    if _is_unchanged(heap, shadow, kind.read(obj)):
+        return False
+    return heap.commit(shadow, _entry_edits(shadow, heap.entries(shadow, obj)))
+
+
+def _is_unchanged(heap: Heap, shadow: Shadow, entries: Entries) -> bool:
+    """The usual case, and quick to see: the very same keys, in order, with the same values."""
+    if len(entries) != len(shadow.content):
+        return False
+    for (key, value), (old_key, old) in zip(entries, shadow.content.items(), strict=True):
+        if key is not old_key or (value is not old and not same(old, heap.capture(value))):
+            return False
+    return True
 
 
 def _list_edits(shadow: Shadow, new: list[Held]) -> list[Edit | None]:

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import weakref
-from collections import deque
+from collections import Counter, deque
 from collections.abc import Callable, Container, Iterable
 from dataclasses import replace
 from functools import partial
 from itertools import count
-from types import FunctionType, SimpleNamespace
+from types import FunctionType, MethodType, SimpleNamespace
 from typing import Any
 
 import msgspec
@@ -98,8 +98,7 @@ class Heap:
         cls = type(obj)
         if (cls is list or cls is dict or cls is set) and len(obj) > _GLANCE and not self.find(obj):
             return constants.cut_container(obj, cls)
-        held = self.capture(obj)
-        return obj if held is obj else value_of(held)
+        return value_of(self.capture(obj))
 
     def key(self, obj: Any) -> Held:
         """Like `capture`, but equal keys come out equal wherever that can be known."""
@@ -108,18 +107,25 @@ class Heap:
             return self.capture(obj)
         if issubclass(cls, tuple):
             return self._group(obj, self.key)
+        if cls is MethodType and type(obj.__func__) is FunctionType:
+            return self._bundle("method", (), map(self.capture, (obj.__self__, obj.__name__)))
         options = inherited(cls, "__dataclass_params__")
         if options and options.frozen and options.eq and is_users(cls, self.modules):
             return self._record(obj)
         return self.capture(obj)
 
-    def entries(self, kind: Kind, obj: object) -> list[tuple[Held, Held]]:
+    def entries(self, shadow: Shadow, obj: object) -> list[tuple[Held, Held]]:
         """The present content of anything but a list."""
+        kind = shadow.kind
         entries = kind.read(obj) if kind.read else []
         if kind.shape == "set":
             entries.sort(key=lambda entry: self._order(entry[0]))
         key, capture = self.key, self.capture
-        return [(key(name), capture(value)) for name, value in entries]
+        held = [(key(name), capture(value)) for name, value in entries]
+        shadow.ambiguous = kind.shape != "object" and len({value_of(k) for k, _ in held}) < len(
+            held
+        )
+        return _told_apart(held) if shadow.ambiguous else held
 
     def in_order(self, members: Iterable[object]) -> Iterable[object]:
         """A set's members in an order that every run agrees on; anything else as it is."""
@@ -296,12 +302,23 @@ class Heap:
             shadow.content.extend(held)
             items = values_of(held)
         else:
-            edits = [edit for entry in self.entries(kind, obj) if (edit := shadow.put(*entry))]
+            edits = [edit for entry in self.entries(shadow, obj) if (edit := shadow.put(*entry))]
             if kind.shape == "set":
                 items = [edit.key for edit in edits]
             else:
                 items = [part for edit in edits for part in (edit.key, edit.value)]
         self.add(New(shadow.id, kind.shape, kind.name, items))
+
+
+def _told_apart(entries: list[tuple[Held, Held]]) -> list[tuple[Held, Held]]:
+    """Different keys can read alike, as two `ValueError()` do. Each repeat gets a number."""
+    seen = Counter[Value]()
+    numbered: list[tuple[Held, Held]] = []
+    for key, held in entries:
+        seen[value := value_of(key)] += 1
+        repeat = Bundle(Group("repeat", (value, seen[value])), [key])
+        numbered.append((key if seen[value] == 1 else repeat, held))
+    return numbered
 
 
 def _first_of(

@@ -57,7 +57,7 @@ UNSET = object()
 TRACEBACK = vars(BaseException)["__traceback__"]
 
 
-def of_class(cls: type, name: str) -> Any:
+def of_class(cls: Any, name: str) -> Any:
     """A class's own `__name__`, `__module__`, `__dict__` or `__mro__`, whatever its metaclass."""
     try:
         return vars(type)[name].__get__(cls)

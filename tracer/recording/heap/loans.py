@@ -36,6 +36,15 @@ def returned(heap: Heap, lent: Iterable[object], *, kept: bool) -> None:
             todo += content if shadow.kind.shape == "list" else (value for _, value in content)
 
 
+def passed_on(heap: Heap, lent: Iterable[object]) -> None:
+    """These went to the user's own code by way of a library, which is unlikely to change them."""
+    heap.epoch += 1
+    for obj in lent:
+        if (shadow := heap.find(obj)) and shadow.kind.read and not shadow.lent:
+            lend(heap, shadow, obj)
+            shadow.seen -= 1
+
+
 def lend(heap: Heap, shadow: Shadow, obj: object) -> None:
     heap.lent.add(id(obj))
     shadow.lent = heap.alert = True

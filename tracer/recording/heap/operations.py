@@ -26,7 +26,9 @@ def record(
     """Record the change that the operation `name` has just made."""
     kind = shadow.kind
     operation = _BY_SHAPE[kind.shape].get(name)
-    edits = operation(heap, shadow, obj, args, result) if operation else None
+    edits = (
+        operation(heap, shadow, obj, args, result) if operation and not shadow.ambiguous else None
+    )
     if edits is None:
         compare(heap, shadow, obj)
         return
@@ -249,8 +251,9 @@ def _toggle(heap: Heap, shadow: Shadow, obj: Any, args: tuple[Any, ...], _: obje
 
 
 def _move_to_end(heap: Heap, shadow: Shadow, obj: Any, args: tuple[Any, ...], _: object) -> Edits:
-    key = heap.key(args[0])
-    if len(args) > 1 or value_of(key) not in shadow.content:
+    key = None if type(args[0]) is dict else heap.key(args[0])
+    last = args[-1].get("last") if type(args[-1]) is dict else len(args) == 1 or args[1]
+    if key is None or last is not True or value_of(key) not in shadow.content:
         return None
     held = shadow.content[value_of(key)]
     return [shadow.remove(value_of(key)), shadow.put(key, held)]

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 import msgspec
 
 from tracer.trace.events import Clear, Delete, Set, Splice
-from tracer.trace.values import Ref, Value
+from tracer.trace.values import Opaque, Ref, Value
 
 if TYPE_CHECKING:
     from tracer.recording.heap.kinds import Kind
@@ -42,7 +42,17 @@ class Bundle(Node):
 class Shadow(Node):
     """One object. Each edit changes the copy, and returns the step that says so."""
 
-    __slots__ = ("__weakref__", "content", "credit", "id", "keys", "kind", "lent", "seen")
+    __slots__ = (
+        "__weakref__",
+        "ambiguous",
+        "content",
+        "credit",
+        "id",
+        "keys",
+        "kind",
+        "lent",
+        "seen",
+    )
 
     def __init__(self, number: int, kind: Kind) -> None:
         self.id = number
@@ -51,6 +61,8 @@ class Shadow(Node):
         self.content: Any = kind.mirror()
         """A list or a deque of held values, or a dict of them by recorded key."""
         self.keys: dict[Value, Node] | None = None
+        self.ambiguous = False
+        """Whether two of its keys read alike, so that a key does not say which entry it means."""
         self.lent = False
         """Whether untraced code may have kept the object, and so may change it at any time."""
         self.seen = self.credit = 0
@@ -124,7 +136,7 @@ def same(old: Held, new: Held) -> bool:
     kind = type(old)
     if kind is not type(new):
         return False
-    if kind is int or kind is str or kind is Shadow:
+    if kind is int or kind is str or kind is Shadow or kind is Opaque:
         return old == new
     old, new = value_of(old), value_of(new)
     return old == new and msgspec.json.encode(old) == msgspec.json.encode(new)

@@ -1,5 +1,7 @@
 """Which untraced functions are known to leave their arguments alone."""
 
+from functools import cache
+
 _READING_MODULES = frozenset(
     {"asyncio", "builtins", "tracer", "collections", "contextlib", "contextvars", "copy"}
     | {"base64", "datetime", "decimal", "enum", "fractions", "hashlib", "itertools", "json"}
@@ -11,19 +13,29 @@ _EXCEPTIONS = frozenset(
     | {"shuffle", "to_thread", "run_in_executor", "sock_recv_into", "sock_recvfrom_into"}
     | {"callback", "insort", "insort_left", "insort_right", "ChainMap", "dictConfig"}
 )
+_DELEGATES = frozenset(
+    {("functools", "partial"), ("asyncio", "to_thread"), ("asyncio", "run_in_executor")}
+    | {("concurrent", "submit"), ("threading", "Thread")}
+)
 _FORGETFUL_MODULES = frozenset({"collections", "random", "heapq", "operator", "struct", "io"})
 
 
 def only_reads(module: object, name: str) -> bool:
     """Whether this function or class never changes a container that it is given."""
-    return _package(module) in _READING_MODULES and name not in _EXCEPTIONS
+    return type(module) is str and _package(module) in _READING_MODULES and name not in _EXCEPTIONS
 
 
 def forgets(module: object) -> bool:
     """Whether this module's functions keep no hold on their arguments after they return."""
-    return _package(module) in _FORGETFUL_MODULES
+    return type(module) is str and _package(module) in _FORGETFUL_MODULES
 
 
-def _package(module: object) -> str:
+def delegates(module: object, name: str) -> bool:
+    """Whether it takes a function, and does nothing with its other arguments but pass them to it."""
+    return type(module) is str and (_package(module), name) in _DELEGATES
+
+
+@cache
+def _package(module: str) -> str:
     """`asyncio` for `asyncio.tasks` and for its C half, `_asyncio`."""
-    return module.partition(".")[0].lstrip("_") if type(module) is str else ""
+    return module.partition(".")[0].lstrip("_")

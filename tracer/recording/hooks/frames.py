@@ -86,7 +86,7 @@ class FrameHooks:
         elif _getframe(1).f_back not in self.active:
             self._add(line)
 
-    def enter(self, site: FunctionSite, closure: FunctionType | None, *args: object) -> None:
+    def enter(self, site: FunctionSite, closure: FunctionType | None, *args: Any) -> None:
         if get_ident() != self._thread:
             self.on_other_thread()
             return
@@ -96,7 +96,7 @@ class FrameHooks:
         for argument in args:
             held = capture(argument)
             variables.append(held)
-            values.append(held if held is argument else value_of(held))
+            values.append(argument if held is argument else value_of(held))
         variables += [ABSENT] * site.locals
         call = Activation(next(self._numbers), variables)
         outer = self._open_cells(call, site.function, closure) if closure else None

@@ -6,7 +6,7 @@ from sys import _getframe
 from types import FrameType
 from typing import Any, TypeVar
 
-from tracer.recording.heap import loans, operations, trust
+from tracer.recording.heap import loans, operations
 from tracer.recording.heap.calls import Calls
 from tracer.recording.heap.compare import compare
 from tracer.recording.heap.heap import Heap
@@ -102,8 +102,7 @@ class Hooks(FrameHooks):
         known = self.calls.resolve(callee)
         if known is not None:
             return known
-        site.open = True
-        site.keeps = site.keeps or not trust.forgets(self.calls.module_of(callee))
+        self.calls.open(site, callee)
         self._remember(site, callee, _getframe(1))
         return callee
 
@@ -117,7 +116,7 @@ class Hooks(FrameHooks):
         if call and call.lent:
             lent = [obj for origin, obj in call.lent if origin is site]
             call.lent = [loan for loan in call.lent if loan[0] is not site]
-            loans.returned(self._heap, lent, kept=site.keeps)
+            self.calls.returned(site, lent)
 
     def recover(self) -> None:
         """An exception may have skipped the hooks that follow a call or a `yield`."""

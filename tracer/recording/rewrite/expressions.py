@@ -20,7 +20,7 @@ _ACTIVE = (
 )
 _FRAGMENTS = ("Starred", "FormattedValue", "Interpolation")
 """Nodes that may stand only in their own place."""
-_NEVER_CONTAINERS = (ast.Constant, ast.JoinedStr, ast.Compare, ast.UnaryOp, ast.Lambda)
+_NEVER_CONTAINERS = (ast.Constant, ast.JoinedStr, ast.Compare, ast.UnaryOp)
 
 
 class Expressions(ast.NodeTransformer):

@@ -31,3 +31,5 @@ class CallSite:
     """Whether it has called code that we know nothing of. Until then its arguments go unchecked."""
     keeps: bool = False
     """Whether that code may keep its arguments."""
+    delegates: bool = True
+    """Whether all that code only passes its arguments on to a function among them, or one it wraps."""
