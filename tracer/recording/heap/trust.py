@@ -31,7 +31,7 @@ def forgets(module: object) -> bool:
 
 
 def delegates(module: object, name: str) -> bool:
-    """Whether it takes a function, and does nothing with its other arguments but pass them to it."""
+    """Whether it takes a function, and only passes its other arguments on to that."""
     return type(module) is str and (_package(module), name) in _DELEGATES
 
 

@@ -92,7 +92,9 @@ class FrameHooks:
             return
         if len(self._events) >= self._journal.next_check:
             self._journal.check()
-        variables, values, capture = [], [], self._capture
+        variables: list[Held] = []
+        values: list[Any] = []
+        capture = self._capture
         for argument in args:
             held = capture(argument)
             variables.append(held)

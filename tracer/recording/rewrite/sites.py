@@ -32,4 +32,4 @@ class CallSite:
     keeps: bool = False
     """Whether that code may keep its arguments."""
     delegates: bool = True
-    """Whether all that code only passes its arguments on to a function among them, or one it wraps."""
+    """Whether that code only passes its arguments on, to a function that it takes or wraps."""
