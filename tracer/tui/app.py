@@ -1,5 +1,6 @@
 """The stepper's Textual app."""
 
+import os
 from collections.abc import Iterable, Sequence
 from functools import partial
 
@@ -27,11 +28,11 @@ class Stepper(App[None]):
         detail: Detail = "story",
         watch: Sequence[str] = (),
     ) -> None:
-        super().__init__()
+        # Without colour, use the terminal's own foreground and background, and no shades of grey.
+        super().__init__(ansi_color=True if "NO_COLOR" in os.environ else None)
         self.title = f"tracer step {trace.header.program}"
         self._walk, self._rerun, self._predict = Walk(trace, detail, watch), rerun, predict
         if self.no_color:
-            # The terminal's own foreground and background, in place of shades of grey.
             self.theme = "ansi-dark"
 
     def get_default_screen(self) -> Screen[None]:

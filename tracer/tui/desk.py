@@ -175,7 +175,7 @@ class Desk(Screen[None]):
         }
         self.update_classes(classes, update, animate=False)
         outputs = walk.trace.index.outputs
-        is_silent = height < _TALL and (not outputs or outputs[0] > walk.step)
+        is_silent = not outputs or (height < _TALL and outputs[0] > walk.step)
         self._run.update_classes({"silent": is_silent}, update, animate=False)
 
     def _note(self) -> Note | None:

@@ -19,7 +19,7 @@ BACKDROPS = {"current", "selected", "bar"}
 ROLES = BACKDROPS | {
     *("strong", "muted", "faint", "key", "changed", "error"),
     *("keyword", "string"),
-    *("running", "ready", "pausing", "blocked"),
+    *("running", "polling", "ready", "pausing", "blocked"),
 }
 
 

@@ -167,3 +167,25 @@ def test_search_finds_rows_values_and_output_and_wraps(record):
     assert found("needle", steps[-1], 1) == steps
     assert found("needle", 0, -1) == steps[::-1]
     assert found("haystack", 0, 1) == []
+
+
+def test_a_starved_task_shows_as_polling(record):
+    trace = record("""
+        import asyncio
+        done = 0
+        async def starved():
+            while done < 100:
+                await asyncio.sleep(0.5)
+        async def main():
+            global done
+            task = asyncio.create_task(starved())
+            while done < 100:
+                await asyncio.sleep(1)
+                done += 1
+            await task
+        asyncio.run(main())
+    """)
+    lanes = Lanes(trace)
+    middle = [len(trace) // 4, len(trace) // 2]
+    shown = {lane.name: lanes.cells(lane, middle)[0][1] for lane in lanes.lanes}
+    assert shown == {"main": "running", "starved": "polling"}

@@ -12,7 +12,7 @@ from tracer.tui.keys import KEYS
 _COLUMNS = (("Move", "Ask", "What if"), ("In a pane", "View"))
 _MARKS = """
 [b]▶[/] where you are   [b]· ◂[/] a task waits here   [b]•[/] just changed   [b]▸[/] opens
-Lanes: [b]■[/] running   [b]□[/] ready   [b]┄[/] blocked by another task
+Lanes: [b]■[/] running   [b]□[/] ready   [b]┄[/] blocked by a task   [b]∘[/] polling in vain
        [b]━[/] in flight: waiting for time, a turn or the outside world"""
 
 

@@ -65,7 +65,7 @@ def cause_of_status(trace: Trace, task: int, step: int) -> Jump:
         return creation_of(trace, task)
     if isinstance(event, ev.Enqueue):
         origin = _origin(trace, now.since)
-        return Jump(origin, f"{now.name} is ready because {_deed(trace, origin)}.")
+        return Jump(min(origin, step), f"{now.name} is ready because {_deed(trace, origin)}.")
     if isinstance(event, ev.Wait):
         return Jump(now.since, f"{now.name} began to wait{_place(trace, now.since)}.")
     return Jump(now.since, f"{_deed(trace, now.since)} here.")

@@ -3,17 +3,20 @@
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from heapq import heappop, heappush
-from itertools import pairwise
+from itertools import islice, pairwise
 from typing import Literal, NamedTuple, TypeAlias, cast
 
 from tracer.trace import events as ev
 from tracer.trace.index import Life
 from tracer.trace.model import Trace
 
-Activity: TypeAlias = Literal["running", "ready", "pausing", "blocked"]
-"""A task that is `pausing` waits for time or the outside world; a `blocked` one, for a task."""
+Activity: TypeAlias = Literal["running", "polling", "ready", "pausing", "blocked"]
+"""A task that is `pausing` waits for time or the outside world; a `blocked` one, for a task. One
+that is `polling` runs again and again without changing anything."""
 
 _PAUSES = frozenset({"ticks", "turn", "timer", "immediate", "thread", "io"})
+_IDLE = (ev.Tick, ev.Line, ev.Call, ev.Return, ev.Enqueue)
+_SAMPLED_RUNS = 8
 _ENDS = ("returned", "raised", "cancelled")
 
 
@@ -67,22 +70,39 @@ class Lanes:
             elif self._trace.index.spots[first].task == task or (
                 "running" in life.statuses[low + 1 : min(high, low + 5)]
             ):
-                cells.append((task, "running"))
+                cells.append((task, "polling" if self._polls(life, low + 1, high) else "running"))
             else:
                 is_over = life.statuses[high - 1] in _ENDS
                 cells.append((task, self._activity(life, low if is_over else high - 1)))
         return cells
 
     def in_flight(self, edges: list[int]) -> list[int]:
-        """At each edge but the last, how many tasks are pausing or about to go on from a pause."""
-        counts = [0] * (len(edges) - 1)
+        """Between each two edges, how many tasks are pausing or about to go on from a pause.
+
+        They are counted where the clock moves, if it does: no task is then between two pauses.
+        """
+        clocks, samples = self._trace.index.clocks, []
+        for first, stop in pairwise(edges):
+            moves = clocks[(at := bisect_left(clocks, first)) : at + 1]
+            samples.append(moves[0] if moves and moves[0] < stop else first)
+        counts = [0] * len(samples)
         for task in self._tasks:
             life = self._lives[task]
-            first = bisect_left(edges, life.spawned)
-            for column in range(first, min(bisect_left(edges, self._end(life)), len(counts))):
-                position = bisect_right(life.steps, edges[column]) - 1
+            first = bisect_left(samples, life.spawned)
+            for column in range(first, bisect_left(samples, self._end(life))):
+                position = bisect_right(life.steps, samples[column]) - 1
                 counts[column] += self._is_in_flight(life, position)
         return counts
+
+    def _polls(self, life: Life, low: int, high: int) -> bool:
+        """Whether a stretch of a life has many runs, of which the first only pass through lines."""
+        runs = (at for at in range(low, high - 1) if life.statuses[at] == "running")
+        sample = list(islice(runs, _SAMPLED_RUNS))
+        return len(sample) == _SAMPLED_RUNS and all(
+            isinstance(self._trace.events[step], _IDLE)
+            for at in sample
+            for step in range(life.steps[at], life.steps[at + 1])
+        )
 
     def _is_in_flight(self, life: Life, position: int) -> bool:
         if life.statuses[position] == "running":

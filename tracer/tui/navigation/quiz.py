@@ -10,7 +10,7 @@ class Quiz:
 
     def __init__(self, walk: Walk) -> None:
         self._walk = walk
-        walk.horizon = walk.step
+        walk.hide_what_is_ahead()
         self.question: Question | None = None
         self.right = self.asked = 0
         self._goal = Jump(walk.step)

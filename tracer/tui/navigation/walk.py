@@ -159,6 +159,10 @@ class Walk:
             raise Nowhere(f"This is the {'end' if direction > 0 else 'start'} of the run.")
         return self.table[position].last
 
+    def hide_what_is_ahead(self) -> None:
+        self.horizon = self.step
+        self._trail.clear()
+
     def remember(self) -> None:
         self._trail.append((self.step, self.focus, self.since))
 
@@ -177,7 +181,7 @@ class Walk:
         position = self.row.position
         if self.table.unfold(self.row) < 2:
             raise Nowhere("This row has no finer steps.")
-        self.go_to_row(self.table[position])
+        self.arrive(min(self.table[position].last, self.last_shown))
 
     def fold(self) -> None:
         """Undo all unfolding."""

@@ -9,9 +9,8 @@ from tracer.tui.navigation.jump import Direction, Jump, Nowhere
 from tracer.tui.panes.pane import Pane
 from tracer.tui.spans import Line, fit_name
 
-GLYPHS = {"running": "■", "ready": "□", "pausing": "━", "blocked": "┄"}
+GLYPHS = {"running": "■", "polling": "∘", "ready": "□", "pausing": "━", "blocked": "┄"}
 _COUNT = "in flight"
-_LEGEND = "■ running □ ready ━ in flight ┄ blocked"
 
 
 class LanesPane(Pane):
@@ -38,16 +37,15 @@ class LanesPane(Pane):
             self._drawn: dict[int, Line] = {}
         self._cursor = min(max(bisect_right(self._edges, walk.step) - 1, 0), columns - 1)
         scale = f" ×{self._scale}" if self._scale > 1 else ""
-        return f"Lanes{scale}  {_LEGEND}" if self.size.width > 46 else f"Lanes{scale}"
+        keys = self._legend()
+        return f"Lanes{scale}  {keys}" if len(keys) + 10 <= self.size.width else f"Lanes{scale}"
 
     def line(self, position: int) -> Line:
-        if position not in self._drawn:
-            self._drawn[position] = self._counts() if position < 0 else self._lane(position)
         shown = bisect_right(self._edges, self.walk.last_shown)
         if self.walk.horizon is not None:
             # The column that holds the horizon also holds steps beyond it.
             shown = max(shown - 1, 0)
-        cells = self._drawn[position][:shown]
+        cells = self._cells(position)[:shown]
         cells += [(" ", "")] * (self._cursor + 1 - len(cells))
         if position >= 0:
             cells[self._cursor] = ("┃", "strong")
@@ -81,12 +79,25 @@ class LanesPane(Pane):
         elif self._edges[-1] - self._edges[0] > len(self._edges):
             self._scale *= 2
 
+    def _legend(self) -> str:
+        """The marks of the lanes in view."""
+        first = max(min(self.top, self.selected), self.selected - self.room)
+        near = range(first, min(first + self.room + 1, self.count))
+        used = {role for position in near for _, role in self._cells(position)}
+        words = [(glyph, word) for word, glyph in GLYPHS.items() if word in used]
+        return " ".join(f"{glyph} {_COUNT if word == 'pausing' else word}" for glyph, word in words)
+
+    def _cells(self, position: int) -> Line:
+        if position not in self._drawn:
+            self._drawn[position] = self._counts() if position < 0 else self._lane(position)
+        return self._drawn[position]
+
     def _counts(self) -> Line:
         """The number of tasks in flight, written out where it changes."""
         cells: Line = []
         for count, run in groupby(self.walk.lanes.in_flight(self._edges)):
             length = len(list(run))
-            text = str(count) if len(str(count)) <= length else ""
+            text = str(count) if len(str(count)) < length else ""
             cells += [(digit, "") for digit in text]
             cells += [("·", "muted")] * (length - len(text))
         return cells

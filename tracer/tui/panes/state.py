@@ -1,5 +1,7 @@
 """The variables in sight, with what has just changed."""
 
+from bisect import bisect_right
+
 from rich.cells import cell_len
 
 from tracer.trace.display import show
@@ -93,7 +95,7 @@ class StatePane(Pane):
         scope, name = self._chosen[0], self._chosen[1]
         steps = self.walk.history(scope, name).steps
         found = neighbour(steps, step, direction, f"{name} does not change {further(direction)}.")
-        return Jump(found, f"Change {steps.index(found) + 1:,} of {len(steps):,} to {name}.")
+        return Jump(found, f"Change {bisect_right(steps, found):,} of {len(steps):,} to {name}.")
 
     def _choose(self) -> None:
         entry = self._entries[self.selected] if self._entries else None
