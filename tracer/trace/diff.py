@@ -81,11 +81,13 @@ def diff(a: Trace, b: Trace) -> Diff:
     same_tasks = set(a.task_names.values()) == set(b.task_names.values())
     stories = [[_gist(table, row, shared, same_tasks) for row in table] for table in tables]
     rows = align(*([gist.words for gist in story] for story in stories))
+    values = _changes(_final_values(tables[0]), _final_values(tables[1]))
+    owners = {value.name.rpartition(".")[0] for value in values}  # Their attributes say it better.
     return Diff(
         sides[0],
         sides[1],
         parameters=_changes(_parameters(a), _parameters(b)),
-        values=_changes(_final_values(tables[0]), _final_values(tables[1])),
+        values=[value for value in values if value.name not in owners],
         output=align(sides[0].lines, sides[1].lines),
         rows=rows,
         restated={

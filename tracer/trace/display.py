@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Iterable, Mapping
 from itertools import groupby, islice
 from typing import TYPE_CHECKING
@@ -27,6 +28,8 @@ _EXACT_FLOATS = 60
 """In less room than this, 0.30000000000000004 reads 0.3."""
 _LEAST_ROOM = 24
 """A part of a container is written in at least this, and then cut, so that its start shows."""
+_WORD = re.compile(r"(?!(None|True|False|nan|inf)$)[^\W\d_][-\w./@]*")
+"""A string that cannot be taken for anything else without its quotes."""
 _JOINERS = "\u200c\u200d"
 
 
@@ -56,7 +59,7 @@ def fitting(text: str, width: int) -> str:
 
 def clip(text: str, width: int) -> str:
     """A safe text in at most `width` cells, with a mark if it is cut."""
-    if len(fitting(text, width)) == len(text):
+    if (len(text) <= width and _is_narrow(text)) or fitting(text, width) == text:
         return text
     return fitting(text, width - 1) + "…" if width > 0 else ""
 
@@ -117,11 +120,13 @@ class _Writer:
         self._open: list[int | None] = []
 
     def write(self, value: Value, room: int) -> str:
+        if value is None or isinstance(value, int):
+            return repr(value)
         most = max(room, 1) * _MOST_MARKS + 1
         match value:
             case str():
                 text = value[:most]
-                return text if self._bare and _is_word(text) else safe(repr(text))
+                return text if self._bare and _WORD.fullmatch(text) else safe(repr(text))
             case float():
                 return repr(value) if room >= _EXACT_FLOATS else repr(float(f"{value:.9g}"))
             case Ref() | Group():
@@ -137,7 +142,6 @@ class _Writer:
                 mark = f"… ({size:,} in all)"
                 start = safe(repr(head)[:-1] if kind == "str" else head)
                 return fitting(start, max(room - len(mark), 4)) + mark
-        return repr(value)
 
     def _nested(self, value: Ref | Group, room: int) -> str:
         target = value.id if isinstance(value, Ref) else None
@@ -267,12 +271,3 @@ def _joined(
     if left_over - len(others) >= _LEAST_ROOM // 3:
         return left + clip(last, left_over - len(others)) + others + right
     return left + ("…" if left.endswith("(") else count(size, "item")) + right
-
-
-def _is_word(text: str) -> bool:
-    """Whether a string cannot be taken for anything else without its quotes."""
-    return (
-        text[:1].isalpha()
-        and all(c.isalnum() or c in "_-./@" for c in text)
-        and text not in ("None", "True", "False", "nan", "inf")
-    )

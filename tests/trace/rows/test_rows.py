@@ -4,6 +4,7 @@ from pathlib import Path
 import pytest
 
 import tracer
+from tracer.trace.display import seconds
 from tracer.trace.errors import TracerError
 from tracer.trace.rows import DETAILS, Table
 from tracer.trace.rows.wording import job_words, step_words, wait_words
@@ -92,7 +93,7 @@ def test_a_tick_table_has_a_row_for_the_script_and_for_each_tick():
 
 def test_a_line_table_follows_calls_and_returns(record):
     trace = record("def double(n):\n    return 2 * n\nx = double(4)")
-    assert [(row.line, row.what) for row in Table(trace, "line")][2:] == [
+    assert [(row.line, row.what) for row in Table(trace, "line")][-4:] == [
         (3, "x = double(4)"),
         (1, "calls double(4)"),
         (2, "return 2 * n  ⇒ returns 8"),
@@ -256,3 +257,25 @@ def test_waits_and_jobs_in_words(record):
         "pay#2": "waits for self.lock",
     }
     assert [job_words(trace, job) for job in state.queues["timers"]] == ["sleep of pay#1 at 1s"]
+
+
+def test_making_many_objects_is_no_news_but_changing_them_is(record):
+    trace = record("""
+        class Job:
+            def __init__(self):
+                self.state = "new"
+            def finish(self):
+                self.state = "done"
+        jobs = [Job() for _ in range(5)]
+        list(map(Job.finish, jobs))
+    """)
+    assert changes(Table(trace), "Job.state") == ["done"] * 5
+
+
+def test_a_sleep_that_a_schedule_stretches_says_so():
+    failure = tracer.explore("asyncio_race").failure
+    rows = [row for row in Table(failure) if "instead of" in row.what]
+    assert rows
+    for row in rows:
+        woken = next(later for later in Table(failure)[row.position + 1 :] if later.who == row.who)
+        assert f"sleeps {seconds(woken.nanoseconds - row.nanoseconds)} instead of" in row.what

@@ -33,16 +33,16 @@ def change_words(trace: Trace, change: ev.Change, step: int, name: str | None = 
 
 
 def fields_set(change: ev.Change) -> dict[Value, Value]:
-    return {edit.key: edit.value for edit in _edits(change) if isinstance(edit, ev.Set)}
+    return {edit.key: edit.value for edit in edits_of(change) if isinstance(edit, ev.Set)}
 
 
-def _edits(change: ev.Change) -> list[ev.Edit]:
+def edits_of(change: ev.Change) -> list[ev.Edit]:
     return change.edits if isinstance(change, ev.Batch) else [change]
 
 
 def _growth(change: ev.Change) -> int:
     """By how much a list grows, when `heappush` or the like also moves its items about."""
-    return sum(len(e.items) - e.removed for e in _edits(change) if isinstance(e, ev.Splice))
+    return sum(len(e.items) - e.removed for e in edits_of(change) if isinstance(e, ev.Splice))
 
 
 def is_coordination(trace: Trace, change: ev.Change, step: int) -> bool:

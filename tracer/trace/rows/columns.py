@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from bisect import bisect_right
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from difflib import get_close_matches
 from functools import cached_property
 from itertools import chain, islice
@@ -37,11 +37,15 @@ class Column:
         """For each scope or object that holds one of the variables."""
         self.holders: dict[int, int] = {}
         """For each step that changes one of them, its holder."""
+        self.births: set[int] = set()
+        """Those of the steps that only make one more of many objects, which is no news."""
 
     def __repr__(self) -> str:
         return f"<Column {self.name}>"
 
-    def add(self, family: Family, inside: Changes, holders: Iterable[int]) -> None:
+    def add(self, family: Family, inside: Changes, holders: list[int]) -> None:
+        if family.reach == "attribute" and len(holders) > 1:
+            self.births.update(family.bindings[holder][0] for holder in holders)
         for holder in holders:
             self.families[holder] = family
             steps = chain(family.bindings[holder], inside.get(holder, ()))

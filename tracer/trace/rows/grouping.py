@@ -14,6 +14,7 @@ from msgspec.structs import replace
 from tracer.trace import events as ev
 from tracer.trace.rows.columns import Column
 from tracer.trace.rows.comments import Comments
+from tracer.trace.rows.wording import sleep_length
 
 if TYPE_CHECKING:
     from tracer.trace.model import Trace
@@ -68,7 +69,10 @@ def by_line(trace: Trace, first: int, last: int) -> list[Span]:
     for step in range(first, last + 1):
         spot, kind = spots[step], type(events[step])
         if (spot is not current and spot.line) or kind is ev.Tick:
-            if current is not None:
+            is_first_call = (
+                kind is ev.Call and current is spot.caller and not (current and current.line)
+            )
+            if current is not None and not is_first_call:
                 end = step - 1
                 while end > start and type(events[end]) in (ev.Clock, ev.Run):
                     end -= 1
@@ -104,8 +108,9 @@ class Story:
         self._marks: dict[int, int] = {}
         """The steps that must be told, each with a bit for every column that it changes."""
         for position, column in enumerate(columns):
-            shared = {step: self._marks[step] for step in self._marks.keys() & column.holders}
-            self._marks.update(dict.fromkeys(column.holders, _COLUMN << position))
+            news = column.holders.keys() - column.births if column.births else column.holders.keys()
+            shared = {step: self._marks[step] for step in self._marks.keys() & news}
+            self._marks.update(dict.fromkeys(news, _COLUMN << position))
             self._marks.update({step: bits | _COLUMN << position for step, bits in shared.items()})
         for step in trace.index.outputs:
             self._marks[step] = self._marks.get(step, 0) | _OUTPUT
@@ -130,84 +135,73 @@ class Story:
 
     def spans(self, last: int) -> list[Span]:
         events: Any = self._events
-        marks = self._marks
-        start = bits = 0
-        is_news = False
-        statement = 0  # Where the line that is running began.
-        latest = -1  # The last step that is news.
-        for step in range(last + 1):
-            event = events[step]
+        marks, spots = self._marks, self._spots
+        start = bits = 0  # The row so far: where it starts, and the marks of its news.
+        latest = 0  # Its last step that is news.
+        for step, event in zip(range(last + 1), events, strict=False):
             kind = type(event)
-            if kind is ev.Line:
-                statement = step
-                if step not in marks:
-                    continue
-            elif kind is ev.Tick or kind is ev.Run:
-                if is_news:
-                    self._add(start, self._before_clock(start, step - 1))
-                start = statement = latest = step
-                bits = marks.get(step, 0)
-                is_news = bool(bits)
+            if kind not in _TASK_EVENTS and step not in marks:
                 continue
-            if step in marks:
-                if is_news and self._needs_new_row(step, bits, latest, statement):
-                    cut = statement if statement > latest else step
+            mark = marks.get(step, 0)
+            if kind is ev.Tick or kind is ev.Run:
+                if bits:
+                    self._add(start, self._before_clock(start, step - 1))
+                start, latest, bits = step, step, mark
+                continue
+            # A task that starts at once tells of that itself.
+            if kind is ev.Cancel or (
+                kind is ev.Spawn and (step == last or type(events[step + 1]) is not ev.Run)
+            ):
+                mark |= _OTHER
+            if mark:
+                if bits and self._needs_new_row(step, mark, bits, latest):
+                    cut = step
+                    while cut - 1 > latest and spots[cut - 1] is spots[step]:
+                        cut -= 1  # The new row takes its whole statement.
                     self._add(start, cut - 1)
                     start, bits = cut, 0
-                bits |= marks[step]
-                is_news, latest = True, step
-            if kind not in _TASK_EVENTS:
-                continue
+                latest, bits = step, bits | mark
             if kind is ev.Wait:
-                self._wait(event, start, step, is_news, bits)
-                start = step + 1
+                self._wait(event, start, step, bits)
+                start, bits = step + 1, 0
             elif kind is ev.End:
-                if is_news or self._is_worth_ending(event):
+                if bits or event.task != ev.SCRIPT or event.outcome != "returned":
                     self._add(start, step)
-                start = step + 1
-            else:
-                # A task that starts at once tells of that itself.
-                if kind is ev.Cancel or step == last or type(events[step + 1]) is not ev.Run:
-                    is_news, latest = True, step
-                    bits |= _OTHER
-                continue
-            bits, is_news, statement = 0, False, start
-        if is_news or not self._spans:
-            self._add(start if is_news else 0, last)
+                start, bits = step + 1, 0
+        if bits or not self._spans:
+            self._add(start if bits else 0, last)
         elif self._spans[-1].last < last:
             self._bridge(last + 1)
             self._spans[-1].last = last
         return _fold_loops(self._trace, self._spans)
 
-    def _needs_new_row(self, step: int, bits: int, latest: int, statement: int) -> bool:
-        mark = self._marks[step]
+    def _needs_new_row(self, step: int, mark: int, bits: int, latest: int) -> bool:
         if mark & bits & ~_OTHER or (step in self._comments and bits & ~self._preludes):
             return True
         # The next item of a loop must not stand beside what was done with the one before.
         here, before = self._spots[step], self._spots[latest]
         is_next_pass = (
-            statement > latest and here.scope == before.scope and here.line <= before.line
+            here.line <= before.line and here.scope == before.scope and here is not before
         )
-        return mark >= _COLUMN and is_next_pass
+        return is_next_pass and mark >= _COLUMN
 
     def _before_clock(self, start: int, end: int) -> int:
         while end > start and type(self._events[end]) is ev.Clock:
             end -= 1
         return end
 
-    def _is_worth_ending(self, event: ev.End) -> bool:
-        return event.task != ev.SCRIPT or event.outcome != "returned"
-
-    def _wait(self, wait: ev.Wait, start: int, step: int, is_news: bool, bits: int) -> None:
+    def _wait(self, wait: ev.Wait, start: int, step: int, bits: int) -> None:
         line = self._spots[step].line
-        if not is_news and self._follows_its_child(wait, step):
+        if not bits and wait.reason == "task" and type(self._events[step - 1]) is ev.Wait:
+            # `await f()` in JavaScript: the row in which `f` starts has said it.
             self._waits.pop(wait.task, None)
             return
-        if not is_news or (wait.reason == "turn" and not bits & ~self._counters):
+        if not bits or (wait.reason == "turn" and not bits & ~self._counters):
             told = self._waits.get(wait.task)
-            if told and told[1] == line and _is_alike(told[0], wait):
+            if told and told[1] == line and self._is_alike(told[0], told[2].end, wait, step):
                 span = told[2]
-                span.fold, span.times, span.until = "waits", span.times + 1, step
+                span.fold, span.until = "waits", step
+                span.times += 1
                 self._repeats += 1
                 return
         span = self._add(start, step)
@@ -220,10 +214,14 @@ class Story:
                 steps[after] if after < len(steps) else len(self._events),
             )
 
-    def _follows_its_child(self, wait: ev.Wait, step: int) -> bool:
-        """`await f()` in JavaScript: the row in which `f` starts has said it."""
-        before = self._events[step - 1] if step else None
-        return wait.reason == "task" and isinstance(before, ev.Wait)
+    def _is_alike(self, first: ev.Wait, first_step: int, wait: ev.Wait, step: int) -> bool:
+        """Each pass of a loop may wait for a new promise; a sleep of another length is news."""
+        if wait.reason == "timer" and self._trace.header.schedule:
+            lengths = {sleep_length(self._trace, at) for at in (first_step, step)}
+            return first == wait and len(lengths) == 1
+        return first == wait or (
+            first.reason == wait.reason and wait.reason in ("promise", "future")
+        )
 
     def _add(self, start: int, end: int) -> Span:
         if self._spans and self._spans[-1].last + 1 < start:
@@ -283,9 +281,4 @@ def _fold_loops(trace: Trace, spans: list[Span]) -> list[Span]:
     return folded
 
 
-_TASK_EVENTS = {ev.Wait, ev.End, ev.Spawn, ev.Cancel}
-
-
-def _is_alike(a: ev.Wait, b: ev.Wait) -> bool:
-    """Each pass of a loop may wait for a new promise; a different sleep is news."""
-    return a.reason == b.reason and (a.on == b.on or a.reason in ("promise", "future"))
+_TASK_EVENTS = {ev.Tick, ev.Run, ev.Wait, ev.End, ev.Spawn, ev.Cancel}

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator, Sequence
 from itertools import chain
@@ -31,6 +32,7 @@ if TYPE_CHECKING:
 _WINDOW = 200
 """How many steps are read at each end of a long row."""
 _MOST_PHRASES = 6
+_TRAILING_COMMENT = re.compile(r"""\s+#(\s*trace:.*|[^"']*)$""")
 
 
 class Telling:
@@ -61,11 +63,10 @@ class Telling:
         spot = self._spots[self.step]
         is_call = type(self._events[self.step]) is ev.Call
         if self._detail == "line" and is_call:
-            return "; ".join([*phrases, step_words(self._trace, self.step)])
+            return step_words(self._trace, self.step)
         if self._detail == "line" and spot.line:
             code = code_at(self._trace, spot.file, spot.line)
-            if self.step in self._comments:
-                code = code.rpartition("#")[0].rstrip() or code
+            code = _TRAILING_COMMENT.sub("", code)
             return f"{code}  ⇒ {'; '.join(phrases)}" if phrases else code
         if not phrases and spot.line:
             return f"runs {code_at(self._trace, spot.file, spot.line)}"
@@ -150,7 +151,9 @@ class Telling:
                         pass
                     elif spot.task is not None and self._starts(spot.task, step):
                         yield step, "starts", _EVENT
-                    elif not is_story and spot.task is None and type(event) is ev.Tick:
+                    elif type(event) is ev.Tick and (
+                        self._detail == "line" or not is_story and spot.task is None
+                    ):
                         yield step, step_words(trace, step), _FRAME
                 case ev.Wait(_, "loop", ()):
                     pass

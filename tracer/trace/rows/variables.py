@@ -15,12 +15,13 @@ from tracer.trace import events as ev
 from tracer.trace.display import PRIMITIVE_STATE, is_primitive, is_promise
 from tracer.trace.header import MODULE
 from tracer.trace.history import references, stored_by
-from tracer.trace.rows.changes import fields_set
+from tracer.trace.rows.changes import edits_of, fields_set
 from tracer.trace.values import Group, Ref, Value
 
 if TYPE_CHECKING:
     from tracer.trace.model import Trace
 
+_REFERRING = {Ref, Group}
 _MOST_SEARCHES = 4
 """How many variables in turn may search one object, so that the work stays linear."""
 
@@ -103,24 +104,33 @@ class Variables:
             held: list[tuple[Value, int, Value]] = []
             for key, value in first:
                 bound[key] = [born]
-                if type(value) is Ref or type(value) is Group:
+                if type(value) in _REFERRING:
                     held.append((key, 0, value))
             for step in changes.get(holder, ()):
                 change = events[step]
-                for edit in change.edits if type(change) is ev.Batch else (change,):
-                    if type(edit) is ev.Set or type(edit) is ev.Delete:
+                if type(change) is ev.Set and type(change.value) not in _REFERRING:
+                    # By far the commonest change, so it has a short way.
+                    if change.key in bound:
+                        bound[change.key].append(step)
+                    else:
+                        bound[change.key] = [step]
+                    continue
+                for edit in edits_of(change):
+                    if isinstance(edit, ev.Set | ev.Delete):
                         steps = bound.setdefault(edit.key, [])
-                        if type(edit) is ev.Set and type(edit.value) in (Ref, Group):
+                        if isinstance(edit, ev.Set):
                             held.append((edit.key, len(steps), edit.value))
                         steps.append(step)
             for key, steps in bound.items():
                 family = self._families.get((owner, key)) or self._new_family(owner, key)
                 family.bindings[holder] = steps
             for key, position, value in held:
+                if not (targets := list(references([value]))):
+                    continue
                 family, steps = self._families[owner, key], bound[key]
                 is_last = position + 1 == len(steps)
                 end = self.end_of(family, holder) if is_last else steps[position + 1]
-                for target in references([value]):
+                for target in targets:
                     self._holds.append(_Hold(end, steps[position], target, family, holder))
 
     def _new_family(self, owner: int | str, key: Value) -> Family:
@@ -175,7 +185,7 @@ class Variables:
             yield child, start
         for step in steps:
             change = self._events[step]
-            if type(change) is not ev.Set or type(change.value) in (Ref, Group):
+            if type(change) is not ev.Set or type(change.value) in _REFERRING:
                 for child in references(stored_by(change)):
                     yield child, max(start, step)
 

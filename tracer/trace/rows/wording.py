@@ -21,6 +21,8 @@ LOOP = "loop"
 """Who acts when no task or callback does."""
 
 _VALUE = 40
+_NEAR = 20
+"""Within this many steps before a sleep, its timer is set."""
 _MOST_NAMES = 3
 _WAITS = {
     "immediate": "waits for an immediate",
@@ -99,6 +101,10 @@ def wait_words(trace: Trace, wait: ev.Wait, step: int, times: int = 1) -> str:
         return "runs the event loop"
     if wait.reason == "timer":
         words = f"sleeps {seconds(amount)}"
+        if trace.header.schedule and wait.task in trace.index.lives:
+            length = sleep_length(trace, trace.state_at(step).task(wait.task).since)
+            if length not in (None, amount):
+                words = f"sleeps {seconds(length or 0)} instead of {seconds(amount)}"
     else:
         names = [_name_of(trace, wait, each, step) for each in wait.on[:_MOST_NAMES]]
         things = listed(names, len(wait.on)) or "other tasks"
@@ -108,6 +114,15 @@ def wait_words(trace: Trace, wait: ev.Wait, step: int, times: int = 1) -> str:
             else _WAITS.get(wait.reason, "waits for {}").format(things)
         )
     return words if times == 1 else f"{words}, {times:,} times"
+
+
+def sleep_length(trace: Trace, step: int) -> int | None:
+    """How long the sleep that begins at a step will last: a schedule may have stretched it."""
+    task = trace.index.spots[step].task
+    for event in reversed(trace.events[max(step - _NEAR, 0) : step]):
+        if isinstance(event, ev.Enqueue) and event.task == task and event.due is not None:
+            return event.due - trace.state_at(step).nanoseconds
+    return None
 
 
 def _name_of(trace: Trace, wait: ev.Wait, value: Value, step: int) -> str:
