@@ -65,7 +65,7 @@ Examples:
 @click.pass_context
 def cli(context: click.Context) -> None:
     """Run an async program on a deterministic scheduler, and see every step of it."""
-    terminal.write_any_text()
+    terminal.write_utf8()
     if context.invoked_subcommand:
         return
     if not terminal.is_interactive():

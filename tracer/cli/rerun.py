@@ -14,8 +14,8 @@ from collections.abc import Mapping
 import msgspec
 from msgspec.structs import replace
 
-from tracer.__main__ import restore_environment, with_fixed_hashes
 from tracer.cli.request import Request
+from tracer.hash_seed import restore_environment, with_fixed_hashes
 from tracer.trace.errors import TracerError
 from tracer.trace.events import Event
 from tracer.trace.header import Header

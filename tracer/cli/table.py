@@ -1,6 +1,5 @@
 """`tracer table`"""
 
-import io
 import sys
 from collections.abc import Sequence
 
@@ -32,7 +31,5 @@ def table(request: Request, source: str, detail: Detail, watch: Sequence[str], f
 
 
 def print_table(trace: Trace, detail: Detail, watch: Sequence[str], format: str = "text") -> None:
-    if format != "text" and isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(encoding="utf-8")
     rows = Table(masked(trace), detail, watch)
     write_table(rows, format, sys.stdout)

@@ -27,10 +27,10 @@ def say(message: object) -> None:
     print(*map(safe, str(message).split("\n")), sep="\n", file=sys.stderr)
 
 
-def write_any_text() -> None:
-    """A table has characters that an ASCII or Latin-1 terminal lacks."""
+def write_utf8() -> None:
+    """Whatever the locale says: a table has characters that ASCII and Latin-1 lack."""
     if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="replace")
+        sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
 
 
 def is_interactive() -> bool:

@@ -27,6 +27,7 @@ from tracer.recording.importer import Importer
 from tracer.recording.journal import Journal
 from tracer.recording.js_tasks import javascript
 from tracer.recording.limits import Limits
+from tracer.recording.namesakes import namesakes
 from tracer.recording.output import Capture
 from tracer.recording.places import Places
 from tracer.recording.process import Process
@@ -43,7 +44,7 @@ if TYPE_CHECKING:
 Part = Callable[["Session"], AbstractContextManager[object]]
 """Entered before the program starts, and left after the journal has closed."""
 
-PARTS: list[Part] = [asyncio_loop, javascript, spins]
+PARTS: list[Part] = [namesakes, asyncio_loop, javascript, spins]
 """What every run has."""
 
 
