@@ -2,6 +2,7 @@
 
 import asyncio
 import re
+from functools import partial
 
 from textual.binding import Binding
 from textual.timer import Timer
@@ -145,7 +146,7 @@ class StepperScreen(WhatIfDesk):
 
     def action_match(self, direction: Direction) -> None:
         if self._sought:
-            self.run_worker(self._match(direction), group="search", exclusive=True)
+            self.run_worker(partial(self._match, direction), group="search", exclusive=True)
         else:
             self.action_search()
 

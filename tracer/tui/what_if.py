@@ -105,12 +105,14 @@ class WhatIfDesk(Desk):
         return self._comparison
 
     def _turn_to(self, walk: Walk) -> None:
+        """Comparing two runs ends any predicting."""
         self.walk.horizon = self.quiz = None
         self.walk = walk
         self.side = "new run" if walk is self._compared()[1] else "old run"
 
     def _show_parting(self) -> None:
         old, new, difference = self._compared()
+        self._turn_to(self.walk)
         steps = difference.parting.steps if difference.parting else (old.step, old.step)
         for walk, step in zip((old, new), steps, strict=True):
             walk.go_to_row(walk.table.row_at(min(step, len(walk.trace) - 1)))

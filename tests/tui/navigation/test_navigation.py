@@ -127,7 +127,7 @@ def test_causes_in_asyncio(record):
 def test_the_lanes_show_the_pool_s_limit(limit):
     trace = tracer.record("pool_example", {"limit": limit})
     lanes = Lanes(trace)
-    assert [lane.name for lane in lanes.lanes].count("run") == limit
+    assert [lane.name for lane in lanes.lanes].count("run()") == limit
     assert max(lanes.in_flight(list(range(len(trace) + 1)))) == limit
 
 

@@ -46,7 +46,7 @@ class Lanes:
             packed = self._pack(alike)
             is_shared = len(packed) < len(alike)
             self.lanes += [
-                Lane(function if is_shared else trace.task_names[tasks[0]], tasks, is_shared)
+                Lane(f"{function}()" if is_shared else trace.task_names[tasks[0]], tasks, is_shared)
                 for tasks in packed
             ]
         self.lane_of = {task: at for at, lane in enumerate(self.lanes) for task in lane.tasks}

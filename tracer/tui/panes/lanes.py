@@ -109,7 +109,7 @@ class LanesPane(Pane):
         for task, run in groupby(lanes.cells(lane, self._edges), key=lambda c: c[0] if c else None):
             drawn = [(GLYPHS[cell[1]], str(cell[1])) if cell else (" ", "") for cell in run]
             name = "" if task is None or not lane.is_shared else self.walk.trace.task_names[task]
-            name = name.removeprefix(lane.name)
+            name = name.removeprefix(lane.name.removesuffix("()"))
             if name.isascii() and len(name) * 2 <= len(drawn):
                 drawn[: len(name)] = [(letter, "strong") for letter in name]
             cells += drawn
