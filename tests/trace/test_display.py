@@ -100,3 +100,14 @@ def test_seconds():
         "0.25s",
         "0.000000001s",
     ]
+
+
+def test_a_list_that_does_not_fit_shows_the_end_that_grew(record):
+    trace = record("""
+        numbers = list(range(99))
+        numbers.append(99)
+        numbers.pop(0)
+    """)
+    value = trace.state_at(-1).globals[0].variables["numbers"]
+    shown = [show(trace, value, step, 16) for step, _ in trace.history("numbers")]
+    assert shown == ["[0, 1, 2, …+96]", "[…+98, 98, 99]", "[1, 2, 3, …+96]"]

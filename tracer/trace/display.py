@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import re
+from bisect import bisect_right
 from collections.abc import Callable, Iterable, Mapping
 from itertools import groupby, islice
 from typing import TYPE_CHECKING
 from unicodedata import category, east_asian_width
 
-from tracer.trace.events import New
+from tracer.trace.events import New, Splice
 from tracer.trace.values import Cut, Group, Literal, Opaque, Ref, TaskRef, Value
 
 if TYPE_CHECKING:
@@ -174,6 +175,9 @@ class _Writer:
         if isinstance(content, list):
             if 1 < size <= _MOST_GROUPED and all(is_definition(self._trace, i) for i in content):
                 return self._functions(content, room)
+            if self._last_grew_at_its_end(ref.id, size):
+                newest_first = (self._part("", item) for item in reversed(content))
+                return _joined("[", newest_first, size, "]", room, backwards=True)
             return self._items("[", content, size, "]", room)
         if birth.shape == "set":
             return self._items("{", content, size, "}", room) if size else "set()"
@@ -185,6 +189,13 @@ class _Writer:
         if is_primitive(birth):
             return self._primitive(birth.type, content, room)
         return self._record(birth.type, content.items(), size, room)
+
+    def _last_grew_at_its_end(self, target: int, size: int) -> bool:
+        """Then its end is the part to show, if not all of it fits."""
+        steps = self._trace.index.changes.get(target, ())
+        done = bisect_right(steps, self._step)
+        last = self._trace.events[steps[done - 1]] if done else None
+        return isinstance(last, Splice) and last.start < last.start + len(last.items) == size
 
     def _items(self, left: str, items: Iterable[Value], size: int, right: str, room: int) -> str:
         return _joined(left, (self._part("", item) for item in items), size, right, room)
@@ -245,9 +256,22 @@ class _Writer:
 
 
 def _joined(
-    left: str, parts: Iterable[Callable[[int], str]], size: int, right: str, room: int
+    left: str,
+    parts: Iterable[Callable[[int], str]],
+    size: int,
+    right: str,
+    room: int,
+    *,
+    backwards: bool = False,
 ) -> str:
-    """As many parts as fit, then the number of the others: `[1, 2, …+98]`."""
+    """As many parts as fit, then the number of the others: `[1, 2, …+98]`.
+
+    With `backwards` the parts come last first, which gives `[…+98, 99, 100]`.
+    """
+
+    def whole(*texts: str) -> str:
+        return left + ", ".join(texts[::-1] if backwards else texts) + right
+
     shown: list[str] = []
     left_over = room - width_of(left) - len(right)
     for part in parts:
@@ -256,7 +280,7 @@ def _joined(
         if left_over < -2:
             break
     else:
-        return left + ", ".join(shown) + right
+        return whole(*shown)
     if size == 1:
         return left + clip(shown[0], max(room - width_of(left) - len(right), 1)) + right
     while True:
@@ -266,8 +290,7 @@ def _joined(
         if len(mark) <= left_over or not shown:
             break
     if shown:
-        return left + ", ".join([*shown, mark]) + right
-    others = f", …+{size - 1:,}"
-    if left_over - len(others) >= _LEAST_ROOM // 3:
-        return left + clip(last, left_over - len(others)) + others + right
+        return whole(*shown, mark)
+    if (last_room := left_over - len(others := f"…+{size - 1:,}") - 2) >= _LEAST_ROOM // 3:
+        return whole(clip(last, last_room), others)
     return left + ("…" if left.endswith("(") else count(size, "item")) + right
