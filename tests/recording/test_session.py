@@ -167,3 +167,8 @@ def test_the_same_bytes_in_any_process_under_any_hash_seed(tmp_path):
             environment = os.environ | {"PYTHONHASHSEED": str(seed)}
             subprocess.run([sys.executable, "-c", save, program, file], env=environment, check=True)
         assert len({file.read_bytes() for file in files}) == 1
+
+
+def test_the_wall_clock_can_be_pinned(record):
+    source = "import datetime\nprint(datetime.datetime.now(datetime.UTC).date())"
+    assert record(source, epoch=86_400).output == "1970-01-02\n"

@@ -5,9 +5,8 @@ from __future__ import annotations
 import gc
 import os
 import sys
-import threading
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import AbstractContextManager, ExitStack, suppress
 from functools import lru_cache, reduce
 from types import CodeType, CoroutineType
 from typing import TYPE_CHECKING
@@ -16,6 +15,7 @@ from tracer.loop.observer import Halt
 from tracer.loop.scheduler import Scheduler
 from tracer.recording import parameters
 from tracer.recording.asyncio_face.part import asyncio_loop
+from tracer.recording.exclusive import exclusive
 from tracer.recording.findings.error import error_finding
 from tracer.recording.findings.limit import limit_finding
 from tracer.recording.findings.spin import spins
@@ -62,12 +62,14 @@ def record(
     *,
     argv: Sequence[str] = (),
     limits: Limits | None = None,
+    epoch: float | None = None,
 ) -> Trace:
     """Run an example, a script or a module-level async function, and give its trace.
 
     `params` replace the program's upper-case constants, and `argv` are the script's arguments.
+    `epoch` fixes what `time.time()` starts at.
     """
-    return Session(program, params, argv=argv, limits=limits).run()
+    return Session(program, params, argv=argv, limits=limits, epoch=epoch).run()
 
 
 class Session:
@@ -86,6 +88,7 @@ class Session:
         *,
         argv: Sequence[str] = (),
         limits: Limits | None = None,
+        epoch: float | None = None,
         echo: bool = False,
         record: bool = True,
         arguments: Mapping[str, object] | None = None,
@@ -93,7 +96,7 @@ class Session:
         self.limits = limits or Limits()
         self.program = find_program(program, self.limits)
         self.parameters = parameters.choose(_parameters_of(self.program), params or {})
-        self.argv, self.echo, self.recording = tuple(argv), echo, record
+        self.argv, self.epoch, self.echo, self.recording = tuple(argv), epoch, echo, record
         self._arguments = arguments or {}
         self._importer = self.importer(
             self.program,
@@ -130,9 +133,10 @@ class Session:
         process = Process([str(self.program.path), *self.argv], self.files)
         capture = Capture(self.journal, self.limits.output, self._output_limit)
         self.journal.watchers.append(self._step_limit)
+        self.journal.next_check = min(self.journal.next_check, self.limits.steps)
         environment = dict(os.environ) if self.recording else None
         with ExitStack() as stack:
-            stack.enter_context(self._exclusive())
+            stack.enter_context(exclusive(self._release))
             stack.enter_context(capture.installed(echo=self.echo))
             stack.enter_context(process.installed())
             stack.enter_context(self._importer.installed())
@@ -235,22 +239,6 @@ class Session:
         message = f"stopped after {self.limits.output:,} bytes of output (--max-output)"
         self.journal.halt(limit_finding(self, message))
 
-    @contextmanager
-    def _exclusive(self) -> Iterator[None]:
-        """A run changes process-wide things, such as the clock, so there is one at a time."""
-        with _one_at_a_time:
-            if _running:
-                raise TracerError(
-                    "the traced program starts a recording of its own."
-                    ' Put that call under `if __name__ == "__main__":`'
-                )
-            _running.append(self)
-            self.journal.next_check = min(self.journal.next_check, self.limits.steps)
-            try:
-                yield
-            finally:
-                _running.clear()
-
     def _header(self) -> Header:
         return Header(
             encodable(self.program.name),
@@ -265,19 +253,6 @@ class Session:
         )
 
 
-_one_at_a_time = threading.RLock()
-_running: list[Session] = []
-
-
 @lru_cache(maxsize=8)
 def _parameters_of(program: Program) -> list[Parameter]:
     return parameters.find_parameters(program.parse())
-
-
-def _stop_recording_in_child() -> None:
-    for session in _running:
-        session._release()
-
-
-if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=_stop_recording_in_child)

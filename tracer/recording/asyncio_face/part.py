@@ -23,7 +23,10 @@ def asyncio_loop(session: Session) -> Iterator[None]:
     collection = Collection(session)
     patches = Patches("asyncio", partial(_attach, session, collection))
     session.jobs.hear(reached_outside=partial(_reached_outside, session))
-    with Unawaited(session, collection).watching(), installed(session.scheduler):
+    with (
+        Unawaited(session, collection).watching(),
+        installed(session.scheduler, epoch=session.epoch),
+    ):
         patches.hold()
         try:
             yield
