@@ -6,6 +6,7 @@ from functools import partial
 
 from textual.binding import Binding
 from textual.timer import Timer
+from textual.worker import WorkType
 
 from tracer.trace.rows import DETAILS
 from tracer.tui import notes
@@ -146,7 +147,8 @@ class StepperScreen(WhatIfDesk):
 
     def action_match(self, direction: Direction) -> None:
         if self._sought:
-            self.run_worker(partial(self._match, direction), group="search", exclusive=True)
+            work: WorkType[None] = partial(self._match, direction)
+            self.run_worker(work, group="search", exclusive=True)
         else:
             self.action_search()
 
