@@ -255,6 +255,17 @@ async def main():
     await sleep(1)
     await later
 
+# a warning that the program deals with
+import warnings
+async def job():
+    pass
+async def main():
+    with warnings.catch_warnings(record=True, action="always") as caught:
+        job()
+    assert len(caught) == 1
+    with warnings.catch_warnings(action="ignore"):
+        job()
+
 # short sleeps, and long ones outside the loop
 time.sleep(5)
 async def main():

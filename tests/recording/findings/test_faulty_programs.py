@@ -16,8 +16,8 @@ async def main():
         await inner(lock)
 
 # a cycle of three under a heartbeat
-async def beat():
-    while True:
+async def beat(stop=False):
+    while not stop:
         await sleep(1)
 async def dine(left, right):
     async with left:
@@ -343,6 +343,27 @@ async def main():
     task = create_task(sleep(5))
     task.cancel()
     await task  # error: sleep was cancelled at 0s by main at script.py:4
+
+# the result of a task that its group cancelled
+async def slow():
+    await sleep(5)
+async def fail():
+    raise ValueError
+async def main():
+    with contextlib.suppress(ExceptionGroup):
+        async with TaskGroup() as group:
+            task = group.create_task(slow())
+            group.create_task(fail())
+    task.result()  # error: slow was cancelled at 0s by a TaskGroup in which a task had failed
+
+# a task that ignores its cancellation at shutdown
+async def stubborn(queue):
+    while True:
+        with contextlib.suppress(CancelledError):
+            await queue.get()  # deadlock: as the event loop shut down, but did not stop
+async def main():
+    task = create_task(stubborn(Queue()))
+    await sleep(1)
 
 # endless recursion
 def down(n):

@@ -73,11 +73,11 @@ class Jobs:
                 self._in_housekeeping = False
 
     def shortcuts(self) -> dict[str, Callable[..., None]]:
-        """The observer's two hottest hooks, with a short way for the steps of tasks.
+        """The observer's two hottest hooks, with a short way for steps and sleeps.
 
         They do for those what `JobRecorder` would, and leave to it every other job.
         """
-        session, step = self._session, self._tasks.step
+        session, tasks, step = self._session, self._tasks, self._tasks.step
         recorder, journal, heap = session.jobs, session.journal, session.heap
         events, add, deferred = journal.events, journal.add, session.hooks.deferred
         numbers, waiting = recorder.job_numbers, recorder.waiting
@@ -99,6 +99,10 @@ class Jobs:
                 elif step_type is None and kind.__name__ == _STEP:
                     step_type = kind
             take(id(job), None)  # Its address may be that of a step which never ran.
+            if type(job) is TimerHandle and job._callback is _END_OF_A_SLEEP and tasks.current:
+                tasks.timers.pop(id(job), None)
+                number = waiting[id(job)] = next(numbers)
+                return add(Enqueue(number, queue, tasks.current.number, labels.SLEEP, due))
             return queue_any(job, queue, due)
 
         def run(job: Any) -> None:

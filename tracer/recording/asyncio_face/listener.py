@@ -6,6 +6,7 @@ import asyncio
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
+from tracer.loop.handles import Handle, TimerHandle
 from tracer.loop.patches import Patch
 from tracer.recording.asyncio_face.jobs import Jobs
 from tracer.recording.asyncio_face.tasks import Tasks
@@ -36,7 +37,7 @@ def attach(session: Session, collection: Collection) -> Iterator[Patch]:
         leftovers.judge()
         tasks.script_is_over = True
 
-    session.jobs.faces[asyncio.Handle] = jobs
+    session.jobs.faces.update(dict.fromkeys((asyncio.Handle, Handle, TimerHandle), jobs))
     session.jobs.hear(
         **jobs.shortcuts(),
         task_created=tasks.created,

@@ -23,7 +23,7 @@ FAILED_AT = "_tracer_failed_at"
 
 
 class Cancellation(NamedTuple):
-    """`reason` is that of the `Cancel` step. For a timeout, `by` and `place` say who set it."""
+    """`reason` is the `Cancel` step's, or "group". For a timer, `by` and `place` say who set it."""
 
     task: TaskRecord
     by: TaskRecord | None
@@ -72,6 +72,8 @@ class TaskRecord:
     outcome: Outcome | None = None
     cancellation: Cancellation | None = None
     """The latest request that it stop, or the one whose `CancelledError` reached it."""
+    function = ""
+    """Its coroutine's name, kept if it is cancelled."""
     lost: Failure | None = None
     """Its exception, once asyncio has said that nobody will ever retrieve it."""
     is_explained = False

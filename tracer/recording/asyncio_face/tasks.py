@@ -115,8 +115,14 @@ class Tasks:
         result = None
         if task.cancelled():
             outcome = "cancelled"
-            causes = (child.cancellation for child in record.children if child.outcome == outcome)
-            record.cancellation = record.cancellation or next(causes, None)
+            record.function = getattr(task._coro, "__name__", "")
+            own = record.cancellation
+            # A group may cancel its parent, but never lets that error out of its block.
+            if not record.is_cancelling or (own and own.reason == "group" and record is self.main):
+                # So the error came from a task that it awaited, or asked for its result.
+                awaited = [child for child in record.children if child.outcome == outcome]
+                source = awaited[:1] or [*self.cancelled][-1:]
+                record.cancellation = source[0].cancellation if source else None
             self.cancelled.append(record)
         elif (result := task._exception) is not None:
             outcome = "raised"
@@ -162,7 +168,9 @@ class Tasks:
                 reason = "timeout" if self.ringing.is_timeout else ""
             elif _is_wait_for_giving_up():
                 reason = "timeout"
-            record.cancellation = Cancellation(record, by, place, reason, self._scheduler.now)
+            is_groups = not by and sys._getframe(2).f_globals is vars(asyncio.taskgroups)
+            why = "group" if is_groups else reason
+            record.cancellation = Cancellation(record, by, place, why, self._scheduler.now)
             self._add(Cancel(record.number, reason))
 
     def loop_started(self, _: object) -> None:

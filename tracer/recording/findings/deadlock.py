@@ -26,7 +26,7 @@ _PATIENCE = 200_000
 """Steps for which other tasks may be at work before a deadlock beside them stops the run."""
 _STEPS_PER_TASK = 100
 """Between two looks, so that they stay a small share of a run with many tasks."""
-_RESCUES = {"release", "cancel", "stop"}
+_RESCUES = {"release", "cancel"}
 _ENDINGS = {"returned": "returned", "raised": "failed", "cancelled": "was cancelled"}
 
 
@@ -87,9 +87,9 @@ class Report:
         self._session = waiting.session
         self._words = Words(waiting.session)
         self._cycle = cycle_among(waiting, stuck)
-        known = set(stuck)
+        self._known = set(stuck)
         first = [*self._cycle, *(waiting.chain(waiting.main) if waiting.main else ())]
-        self._stuck = [task for task in dict.fromkeys([*first, *stuck]) if task in known]
+        self._stuck = [task for task in dict.fromkeys([*first, *stuck]) if task in self._known]
 
     def finding(self, *notes: str) -> Finding:
         place, lines, step = self.told()
@@ -115,11 +115,13 @@ class Report:
         """The task whose line says most: one that waits on an object, not on another task."""
         if self._cycle:
             return max(self._cycle, key=lambda task: (task.shared is not None, task.step))
-        main = self._waiting.main
-        chain = [task for task in self._waiting.chain(main) if task in self._stuck] if main else []
-        ends = [task for task in chain or self._stuck if not self._waiting.awaited_by(task)]
+        waiting, main = self._waiting, self._waiting.main
+        chain = [task for task in waiting.chain(main) if task in self._known] if main else []
+        ends = [task for task in chain or self._stuck if not waiting.awaited_by(task)]
         # Whoever holds what the others want is further along the chain.
-        roots = [t for t in ends if all(each.outcome for each in self._waiting.holders(t))]
+        wanted = {task.shared: task for task in ends}
+        held = {s for s, t in wanted.items() if not all(h.outcome for h in waiting.holders(t))}
+        roots = [task for task in ends if task.shared not in held]
         return min(roots or ends or self._stuck, key=lambda task: task.reason == "get")
 
     def _causes(self) -> Iterator[str]:
@@ -140,6 +142,10 @@ class Report:
                     yield f"{words.name(taker)} took {count(items, 'item')} with no task_done()"
                 if left := shared.unfinished - sum(shared.owed.values()):
                     yield f"{count(left, 'item')} never left the queue"
+        for task in self._stuck:
+            if task.cancellation and task.is_cancelling:
+                how = words.cancellation(task.cancellation)
+                yield f"{words.name(task)} was cancelled {how}, but did not stop"
         for task in self._tasks.cancelled:
             if task.cancellation and task.cancellation.reason != "shutdown":
                 how = words.cancellation(task.cancellation)

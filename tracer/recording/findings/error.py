@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import traceback
 from collections.abc import Iterator
+from itertools import takewhile
 from typing import TYPE_CHECKING
 
 from tracer.recording.findings.wording import MOST_LISTED, Words, shown
@@ -34,6 +35,9 @@ def error_finding(session: Session, error: BaseException) -> Finding:
     if main and main.outcome == "cancelled" and type(error).__name__ == "CancelledError":
         message = "CancelledError reached the top, and nothing caught it"
         if request := main.cancellation:
+            if request.task is not main:
+                # The fault is in the code that let it through, not in the task that was cancelled.
+                path = [*takewhile(lambda at: at.function != request.task.function, path)] or path
             evidence.append(
                 f"{words.name(request.task)} was cancelled {words.cancellation(request)}"
             )

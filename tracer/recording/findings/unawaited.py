@@ -18,6 +18,8 @@ if TYPE_CHECKING:
 
 _HOOK = "_warn_unawaited_coroutine"
 """The function of `warnings` that the interpreter calls, whatever the filters say."""
+_SHOW = "_showwarnmsg_impl"
+"""What `catch_warnings(record=True)` replaces."""
 
 
 class Unawaited:
@@ -25,6 +27,8 @@ class Unawaited:
         self._session = session
         self._collection = collection
         self._warn = getattr(warnings, _HOOK)
+        self._show = getattr(warnings, _SHOW)
+        self._filters = list(warnings.filters)
 
     @contextmanager
     def watching(self) -> Iterator[None]:
@@ -40,10 +44,24 @@ class Unawaited:
 
     def _dropped(self, coroutine: Any) -> None:
         session = self._session
-        if session.journal.closed or session.error or (session.tasks and session.tasks.has_failed):
-            return  # It might have been awaited, had the program gone on.
-        if not self._report(coroutine):
+        if not session.journal.closed and self._is_programs_affair():
             self._warn(coroutine)
+        elif (
+            session.journal.closed or session.error or (session.tasks and session.tasks.has_failed)
+        ):
+            pass  # It might have been awaited, had the program gone on.
+        elif not self._report(coroutine):
+            self._warn(coroutine)
+
+    def _is_programs_affair(self) -> bool:
+        """Whether the program itself records, ignores or raises this warning."""
+        older = set(map(id, self._filters))
+        return getattr(warnings, _SHOW) is not self._show or any(
+            action in ("ignore", "error")
+            and issubclass(RuntimeWarning, category)
+            and (text is None or text.match("coroutine 'name' was never awaited"))
+            for action, text, category, *_ in (f for f in warnings.filters if id(f) not in older)
+        )
 
     def _report(self, coroutine: Any) -> bool:
         places = self._session.places

@@ -45,6 +45,7 @@ class Waiting:
         self._stacks: dict[TaskRecord, list[Place]] = {}
         if self.running:
             self._stacks[self.running] = session.places.running()
+        self._holders = cache(_holders)
         self._in_routine = cache(routine.in_routine)
 
     def stack(self, task: TaskRecord) -> list[Place]:
@@ -65,8 +66,7 @@ class Waiting:
 
     def holders(self, task: TaskRecord) -> list[TaskRecord]:
         """Who holds the lock, or the semaphore's permits, that it waits for."""
-        holds = task.shared.holds() if isinstance(task.shared, Holdable) else ()
-        return list(dict.fromkeys(holder for holder, _ in holds))
+        return self._holders(task.shared) if isinstance(task.shared, Holdable) else []
 
     @cached_property
     def awaiters(self) -> dict[TaskRecord, list[TaskRecord]]:
@@ -151,12 +151,11 @@ class Waiting:
         return f"{words.names(group)} {verb} at {place}{via} for {what}{since}"
 
     def _held(self, task: TaskRecord, shared: Holdable, words: Words) -> str:
-        holds = shared.holds()
         if task.reason == "semaphore":
             holders = self.holders(task)
             held = f"held by {words.names(holders)}" if holders else "with no permit left"
             return f"a semaphore {held}"
-        if not holds:
+        if not (holds := shared.holds()):
             return "a lock"
         [(holder, since)] = holds
         who = "it took itself" if holder is task else f"{words.name(holder)} took"
@@ -173,3 +172,7 @@ class Waiting:
                     todo += reversed(self.holders(task))
                 expanded.add(task.shared)
                 todo += reversed(self.awaited_by(task))
+
+
+def _holders(shared: Holdable) -> list[TaskRecord]:
+    return list(dict.fromkeys(holder for holder, _ in shared.holds()))

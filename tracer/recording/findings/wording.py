@@ -52,6 +52,8 @@ class Words:
         when = f"at {seconds(request.now)}"
         if request.reason == "shutdown":
             return f"{when}, as the event loop shut down"
+        if request.reason == "group":
+            return f"{when} by a TaskGroup in which a task had failed"
         where = f" at {request.place}" if request.place else ""
         if request.reason == "timeout":
             return f"{when} by the timeout that {self.name(request.by)} set{where}"
