@@ -71,6 +71,7 @@ def test_a_constant_named_like_an_option_is_pointed_out(invoke, script):
         ("pool_example", "Try `tracer step pool_example`"),
         ("diff pool_example", "diff needs two runs"),
         ("table gone.trace.jsonl", "cannot read gone.trace.jsonl"),
+        ("run pool_example input.txt", "arguments go after --"),
         ("run app.ts", "tracer.js"),
         ("run .", "Is a directory"),
     ],

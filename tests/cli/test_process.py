@@ -6,6 +6,7 @@ import resource
 import signal
 import subprocess
 import sys
+import termios
 from pathlib import Path
 
 import pytest
@@ -76,6 +77,16 @@ def test_a_long_recording_shows_progress_and_ctrl_c_shows_its_table(start, scrip
     process.send_signal(signal.SIGINT)
     assert "Ctrl-C" in process.communicate()[0]
     os.close(ours)
+
+
+def test_the_terminal_is_restored_after_a_program_that_changed_it(start, script):
+    ours, theirs = pty.openpty()
+    before = termios.tcgetattr(theirs)
+    path = script("import tty\ntty.setraw(0)\nprint('raw')\nwhile True:\n    pass")
+    assert start("run", path, stdin=theirs).communicate()[0] == "raw\n"
+    assert termios.tcgetattr(theirs) == before
+    os.close(ours)
+    os.close(theirs)
 
 
 def test_a_full_disk_leaves_the_old_trace_whole(tracer):

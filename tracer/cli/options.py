@@ -118,6 +118,8 @@ def _request(context: click.Context, options: dict[str, Any]) -> Request:
 
 
 class _ProgramCommand(click.Command):
+    allow_extra_args = True  # To be refused here, with advice.
+
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         """Sets aside what click cannot know: the program's flags, and its arguments."""
         end = args.index("--") if "--" in args else len(args)
@@ -141,9 +143,12 @@ class _ProgramCommand(click.Command):
             "own_flags": {flag: flag in (w.partition("=")[0] for w in kept) for flag in own},
         }
         try:
-            return super().parse_args(ctx, kept)
+            extra = super().parse_args(ctx, kept)
         except click.MissingParameter as error:
             if flags and isinstance(error.param, click.Argument):
                 advice = f"Put it before {next(iter(flags))}."
                 raise click.MissingParameter(advice, ctx, error.param) from None
             raise
+        if extra:
+            raise TracerError(f"{extra[0]!r} is unexpected. A program's arguments go after --")
+        return []

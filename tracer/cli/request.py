@@ -88,7 +88,7 @@ class Request(Struct, frozen=True):
 
             parts.append(following(self.schedule, strict=strict))
         # The program may move to another folder, and our own paths are relative.
-        with chdir("."), terminal.progress() as show:
+        with chdir("."), terminal.settings_restored(), terminal.progress() as show:
             if not echo:
                 steps = session.journal.events
                 session.journal.watchers.append(

@@ -1,12 +1,12 @@
 """What every command needs to talk to its user."""
 
 import io
+import os
 import shutil
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from enum import IntEnum
-from os import environ, times
 
 _QUIET_SECONDS = 1.0
 _REFRESH_SECONDS = 0.1
@@ -35,7 +35,24 @@ def write_utf8() -> None:
 
 def is_interactive() -> bool:
     is_terminal = all(stream and stream.isatty() for stream in (sys.stdin, sys.stdout))
-    return is_terminal and environ.get("TERM") != "dumb"
+    return is_terminal and os.environ.get("TERM") != "dumb"
+
+
+@contextmanager
+def settings_restored() -> Iterator[None]:
+    """A program that is stopped half-way may have turned echo or line editing off."""
+    if os.name != "posix" or not os.isatty(0):
+        yield
+        return
+    import termios
+
+    settings = termios.tcgetattr(0)
+    try:
+        yield
+    finally:
+        with suppress(termios.error):
+            if termios.tcgetattr(0) != settings:
+                termios.tcsetattr(0, termios.TCSANOW, settings)
 
 
 @contextmanager
@@ -59,4 +76,4 @@ def progress() -> Iterator[Callable[[str], None]]:
 
 def _now() -> float:
     """Real seconds. During a run, the `time` module tells virtual ones."""
-    return times().elapsed
+    return os.times().elapsed

@@ -14,7 +14,7 @@ from tracer.trace.rows import Row, Table
 from tracer.trace.rows.wording import job_words, task_name, wait_words
 from tracer.trace.state import State, Task
 
-_VALUE = 100
+_VALUE = 60
 _MOST_SHOWN = 8
 _MOST_JOBS = 200
 
