@@ -11,7 +11,7 @@ from tracer.trace.rows import Table
 from tracer.views.html import html_page
 
 CHROMIUM = next(filter(None, map(shutil.which, ["chromium", "chromium-browser", "chrome"])), None)
-HOSTILE = """</script><script>document.title='owned'</script><img src=x><!--$data"""
+HOSTILE = """</script><script>x()</script><img src=x><!--$data"""
 
 
 class Browser:

@@ -1,5 +1,6 @@
 """`tracer step`"""
 
+import gc
 from collections.abc import Sequence
 from functools import partial
 
@@ -34,6 +35,7 @@ def step(
     """
     trace = request.trace(source)
     if terminal.is_interactive():
+        gc.freeze()  # The steps stay to the end, so the collector need not walk them.
         again = None if is_saved(source) else partial(rerun, request, source)
         tui.step(trace, again, predict=predict, detail=detail, watch=watch)
     else:

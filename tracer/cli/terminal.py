@@ -65,7 +65,7 @@ def progress() -> Iterator[Callable[[str], None]]:
         if _now() >= due:
             due, is_shown = _now() + _REFRESH_SECONDS, True
             room = shutil.get_terminal_size().columns - 1
-            print(_ERASE_LINE, text[:room], sep="", end="", file=stream, flush=True)
+            print(_ERASE_LINE + text[:room], end="", file=stream, flush=True)
 
     try:
         yield show if stream.isatty() else lambda text: None
