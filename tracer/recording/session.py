@@ -17,7 +17,7 @@ from tracer.recording import parameters
 from tracer.recording.asyncio_face.part import asyncio_loop
 from tracer.recording.exclusive import exclusive
 from tracer.recording.findings.error import error_finding
-from tracer.recording.findings.limit import limit_finding
+from tracer.recording.findings.limit import INTERRUPTED, limit_finding
 from tracer.recording.findings.spin import spins
 from tracer.recording.heap.constants import encodable
 from tracer.recording.heap.heap import Heap
@@ -130,7 +130,7 @@ class Session:
     def run(self, *parts: Part) -> Trace:
         """Run the program once, with these parts besides the usual ones."""
         code = self._importer.compile_program()
-        process = Process([str(self.program.path), *self.argv], self.files)
+        process = Process([self.program.typed or str(self.program.path), *self.argv], self.files)
         capture = Capture(self.journal, self.limits.output, self._output_limit)
         self.journal.watchers.append(self._step_limit)
         self.journal.next_check = min(self.journal.next_check, self.limits.steps)
@@ -207,7 +207,7 @@ class Session:
                 print(error.code, file=sys.stderr)
             self.exit_status = 1 if has_message else int(error.code or 0) % 256
         elif isinstance(error, KeyboardInterrupt):
-            self.journal.halt(limit_finding(self, "stopped by Ctrl-C"))
+            self.journal.halt(limit_finding(self, INTERRUPTED))
         elif isinstance(error, TracerError) or (self.echo and isinstance(error, BrokenPipeError)):
             self.journal.findings.clear()
             self.journal.halt()

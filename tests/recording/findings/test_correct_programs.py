@@ -85,6 +85,40 @@ async def main():
     tasks = [create_task(beat) for beat in beats]
     await sleep(1)
 
+# heartbeats whose flag sits beside what they change
+class Link:
+    open, pings = True, 0
+    async def ping(self):
+        await sleep(0.3)
+        self.pings += 1
+async def keep(link):
+    while link.open:
+        await link.ping()
+async def count(state):
+    while not state["stop"]:
+        await sleep(0.3)
+        state["beats"] += 1
+async def main():
+    tasks = [create_task(keep(Link())), create_task(count({"stop": False, "beats": 0}))]
+    await sleep(1)
+
+# heartbeats that share a lock taken under a timeout
+async def beat(lock):
+    while True:
+        await wait_for(lock.acquire(), 5)
+        await sleep(1)
+        lock.release()
+async def other(lock):
+    while True:
+        async with lock:
+            await sleep(1)
+async def main():
+    lock = Lock()
+    first = create_task(beat(lock))
+    await sleep(0.1)
+    second = create_task(other(lock))
+    await sleep(0.1)
+
 # tasks that only wait to be shut down
 async def parked():
     try:

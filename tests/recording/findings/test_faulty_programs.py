@@ -5,6 +5,7 @@ import re
 import pytest
 
 from tests.recording.findings.samples import BOTH_WAYS, run, samples, stderr_of, whole
+from tracer.recording.session import Interrupted
 
 PROGRAMS = samples("""
 # a lock taken twice
@@ -273,6 +274,44 @@ async def main():
     task = create_task(flush([1, 2, 3]))
     await sleep(1.5)
 
+# a backlog cut off in a helper
+class Outbox:
+    pending = [1, 2, 3]
+    async def send_one(self):
+        await sleep(1)  # abandoned-task: flush was cut off
+        self.pending.pop()
+    async def flush(self):
+        while self.pending:
+            await self.send_one()
+async def main():
+    task = create_task(Outbox().flush())
+    await sleep(1.5)
+
+# a lock taken under a timeout and never released
+async def take(lock):
+    await wait_for(lock.acquire(), 1)
+async def main():
+    lock = Lock()
+    await create_task(take(lock))
+    await lock.acquire()  # deadlock: a lock that take took at script.py:3
+
+# a dead task beside a run that goes on for ever
+async def load():
+    raise OSError("down")
+async def main():
+    task, polls = create_task(load()), 0
+    while polls >= 0:
+        polls += await sleep(1, 1)  # limit: load died at script.py:3: OSError: down
+
+# a poll for a flag whose setter died
+flags = {"loaded": False}
+async def load():
+    flags["loaded"] = 1 / 0
+async def main():
+    task = create_task(load())
+    while not flags["loaded"]:  # busy-wait: load died at script.py:4: ZeroDivisionError
+        await sleep(1)
+
 # work left on a loop that is closed by hand
 async def save():
     await sleep(5)  # abandoned-task: save was cut off
@@ -410,6 +449,20 @@ def test_a_deadlock_under_a_heartbeat_stops_long_before_the_limit(script):
     assert len(trace) < 5_000
     waits = [task.wait.reason for task in trace.state_at(trace.findings[0].step).tasks]
     assert waits.count("lock") == 3
+
+
+def test_ctrl_c_says_who_was_waiting_before_asyncio_cancelled_them(script):
+    source = """
+        import signal
+        async def main():
+            get_running_loop().call_later(3, signal.raise_signal, signal.SIGINT)
+            await Queue().get()
+    """
+    with pytest.raises(Interrupted) as stop:
+        run(script, source)
+    [finding] = stop.value.trace.findings
+    assert (finding.kind, finding.line) == ("limit", 5)
+    assert "main waits at script.py:5 for an item from an empty queue, since 0s" in finding.evidence
 
 
 def test_an_earlier_finding_outlives_the_one_that_stops_the_run(script):

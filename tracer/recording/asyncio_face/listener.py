@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import asyncio
+import sys
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from tracer.loop.handles import Handle, TimerHandle
 from tracer.loop.patches import Patch
+from tracer.loop.tasks import NativeTask
 from tracer.recording.asyncio_face.jobs import Jobs
 from tracer.recording.asyncio_face.tasks import Tasks
 from tracer.recording.asyncio_face.watch import Watch
@@ -15,6 +17,7 @@ from tracer.recording.findings.blocking import Blocking
 from tracer.recording.findings.collection import Collection
 from tracer.recording.findings.deadlock import Deadlocks
 from tracer.recording.findings.leftovers import Leftovers
+from tracer.recording.findings.limit import INTERRUPTED, limit_finding
 from tracer.recording.findings.lost import Losses
 
 if TYPE_CHECKING:
@@ -33,6 +36,12 @@ def attach(session: Session, collection: Collection) -> Iterator[Patch]:
         leftovers.judge()
         tasks.is_shutting_down = True
 
+    def cancel_requested(task: NativeTask) -> None:
+        # On Ctrl-C, `asyncio.run` cancels the main task, after which nobody is left waiting.
+        if sys._getframe(2).f_code.co_name == "_on_sigint":
+            tasks.at_interrupt = limit_finding(session, INTERRUPTED)
+        tasks.cancel_requested(task)
+
     def script_ended() -> None:
         leftovers.judge()
         tasks.script_is_over = True
@@ -42,7 +51,7 @@ def attach(session: Session, collection: Collection) -> Iterator[Patch]:
         **jobs.shortcuts(),
         task_created=tasks.created,
         run_eagerly=tasks.run_eagerly,
-        cancel_requested=tasks.cancel_requested,
+        cancel_requested=cancel_requested,
         loop_started=tasks.loop_started,
         loop_stopped=tasks.loop_stopped,
         shutdown_began=shutdown_began,

@@ -140,6 +140,8 @@ class SharedLock(Holdable):
     _freed: Batch | None = None
 
     def take(self, task: TaskRecord | None, place: Place | None) -> None:
+        if task and task.principal:
+            task, place = task.principal, task.origin
         self.holder, self.since = task, place
         if (target := self.id) is not None:
             holder = Set(target, "holder", task and task.value)
@@ -195,6 +197,8 @@ class SharedSemaphore(Holdable):
             self.take(task, self._innermost(live._coro))
 
     def take(self, task: TaskRecord, place: Place | None) -> None:
+        if task.principal:
+            task, place = task.principal, task.origin
         self._holders.add(task)
         self._since.setdefault(task, []).append(place)
 
@@ -242,12 +246,13 @@ class SharedQueue(Shared):
     def join(self, task: TaskRecord) -> None:
         self._rosters[task.reason].add(task)
         if task.reason == "get":
-            task.has_item = False
+            (task.principal or task).has_item = False
 
     def leave(self, task: TaskRecord, live: Any, wake_up: Any) -> None:
         self._rosters[task.reason].remove(task)
 
     def taken(self, task: TaskRecord) -> None:
+        task = task.principal or task
         task.inbox, task.has_item = self, True
         self.owed[task] = self.owed.get(task, 0) + 1
 

@@ -52,6 +52,8 @@ class Failure(NamedTuple):
 class TaskRecord:
     # Defaults live in the class, as most tasks never need most of these.
     started = False
+    principal: TaskRecord | None = None
+    """For a task that is only a call of `acquire` or `get`, the task that it acts for."""
     is_librarys = False
     """Whether its coroutine is not the user's own."""
     job = 0
@@ -77,7 +79,7 @@ class TaskRecord:
     lost: Failure | None = None
     """Its exception, once asyncio has said that nobody will ever retrieve it."""
     is_explained = False
-    """Whether a deadlock names its exception as a cause."""
+    """Whether the finding of a hang names its exception as a cause."""
     inbox: SharedQueue | None = None
     """The queue that it last took an item from."""
     has_item = False

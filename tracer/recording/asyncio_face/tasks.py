@@ -16,11 +16,16 @@ from tracer.recording.asyncio_face.records import Cancellation, TaskRecord, Time
 from tracer.recording.asyncio_face.waits import Waits
 from tracer.recording.heap.constants import encodable
 from tracer.trace.events import SCRIPT, Call, Cancel, End, Outcome, Run, Spawn, Tick, Wait
+from tracer.trace.header import Finding
 
 if TYPE_CHECKING:
     from tracer.recording.session import Session
 
 _HOUSEKEEPING = ("shutdown_asyncgens", "shutdown_default_executor")
+_ERRANDS = [
+    f.__code__ for f in (asyncio.Lock.acquire, asyncio.Semaphore.acquire, asyncio.Queue.get)
+]
+"""Before Python 3.12, `wait_for` makes a task of any of these."""
 _SCRIPT_RUNS = Run(SCRIPT)
 
 
@@ -38,6 +43,8 @@ class Tasks:
         """The task that the script last ran a loop for."""
         self.ringing: Timer | None = None
         """The timer whose callback is running."""
+        self.at_interrupt: Finding | None = None
+        """Who was waiting when Ctrl-C came."""
         self.is_shutting_down = False
         self.script_is_over = False
         self.objects = SharedObjects(session)
@@ -70,6 +77,8 @@ class Tasks:
         self._add(Spawn(number, name if name.isascii() else encodable(name)))
         if not is_own:
             record.is_librarys = True
+            if type(coroutine) is CoroutineType and coroutine.cr_code in _ERRANDS:
+                record.principal = self.current
         self._named_by = record.spawned + 1
 
     def record(self, task: Any) -> TaskRecord | None:
@@ -168,7 +177,7 @@ class Tasks:
                 reason = "timeout" if self.ringing.is_timeout else ""
             elif _is_wait_for_giving_up():
                 reason = "timeout"
-            is_groups = not by and sys._getframe(2).f_globals is vars(asyncio.taskgroups)
+            is_groups = not by and sys._getframe(3).f_globals is vars(asyncio.taskgroups)
             why = "group" if is_groups else reason
             record.cancellation = Cancellation(record, by, place, why, self._scheduler.now)
             self._add(Cancel(record.number, reason))

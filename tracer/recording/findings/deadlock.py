@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from tracer.recording.asyncio_face.objects import Holdable, SharedQueue
 from tracer.recording.asyncio_face.records import TaskRecord
 from tracer.recording.findings import routine
-from tracer.recording.findings.lost import unseen_failures
+from tracer.recording.findings.lost import earlier_deaths
 from tracer.recording.findings.stuck import cycle_among, stuck_tasks
 from tracer.recording.findings.waiting import FOR_TASKS, Waiting
 from tracer.recording.findings.wording import Words, some
@@ -109,7 +109,15 @@ class Report:
         lines = [message, f"{place}: {place.code}", *waiting.lines(self._stuck, words)]
         causes = list(dict.fromkeys(self._causes()))
         step = max(each.step for each in self._stuck)
-        return place, [*lines, *some(iter(causes), len(causes))], step
+        return (
+            place,
+            [
+                *lines,
+                *earlier_deaths(session, self._tasks, words),
+                *some(iter(causes), len(causes)),
+            ],
+            step,
+        )
 
     def _culprit(self) -> TaskRecord:
         """The task whose line says most: one that waits on an object, not on another task."""
@@ -127,10 +135,6 @@ class Report:
     def _causes(self) -> Iterator[str]:
         """What went wrong earlier."""
         words = self._words
-        for task, failure in unseen_failures(self._session, self._tasks):
-            task.is_explained = True
-            where = f" at {failure.path[-1]}" if failure.path else ""
-            yield f"earlier, at {seconds(task.now)}, {words.name(task)} died{where}: {failure.text}"
         for shared in dict.fromkeys(task.shared for task in self._stuck):
             if isinstance(shared, Holdable):
                 for holder, since in shared.holds():

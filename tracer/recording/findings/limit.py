@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from tracer.recording.findings.waiting import Waiting
     from tracer.recording.session import Session
 
+INTERRUPTED = "stopped by Ctrl-C"
 _LONG_TICK = 2_000
 """Steps. A tick that has lasted this long is itself what keeps the run going."""
 _FOR_A_TURN = ("lock", "semaphore", "put", "barrier", "join")
@@ -28,10 +29,13 @@ def limit_finding(session: Session, message: str) -> Finding:
     """If some tasks can never go on, that says more than the limit does."""
     place, step = session.places.here() or _latest_line(session), session.journal.step
     tasks, words = session.tasks, Words(session)
+    if tasks and tasks.at_interrupt and message == INTERRUPTED:
+        return tasks.at_interrupt
     if not (tasks and tasks.live):
         return words.finding("limit", place, message, (), step)
 
     from tracer.recording.findings.deadlock import beside_timers
+    from tracer.recording.findings.lost import earlier_deaths
     from tracer.recording.findings.stuck import stuck_tasks
     from tracer.recording.findings.waiting import Waiting
 
@@ -51,6 +55,7 @@ def limit_finding(session: Session, message: str) -> Finding:
             message += f"; {words.name(task)} had been waiting here for {wait}"
         waiting.tasks.sort(key=lambda each: (each is not task, each.step))
     evidence += waiting.lines(waiting.tasks, words, timed=True)
+    evidence += earlier_deaths(session, tasks, words)
     evidence.append(f"the clock stood at {seconds(session.scheduler.now)}")
     return words.finding("limit", place, message, evidence, step)
 

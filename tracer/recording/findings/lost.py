@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 from tracer.recording.asyncio_face.records import FAILED_AT, Failure, TaskRecord, record_of
 from tracer.recording.findings.collection import Collection
 from tracer.recording.findings.error import origin_of
-from tracer.recording.findings.wording import Words, headline, shown
+from tracer.recording.findings.wording import Words, headline, shown, some
 from tracer.trace.display import seconds
 
 if TYPE_CHECKING:
@@ -56,13 +56,8 @@ class Losses:
         return True
 
     def sweep(self) -> None:
-        session = self._session
-        is_cut_short = any(f.kind != "error" for f in session.journal.findings) and (
-            not self._tasks.script_is_over
-        )
-        for task, failure in unseen_failures(session, self._tasks):
-            # Where the program was stopped, it might yet have looked at a task that it still has.
-            if not task.is_explained and (task.lost or not is_cut_short):
+        for task, failure in _unseen_failures(self._session, self._tasks):
+            if not task.is_explained:
                 self._report(task, failure)
             if live := task.task():
                 live._log_traceback = False
@@ -89,7 +84,18 @@ def failure_of(session: Session, error: BaseException) -> Failure:
     )
 
 
-def unseen_failures(session: Session, tasks: Tasks) -> list[tuple[TaskRecord, Failure]]:
+def earlier_deaths(session: Session, tasks: Tasks, words: Words) -> list[str]:
+    """Evidence for a hang. The tasks that it names get no finding of their own."""
+    lines = []
+    for task, failure in _unseen_failures(session, tasks):
+        task.is_explained = True
+        where = f" at {failure.path[-1]}" if failure.path else ""
+        when, who = seconds(task.now), words.name(task)
+        lines.append(f"earlier, at {when}, {who} died{where}: {failure.text}")
+    return [*map(words.portable, some(iter(lines), len(lines)))]
+
+
+def _unseen_failures(session: Session, tasks: Tasks) -> list[tuple[TaskRecord, Failure]]:
     """The tasks whose exception nobody has retrieved so far."""
     unseen = []
     for task in tasks.failed:

@@ -9,16 +9,17 @@ from __future__ import annotations
 import ast
 from collections.abc import Iterable, Iterator, Sequence
 
-from tracer.loop.spin_source import Loop, outline_of
+from tracer.loop.spin_source import Loop, Outline, outline_of
 from tracer.recording.places import Place
 from tracer.trace.header import Source
 
 _ENDLESS = frozenset({"count", "cycle", "repeat"})
+_LOOKS = frozenset({"wait", "is_set"})
 _Definition = ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda | ast.ClassDef
 
 
 def in_routine(stack: Sequence[Place]) -> bool:
-    return any(_is_routine(loop) for place in stack for loop in _loops_around(place))
+    return any(_is_routine(loop, place) for place in stack for loop in _loops_around(place))
 
 
 def is_polling(place: Place) -> bool:
@@ -29,7 +30,12 @@ def is_polling(place: Place) -> bool:
 
 def is_pause(place: Place) -> bool:
     """Whether the line comes between two passes of a routine, as its first or last statement."""
-    ends = (loop.body[end] for loop in _loops_around(place) if _is_routine(loop) for end in (0, -1))
+    ends = (
+        loop.body[end]
+        for loop in _loops_around(place)
+        if _is_routine(loop, place)
+        for end in (0, -1)
+    )
     return any(isinstance(end, ast.Expr) and _holds(end, place) for end in ends)
 
 
@@ -62,13 +68,16 @@ def _loops_around(place: Place) -> list[Loop]:
     return outline_of(place.source.text).loops_around(place.line)
 
 
-def _is_routine(loop: Loop) -> bool:
+def _is_routine(loop: Loop, place: Place) -> bool:
     if not isinstance(loop, ast.While) and _ENDLESS.isdisjoint(_names(loop.iter)):
         return False
     exits = list(_exits(loop, ()))
-    tests = {id(node) for guards in exits for guard in guards for node in ast.walk(guard)}
-    touched = _changed_or_used(loop, tests)
-    return all(guards and touched.isdisjoint(_read(guards)) for guards in exits)
+    conditions = [guard for guards in exits for guard in guards]
+    tests = {node for guard in conditions for node in ast.walk(guard)}
+    touched = _touched(loop, outline_of(place.source.text), tests)
+    # A name that is bound in a condition, as by `:=`, is new in each pass.
+    touched |= {_last_name(node.target) for node in tests if isinstance(node, ast.NamedExpr)}
+    return all(exits) and all(touched.isdisjoint(_read(guard)) for guard in conditions)
 
 
 def _exits(node: ast.AST, guards: tuple[ast.expr, ...]) -> Iterator[tuple[ast.expr, ...]]:
@@ -91,22 +100,44 @@ def _catches_cancellation(node: ast.AST) -> bool:
     return caught is not None and "CancelledError" in _names(caught)
 
 
-def _changed_or_used(loop: Loop, tests: set[int]) -> set[str]:
-    """What a loop's body assigns to, or calls a method of, such as `self.items`."""
+def _touched(loop: Loop, outline: Outline, tests: set[ast.AST]) -> set[str]:
+    """What a loop assigns to or calls a method of, itself or in the functions that it calls."""
     touched = set()
-    for node in ast.walk(loop):
-        if isinstance(getattr(node, "ctx", None), ast.Store | ast.Del):
-            touched.add(ast.unparse(node.value if isinstance(node, ast.Subscript) else node))
-        elif isinstance(node, ast.Call) and isinstance(node.func, ast.Attribute):
-            only_looks = id(node) in tests or node.func.attr in ("wait", "is_set")
-            if not only_looks:
-                touched.add(ast.unparse(node.func.value))
-    return touched - {"self", "asyncio"}
+    todo: list[ast.AST] = [loop]
+    seen = set(todo)
+    while todo:
+        code = todo.pop()
+        for node in (each for each in ast.walk(code) if each not in tests):
+            if isinstance(node, ast.Global | ast.Nonlocal):
+                touched.update(node.names)
+            elif isinstance(getattr(node, "ctx", None), ast.Store | ast.Del):
+                if code is loop or not isinstance(node, ast.Name):
+                    touched.add(_last_name(node))
+            elif isinstance(node, ast.Call):
+                if isinstance(node.func, ast.Attribute) and node.func.attr not in _LOOKS:
+                    touched.add(_last_name(node.func.value))
+                called = set(outline.definitions.get(_last_name(node.func), ())) - seen
+                seen |= called
+                todo += called
+    return touched - {"", "self", "asyncio"}
 
 
-def _read(guards: Iterable[ast.expr]) -> set[str]:
-    nodes = (node for guard in guards for node in ast.walk(guard))
-    return {ast.unparse(node) for node in nodes if isinstance(node, ast.Name | ast.Attribute)}
+def _read(node: ast.AST) -> Iterator[str]:
+    """What a condition depends on: `open` for `link.open`, and `queue` for `queue.empty()`."""
+    if isinstance(node, ast.Call) and isinstance(node.func, ast.Attribute):
+        yield _last_name(node.func.value)
+    elif isinstance(node, ast.Name | ast.Attribute | ast.Subscript):
+        yield _last_name(node)
+    else:
+        for child in ast.iter_child_nodes(node):
+            yield from _read(child)
+
+
+def _last_name(node: ast.AST) -> str:
+    if isinstance(node, ast.Subscript):
+        key = node.slice.value if isinstance(node.slice, ast.Constant) else None
+        return key if isinstance(key, str) else _last_name(node.value)
+    return node.id if isinstance(node, ast.Name) else getattr(node, "attr", "")
 
 
 def _names(code: ast.AST) -> set[str]:

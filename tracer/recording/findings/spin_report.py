@@ -101,7 +101,12 @@ class _Spin:
         if len(lines) > 1 and self._session.recording:
             passes += ", on lines " + ", ".join(some(map(str, lines), len(lines)))
         where = Place(self._session.sources[place.file], place.line, "")
-        return Words(self._session).finding(kind, where, message, [passes, *evidence], step)
+        words = Words(self._session)
+        if tasks := self._session.tasks:
+            from tracer.recording.findings.lost import earlier_deaths
+
+            evidence += earlier_deaths(self._session, tasks, words)
+        return words.finding(kind, where, message, [passes, *evidence], step)
 
     def _place(self) -> ev.Line:
         if self._sample.line:

@@ -45,6 +45,8 @@ class Waiting:
         self._stacks: dict[TaskRecord, list[Place]] = {}
         if self.running:
             self._stacks[self.running] = session.places.running()
+        self._is_pause = cache(routine.is_pause)
+        self._awaits_cancellation = cache(routine.awaits_cancellation)
         self._holders = cache(_holders)
         self._in_routine = cache(routine.in_routine)
 
@@ -99,16 +101,17 @@ class Waiting:
 
     def is_idle(self, task: TaskRecord) -> bool:
         """Whether it has no work in hand, as a heartbeat or a worker with an empty queue."""
-        stack = self.stack(task)
-        if self.is_waiting_for_work(task) or not stack:
+        stack, awaited = self.stack(task), self.awaited_by(task)
+        asks_for_work = len(awaited) == 1 and awaited[0].principal and awaited[0].reason == "get"
+        if self.is_waiting_for_work(task) or asks_for_work or not stack:
             return True
         if task.reason == "timer" and (
-            task.delay >= _AS_GOOD_AS_FOR_EVER or routine.awaits_cancellation(stack[-1])
+            task.delay >= _AS_GOOD_AS_FOR_EVER or self._awaits_cancellation(stack[-1])
         ):
             return True
         if not self.in_routine(task) or (task.inbox and task.inbox.size):
             return False
-        return not task.has_item or (task.reason == "timer" and routine.is_pause(stack[-1]))
+        return not task.has_item or (task.reason == "timer" and self._is_pause(stack[-1]))
 
     def object_of(self, task: TaskRecord, words: Words) -> str:
         """Finishes the sentence "It waits for"."""

@@ -34,9 +34,9 @@ class Words:
     def finding(
         self, kind: FindingKind, place: Place, message: str, evidence: Iterable[str], step: int
     ) -> Finding:
-        lines = tuple(map(self._portable, evidence))
+        lines = tuple(map(self.portable, evidence))
         step = min(step, self._session.journal.step)
-        return Finding(kind, place.source.path, place.line, self._portable(message), lines, step)
+        return Finding(kind, place.source.path, place.line, self.portable(message), lines, step)
 
     def name(self, task: TaskRecord | None) -> str:
         return self._names.get(task.number, "a task") if task else "a callback"
@@ -68,7 +68,7 @@ class Words:
         header = Header("", tuple(session.sources), tuple(session.hooks.functions))
         return Trace(header, session.journal.events[:named_by]).task_names
 
-    def _portable(self, text: str) -> str:
+    def portable(self, text: str) -> str:
         """The same on any machine and in any run, and safe to print."""
         if len(root := str(self._session.program.root)) > 1:
             text = text.replace(f"{root}/", "")
