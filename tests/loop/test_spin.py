@@ -4,7 +4,7 @@ from textwrap import dedent, indent
 
 import pytest
 
-from tracer.loop import spin
+from tracer.loop.spins import polls
 from tracer.recording.limits import Limits
 from tracer.recording.session import Session
 
@@ -202,7 +202,7 @@ def test_a_poll_lets_its_timer_fire_at_the_same_tick_recorded_or_not(script, bod
 def test_work_takes_no_time(script, body, record):
     trace = run(script, body, record)
     assert (trace.output, trace.findings) == ("0\n", [])
-    assert trace.state_at(-1).tick > 3 * spin.FIRST_GAP
+    assert trace.state_at(-1).tick > 3 * polls.FIRST_GAP
 
 
 def test_a_tally_is_judged_by_the_file_as_it_is_now(script):
@@ -224,7 +224,7 @@ def test_a_spin_that_looks_like_work_still_lets_a_timer_fire_in_the_end(script):
         print(len(seen))
     """
     turns = int(run(script, body, record=False).output.split()[0])
-    assert 0.3e9 / spin.TURN_COST <= turns < 1.1 * 0.3e9 / spin.TURN_COST
+    assert 0.3e9 / polls.TURN_COST <= turns < 1.1 * 0.3e9 / polls.TURN_COST
 
 
 def test_an_immediate_poll_with_a_tally_lets_an_interval_beat(record):
@@ -243,7 +243,7 @@ def test_an_immediate_poll_with_a_tally_lets_an_interval_beat(record):
         poll()
     """)
     assert (trace.state_at(-1).clock, trace.findings) == (5, [])
-    assert 2 * spin.FIRST_GAP <= int(trace.output) < 4 * spin.FIRST_GAP
+    assert 2 * polls.FIRST_GAP <= int(trace.output) < 4 * polls.FIRST_GAP
 
 
 def test_a_look_runs_none_of_the_programs_code_and_keeps_nothing_alive(script):

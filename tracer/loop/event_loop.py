@@ -13,12 +13,12 @@ from functools import partial
 from typing import Any, cast
 from weakref import WeakKeyDictionary
 
-from tracer.loop.asyncio_patches import ASYNCIO_PATCHES
 from tracer.loop.clock import Clock, nanoseconds
 from tracer.loop.handles import DebugHandle, DebugTimerHandle, Handle, TimerHandle
 from tracer.loop.observer import Halt, Observer
 from tracer.loop.outside import here
-from tracer.loop.outside_patches import OUTSIDE_PATCHES
+from tracer.loop.patches.order import ASYNCIO_PATCHES
+from tracer.loop.patches.outside import OUTSIDE_PATCHES
 from tracer.loop.scheduler import SECOND, Scheduler
 from tracer.loop.selector_loop import SelectorLoop
 from tracer.loop.tasks import Future, NativeFuture, NativeTask, Serials, Task, all_tasks

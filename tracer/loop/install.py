@@ -7,15 +7,16 @@ import sys
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
+from types import FunctionType
 from typing import TYPE_CHECKING, Any
 
-from tracer.loop.asyncio_patches import ASYNCIO_PATCHES
 from tracer.loop.clock import READING, UPTIME, Clock
 from tracer.loop.outside import here
-from tracer.loop.outside_patches import OUTSIDE_PATCHES
-from tracer.loop.patches import Patch, Patches
+from tracer.loop.patches.clocks import TIME_PATCHES, collections_timed_for_real, virtual_wall_clock
+from tracer.loop.patches.order import ASYNCIO_PATCHES
+from tracer.loop.patches.outside import OUTSIDE_PATCHES
+from tracer.loop.patches.patching import Patch, Patches
 from tracer.loop.scheduler import SECOND, Scheduler
-from tracer.loop.time_patches import TIME_PATCHES, collections_timed_for_real, virtual_wall_clock
 
 if TYPE_CHECKING:
     from tracer.loop.event_loop import EventLoop
@@ -128,14 +129,15 @@ def _loops() -> Iterator[Patch]:
     """Every way to a loop leads through the policy, so a program is given one of its own."""
     events = sys.modules["asyncio.events"]
     name = "_get_event_loop_policy" if sys.version_info >= (3, 14) else "get_event_loop_policy"
-    original = getattr(events, name)
+    function = getattr(events, name)
+    original = FunctionType(function.__code__, vars(events))
 
     def get_policy() -> object:
         return _Policy(program, original) if (program := _installed.program) else original()
 
-    yield events, name, get_policy
-    if sys.version_info < (3, 14):
-        yield sys.modules["asyncio"], name, get_policy
+    # asyncio's C half keeps the function itself, so its body is replaced and not its name.
+    yield events, "_get_tracer_policy", get_policy
+    yield function, "__code__", (lambda: globals()["_get_tracer_policy"]()).__code__
 
 
 def _random() -> Iterator[Patch]:

@@ -10,7 +10,7 @@ from typing import Literal, Protocol, TypeAlias
 
 from tracer.loop.observer import Observer
 from tracer.loop.outside import Outside
-from tracer.loop.spin import PollDetector
+from tracer.loop.spins.polls import PollDetector
 
 QueueName: TypeAlias = Literal["next-tick", "microtasks", "ready", "timers", "immediates"]
 

@@ -18,14 +18,14 @@ from tracer.recording.asyncio_face.part import asyncio_loop
 from tracer.recording.exclusive import exclusive
 from tracer.recording.findings.error import error_finding
 from tracer.recording.findings.limit import INTERRUPTED, limit_finding
-from tracer.recording.findings.spin import spins
+from tracer.recording.findings.spins.watcher import spins
 from tracer.recording.heap.constants import encodable
 from tracer.recording.heap.heap import Heap
 from tracer.recording.hooks.objects import Hooks
 from tracer.recording.hooks.switch import Idle, OtherThread, Switch
 from tracer.recording.importer import Importer
 from tracer.recording.journal import Journal
-from tracer.recording.js_tasks import javascript
+from tracer.recording.js_face.part import javascript
 from tracer.recording.limits import Limits
 from tracer.recording.namesakes import namesakes
 from tracer.recording.output import Capture

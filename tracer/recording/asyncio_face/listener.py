@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from tracer.loop.handles import Handle, TimerHandle
-from tracer.loop.patches import Patch
+from tracer.loop.patches.patching import Patch
 from tracer.loop.tasks import NativeTask
 from tracer.recording.asyncio_face.jobs import Jobs
 from tracer.recording.asyncio_face.tasks import Tasks

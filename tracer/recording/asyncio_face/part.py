@@ -8,7 +8,7 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from tracer.loop.install import installed
-from tracer.loop.patches import Patch, Patches
+from tracer.loop.patches.patching import Patch, Patches
 from tracer.recording.findings.collection import Collection
 from tracer.recording.findings.unawaited import Unawaited
 from tracer.trace.header import Outside

@@ -13,7 +13,7 @@ from sys import _getframe
 from threading import get_ident
 from typing import TYPE_CHECKING, Any
 
-from tracer.loop.patches import Patch
+from tracer.loop.patches.patching import Patch
 from tracer.loop.tasks import Future, GatheringFuture, NativeFuture
 from tracer.recording.asyncio_face.objects import KINDS, SharedObjects
 from tracer.recording.asyncio_face.records import FAILED_AT

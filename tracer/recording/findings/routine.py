@@ -9,7 +9,7 @@ from __future__ import annotations
 import ast
 from collections.abc import Iterable, Iterator, Sequence
 
-from tracer.loop.spin_source import Loop, Outline, outline_of
+from tracer.loop.spins.source import Loop, Outline, outline_of
 from tracer.recording.places import Place
 from tracer.trace.header import Source
 

@@ -14,7 +14,7 @@ from typing import Any
 
 from tracer.loop.clock import Clock, package_of
 from tracer.loop.outside import here, real_sleep
-from tracer.loop.patches import Patch, Patches
+from tracer.loop.patches.patching import Patch, Patches
 from tracer.loop.scheduler import SECOND
 
 _REAL_TIME_PACKAGES = frozenset(

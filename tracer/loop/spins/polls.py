@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from tracer.loop.scheduler import Scheduler
-    from tracer.loop.spin_state import Fingerprint
+    from tracer.loop.spins.fingerprint import Fingerprint
 
 FIRST_GAP = 60
 """Turns between two looks. Like the next two, it is a multiple of a short poll's length."""
@@ -69,7 +69,7 @@ class PollDetector:
 
     def _is_polling(self) -> bool:
         """In a crowd, work nearly always shows in the first few jobs, so those come first."""
-        from tracer.loop.spin_state import fingerprint
+        from tracer.loop.spins.fingerprint import fingerprint
 
         queues = self._scheduler.queues.values()
         ready = [job for queue in queues for job in queue if not job._cancelled]
@@ -92,7 +92,7 @@ class PollDetector:
 
 
 def _differ_only_in_tallies(state: Fingerprint, earlier: Fingerprint) -> bool:
-    from tracer.loop.spin_source import tallies
+    from tracer.loop.spins.source import tallies
 
     if state.shape != earlier.shape or len(state.numbers) != len(earlier.numbers):
         return False

@@ -6,7 +6,7 @@ import ast
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from tracer.loop.spin_source import outline_of
+from tracer.loop.spins.source import outline_of
 from tracer.recording.findings.wording import Words, some
 from tracer.recording.places import Place
 from tracer.trace import events as ev
@@ -18,8 +18,8 @@ from tracer.trace.state import Task
 from tracer.trace.values import TaskRef
 
 if TYPE_CHECKING:
-    from tracer.recording.findings.spin import Sample
-    from tracer.recording.findings.spin_cycle import Cycle
+    from tracer.recording.findings.spins.cycle import Cycle
+    from tracer.recording.findings.spins.watcher import Sample
     from tracer.recording.session import Session
 
 

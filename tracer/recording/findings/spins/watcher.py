@@ -22,8 +22,8 @@ from tracer.recording.tasks import JobRecorder
 from tracer.trace import events as ev
 
 if TYPE_CHECKING:
-    from tracer.loop.spin_state import Fingerprint
-    from tracer.recording.findings.spin_cycle import Cycle
+    from tracer.loop.spins.fingerprint import Fingerprint
+    from tracer.recording.findings.spins.cycle import Cycle
     from tracer.recording.session import Session
 
 _NARROWEST_WINDOW = 300
@@ -69,7 +69,7 @@ class _Watcher:
             journal.next_check = min(journal.next_check, self._next_look)
 
     def _investigate(self) -> None:
-        from tracer.recording.findings.spin_cycle import Cycle
+        from tracer.recording.findings.spins.cycle import Cycle
 
         step = len(self._events)
         if not self._cycle:
@@ -94,7 +94,7 @@ class _Watcher:
             and (step - first.step) % len(cycle) == 0
             and cycle.start_in(self._events) < first.step
         ):
-            from tracer.recording.findings.spin_report import spin_finding
+            from tracer.recording.findings.spins.report import spin_finding
 
             if finding := spin_finding(self._session, cycle, first, sample):
                 self._session.journal.halt(finding)
@@ -142,7 +142,7 @@ class _Watcher:
         frame: FrameType | None = None,
         line: ev.Line | None = None,
     ) -> Sample:
-        from tracer.loop.spin_state import fingerprint
+        from tracer.loop.spins.fingerprint import fingerprint
 
         session, step = self._session, len(self._events)
         focus = cycle.names(session.sources) if session.recording else None

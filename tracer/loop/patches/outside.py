@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from tracer.loop.clock import package_of
 from tracer.loop.outside import here
-from tracer.loop.patches import Patch, Patches
+from tracer.loop.patches.patching import Patch, Patches
 
 if TYPE_CHECKING:
     from subprocess import Popen

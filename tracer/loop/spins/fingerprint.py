@@ -18,9 +18,9 @@ from io import StringIO
 from itertools import chain, count, islice
 from typing import Any
 
-from tracer.loop.spin_origin import Origin, is_a, origin_of, origin_of_type
-from tracer.loop.spin_peek import UNKNOWN, attributes_of, hidden_state, variables_of
-from tracer.loop.spin_source import Names, Site
+from tracer.loop.spins.origin import Origin, is_a, origin_of, origin_of_type
+from tracer.loop.spins.peek import UNKNOWN, attributes_of, hidden_state, variables_of
+from tracer.loop.spins.source import Names, Site
 
 _TEXT = (str, bytes, bool, type(None))
 _NUMBERS = (int, float, complex)

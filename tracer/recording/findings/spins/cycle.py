@@ -7,7 +7,7 @@ from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import count
 
-from tracer.loop.spin_source import Loop, Names, outline_of
+from tracer.loop.spins.source import Loop, Names, outline_of
 from tracer.trace import events as ev
 from tracer.trace.header import Source
 from tracer.trace.values import Tagged, Value

@@ -13,9 +13,9 @@ from tracer.js.observer import PromiseObserver
 from tracer.js.promise import Promise, Reaction
 from tracer.js.realm import Job, running_on
 from tracer.js.timers import Callback, Immediate, Timeout
+from tracer.recording.findings.rejections import Rejections
 from tracer.recording.heap.compare import refresh
 from tracer.recording.heap.constants import encodable
-from tracer.recording.js_rejections import Rejections
 from tracer.recording.tasks import name_of
 from tracer.trace.events import End, Run, Spawn, Wait
 from tracer.trace.values import TaskRef, Value

@@ -6,7 +6,7 @@ import sys
 from collections.abc import Collection, Iterable, Iterator
 from typing import Any
 
-from tracer.loop.patches import Patch, Patches
+from tracer.loop.patches.patching import Patch, Patches
 
 
 def _set_in_given_order(items: Iterable[object] | None = None) -> Collection[object]:

@@ -1,0 +1,1 @@
+"""What a run replaces in the standard library."""

@@ -1,0 +1,1 @@
+"""`starvation` and `busy-wait`."""
