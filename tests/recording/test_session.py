@@ -172,3 +172,108 @@ def test_the_same_bytes_in_any_process_under_any_hash_seed(tmp_path):
 def test_the_wall_clock_can_be_pinned(record):
     source = "import datetime\nprint(datetime.datetime.now(datetime.UTC).date())"
     assert record(source, epoch=86_400).output == "1970-01-02\n"
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        "sys.stdout = io.TextIOWrapper(sys.stdout.buffer, encoding='utf-8')",
+        "sys.stdout = io.TextIOWrapper(sys.stdout.detach(), encoding='utf-8')",
+        "sys.stdout = io.StringIO(); print('hidden'); sys.stdout = sys.__stdout__",
+        "print(sys.stdout.mode, sys.stdout.buffer.mode, sys.stderr is sys.__stderr__)",
+        "logging.root.addHandler(MemoryHandler(9, target=logging.StreamHandler(sys.stdout)))",
+    ],
+)
+def test_output_is_kept_however_the_program_arranges_it(record, plain_output, change):
+    source = f"""
+        import io, logging, sys
+        from logging.handlers import MemoryHandler
+        {change}
+        print("printed")
+        logging.warning("logged")
+    """
+    trace = record(source)
+    assert (trace.output, trace.findings) == (plain_output(source), [])
+
+
+def test_the_scripts_name_is_as_it_was_typed(script, monkeypatch):
+    monkeypatch.chdir(script("import sys\nprint(sys.argv)").parent)
+    assert tracer.record("./script.py").output == "['./script.py']\n"
+
+
+@pytest.mark.parametrize(
+    "start",
+    [
+        "loop = asyncio.new_event_loop(); asyncio.set_event_loop(loop)",
+        pytest.param(
+            "loop = asyncio.get_event_loop()",
+            marks=pytest.mark.skipif(sys.version_info >= (3, 14), reason="it makes no loop"),
+        ),
+    ],
+)
+def test_the_current_loop_is_ours_outside_a_coroutine_too(record, start):
+    trace = record(f"""
+        import asyncio, time, warnings
+        warnings.simplefilter("ignore", DeprecationWarning)
+        {start}
+        began = time.monotonic()
+        waits = [asyncio.ensure_future(asyncio.sleep(2)), asyncio.gather(asyncio.sleep(1))]
+        print({{asyncio.get_event_loop(), asyncio.Future().get_loop()}} == {{loop}})
+        loop.run_until_complete(asyncio.wait(waits))
+        print(round(time.monotonic() - began))
+    """)
+    assert (trace.output, trace.findings) == ("True\n2\n", [])
+
+
+def test_a_program_may_swap_the_loop_policy(record, plain_output):
+    source = """
+        import asyncio, warnings
+        warnings.simplefilter("ignore", DeprecationWarning)
+        class Mine(asyncio.DefaultEventLoopPolicy): ...
+        old = asyncio.get_event_loop_policy()
+        print(isinstance(old, Mine), type(asyncio.events._event_loop_policy).__name__)
+        for policy in (Mine(), old, Mine()):
+            asyncio.set_event_loop_policy(policy)
+            print(asyncio.run(asyncio.sleep(0, isinstance(asyncio.get_event_loop_policy(), Mine))))
+    """
+    assert record(source).output == record(source).output == plain_output(source)
+
+
+@pytest.mark.parametrize(
+    "wait",
+    [
+        "threading.Event().wait(0.02)",
+        "queue.Queue().get(timeout=0.02)",
+        "select.select([a], [], [], 0.02)",
+        "selector.select(0.02)",
+        "a.settimeout(0.02); a.recv(1)",
+    ],
+)
+def test_a_blocking_wait_that_runs_out_moves_the_clock(record, wait):
+    trace = record(f"""
+        import contextlib, queue, select, selectors, socket, threading, time
+        a, b = socket.socketpair()
+        with a, b, selectors.DefaultSelector() as selector:
+            began = time.time()
+            with contextlib.suppress(queue.Empty, TimeoutError):
+                {wait}
+            print(0.01 < time.time() - began < 0.021)
+    """)
+    assert (trace.output, trace.header.outside) == ("True\n", None)
+
+
+def test_the_end_waits_for_a_pools_work_and_a_threads_threads(record):
+    trace = record("""
+        import threading, time
+        from concurrent.futures import ThreadPoolExecutor
+
+        def later(*then):
+            time.sleep(0.02)
+            if then:
+                threading.Thread(target=later, args=then[1:]).start()
+            else:
+                print("last")
+
+        ThreadPoolExecutor().submit(later, 1, 2)
+    """)
+    assert trace.output == "last\n"

@@ -245,3 +245,18 @@ def test_state_at_every_line_is_what_python_had(folder, body):
 def test_heaps_with_many_equal_items(folder, items, operations):
     pushes = [f"heapq.heappush(heap, {item})" for item in items]
     check(folder, pushes + [f"heapq.heap{operation})" for operation in operations])
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        ["od[True] = 1", "od['z'] = 1", "od.move_to_end(1)"],
+        ["s.add(1.0)", "s &= {True}", "s.symmetric_difference_update([3.0, 3])"],
+        ["xs += (1 // z for z in (1, 0))", "counts['z'] = None", "counts += Counter('bc')"],
+        ["pair[1] |= {'z': 0}", "y = ys[9] = [1]"],
+        ["q.append(box)", "box.n = q"],
+    ],
+    ids=["equal key", "equal member", "in place, halfway", "store fails", "cycle in a deque"],
+)
+def test_rare_cases(folder, body):
+    check(folder, body)

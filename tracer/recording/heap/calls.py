@@ -52,16 +52,16 @@ class Calls:
                 wrapper = self._wrappers.get(id(callee))
                 return wrapper or (callee if trust.only_reads(owner.__name__, name) else None)
             if name in MUTATORS:
-                return partial(self._on_owner, callee, name)
+                return MethodType(self._on_owner, callee)
             return None if "into" in name else callee
         if cls is MethodType:
             function = callee.__func__
-            if function is Counter.update or function is Counter.subtract:
-                return partial(self._on_owner, callee, "count")
-            if type(function) is not FunctionType:
-                return None
             if self._heap.is_traced(function):
                 return callee
+            if function is Counter.update or function is Counter.subtract:
+                return MethodType(self._on_owner, callee)
+            if type(function) is not FunctionType:
+                return None
             shadow = self._heap.find(callee.__self__)
             inherits = shadow and shadow.kind.read and not shadow.kind.is_view
             return None if inherits or not self._is_harmless(function) else callee
@@ -126,8 +126,9 @@ class Calls:
             return True
         return trust.only_reads(function.__globals__.get("__name__"), function.__name__)
 
-    def _on_owner(self, method: Any, name: str, /, *args: object, **options: object) -> object:
+    def _on_owner(self, method: Any, /, *args: object, **options: object) -> object:
         heap, obj = self._heap, method.__self__
+        name = "count" if type(method) is MethodType else method.__name__
         shadow = heap.find(obj)
         if shadow and shadow.kind.base and len(shadow.content) != shadow.kind.base.__len__(obj):
             compare(heap, shadow, obj)
@@ -170,7 +171,7 @@ class Calls:
         except BaseException as error:
             hide_frame(error)
             raise
-        self._on_owner(items.insert, "insert", index, item)
+        self._on_owner(items.insert, index, item)
 
     def _mapping(self, cls: Any, /, *args: object, **options: object) -> object:
         """`map` and `filter` change nothing themselves, so all depends on their function."""

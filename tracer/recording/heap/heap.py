@@ -8,6 +8,7 @@ from collections.abc import Callable, Container, Iterable
 from dataclasses import replace
 from functools import partial
 from itertools import count
+from math import inf
 from types import FunctionType, MethodType, SimpleNamespace
 from typing import Any
 
@@ -47,7 +48,6 @@ class Heap:
         self.epoch = 0
         """Goes up whenever untraced code may have run."""
         self.limits = limits
-        self._longest = limits.text
         self._room = limits.steps * _ROOM_PER_STEP
         self._budget = limits.items
         self._left = limits.text
@@ -87,7 +87,7 @@ class Heap:
         elif cls is str:
             if len(obj) <= HEAD and obj.isascii():
                 return obj  # type: ignore[no-any-return]
-        elif obj is None or cls is bool:
+        elif obj is None or cls is bool or (cls is float and -inf < obj < inf):
             return obj  # type: ignore[no-any-return]
         elif (reference := self._shadows.get(id(obj))) and (shadow := reference()):
             return shadow
@@ -120,11 +120,13 @@ class Heap:
         entries = kind.read(obj) if kind.read else []
         if kind.shape == "set":
             entries.sort(key=lambda entry: self._order(entry[0]))
-        key, capture = self.key, self.capture
-        held = [(key(name), capture(value)) for name, value in entries]
-        shadow.ambiguous = kind.shape != "object" and len({value_of(k) for k, _ in held}) < len(
-            held
-        )
+        held: list[tuple[Held, Held]] = []
+        may_read_alike = False
+        for name, value in entries:
+            key = self.key(name)
+            may_read_alike |= key is not name
+            held.append((key, self.capture(value)))
+        shadow.ambiguous = may_read_alike and len({value_of(key) for key, _ in held}) < len(held)
         return _told_apart(held) if shadow.ambiguous else held
 
     def in_order(self, members: Iterable[object]) -> Iterable[object]:
@@ -195,15 +197,10 @@ class Heap:
         return lambda _: Opaque(f"<{kind.name}>")
 
     def _constant(self, writer: constants.Writer, obj: object) -> Held:
-        value = writer(obj, self._longest)
+        value = writer(obj, self.limits.text if self._room > 0 else min(self.limits.text, HEAD))
         if type(value) is str:
-            self._spend(len(value))
+            self._room -= len(value)
         return value
-
-    def _spend(self, size: int) -> None:
-        self._room -= size
-        if self._room < 0:
-            self._longest = min(self._longest, HEAD)
 
     def _definition(self, writer: constants.Writer, obj: Any) -> Held:
         if type(obj) is FunctionType:
@@ -211,7 +208,7 @@ class Heap:
                 return self._new(definition(f"function {obj.__name__}"), obj)
         elif of_class(obj, "__module__") in self.modules and not constants.writer_for(obj):
             return self._new(definition(f"class {of_class(obj, '__name__')}"), obj)
-        return writer(obj, self._longest)
+        return self._constant(writer, obj)
 
     def _tuple(self, kind: Kind, obj: tuple[object, ...]) -> Held:
         if tuple.__len__(obj) > _LONGEST_INLINE_TUPLE:
@@ -279,7 +276,7 @@ class Heap:
                 return constants.cut_container(obj, kind.base)
             return Opaque(f"<{kind.name} …>")
         self._budget -= size + _OBJECT_ITEMS
-        self._spend(size * _ITEM_BYTES)
+        self._room -= size * _ITEM_BYTES
         shadow = Shadow(next(self.numbers), kind)
         self.adopt(obj, shadow)
         self.has_defaults |= kind.fills_itself
@@ -296,17 +293,15 @@ class Heap:
         return shadow
 
     def _read(self, shadow: Shadow, obj: object) -> None:
-        kind = shadow.kind
+        kind, capture = shadow.kind, self.capture
+        items: list[Any] = []
         if kind.shape == "list" and kind.read:
-            held = list(map(self.capture, kind.read(obj)))
-            shadow.content.extend(held)
-            items = values_of(held)
-        else:
-            edits = [edit for entry in self.entries(shadow, obj) if (edit := shadow.put(*entry))]
-            if kind.shape == "set":
-                items = [edit.key for edit in edits]
-            else:
-                items = [part for edit in edits for part in (edit.key, edit.value)]
+            shadow.content.extend(map(capture, kind.read(obj)))
+            items = values_of(shadow.content)
+        elif kind.read:
+            for key, held in self.entries(shadow, obj):
+                if edit := shadow.put(key, held):
+                    items += (edit.key,) if kind.shape == "set" else (edit.key, edit.value)
         self.add(New(shadow.id, kind.shape, kind.name, items))
 
 

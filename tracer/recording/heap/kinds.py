@@ -54,13 +54,14 @@ class Kind:
 
 
 UNSET = object()
+_OF_CLASS = dict(vars(type))
 TRACEBACK = vars(BaseException)["__traceback__"]
 
 
 def of_class(cls: Any, name: str) -> Any:
     """A class's own `__name__`, `__module__`, `__dict__` or `__mro__`, whatever its metaclass."""
     try:
-        return vars(type)[name].__get__(cls)
+        return _OF_CLASS[name].__get__(cls)
     except AttributeError:
         return ""
 
@@ -142,8 +143,10 @@ class _Attributes:
         }
 
     def all(self, obj: object) -> Entries:
-        slots = [(name, self.one(obj, name)) for name in self._slots]
-        entries: Entries = [(name, value) for name, value in slots if value is not UNSET]
+        entries: Entries = []
+        for name in self._slots:
+            if (value := self.one(obj, name)) is not UNSET:
+                entries.append((name, value))
         if self._has_dict:
             entries += _entries(object.__getattribute__(obj, "__dict__"))
         return entries

@@ -4,7 +4,7 @@ The real operation has already run. Each function here looks only where it can h
 something, and returns None where it cannot tell. Then the whole container is compared.
 """
 
-from collections import deque
+from collections import OrderedDict, deque
 from collections.abc import Callable, Iterable
 from itertools import islice
 from typing import Any
@@ -88,7 +88,8 @@ _append_to_deque = _adding(left=False, many=False)
 
 
 def _append(heap: Heap, shadow: Shadow, obj: Any, args: tuple[Any, ...], result: object) -> Edits:
-    if shadow.kind.base is list:
+    base = shadow.kind.base
+    if base is list or (base is deque and deque.__len__(obj) > len(shadow.content)):
         return [shadow.append(heap.capture(args[0]))]
     return _append_to_deque(heap, shadow, obj, args, result)
 
@@ -255,6 +256,8 @@ def _move_to_end(heap: Heap, shadow: Shadow, obj: Any, args: tuple[Any, ...], _:
     last = args[-1].get("last") if type(args[-1]) is dict else len(args) == 1 or args[1]
     if key is None or last is not True or value_of(key) not in shadow.content:
         return None
+    if not shadow.keys:  # The stored key may be 1 where True was asked for.
+        key = heap.key(next(OrderedDict.__reversed__(obj)))
     held = shadow.content[value_of(key)]
     return [shadow.remove(value_of(key)), shadow.put(key, held)]
 
@@ -299,7 +302,7 @@ _BY_SHAPE: dict[str, dict[str, Operation]] = {
         "clear": lambda heap, shadow, *_: [shadow.clear()],
     },
     "set": {
-        "add": lambda heap, shadow, obj, args, _: _default(heap, shadow, obj, args, None),
+        "add": _default,
         "discard": _discard,
         "remove": _discard,
         "pop": lambda heap, shadow, obj, _, member: _without(heap, shadow, obj, [member]),

@@ -8,6 +8,7 @@ container lets go of a list, its shadow dies with it, before the address can be 
 from __future__ import annotations
 
 from collections import deque
+from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 import msgspec
@@ -42,17 +43,12 @@ class Bundle(Node):
 class Shadow(Node):
     """One object. Each edit changes the copy, and returns the step that says so."""
 
-    __slots__ = (
-        "__weakref__",
-        "ambiguous",
-        "content",
-        "credit",
-        "id",
-        "keys",
-        "kind",
-        "lent",
-        "seen",
-    )
+    keys: dict[Value, Node] | None = None
+    ambiguous = False
+    """Whether two of its keys read alike, so that a key does not say which entry it means."""
+    lent = False
+    """Whether untraced code may have kept the object, and so may change it at any time."""
+    seen = credit = 0
 
     def __init__(self, number: int, kind: Kind) -> None:
         self.id = number
@@ -60,21 +56,16 @@ class Shadow(Node):
         self.kind = kind
         self.content: Any = kind.mirror()
         """A list or a deque of held values, or a dict of them by recorded key."""
-        self.keys: dict[Value, Node] | None = None
-        self.ambiguous = False
-        """Whether two of its keys read alike, so that a key does not say which entry it means."""
-        self.lent = False
-        """Whether untraced code may have kept the object, and so may change it at any time."""
-        self.seen = self.credit = 0
 
-    def put(self, key: Held, held: Any) -> Set | None:
+    def put(self, key: Any, held: Any) -> Set | None:
         """Set a key or an attribute, unless it has this value already."""
-        if type(key) is not str and isinstance(key, Node):
+        if type(key) in _NODES:
             if self.keys is None:
                 self.keys = {}
             self.keys[key.value] = key
             key = key.value
-        if same(self.content.get(key, ABSENT), held):
+        old = self.content.get(key, ABSENT)
+        if type(old) is type(held) and same(old, held):
             return None
         self.content[key] = held
         return Set(self.id, key, held.value if type(held) in _NODES else held)
@@ -105,7 +96,9 @@ class Shadow(Node):
         if not (removed or items):
             return None
         content = self.content
-        if type(content) is deque:
+        if type(content) is deque and removed == 1 and not items:
+            del content[start]
+        elif type(content) is deque:
             content.rotate(-start)
             for _ in range(removed):
                 content.popleft()
@@ -125,7 +118,7 @@ def value_of(held: Any) -> Value:
     return held.value if type(held) in _NODES else held  # type: ignore[no-any-return]
 
 
-def values_of(items: list[Any]) -> list[Value]:
+def values_of(items: Iterable[Any]) -> list[Value]:
     return [held.value if type(held) in _NODES else held for held in items]
 
 

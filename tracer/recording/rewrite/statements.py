@@ -116,9 +116,14 @@ class Statements:
             if method and isinstance(target.value, ast.Call):
                 target.value.args.append(ast.Constant(method))
             return [node]
-        value = load(target.id)
-        value = hook("in_place", ast.Constant(method), value) if method else value
-        return [node, _do(node, self._rewrite.bind(target.id, value))]
+        if not method:
+            return [node, *self._binds(node, [target.id])]
+        halfway = _do(node, hook("in_place", ast.Constant(""), load(target.id)))
+        value = hook("in_place", ast.Constant(method), load(target.id))
+        return [
+            at(node, _on_error([node], _on_error([halfway], ast.Pass()), ast.Raise())),
+            _do(node, self._rewrite.bind(target.id, value)),
+        ]
 
     def _delete(self, node: ast.Delete) -> list[ast.stmt]:
         return [
