@@ -114,3 +114,10 @@ def test_a_generator_is_on_the_stack_only_while_it_runs(record):
     assert stack("first") == [("<module>", 11), ("consume", 9)]
     assert stack("caught") == [("<module>", 11), ("consume", 10), ("numbers", 5)]
     assert stack("second") == [("<module>", 11), ("consume", 10)]
+
+
+def test_states_compare_even_with_cycles_and_nan(record):
+    source = "loop = [float('nan')]\nloop.append(loop)"
+    first, second = record(source), record(source)
+    assert first.state_at(-1) == second.state_at(-1)
+    assert first.state_at(-1) != second.state_at(first.history("loop")[0][0])

@@ -92,7 +92,7 @@ def home_of(value: object) -> str:
         return str(vars(value).get("__name__"))
     if type(value) is FunctionType:
         return str(value.__module__)
-    return str(of_class(value if issubclass(type(value), type) else type(value), "__module__"))  # type: ignore[arg-type]
+    return str(of_class(value if issubclass(type(value), type) else type(value), "__module__"))
 
 
 _module = cache(Module)

@@ -177,9 +177,10 @@ class State:
         return queues
 
     def __eq__(self, other: object) -> bool:
+        """By how the parts read, since `==` fails on NaN and on values that contain themselves."""
         parts = ("variables", "tasks", "queues", "nanoseconds", "output")
         return isinstance(other, State) and all(
-            getattr(self, part) == getattr(other, part) for part in parts
+            repr(getattr(self, part)) == repr(getattr(other, part)) for part in parts
         )
 
     def __repr__(self) -> str:
