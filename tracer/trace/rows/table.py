@@ -131,6 +131,12 @@ class Table(Sequence[Row]):
         table._spans = table._group()
         return table
 
+    def watching(self, names: Sequence[str]) -> Table:
+        """The same level of detail with just these columns, which may be none."""
+        table = copy(self)
+        table.columns = self._chooser.named(names)
+        return table.with_detail(self.detail)
+
     def watchable(self) -> list[str]:
         return self._chooser.watchable()
 
