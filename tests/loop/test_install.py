@@ -86,12 +86,13 @@ def test_the_clock_functions_behave_as_built_ins():
 
 
 @pytest.mark.parametrize(
-    ("factory", "passed"), [(tracer.new_event_loop, SECOND // 100), (asyncio.SelectorEventLoop, 0)]
+    ("factory", "is_ours"), [(tracer.new_event_loop, True), (asyncio.SelectorEventLoop, False)]
 )
-def test_a_program_may_choose_its_loop(factory, passed):
+def test_a_program_may_choose_its_loop(factory, is_ours):
     with installed(scheduler := Scheduler()), asyncio.Runner(loop_factory=factory) as runner:
         runner.run(asyncio.sleep(0.01))
-    assert scheduler.now == passed
+    assert (scheduler.turns > 0) == is_ours
+    assert scheduler.now == SECOND // 100 or not is_ours
 
 
 def test_a_caller_that_times_the_collector_does_not_disturb_the_clock():

@@ -5,7 +5,7 @@ from __future__ import annotations
 import random
 import sys
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from types import FunctionType
 from typing import TYPE_CHECKING, Any
@@ -16,6 +16,7 @@ from tracer.loop.patches.clocks import TIME_PATCHES, collections_timed_for_real,
 from tracer.loop.patches.order import ASYNCIO_PATCHES
 from tracer.loop.patches.outside import OUTSIDE_PATCHES
 from tracer.loop.patches.patching import Patch, Patches
+from tracer.loop.patches.waits import WAIT_PATCHES
 from tracer.loop.scheduler import SECOND, Scheduler
 
 if TYPE_CHECKING:
@@ -49,8 +50,13 @@ class _Program:
 class _Policy:
     """Gives a program our loops, and leaves the current loop of its caller as it was."""
 
-    def __init__(self, program: _Program, real: Callable[[], object]) -> None:
-        self._program, self._real = program, real
+    def __init__(self, program: _Program, real: object) -> None:
+        self._program, self.real = program, real
+
+    @property  # type: ignore[misc]
+    def __class__(self) -> type:
+        """It passes for the real one, so a program can put it back with `set_event_loop_policy`."""
+        return type(self.real)
 
     def new_event_loop(self) -> EventLoop:
         return self._program.new_loop()
@@ -68,7 +74,7 @@ class _Policy:
         return program.current_loop
 
     def __getattr__(self, name: str) -> object:
-        return getattr(self._real(), name)
+        return getattr(self.real, name)
 
 
 class _Installed(threading.local):
@@ -133,8 +139,11 @@ def _loops() -> Iterator[Patch]:
     original = FunctionType(function.__code__, vars(events))
 
     def get_policy() -> object:
-        return _Policy(program, original) if (program := _installed.program) else original()
+        policy = original()
+        real = policy.real if type(policy) is _Policy else policy
+        return _Policy(program, real) if (program := _installed.program) else real
 
+    yield events, "_event_loop_policy", original()  # One that the program sets goes with it.
     # asyncio's C half keeps the function itself, so its body is replaced and not its name.
     yield events, "_get_tracer_policy", get_policy
     yield function, "__code__", (lambda: globals()["_get_tracer_policy"]()).__code__
@@ -159,4 +168,5 @@ _PATCHES = (
     ASYNCIO_PATCHES,
     Patches("random", _random),
     *OUTSIDE_PATCHES,
+    *WAIT_PATCHES,
 )

@@ -9,9 +9,11 @@ from collections.abc import Callable
 from time import monotonic_ns as real_ns
 from time import sleep as real_sleep
 from typing import TYPE_CHECKING
-from weakref import WeakKeyDictionary
+from weakref import WeakKeyDictionary, WeakSet
 
 if TYPE_CHECKING:
+    from concurrent.futures import Future
+
     from tracer.loop.clock import Clock
     from tracer.loop.event_loop import EventLoop
     from tracer.loop.observer import Reach
@@ -49,6 +51,8 @@ class Outside:
         """The loop whose jobs are in the scheduler, and whose sockets are polled."""
         self.clock: Clock | None = None
         """What the `time` module tells this program, while it is installed."""
+        self.submitted: WeakSet[Future[object]] = WeakSet()
+        """The work given to thread pools."""
         self._errands: deque[Callable[[], bool]] = deque()
         self._workers: set[threading.Thread] = set()
         self._lead: int | None = None

@@ -13,10 +13,13 @@ from tracer.recording.journal import Journal
 from tracer.trace.events import Output
 
 _LONGEST_STEP = 10_000
+_STREAMS = ("stdout", "stderr", "__stdout__", "__stderr__")
 
 
 class _Sink(io.BufferedIOBase):
     """The bytes under the program's `sys.stdout` or `sys.stderr`."""
+
+    mode = "wb"
 
     def __init__(self, capture: "Capture", name: str, echo: TextIO | None) -> None:
         self.name = f"<{name}>"
@@ -59,15 +62,17 @@ class Capture:
     @contextmanager
     def installed(self, *, echo: bool) -> Iterator[None]:
         """With `echo`, the output also goes where it would have gone."""
-        real = sys.stdout, sys.stderr, builtins.input
-        sys.stdout = self._stream("stdout", "strict", sys.stdout if echo else None)
-        sys.stderr = self._stream("stderr", "backslashreplace", sys.stderr if echo else None)
+        real, ask = {name: getattr(sys, name) for name in _STREAMS}, builtins.input
+        stdout = self._stream("stdout", "strict", sys.stdout if echo else None)
+        stderr = self._stream("stderr", "backslashreplace", sys.stderr if echo else None)
+        vars(sys).update(zip(_STREAMS, (stdout, stderr) * 2, strict=True))
         if not echo:
-            builtins.input = _prompting_on(real[1], real[2])
+            builtins.input = _prompting_on(real["stderr"], ask)
         try:
             yield
         finally:
-            sys.stdout, sys.stderr, builtins.input = real
+            vars(sys).update(real)
+            builtins.input = ask
             self.is_over = True
             del self._on_limit
             if echo:
@@ -96,7 +101,9 @@ class Capture:
 
     def _stream(self, name: str, errors: str, echo: TextIO | None) -> TextIO:
         sink: Any = _Sink(self, name, echo)
-        return io.TextIOWrapper(sink, "utf-8", errors, newline="\n", write_through=True)
+        stream = io.TextIOWrapper(sink, "utf-8", errors, newline="\n", write_through=True)
+        vars(stream)["mode"] = "w"
+        return stream
 
 
 def _prompting_on(terminal: TextIO, ask: Callable[[object], str]) -> Callable[..., str]:

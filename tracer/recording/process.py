@@ -1,16 +1,22 @@
 """Gives a run what a process of its own would have, and takes it back afterwards."""
 
+from __future__ import annotations
+
 import atexit
 import gc
+import logging
 import sys
 import threading
 import warnings
-from collections.abc import Callable, Container, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Container, Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from tracer.recording.rewrite.instrument import deeper_recursion
+
+if TYPE_CHECKING:
+    from concurrent.futures import Future
 
 _HOOK_FRAMES = 30
 
@@ -21,6 +27,7 @@ class Process:
         self._files = files
         self._at_exit: list[partial[object]] = []
         self._older_threads = set(threading.enumerate())
+        self._older_handlers = set(_log_handlers())
 
     @contextmanager
     def installed(self) -> Iterator[None]:
@@ -33,7 +40,11 @@ class Process:
         # The host's callbacks, such as Hypothesis's, would read and so move the program's clock.
         callbacks, gc.callbacks[:] = gc.callbacks[:], []
         try:
-            with deeper_recursion(_depth() + _HOOK_FRAMES), warnings.catch_warnings(), _own_logs():
+            with (
+                deeper_recursion(_depth() + _HOOK_FRAMES),
+                warnings.catch_warnings(),
+                _own_logs(self._older_handlers),
+            ):
                 yield
         finally:
             sys.unraisablehook = lambda _: None
@@ -42,8 +53,21 @@ class Process:
             gc.callbacks[:] = callbacks
             sys.argv, atexit.register, atexit.unregister, sys.unraisablehook, sys.excepthook = saved
 
-    def exit(self) -> None:
-        """Do what Python does when a script ends: wait for its threads, then call `atexit`."""
+    def exit(self, submitted: Iterable[Future[object]]) -> None:
+        """Do what Python does when a script ends: wait for its threads, call `atexit`, flush."""
+        while waits := [*self._joins(), *(w.exception for w in [*submitted] if not w.done())]:
+            for wait in waits:
+                with suppress(Exception):  # Work may be cancelled meanwhile.
+                    wait()
+        while self._at_exit:
+            self._at_exit.pop()()
+        for ref in reversed(_log_handlers()):
+            if ref not in self._older_handlers and (handler := ref()):
+                _flush(handler)
+        _flush(sys.stdout)
+        _flush(sys.stderr)
+
+    def _joins(self) -> Iterator[Callable[[], object]]:
         for thread in set(threading.enumerate()) - self._older_threads:
             # An executor's idle workers would wait for ever; Python tells them to stop.
             is_pooled = (
@@ -51,9 +75,7 @@ class Process:
                 or type(thread).__module__
             )
             if not thread.daemon and not is_pooled.startswith("concurrent.futures"):
-                thread.join()
-        while self._at_exit:
-            self._at_exit.pop()()
+                yield thread.join
 
     def _register(self, real: Any, function: Any, /, *args: object, **options: object) -> object:
         """A library's exit handler belongs to the real process, where the library stays loaded."""
@@ -67,14 +89,21 @@ class Process:
         real(function)
 
 
-@contextmanager
-def _own_logs() -> Iterator[None]:
-    """`logging.basicConfig` works as in a new process, and the program's handlers go with it."""
-    import logging
+def _flush(stream: Any) -> None:
+    with suppress(AttributeError, ValueError):  # The program has closed or replaced it.
+        stream.flush()
 
+
+def _log_handlers() -> list[Callable[[], logging.Handler | None]]:
+    """Weak references to every handler, oldest first."""
+    return [*vars(logging)["_handlerList"]]
+
+
+@contextmanager
+def _own_logs(older: Container[object]) -> Iterator[None]:
+    """`logging.basicConfig` works as in a new process, and the program's handlers go with it."""
     root = logging.root
     handlers, level, root.handlers = root.handlers, root.level, []
-    older = set(logging._handlerList)  # type: ignore[attr-defined]
     if level != logging.WARNING:
         root.setLevel(logging.WARNING)
     try:
@@ -83,7 +112,7 @@ def _own_logs() -> Iterator[None]:
         root.handlers = handlers
         if root.level != level:
             root.setLevel(level)
-        if added := [ref() for ref in logging._handlerList if ref not in older]:  # type: ignore[attr-defined]
+        if added := [ref() for ref in _log_handlers() if ref not in older]:
             for logger in list(root.manager.loggerDict.values()):
                 for handler in list(getattr(logger, "handlers", ())):
                     if handler in added and not isinstance(handler, logging.NullHandler):

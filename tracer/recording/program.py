@@ -35,6 +35,8 @@ class Program:
     text: str
     module: str = "__main__"
     entry: str | None = None
+    typed: str | None = None
+    """Its path as it was given, for `sys.argv[0]`."""
     compiled: dict[object, Instrumented] = field(default_factory=dict, compare=False, repr=False)
     """Kept between unrecorded runs, of which a search makes thousands."""
 
@@ -59,7 +61,7 @@ class Program:
             raise syntax_error(error) from None
 
     def __reduce__(self) -> tuple[type, tuple[object, ...]]:
-        return Program, (self.name, self.path, self.text, self.module, self.entry)
+        return Program, (self.name, self.path, self.text, self.module, self.entry, self.typed)
 
 
 def example_names() -> list[str]:
@@ -89,7 +91,7 @@ def find_program(wanted: ProgramLike, limits: Limits | None = None) -> Program:
     if path.name.endswith((".jsonl", ".jsonl.gz")):
         raise TracerError(f"{wanted} is a saved trace, and this needs a program to run")
     try:
-        return Program(path.name, path.resolve(), read_source(path, limits))
+        return Program(path.name, path.resolve(), read_source(path, limits), typed=str(wanted))
     except (FileNotFoundError, NotADirectoryError):
         raise TracerError(_not_found(path)) from None
     except OSError as error:

@@ -147,7 +147,7 @@ class Session:
             self._switch.use(self.hooks)
             self._attempt(lambda: self._run_script(code))
             if not isinstance(self.error, KeyboardInterrupt):
-                self._attempt(process.exit)
+                self._attempt(lambda: process.exit(self.scheduler.outside.submitted))
             self._attempt(self._wind_up)
         trace = Trace(self._header(), self.journal.events[: self.journal.length], environment)
         self.journal.events.clear()

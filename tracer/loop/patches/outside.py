@@ -46,6 +46,7 @@ def _pools() -> Iterator[Patch]:
 
         outside.reach("a thread")
         future = original(self, work)
+        outside.submitted.add(future)
         outside.expect("a thread", future.done)
         return future
 

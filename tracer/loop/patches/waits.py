@@ -1,0 +1,84 @@
+"""A blocking wait that runs out has taken its whole timeout, on the program's clock as well.
+
+Otherwise `while time.time() < deadline: queue.get(timeout=1)` would never reach its deadline.
+"""
+
+from __future__ import annotations
+
+import select
+import sys
+import threading
+from collections.abc import Callable, Iterator
+from functools import wraps
+from typing import Any
+
+from tracer.loop.outside import here
+from tracer.loop.patches.patching import Patch, Patches
+
+_MILLISECOND = 1_000_000
+
+
+def _ran_out(timeout: float | None) -> None:
+    outside = here.outside
+    if timeout and outside and outside.clock and outside.home == threading.get_ident():
+        scheduler = outside.scheduler
+        if not outside.active:  # Otherwise the clock has kept pace by itself.
+            # Rounded, as the timeout may be what is left of another, by the real clock.
+            scheduler.advance(scheduler.now + round(timeout * 1000) * _MILLISECOND)
+
+
+def _giving_nothing(wait: Callable[..., Any]) -> Callable[..., Any]:
+    @wraps(wait)
+    def timed(self: object, timeout: float | None = None) -> object:
+        if not (result := wait(self, timeout)):
+            _ran_out(timeout)
+        return result
+
+    return timed
+
+
+def _raising(wait: Callable[..., object]) -> Callable[..., object]:
+    @wraps(wait)
+    def timed(self: Any, *args: object, **options: object) -> object:
+        try:
+            return wait(self, *args, **options)
+        except TimeoutError:
+            _ran_out(self.gettimeout())
+            raise
+
+    return timed
+
+
+def _conditions() -> Iterator[Patch]:
+    """Events, queues, semaphores, barriers and a pool's futures all wait on one."""
+    yield threading.Condition, "wait", _giving_nothing(threading.Condition.wait)
+
+
+def _selectors() -> Iterator[Patch]:
+    selector = sys.modules["selectors"].DefaultSelector
+    yield selector, "select", _giving_nothing(selector.select)
+
+
+def _select() -> Iterator[Patch]:
+    original = select.select
+
+    def timed(read: Any, write: Any, error: Any, timeout: float | None = None) -> object:
+        if not any(ready := original(read, write, error, timeout)):
+            _ran_out(timeout)
+        return ready
+
+    yield select, "select", staticmethod(timed)  # As a built-in, it does not bind in a class.
+
+
+def _sockets() -> Iterator[Patch]:
+    socket = sys.modules["socket"].socket
+    for name in ("accept", "connect", "recv", "recv_into", "recvfrom", "recvfrom_into"):
+        yield socket, name, _raising(getattr(socket, name))
+
+
+WAIT_PATCHES = (
+    Patches("threading", _conditions),
+    Patches("selectors", _selectors),
+    Patches("select", _select),
+    Patches("socket", _sockets),
+)
