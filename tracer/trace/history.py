@@ -36,9 +36,9 @@ def changes_of(trace: Trace, scope: int, name: str) -> Iterator[tuple[int, Value
 def references(values: Iterable[Value]) -> Iterator[int]:
     """The objects that these values refer to directly, or through tuples."""
     for value in values:
-        if isinstance(value, Ref):
+        if type(value) is Ref:
             yield value.id
-        elif isinstance(value, Group):
+        elif type(value) is Group:
             yield from references(value.items)
 
 

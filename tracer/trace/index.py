@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Callable, Sequence
-from typing import Any, Literal, TypeAlias
+from typing import Any, Literal, TypeAlias, cast
 
 from msgspec import Struct
 
@@ -37,6 +37,8 @@ class Life(Struct, gc=False):
 
 
 NOWHERE = Spot(None, None, 0, 0, None)
+_DEPARTURES = {ev.Return, ev.Yield, ev.Wait, ev.End}
+"""These steps happen at the spot that they leave; all others, where they lead."""
 _END_OF_TIME = 10**308
 """Views turn times into floats."""
 
@@ -68,7 +70,6 @@ class Index:
         self._yielded: dict[int, Spot] = {}
         self._interrupted: list[Spot] = []
         self._woken_early: set[int] = set()
-        self._spot = NOWHERE
         self._now = 0
         self._replays: dict[int, Replay[Content]] = {}
         self._read()
@@ -78,8 +79,8 @@ class Index:
         """The jobs in any queue, each with its `Enqueue`."""
 
     def birth(self, target: int) -> ev.New | ev.Call | None:
-        event = self.events[self.births[target]] if target in self.births else None
-        return event if isinstance(event, ev.New | ev.Call) else None
+        born = self.births.get(target)
+        return None if born is None else cast("ev.New | ev.Call", self.events[born])
 
     def content(self, target: int, step: int) -> Content:
         """An object's or a scope's content, good until the next call for the same target."""
@@ -99,21 +100,21 @@ class Index:
 
     def _track_task(self, tasks: dict[int, int], step: int) -> None:
         event = self.events[step]
-        if isinstance(event, ev.Spawn):
+        if type(event) is ev.Spawn:
             tasks[event.task] = step
-        elif isinstance(event, ev.End):
+        elif type(event) is ev.End:
             tasks.pop(event.task, None)
 
     def _track_job(self, jobs: dict[int, int], step: int) -> None:
         event = self.events[step]
-        if isinstance(event, ev.Enqueue):
+        if type(event) is ev.Enqueue:
             jobs[event.job] = step
-        elif isinstance(event, ev.Tick | ev.Drop):
+        elif type(event) is ev.Tick or type(event) is ev.Drop:
             jobs.pop(event.job, None)
 
     def _read(self) -> None:
-        # Each reader returns the step's own spot, and leaves in `_spot` that of the next step.
-        readers: dict[type, Callable[[Any, int], Spot]] = {
+        # Each reader is given the spot so far, and returns the spot from there on.
+        readers: dict[type, Callable[[Any, int, Spot], Spot]] = {
             ev.Call: self._call,
             ev.Return: self._leave,
             ev.Yield: self._leave,
@@ -130,64 +131,60 @@ class Index:
             ev.Cancel: self._cancel,
             ev.End: self._end,
         }
-        note, changes, files = self.spots.append, self.changes, range(len(self.header.sources))
+        spots, changes, at = self.spots, self.changes, NOWHERE
+        files = list(range(len(self.header.sources)))
         event: Any
         try:
             for step, event in enumerate(self.events):
                 kind = type(event)
                 if kind is ev.Line:
-                    at = self._spot
-                    self._spot = Spot(at.task, at.scope, files[event.file], event.line, at.caller)
-                    note(self._spot)
+                    at = Spot(at.task, at.scope, files[event.file], event.line, at.caller)
+                    spots.append(at)
                 elif kind in readers:
-                    note(readers[kind](event, step))
+                    before, at = at, readers[kind](event, step, at)
+                    spots.append(before if kind in _DEPARTURES else at)
                 else:
                     changes[event.target].append(step)
-                    note(self._spot)
+                    spots.append(at)
         except (LookupError, OverflowError):
             raise TracerError(
-                f"the trace is damaged: step {len(self.spots)} does not fit the steps before it"
+                f"the trace is damaged: step {len(spots)} does not fit the steps before it"
             ) from None
 
-    def _call(self, event: ev.Call, step: int) -> Spot:
-        function, at = self.header.functions[event.function], self._spot
+    def _call(self, event: ev.Call, step: int, at: Spot) -> Spot:
+        function = self.header.functions[event.function]
         _expect(self.births.setdefault(event.scope, step) == step)
         if function.name == MODULE:
             self.modules.append(event.scope)
         if at.scope is None and at.task is not None and self.lives[at.task].scope is None:
             self.lives[at.task].scope = event.scope
-        self._spot = Spot(at.task, event.scope, function.file, function.line, at)
-        return self._spot
+        return Spot(at.task, event.scope, function.file, function.line, at)
 
-    def _leave(self, event: ev.Return | ev.Yield, step: int) -> Spot:
-        here = self._spot
+    def _leave(self, event: ev.Return | ev.Yield, step: int, at: Spot) -> Spot:
         if isinstance(event, ev.Return):
             self.returns[event.scope] = step
         else:
-            self._yielded[event.scope] = here
+            self._yielded[event.scope] = at
         # The frame is not on this stack at all when the collector closes another task's coroutine.
-        frame: Spot | None = here
+        frame: Spot | None = at
         while frame and frame.scope != event.scope:
             frame = frame.caller
-        if frame:
-            self._spot = frame.caller or NOWHERE
-        return here
+        return (frame.caller or NOWHERE) if frame else at
 
-    def _resume(self, event: ev.Resume, step: int) -> Spot:
-        left, at = self._yielded.pop(event.scope), self._spot
+    def _resume(self, event: ev.Resume, step: int, at: Spot) -> Spot:
+        left = self._yielded.pop(event.scope)
         _expect(isinstance(self.birth(event.scope), ev.Call))
-        self._spot = Spot(at.task, event.scope, left.file, left.line, at)
-        return self._spot
+        return Spot(at.task, event.scope, left.file, left.line, at)
 
-    def _output(self, event: ev.Output, step: int) -> Spot:
+    def _output(self, event: ev.Output, step: int, at: Spot) -> Spot:
         self.outputs.append(step)
-        return self._spot
+        return at
 
-    def _new(self, event: ev.New, step: int) -> Spot:
+    def _new(self, event: ev.New, step: int, at: Spot) -> Spot:
         _expect(self.births.setdefault(event.target, step) == step)
-        return self._spot
+        return at
 
-    def _enqueue(self, event: ev.Enqueue, step: int) -> Spot:
+    def _enqueue(self, event: ev.Enqueue, step: int, at: Spot) -> Spot:
         self.enqueued[event.job] = step
         self._job_steps.append(step)
         if event.task is not None:
@@ -199,67 +196,63 @@ class Index:
             elif life.statuses[-1] == "waiting":
                 life.steps.append(step)
                 life.statuses.append("ready")
-        return self._spot
+        return at
 
-    def _drop(self, event: ev.Drop, step: int) -> Spot:
+    def _drop(self, event: ev.Drop, step: int, at: Spot) -> Spot:
         self._job_steps.append(step)
-        return self._spot
+        return at
 
-    def _tick(self, event: ev.Tick, step: int) -> Spot:
+    def _tick(self, event: ev.Tick, step: int, at: Spot) -> Spot:
         job: Any = self.events[self.enqueued[event.job]]
         self.ticks.append(step)
         self._job_steps.append(step)
         self._interrupted.clear()
-        if job.task is None or job.label:
-            self._spot = NOWHERE
-            return NOWHERE
-        return self._enter(job.task, step)
+        return NOWHERE if job.task is None or job.label else self._enter(job.task, step)
 
-    def _clock(self, event: ev.Clock, step: int) -> Spot:
+    def _clock(self, event: ev.Clock, step: int, at: Spot) -> Spot:
         _expect(self._now <= event.now < _END_OF_TIME)
         self._now = event.now
         self.clocks.append(step)
-        return self._spot
+        return at
 
-    def _spawn(self, event: ev.Spawn, step: int) -> Spot:
+    def _spawn(self, event: ev.Spawn, step: int, at: Spot) -> Spot:
         _expect(event.task not in self.lives)
         self.lives[event.task] = Life(step, [step], ["ready"])
         self._task_steps.append(step)
-        return self._spot
+        return at
 
-    def _run(self, event: ev.Run, step: int) -> Spot:
-        self._interrupted.append(self._spot)
+    def _run(self, event: ev.Run, step: int, at: Spot) -> Spot:
+        self._interrupted.append(at)
         return self._enter(event.task, step)
 
     def _enter(self, task: int, step: int) -> Spot:
         life = self.lives[task]
         life.steps.append(step)
         life.statuses.append("running")
-        self._spot = self._paused.pop(task, Spot(task, None, 0, 0, None))
-        return self._spot
+        return self._paused.pop(task, None) or Spot(task, None, 0, 0, None)
 
-    def _wait(self, event: ev.Wait, step: int) -> Spot:
-        self._paused[event.task] = self._spot
+    def _wait(self, event: ev.Wait, step: int, at: Spot) -> Spot:
+        self._paused[event.task] = at
         if event.task in self._woken_early:
             self._woken_early.remove(event.task)
-            return self._suspend(event.task, "ready", step)
-        return self._suspend(event.task, "waiting", step)
+            return self._suspend(event.task, "ready", step, at)
+        return self._suspend(event.task, "waiting", step, at)
 
-    def _cancel(self, event: ev.Cancel, step: int) -> Spot:
+    def _cancel(self, event: ev.Cancel, step: int, at: Spot) -> Spot:
         self.cancels[event.task].append(step)
-        return self._spot
+        return at
 
-    def _end(self, event: ev.End, step: int) -> Spot:
+    def _end(self, event: ev.End, step: int, at: Spot) -> Spot:
         self._task_steps.append(step)
-        return self._suspend(event.task, event.outcome, step)
+        return self._suspend(event.task, event.outcome, step, at)
 
-    def _suspend(self, task: int, status: Status, step: int) -> Spot:
-        life, here = self.lives[task], self._spot
+    def _suspend(self, task: int, status: Status, step: int, at: Spot) -> Spot:
+        life = self.lives[task]
         life.steps.append(step)
         life.statuses.append(status)
-        if here.task == task:
-            self._spot = self._interrupted.pop() if self._interrupted else NOWHERE
-        return here
+        if at.task != task:
+            return at
+        return self._interrupted.pop() if self._interrupted else NOWHERE
 
 
 def _expect(is_sound: bool) -> None:

@@ -111,11 +111,11 @@ class Trace:
         if spawn.named or life.scope is None:
             return spawn.name
         call = cast(ev.Call, self.index.birth(life.scope))
-        for scope in (life.scope, call.outer):
-            if scope is None or not isinstance(birth := self.index.birth(scope), ev.Call):
+        for birth in (call, None if call.outer is None else self.index.birth(call.outer)):
+            if type(birth) is not ev.Call:
                 continue
-            arguments = dict(zip(self.function_of(scope).parameters, birth.args, strict=False))
-            name = arguments.get("name")
+            parameters = self.header.functions[birth.function].parameters[: len(birth.args)]
+            name = birth.args[parameters.index("name")] if "name" in parameters else None
             if isinstance(name, str) and 0 < len(name) <= _LONGEST_TASK_NAME:
                 return name
         return spawn.name

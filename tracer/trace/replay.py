@@ -67,17 +67,17 @@ def first_content(birth: New | Call, functions: Sequence[Function]) -> Content:
 
 def apply_change(content: Content, change: Event) -> None:
     """A change that does not fit the container, as in a damaged file, is passed over."""
-    if isinstance(change, Set):
+    if type(change) is Set:
         if isinstance(content, dict):
             content[change.key] = change.value
         elif isinstance(index := change.key, int) and 0 <= index < len(content):
             content[index] = change.value
-    elif isinstance(change, Splice) and isinstance(content, list):
+    elif type(change) is Splice and isinstance(content, list):
         content[change.start : change.start + change.removed] = change.items
-    elif isinstance(change, Delete) and isinstance(content, dict):
+    elif type(change) is Delete and isinstance(content, dict):
         content.pop(change.key, None)
-    elif isinstance(change, Clear):
+    elif type(change) is Clear:
         content.clear()
-    elif isinstance(change, Batch):
+    elif type(change) is Batch:
         for edit in change.edits:
             apply_change(content, edit)

@@ -3,9 +3,8 @@
 from __future__ import annotations
 
 from bisect import bisect_left, bisect_right
-from collections import Counter
-from collections.abc import Sequence
-from itertools import groupby
+from collections.abc import Iterable, Sequence
+from itertools import chain, filterfalse, groupby
 from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 
 from msgspec import Struct
@@ -21,6 +20,7 @@ if TYPE_CHECKING:
 
 Detail: TypeAlias = Literal["story", "tick", "line"]
 
+_TASK_EVENTS = {ev.Tick, ev.Run, ev.Wait, ev.End, ev.Spawn, ev.Cancel}
 _OTHER, _OUTPUT, _COLUMN = 1, 2, 4
 _LONG_SILENCE = 8
 """This many ticks in which nothing happens get a row of their own."""
@@ -105,17 +105,7 @@ class Story:
     def __init__(self, trace: Trace, columns: Sequence[Column], comments: Comments) -> None:
         self._trace, self._events, self._spots = trace, trace.events, trace.index.spots
         self._comments = comments
-        self._marks: dict[int, int] = {}
-        """The steps that must be told, each with a bit for every column that it changes."""
-        for position, column in enumerate(columns):
-            news = column.holders.keys() - column.births if column.births else column.holders.keys()
-            shared = {step: self._marks[step] for step in self._marks.keys() & news}
-            self._marks.update(dict.fromkeys(news, _COLUMN << position))
-            self._marks.update({step: bits | _COLUMN << position for step, bits in shared.items()})
-        for step in trace.index.outputs:
-            self._marks[step] = self._marks.get(step, 0) | _OUTPUT
-        for step in (*comments, *(finding.step for finding in trace.header.findings)):
-            self._marks[step] = self._marks.get(step, 0) | _OTHER
+        self._marks = _marks(trace, columns, comments)
 
         self._counters = sum(
             _COLUMN << at for at, column in enumerate(columns) if column.is_private
@@ -138,11 +128,10 @@ class Story:
         marks, spots = self._marks, self._spots
         start = bits = 0  # The row so far: where it starts, and the marks of its news.
         latest = 0  # Its last step that is news.
-        for step, event in zip(range(last + 1), events, strict=False):
+        for step, event, mark in zip(range(last + 1), events, marks, strict=False):
             kind = type(event)
-            if kind not in _TASK_EVENTS and step not in marks:
+            if not mark and kind not in _TASK_EVENTS:
                 continue
-            mark = marks.get(step, 0)
             if kind is ev.Tick or kind is ev.Run:
                 if bits:
                     self._add(start, self._before_clock(start, step - 1))
@@ -234,6 +223,8 @@ class Story:
     def _bridge(self, start: int) -> None:
         """Find a home for the quiet ticks between the last row and the one at `start`."""
         before, index = self._spans[-1], self._trace.index
+        if before.fold != "waits" and not self._repeats:
+            return
         low = bisect_right(index.ticks, before.last)
         high = bisect_right(index.ticks, start) - 1  # The tick that the next row is in.
         if start == len(self._events):
@@ -257,15 +248,33 @@ class Story:
         return self._before_clock(earliest, end)
 
 
+def _marks(trace: Trace, columns: Sequence[Column], comments: Comments) -> list[int]:
+    """For each step, a bit for every reason to tell it, such as each column that it changes."""
+    marks = [0] * len(trace)
+    findings = (f.step for f in trace.header.findings if 0 <= f.step < len(trace))
+    reasons: dict[int, Iterable[int]] = {
+        _OTHER: chain(comments, findings),
+        _OUTPUT: trace.index.outputs,
+    }
+    for position, column in enumerate(columns):
+        reasons[_COLUMN << position] = filterfalse(column.births.__contains__, column.holders)
+    for bit, steps in reasons.items():
+        for step in steps:
+            marks[step] |= bit
+    return marks
+
+
 def _fold_loops(trace: Trace, spans: list[Span]) -> list[Span]:
     """Long runs of familiar rows become one. A row that prints, or has a finding, stays."""
-    spots, seen = trace.index.spots, Counter[tuple[int | None, int]]()
+    spots = trace.index.spots
+    seen: dict[tuple[int | None, int], int] = {}
     kept = [*trace.index.outputs, *(finding.step for finding in trace.header.findings)]
     kept.sort(reverse=True)
 
     def is_familiar(span: Span) -> bool:
         spot = spots[span.end]
-        seen[spot.task, spot.line] = times = seen.get((spot.task, spot.line), 0) + 1
+        place = spot.task, spot.line
+        seen[place] = times = seen.get(place, 0) + 1
         while kept and kept[-1] <= span.last:
             kept.pop()
             times = 0
@@ -279,6 +288,3 @@ def _fold_loops(trace: Trace, spans: list[Span]) -> list[Span]:
             run[: len(inner)] = [loop]
         folded += run
     return folded
-
-
-_TASK_EVENTS = {ev.Tick, ev.Run, ev.Wait, ev.End, ev.Spawn, ev.Cancel}
