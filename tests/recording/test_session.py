@@ -5,6 +5,7 @@ import builtins
 import gc
 import logging
 import os
+import signal
 import subprocess
 import sys
 import time
@@ -79,10 +80,19 @@ def test_all_is_restored(record, ending):
             (sys.stdout, sys.stderr, sys.argv[:], sys.path[:], sys.modules["__main__"]),
             (sys.getrecursionlimit(), sys.unraisablehook, atexit.register, builtins.input),
             (logging.root.handlers[:], logging.root.level, time.sleep, gc.get_freeze_count()),
+            (os.getcwd(), signal.getsignal(signal.SIGINT), logging.root.manager.disable),
         )
 
     before = process()
-    source = f"import logging, sys\nlogging.basicConfig(level=10)\nlogging.info('hi')\n{ending}"
+    source = f"""
+        import logging, os, signal, sys
+        logging.basicConfig(level=10)
+        logging.info("hi")
+        logging.disable()
+        os.chdir(sys.path[0])
+        signal.signal(signal.SIGINT, print)
+        {ending}
+    """
     record(source, limits=Limits(steps=3000))
     assert process() == before
 
@@ -277,3 +287,13 @@ def test_the_end_waits_for_a_pools_work_and_a_threads_threads(record):
         ThreadPoolExecutor().submit(later, 1, 2)
     """)
     assert trace.output == "last\n"
+
+
+def test_timeit_measures_work_but_its_timer_follows_the_clock(record):
+    trace = record("""
+        import time, timeit
+        began = timeit.default_timer()
+        time.sleep(60)
+        print(round(timeit.default_timer() - began), timeit.timeit("1 + 1", number=1000) > 0)
+    """)
+    assert trace.output == "60 True\n"

@@ -5,11 +5,12 @@ from __future__ import annotations
 import atexit
 import gc
 import logging
+import signal
 import sys
 import threading
 import warnings
 from collections.abc import Callable, Container, Iterable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import chdir, contextmanager, suppress
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
@@ -43,6 +44,8 @@ class Process:
             with (
                 deeper_recursion(_depth() + _HOOK_FRAMES),
                 warnings.catch_warnings(),
+                chdir("."),
+                _own_signals(),
                 _own_logs(self._older_handlers),
             ):
                 yield
@@ -89,6 +92,19 @@ class Process:
         real(function)
 
 
+@contextmanager
+def _own_signals() -> Iterator[None]:
+    """Ctrl-C and `kill` must not go on calling a program that is over."""
+    handlers = {number: signal.getsignal(number) for number in (signal.SIGINT, signal.SIGTERM)}
+    try:
+        yield
+    finally:
+        if threading.current_thread() is threading.main_thread():
+            for number, handler in handlers.items():
+                if handler is not None and signal.getsignal(number) is not handler:
+                    signal.signal(number, handler)
+
+
 def _flush(stream: Any) -> None:
     with suppress(AttributeError, ValueError):  # The program has closed or replaced it.
         stream.flush()
@@ -104,12 +120,15 @@ def _own_logs(older: Container[object]) -> Iterator[None]:
     """`logging.basicConfig` works as in a new process, and the program's handlers go with it."""
     root = logging.root
     handlers, level, root.handlers = root.handlers, root.level, []
+    disabled = root.manager.disable
     if level != logging.WARNING:
         root.setLevel(logging.WARNING)
     try:
         yield
     finally:
         root.handlers = handlers
+        if root.manager.disable != disabled:
+            logging.disable(disabled)
         if root.level != level:
             root.setLevel(level)
         if added := [ref() for ref in _log_handlers() if ref not in older]:

@@ -6,6 +6,7 @@ import gc
 import sys
 import threading
 import time
+import timeit  # Before any patch, so that its benchmarks, which measure work, keep the real clock.
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cache, partial, wraps
@@ -85,7 +86,7 @@ class _Bindings:
     def _search(self, name: str, module: object) -> None:
         package = name.partition(".")[0]
         is_library = package not in sys.stdlib_module_names and package != "tracer"
-        if type(module) is ModuleType and (is_library or name == "time"):
+        if type(module) is ModuleType and (is_library or module in (time, timeit)):
             members = [*vars(module).items()]
             self._found += [(module, key) for key, value in members if _is_real(value)]
 
