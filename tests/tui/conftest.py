@@ -1,6 +1,7 @@
 import asyncio
 
 import pytest
+from textual.events import Key
 
 import tracer
 from tracer.tui.app import Stepper
@@ -18,6 +19,13 @@ class User:
 
     async def press(self, *keys):
         await self.pilot.press(*keys)
+        await self.pilot.pause()
+
+    async def burst(self, *keys):
+        """Keys that arrive together, with no time to draw between them."""
+        for key in keys:
+            self.app.post_message(Key(key, key if len(key) == 1 else None))
+        await self.pilot.pause()
         await self.pilot.pause()
 
     async def type(self, opener, text):

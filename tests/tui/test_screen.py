@@ -33,9 +33,9 @@ def test_to_the_end_and_back_at_80_by_24(use, pool):
     @use(pool, size=(80, 24))
     async def _(user):
         assert "index running peak finished" in user.pane("table")
-        assert "output" in user.pane("table")
         start = user.screen()
         await user.press("end")
+        assert "prints » peak concurrency: 2" in user.marked("table")
         assert "peak concurrency: 2" in user.pane("output")
         await user.press("right")
         assert "This is the end of the run" in user.screen()
@@ -81,7 +81,7 @@ def test_detail_and_unfolding_keep_the_place(use, pool):
         step, rows = user.walk.step, len(user.walk.table)
         for detail in ("tick", "line", "story"):
             await user.press("d")
-            assert f"by {detail}" in user.pane("table")
+            assert f"by {detail}" in user.pane("table").lower()
             assert user.walk.step == step
         await user.press("enter")
         assert len(user.walk.table) > rows
@@ -200,7 +200,7 @@ def test_what_if_does_not_freeze_and_flips_at_the_parting(use, pool):
         await user.press("o", "S", *["pageup"] * 4, "pagedown", "up", "up")
         assert "LIMIT = 2 ◂ this run: 1" in user.pane("source")
         await user.press("r")
-        await user.until("limit 1  + pool_example --limit 1")
+        await user.until("- the run before  + this run")
         assert asked == [{"LIMIT": "1"}] * 2
 
 
@@ -228,6 +228,7 @@ def test_predicting_hides_what_is_ahead(use, pool):
         await user.press("end")
         assert user.walk.row.position == 0
         assert "claims task 0" not in user.pane("table")
+        assert "worker" not in user.pane("lanes")
         await user.type("colon", "200")
         assert "That lies ahead" in user.screen()
         while "Which task runs next?" not in user.screen():
@@ -235,7 +236,9 @@ def test_predicting_hides_what_is_ahead(use, pool):
         (choice,) = (n for n in "1234" if f" {n}  b " in user.pane("note"))
         await user.press(choice)
         assert "✓ Right: b" in user.pane("note")
+        assert "After 3 ticks in which no task ran, it was first" in user.pane("note")
         assert "1 of 1 right" in user.screen()
+        assert "worker#2" in user.pane("lanes")
 
 
 def test_it_opens_on_a_finding_with_the_dead_task_s_locals(use):

@@ -43,5 +43,7 @@ def step(
 
 
 def offer_examples() -> None:
-    if name := tui.choose_example([(name, p.description) for name, p in bundled().items()]):
+    examples = [(name, program.description) for name, program in bundled().items()]
+    examples.sort(key=lambda example: example[0] != "pool_example")  # The one to begin with.
+    if name := tui.choose_example(examples):
         tui.step(Request().trace(name), partial(rerun, Request(), name))

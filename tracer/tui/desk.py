@@ -82,6 +82,12 @@ class Desk(Screen[None]):
 
     @property
     def active(self) -> Pane:
+        """The pane that a key acts on. The key may come before that pane has been drawn."""
+        self._focused_pane.catch_up()
+        return self._focused_pane
+
+    @property
+    def _focused_pane(self) -> Pane:
         return self.focused if isinstance(self.focused, Pane) else self.pane(TablePane)
 
     def on_mount(self) -> None:
@@ -170,7 +176,7 @@ class Desk(Screen[None]):
             "wide": width >= _WIDE,
             "tall": height >= _TALL,
             "short": height < _TALL,
-            "reading": note is not None and note.kind in ("finding", "diff"),
+            "reading": note is not None and note.kind in ("finding", "failure", "diff"),
             "tracing": walk.traced is not None,
         }
         self.update_classes(classes, update, animate=False)
@@ -198,15 +204,17 @@ class Desk(Screen[None]):
     def _hints(self) -> str:
         if self.quiz and self.quiz.question:
             return f"1-{len(self.quiz.question.choices)} answer,→ show me,p stop predicting"
-        if self.active is not self.pane(TablePane):
-            return f"{self.active.HINTS},tab next pane"
+        if self._focused_pane is not self.pane(TablePane):
+            return f"{self._focused_pane.HINTS},tab next pane"
+        if self.note and self.note.kind == "failure":
+            return "r run again,esc close"
         if self.side:
             return "←→ step,o other run,= where they part,w what if,tab panes"
         if self.has_class("reading"):
             return "←→ step,y why,T tasks,V variables,c created,esc close"
         if self.walk.followed is not None:
             return "←→ step in this task,f stop following,y why,b back,tab panes"
-        return self.active.HINTS
+        return TablePane.HINTS
 
     def _run_words(self) -> Line:
         walk, header = self.walk, self.walk.trace.header

@@ -54,7 +54,7 @@ KEYS: dict[str, list[Binding]] = {
         _key("shift+left", "shift+←", "pan-left", "pan(-1)", "Scroll left"),
         _key("enter", "enter", "open", "activate", "Unfold, open or go there"),
         _key("greater_than_sign", ">", "next-time", "seek(1)", "Its next run or change"),
-        _key("less_than_sign", "<", "previous-time", "seek(-1)", "Its previous one"),
+        _key("less_than_sign", "<", "previous-time", "seek(-1)", "Its previous run or change"),
         _key("H", "H", "history", "history", "History of the variable"),
         _key("a", "a", "watch", "watch", "Watch a variable, or stop"),
     ],

@@ -32,7 +32,8 @@ def diff_note(diff: Diff, width: int) -> Note:
     write_diff(diff, text, width=width, color=False)
     old, new, *lines = [line for line in text.getvalue().splitlines() if line.strip()]
     roles = {"-": "error", "+": "running", " ": ""}
-    return Note("diff", f"{old}  {new}", [(line, roles.get(line[0], "strong")) for line in lines])
+    title = "- the run before  + this run" if old[1:] == new[1:] else f"{old}  {new}"
+    return Note("diff", title, [(line, roles.get(line[0], "strong")) for line in lines])
 
 
 def question_note(question: Question) -> Note:

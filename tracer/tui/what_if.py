@@ -32,19 +32,28 @@ class WhatIfDesk(Desk):
         self._rerun = rerun
         self._comparison: tuple[Walk, Walk, Diff] | None = None
         self._is_rerunning = False
+        self._tried: Mapping[str, str] = {}
 
     def action_what_if(self) -> None:
-        from tracer.tui.dialogs.parameters import Parameters
-
         with self.acting():
             self._check_can_rerun()
-            if not (parameters := self.walk.trace.header.parameters):
+            if not self.walk.trace.header.parameters:
                 raise Nowhere("No parameters here. Add a constant such as LIMIT = 2, and press r.")
-            self.app.push_screen(Parameters(parameters), self._start)
+            self._ask_for_parameters(self._changed_parameters)
 
     def action_rerun(self) -> None:
+        self._start(self._changed_parameters)
+
+    @property
+    def _changed_parameters(self) -> dict[str, str]:
         parameters = self.walk.trace.header.parameters
-        self._start({p.name: p.written_value for p in parameters if p.value != p.default})
+        return {p.name: p.written_value for p in parameters if p.value != p.default}
+
+    def _ask_for_parameters(self, values: Mapping[str, str], complaint: str = "") -> None:
+        from tracer.tui.dialogs.parameters import Parameters
+
+        dialog = Parameters(self.walk.trace.header.parameters, values, complaint)
+        self.app.push_screen(dialog, self._start)
 
     def action_flip(self) -> None:
         with self.acting():
@@ -71,7 +80,7 @@ class WhatIfDesk(Desk):
             # A daemon, unlike one of Textual's workers, is not waited for on quitting.
             arguments = (self._check_can_rerun(), params, self.walk)
             Thread(target=self._record, args=arguments, daemon=True).start()
-            self._is_rerunning, self.busy = True, "running again…"
+            self._is_rerunning, self.busy, self._tried = True, "running again…", params
 
     def _record(self, rerun: Rerun, params: Mapping[str, str], old: Walk) -> None:
         from tracer.trace.diff import diff
@@ -90,14 +99,20 @@ class WhatIfDesk(Desk):
         self._is_rerunning, self.busy = False, ""
         with self.acting():
             if isinstance(event.outcome, TracerError):
-                lines = [(line, "") for line in str(event.outcome).split("\n")]
-                self.note = Note("finding", "It did not run", lines)
+                self._tell_of_failure(str(event.outcome))
             elif isinstance(event.outcome, Exception):
                 raise event.outcome
             else:
                 self._comparison = event.outcome
                 self._turn_to(event.outcome[1])
                 self._show_parting()
+
+    def _tell_of_failure(self, why: str) -> None:
+        """New values go back into their boxes, to be put right."""
+        if self._tried != self._changed_parameters and self.is_active:
+            self._ask_for_parameters(self._tried, why)
+        else:
+            self.note = Note("failure", "It did not run", [(line, "") for line in why.split("\n")])
 
     def _compared(self) -> tuple[Walk, Walk, Diff]:
         if self._comparison is None:

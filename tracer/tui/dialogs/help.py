@@ -4,9 +4,9 @@ from textual.app import ComposeResult
 from textual.binding import Binding
 from textual.containers import Horizontal, VerticalScroll
 from textual.content import Content
-from textual.screen import ModalScreen
 from textual.widgets import Static
 
+from tracer.tui.dialogs.dialog import Dialog
 from tracer.tui.keys import KEYS
 
 _COLUMNS = (("Move", "Ask", "What if"), ("In a pane", "View"))
@@ -16,9 +16,9 @@ Lanes: [b]■[/] running   [b]□[/] ready   [b]┄[/] blocked by a task   [b]�
        [b]━[/] in flight: waiting for time, a turn or the outside world"""
 
 
-class Help(ModalScreen[None]):
+class Help(Dialog[None]):
     BINDINGS = [
-        Binding("escape,q,question_mark", "dismiss", id="close"),
+        Binding("q,question_mark", "close", id="close-help"),
         Binding("j", "app.simulate_key('down')", id="down"),
         Binding("k", "app.simulate_key('up')", id="up"),
     ]

@@ -1,30 +1,32 @@
 """The program's parameters, to change."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from textual.app import ComposeResult
 from textual.binding import Binding
 from textual.containers import VerticalScroll
-from textual.screen import ModalScreen
 from textual.widgets import Input, Label
 
 from tracer.trace.display import safe
 from tracer.trace.header import Parameter
+from tracer.tui.dialogs.dialog import Dialog
+from tracer.tui.dialogs.field import Field
 
 
-class Parameters(ModalScreen[dict[str, str]]):
+class Parameters(Dialog[dict[str, str]]):
     """Gives the values that differ from the file's, as they would be typed after a flag."""
 
     AUTO_FOCUS = "Input"
     BINDINGS = [
-        Binding("escape,ctrl+c", "dismiss", id="close", priority=True),
         Binding("down", "app.focus_next", id="next-field", priority=True),
         Binding("up", "app.focus_previous", id="previous-field", priority=True),
     ]
 
-    def __init__(self, parameters: Sequence[Parameter]) -> None:
+    def __init__(
+        self, parameters: Sequence[Parameter], values: Mapping[str, str], complaint: str
+    ) -> None:
         super().__init__()
-        self._parameters = parameters
+        self._parameters, self._values, self._complaint = parameters, values, complaint
 
     def compose(self) -> ComposeResult:
         with VerticalScroll(classes="dialog", can_focus=False) as dialog:
@@ -35,11 +37,19 @@ class Parameters(ModalScreen[dict[str, str]]):
             for parameter in self._parameters:
                 name = safe(parameter.name)
                 yield Label(name, markup=False)
-                yield Input(parameter.written_value, compact=True)
+                value = self._values.get(parameter.name, parameter.written_default)
+                is_named = f"{parameter.flag} " in self._complaint
+                yield Field(value, compact=True, classes="refused" * is_named)
                 yield Label(f"file: {safe(parameter.written_default)}", markup=False, classes="was")
+            if self._complaint:
+                text = "\n".join(map(safe, self._complaint.split("\n")))
+                yield Label(text, markup=False, id="complaint")
+
+    def on_mount(self) -> None:
+        self.query(".refused").focus()
 
     def on_input_submitted(self) -> None:
         typed = zip(self._parameters, self.query(Input), strict=True)
-        self.dismiss(
+        self.action_close(
             {p.name: field.value for p, field in typed if field.value != p.written_default}
         )

@@ -51,6 +51,9 @@ class Lanes:
             ]
         self.lane_of = {task: at for at, lane in enumerate(self.lanes) for task in lane.tasks}
 
+    def start_of(self, lane: Lane) -> int:
+        return self._lives[lane.tasks[0]].spawned
+
     def task_in(self, lane: Lane, step: int) -> int:
         """The lane's latest task to have begun by this step, or else its first."""
         position = bisect_right(lane.tasks, step, key=lambda task: self._lives[task].spawned)

@@ -1,14 +1,14 @@
 """Questions about what comes next, with answers and reasons that are read from the trace."""
 
 import re
-from bisect import bisect_right
+from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
 from itertools import islice
 from random import Random
 from typing import NamedTuple, cast
 
 from tracer.trace import events as ev
-from tracer.trace.display import is_definition, show
+from tracer.trace.display import count, is_definition, show
 from tracer.trace.model import Trace
 from tracer.trace.rows.wording import code_at, wait_words
 from tracer.tui.navigation import causes
@@ -51,15 +51,19 @@ def _next_task(trace: Trace, seen: int, until: int) -> Question | None:
     queued = {job.task for jobs in state.queues.values() for job in jobs}
     rivals = sorted(others, key=lambda other: (other not in queued, -other))[: MOST_CHOICES - 1]
     choices = sorted([task, *rivals])
-    reason = [_why_first(trace, task, step), *_why_not(trace, rivals, step)]
+    reason = [_why_first(trace, task, seen, step), *_why_not(trace, rivals, step)]
     names = [trace.task_names[choice] for choice in choices]
     return Question(step, "Which task runs next?", names, choices.index(task), " ".join(reason))
 
 
-def _why_first(trace: Trace, task: int, step: int) -> str:
+def _why_first(trace: Trace, task: int, seen: int, step: int) -> str:
     job = trace.events[trace.index.enqueued[cast(ev.Tick, trace.events[step]).job]]
     cause = causes.cause_of_run(trace, task, step).reason
-    return f"{cause} It was first in the {cast(ev.Enqueue, job).queue} queue."
+    ticks = trace.index.ticks
+    # The queue on the screen is the one before these ticks, where it may not have been first.
+    between = bisect_left(ticks, step) - bisect_right(ticks, seen)
+    when = f"After {count(between, 'tick')} in which no task ran, it" if between else "It"
+    return f"{cause} {when} was first in the {cast(ev.Enqueue, job).queue} queue."
 
 
 def _why_not(trace: Trace, rivals: list[int], step: int) -> Iterator[str]:

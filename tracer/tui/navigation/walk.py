@@ -194,9 +194,7 @@ class Walk:
     def toggle_watch(self, name: str) -> None:
         names = self.watched
         names = [other for other in names if other != name] if name in names else [*names, name]
-        if not names:
-            raise Nowhere(f"{name} is the last column. Watch another variable first.")
-        self._use(Table(self.trace, self.table.detail, names))
+        self._use(self.table.watching(names))
         self._watch = names
 
     def _task_at_line_of(self, finding: Finding) -> int | None:

@@ -41,24 +41,21 @@ class LanesPane(Pane):
         return f"Lanes{scale}  {keys}" if len(keys) + 10 <= self.size.width else f"Lanes{scale}"
 
     def line(self, position: int) -> Line:
-        shown = bisect_right(self._edges, self.walk.last_shown)
-        if self.walk.horizon is not None:
-            # The column that holds the horizon also holds steps beyond it.
-            shown = max(shown - 1, 0)
-        cells = self._cells(position)[:shown]
+        cells = self._seen(position)
         cells += [(" ", "")] * (self._cursor + 1 - len(cells))
         if position >= 0:
             cells[self._cursor] = ("┃", "strong")
         else:
             cells[self._cursor] = (cells[self._cursor][0].strip("· ") or "▼", "strong")
-        name = _COUNT if position < 0 else self.walk.lanes.lanes[position].name
+        name = _COUNT if position < 0 else self._title_of(position)
         label = (f" {fit_name(name, self._label)} ", "muted" if position < 0 else "")
         runs = groupby(cells, key=lambda cell: cell[1])
         return [label, *(("".join(text for text, _ in run), role) for role, run in runs)]
 
     def chosen_task(self) -> int | None:
         lanes = self.walk.lanes
-        return lanes.task_in(lanes.lanes[self.selected], self.walk.step) if self.count else None
+        is_begun = self.count and self._title_of(self.selected)
+        return lanes.task_in(lanes.lanes[self.selected], self.walk.step) if is_begun else None
 
     def seek(self, direction: Direction) -> Jump:
         if (task := self.chosen_task()) is None:
@@ -83,9 +80,22 @@ class LanesPane(Pane):
         """The marks of the lanes in view."""
         first = max(min(self.top, self.selected), self.selected - self.room)
         near = range(first, min(first + self.room + 1, self.count))
-        used = {role for position in near for _, role in self._cells(position)}
+        used = {role for position in near for _, role in self._seen(position)}
         words = [(glyph, word) for word, glyph in GLYPHS.items() if word in used]
         return " ".join(f"{glyph} {_COUNT if word == 'pausing' else word}" for glyph, word in words)
+
+    def _title_of(self, position: int) -> str:
+        """While predicting, a lane has none until its first task exists."""
+        lanes = self.walk.lanes
+        lane = lanes.lanes[position]
+        return lane.name if lanes.start_of(lane) <= self.walk.last_shown else ""
+
+    def _seen(self, position: int) -> Line:
+        shown = bisect_right(self._edges, self.walk.last_shown)
+        if self.walk.horizon is not None:
+            # The column that holds the horizon also holds steps beyond it.
+            shown = max(shown - 1, 0)
+        return self._cells(position)[:shown]
 
     def _cells(self, position: int) -> Line:
         if position not in self._drawn:

@@ -8,9 +8,9 @@ from tracer.tui.spans import Line, Span
 
 
 class Note(NamedTuple):
-    """Each paragraph has one role. For a finding or a diff, a short screen makes room."""
+    """Each paragraph has one role. A short screen makes room for the first three kinds."""
 
-    kind: Literal["finding", "diff", "question", "answer"]
+    kind: Literal["finding", "failure", "diff", "question", "answer"]
     title: str
     paragraphs: list[Span]
 
@@ -23,7 +23,7 @@ class NotePane(Pane):
         if note != self.note:
             self.note, self.selected, self.top = note, 0, 0
             self.display = note is not None
-            self.set_class(note is not None and note.kind == "finding", "finding")
+            self.set_class(note is not None and note.kind in ("finding", "failure"), "finding")
             self.refresh(layout=True)
 
     def get_content_height(self, container: object, viewport: object, width: int) -> int:

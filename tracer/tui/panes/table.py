@@ -2,9 +2,10 @@
 
 from rich.cells import cell_len
 
+from tracer.trace.rows import Row
 from tracer.tui.navigation.jump import Jump
 from tracer.tui.panes.pane import Pane
-from tracer.tui.panes.widths import measure, output_of, what_of
+from tracer.tui.panes.widths import measure, output_of, what_and_output, what_of
 from tracer.tui.spans import Line, fit, fit_name
 
 
@@ -14,13 +15,16 @@ class TablePane(Pane):
     _measured: object = None
 
     def read(self) -> str:
+        """The title gives the present row's words in full, where its column cuts them."""
         walk, table = self.walk, self.walk.table
         self.count = table.row_at(walk.last_shown).position + 1
         self.selected = walk.row.position
         if self._measured != (measured := (table, self.size.width)):
             self._measured = measured
             self._widths = measure(table, self.size.width - 1)
-        hidden = self._widths.hidden
+        row, hidden = walk.row, self._widths.hidden
+        if row.last <= walk.last_shown and cell_len(self._what(row)) > self._widths.what:
+            return f"By {table.detail}. {row.who}: {self._what(row)}"
         return f"Dry run, by {table.detail}" + (
             f"  ({hidden} more to the right: shift+→)" if hidden else ""
         )
@@ -41,7 +45,7 @@ class TablePane(Pane):
         values = [
             (cell.text, "changed" if cell.changed and not aside else "muted") for cell in cells
         ]
-        what = (what_of(row), "error" if row.findings else plain)
+        what = (self._what(row), "error" if row.findings else plain)
         output = (output_of(table, row), plain)
         return self._cells(
             mark,
@@ -64,15 +68,18 @@ class TablePane(Pane):
     def activate(self) -> None:
         self.walk.unfold()
 
+    def _what(self, row: Row) -> str:
+        return what_of(row) if self._widths.output else what_and_output(self.walk.table, row)
+
     def _cells(self, mark: str, number: str, cells: Line) -> Line:
-        """`cells` end with the output, which goes before any columns that do not fit."""
+        """`cells` end with the output, which may have no column."""
         widths = self._widths
         line = [(mark, "running"), (f"{number:>{len(str(len(self.walk.table)))}} ", "muted")]
         sized = list(zip(cells, [widths.who, widths.what, *widths.values], strict=False))
-        if len(cells) > len(sized):
-            wanted = cell_len(cells[-1][0]) if self.left and not widths.hidden else 0
-            sized.insert(len(sized) - widths.hidden, (cells[-1], max(widths.output, wanted)))
+        if widths.output and len(cells) > len(sized):
+            wanted = cell_len(cells[-1][0]) if self.left else 0
+            sized.append((cells[-1], max(widths.output, wanted)))
         if widths.hidden and not self.left:
-            sized = sized[: len(widths.values) + 3 - widths.hidden]
+            sized = sized[: len(widths.values) + 2 - widths.hidden]
         line += [(fit(text, width) + " " * widths.gap, role) for (text, role), width in sized]
         return [*line[:-1], (line[-1][0].rstrip(), line[-1][1])]

@@ -11,7 +11,7 @@ _WIDEST_WHO = 16
 _WIDEST_CELL = 30
 _NARROWEST_CELL = 12
 _NARROWEST_WHAT = 24
-_NARROWEST_OUTPUT = 6
+_NARROW = 100
 
 
 class Widths(NamedTuple):
@@ -19,6 +19,7 @@ class Widths(NamedTuple):
     what: int
     values: list[int]
     output: int
+    """0 if it has no column, and what is printed follows what happens."""
     gap: int
     hidden: int
     """How many of the last watched columns there is no room for."""
@@ -32,15 +33,19 @@ def output_of(table: Table, row: Row) -> str:
     return table.output(row, most_writes=20).rstrip("\n").replace("\n", " ⏎ ")
 
 
+def what_and_output(table: Table, row: Row) -> str:
+    return " » ".join(filter(None, [what_of(row), output_of(table, row)]))
+
+
 def measure(table: Table, width: int) -> Widths:
-    """Wide values give way first, then the last columns, so that what happens stays readable."""
+    """So that what happens stays readable, the output's column goes first, then the last values."""
     last = len(table) - 1
     rows = [table[at] for at in {last * n // _SAMPLED_ROWS for n in range(_SAMPLED_ROWS + 1)}]
     printing = [table.row_at(step) for step in table.trace.index.outputs[:_SAMPLED_ROWS]]
-    gap = 1 if width < 100 else 2
-    who = min(max(3, *(cell_len(row.who) for row in rows)), _WIDEST_WHO, max(width // 8, 3))
+    gap = 1 if width < _NARROW else 2
+    who = min(max(3, *(cell_len(row.who) for row in rows)), _WIDEST_WHO, max(width // 7, 3))
     what = max(_NARROWEST_WHAT, *(cell_len(what_of(row)) for row in rows))
-    output = max([_NARROWEST_OUTPUT, *(cell_len(output_of(table, row)) for row in printing)])
+    output = max((cell_len(output_of(table, row)) for row in printing), default=0)
     names = [cell_len(column.name) for column in table.columns]
     wanted = [
         max(name, *(cell_len(table.cell(row, column, _WIDEST_CELL).text) for row in rows))
@@ -50,23 +55,24 @@ def measure(table: Table, width: int) -> Widths:
         max(name, min(want, _NARROWEST_CELL)) for name, want in zip(names, wanted, strict=True)
     ]
 
-    room = width - len(str(last + 1)) - 2 - who - 2 * gap
-    least_what, least_output = (
-        min(what, max(width * 3 // 10, _NARROWEST_WHAT)),
-        min(output, max(width // 10, 6)),
-    )
-    spare = room - least_what - least_output
+    room = width - len(str(last + 1)) - 2 - who - gap
+    left_over = room - what - sum(wanted) - gap * (len(wanted) + 1)
+    if printing and left_over >= max(min(output, _WIDEST_CELL), len("output")):
+        return Widths(who, what, wanted, left_over, gap, 0)
+
+    what = max([what, *(cell_len(what_and_output(table, row)) for row in printing)])
+    least_what = min(what, max(width * 4 // 10, _NARROWEST_WHAT))
+    spare = room - least_what
     shown = 0
     while shown < len(values) and (values[shown] + gap <= spare or not shown):
         spare -= values[shown] + gap
         shown += 1
 
     # What is left goes round, a cell at a time, to whichever still want more.
-    sizes = [least_what + min(spare, 0), least_output, *values[:shown]]
-    wants = [what, output, *wanted[:shown]]
+    sizes, wants = [least_what + min(spare, 0), *values[:shown]], [what, *wanted[:shown]]
     while spare > 0 and (short := [at for at, size in enumerate(sizes) if size < wants[at]]):
         for at in short[:spare]:
             sizes[at] += 1
             spare -= 1
-    values[:shown] = sizes[2:]
-    return Widths(who, max(sizes[0], 8), values, sizes[1] + max(spare, 0), gap, len(values) - shown)
+    values[:shown] = sizes[1:]
+    return Widths(who, max(sizes[0], 8), values, 0, gap, len(values) - shown)

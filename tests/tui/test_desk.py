@@ -1,0 +1,85 @@
+import pytest
+
+import tracer
+from tracer.trace.errors import TracerError
+
+
+@pytest.mark.parametrize("pane", ["tasks", "lanes", "output"])
+def test_a_key_may_reach_a_pane_that_was_never_drawn(use, pane):
+    @use(tracer.record("asyncio_deadlock"), size=(80, 24))
+    async def _(user):
+        screen = user.app.screen
+        await screen.run_action(f"enter_pane({pane!r})")
+        for action in ("select(1)", "seek(-1)", "why", "follow", "activate"):
+            await screen.run_action(action)
+        await user.press("escape", "end")
+        assert "waits for locks['ann']" in user.marked("table")
+
+
+def test_keys_that_arrive_together_are_typed_in_order(use, pool):
+    asked = []
+
+    def rerun(params):
+        asked.append(dict(params))
+        return pool
+
+    @use(pool, rerun)
+    async def _(user):
+        await user.press("w")
+        await user.burst("backspace", "3", "7", "backspace", "left", "1", "enter")
+        await user.until("new run")
+        assert asked == [{"LIMIT": "13"}]
+
+
+def test_a_refused_value_comes_back_to_be_put_right(use, pool):
+    asked = []
+
+    def rerun(params):
+        asked.append(dict(params))
+        if params["TICKS"] == "x":
+            raise TracerError("--ticks takes [numbers]")
+        return pool
+
+    @use(pool, rerun, size=(80, 24))
+    async def _(user):
+        await user.press("w")
+        await user.press("3", "down", "x", "enter")
+        await user.until("--ticks takes [numbers]")
+        await user.press("5", "enter")
+        await user.until("new run")
+        assert asked[-1] == {"LIMIT": "3", "TICKS": "5"}
+
+
+def test_the_pool_s_story_is_not_cut_at_80_columns(use, pool):
+    @use(pool, size=(80, 70))
+    async def _(user):
+        await user.press("z")
+        assert [row.what for row in user.walk.table if row.what not in user.pane("table")] == []
+
+
+def test_the_title_has_the_words_that_the_column_cuts(use):
+    @use(tracer.record("asyncio_deadlock"), size=(66, 24))
+    async def _(user):
+        await user.type("colon", "r3")
+        assert user.walk.row.what not in user.marked("table")
+        assert f"transfer#1: {user.walk.row.what}" in user.pane("table")
+
+
+def test_the_last_column_can_be_removed(use):
+    @use(tracer.record("deferred_queue"), watch=["queue"])
+    async def _(user):
+        await user.type("a", "queue")
+        await user.press("d", "u", "end")
+        assert user.walk.watched == []
+        await user.type("a", "is_processing")
+        assert user.walk.watched == ["is_processing"]
+
+
+@pytest.mark.parametrize("opener", ["colon", "w"])
+def test_a_dialog_closes_once(use, pool, opener):
+    @use(pool, lambda _: pool)
+    async def _(user):
+        await user.press(opener)
+        await user.burst("enter", "enter", "enter")
+        await user.press("end")
+        assert len(user.app.screen_stack) == 1
