@@ -297,3 +297,26 @@ def test_timeit_measures_work_but_its_timer_follows_the_clock(record):
         print(round(timeit.default_timer() - began), timeit.timeit("1 + 1", number=1000) > 0)
     """)
     assert trace.output == "60 True\n"
+
+
+def test_blocks_nested_nearly_as_deep_as_python_allows(record):
+    heads = ["async def main():", *["async with nullcontext():"] * 19, "a = b = []; a += [1]"]
+    nest = "".join(f"{' ' * depth}{head}\n" for depth, head in enumerate(heads))
+    trace = record(f"import asyncio\nfrom contextlib import nullcontext\n{nest}asyncio.run(main())")
+    assert [value for _, value in trace.history("b")] == [[], [1]]
+
+
+def test_a_log_counts_from_the_start_of_the_run(record):
+    trace = record("""
+        import logging, sys, time
+        logging.basicConfig(stream=sys.stdout, format="%(relativeCreated).0f")
+        time.sleep(1.5)
+        logging.warning("")
+    """)
+    assert trace.output == "1500\n"
+
+
+def test_a_warning_about_the_source_is_given_once(script):
+    command = [sys.executable, "-Wdefault", "-m", "tracer", "run", script("pattern = '\\d'")]
+    errors = subprocess.run(command, capture_output=True, text=True, check=True).stderr
+    assert errors.count("invalid escape sequence") == 1

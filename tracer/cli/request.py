@@ -5,7 +5,6 @@ from __future__ import annotations
 import os
 import warnings
 from collections.abc import Mapping, Sequence
-from contextlib import chdir
 from difflib import get_close_matches
 from typing import TYPE_CHECKING
 
@@ -87,8 +86,7 @@ class Request(Struct, frozen=True):
             from tracer.exploration.schedule import following
 
             parts.append(following(self.schedule, strict=strict))
-        # The program may move to another folder, and our own paths are relative.
-        with chdir("."), terminal.settings_restored(), terminal.progress() as show:
+        with terminal.settings_restored(), terminal.progress() as show:
             if not echo:
                 steps = session.journal.events
                 session.journal.watchers.append(

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import chdir
 from functools import partial
 
 from tracer.exploration import RUNS, SLACK
@@ -48,5 +47,4 @@ def explore(
 
 
 def _run(session: Callable[..., Session], part: Part, record: bool) -> Trace:
-    with chdir("."):  # The program may leave, and the next run is to start where this one did.
-        return session(record=record).run(part)
+    return session(record=record).run(part)

@@ -163,7 +163,7 @@ def _random() -> Iterator[Patch]:
 
 
 _PATCHES = (
-    TIME_PATCHES,
+    *TIME_PATCHES,
     Patches("asyncio", _loops),
     ASYNCIO_PATCHES,
     Patches("random", _random),

@@ -6,6 +6,7 @@ import ast
 import difflib
 import sys
 import traceback
+import warnings
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -56,7 +57,8 @@ class Program:
 
     def parse(self) -> ast.Module:
         try:
-            return ast.parse(self.text, str(self.path))
+            with warnings.catch_warnings(action="ignore"):  # They are given once, when it runs.
+                return ast.parse(self.text, str(self.path))
         except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
             raise syntax_error(error) from None
 

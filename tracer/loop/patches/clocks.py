@@ -146,4 +146,22 @@ def collections_timed_for_real() -> Iterator[None]:
         gc.callbacks[:] = [originals.get(each, each) for each in gc.callbacks]
 
 
-TIME_PATCHES = Patches("time", _Bindings())
+class _LogStart:
+    """What `logging` subtracts from a record's time to give `%(relativeCreated)d`."""
+
+    def __init__(self, real: float) -> None:
+        self._real = real
+
+    def __rsub__(self, now: float) -> float:
+        clock = here.outside.clock if here.outside else None
+        if clock is None or (epoch := clock.epoch) is None:
+            return now - self._real
+        return now - (epoch if sys.version_info >= (3, 13) else epoch / SECOND)
+
+
+def _logging() -> Iterator[Patch]:
+    module = sys.modules["logging"]
+    yield module, "_startTime", _LogStart(module._startTime)
+
+
+TIME_PATCHES = (Patches("time", _Bindings()), Patches("logging", _logging))

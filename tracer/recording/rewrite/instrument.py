@@ -10,7 +10,7 @@ from types import CodeType
 
 from tracer.recording.rewrite import code
 from tracer.recording.rewrite.code import HEAP, HOOKS, Builder, at, hook
-from tracer.recording.rewrite.statements import Statements
+from tracer.recording.rewrite.statements import Statements, WithoutExtras
 from tracer.trace.events import Line
 
 _EXTRA_DEPTH = 30_000
@@ -28,8 +28,11 @@ class Instrumented:
 
 def instrument(tree: ast.Module, filename: str, file: int, *, record: bool) -> Instrumented:
     """Unless `record`, only loops get a hook, so that an endless one can still be stopped."""
-    # Python's own errors and warnings, about the code as it was written.
-    compile(tree, filename, "exec", dont_inherit=True)
+
+    def compiled(tree: ast.Module) -> CodeType:
+        return compile(tree, filename, "exec", dont_inherit=True)
+
+    compiled(tree)  # Python's own errors and warnings, about the code as it was written.
     with deeper_recursion(_EXTRA_DEPTH), warnings.catch_warnings(action="ignore"):
         if record:
             statements = Statements(tree, file)
@@ -38,7 +41,10 @@ def instrument(tree: ast.Module, filename: str, file: int, *, record: bool) -> I
         else:
             constants = _guard_loops(tree, file)
         ast.fix_missing_locations(tree)
-        return Instrumented(compile(tree, filename, "exec", dont_inherit=True), constants)
+        try:
+            return Instrumented(compiled(tree), constants)
+        except SyntaxError:
+            return Instrumented(compiled(WithoutExtras().visit(tree)), constants)
 
 
 def _guard_loops(tree: ast.Module, file: int) -> dict[str, object]:

@@ -43,7 +43,7 @@ class Statements:
             body[len(preamble)] if len(body) > len(preamble) else ast.Pass(lineno=1, col_offset=0)
         )
         inner = self._block(body[len(preamble) :]) or [ast.Pass()]
-        guarded = _finally(inner, _do(first, hook("leave")))
+        guarded = ast.Try(inner, [], [], [_do(first, hook("leave"))])
         return [*preamble, _do(first, enter), at(first, guarded)]
 
     def _block(self, body: list[ast.stmt]) -> list[ast.stmt]:
@@ -274,9 +274,21 @@ def _do(original: ast.AST, call: ast.expr) -> ast.stmt:
     return at(original, ast.Expr(call))
 
 
+class _Extra(ast.Try):
+    """A block that only makes the record exact when it is left early."""
+
+
+class WithoutExtras(ast.NodeTransformer):
+    """For code that is nested too deeply to have room for them: Python allows twenty blocks."""
+
+    def visit__Extra(self, node: _Extra) -> list[ast.stmt]:
+        self.generic_visit(node)
+        return node.body + node.finalbody
+
+
 def _finally(body: list[ast.stmt], *last: ast.stmt) -> ast.stmt:
-    return ast.Try(body, [], [], list(last))
+    return _Extra(body, [], [], list(last))
 
 
 def _on_error(body: list[ast.stmt], *handler: ast.stmt) -> ast.stmt:
-    return ast.Try(body, [ast.ExceptHandler(None, None, list(handler))], [], [])
+    return _Extra(body, [ast.ExceptHandler(None, None, list(handler))], [], [])
