@@ -58,7 +58,7 @@ def test_the_pool_s_story_is_not_cut_at_80_columns(use, pool):
 
 
 def test_the_title_has_the_words_that_the_column_cuts(use):
-    @use(tracer.record("asyncio_deadlock"), size=(66, 24))
+    @use(tracer.record("asyncio_deadlock"), size=(72, 24))
     async def _(user):
         await user.type("colon", "r3")
         assert user.walk.row.what not in user.marked("table")
@@ -83,3 +83,18 @@ def test_a_dialog_closes_once(use, pool, opener):
         await user.burst("enter", "enter", "enter")
         await user.press("end")
         assert len(user.app.screen_stack) == 1
+
+
+def test_types_are_not_listed_as_state(use, record):
+    trace = record("""
+        from collections import abc
+        from typing import Callable, List, Literal, Optional, Tuple, TypeVar
+        A, B, C, D, T = list[int], int | None, Optional[int], abc.Callable[[], int], TypeVar("T")
+        class Alias: ...
+        thing = Alias()
+    """)
+
+    @use(trace)
+    async def _(user):
+        await user.press("end")
+        assert user.pane("state").split()[5:] == ["globals", "•thing", "<Alias>"]

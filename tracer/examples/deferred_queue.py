@@ -50,5 +50,5 @@ def sleep_3_seconds(number: int) -> Callable[[], Promise[None]]:
 for number in range(1, 5):
     enqueue(sleep_3_seconds(number))
 
-set_timeout(print, 10_000, "First timeout run")
-set_timeout(print, 15_000, "Second timeout run")
+set_timeout(print, 10_000, "First timeout run")  # trace: sets the 10s timer
+set_timeout(print, 15_000, "Second timeout run")  # trace: sets the 15s timer

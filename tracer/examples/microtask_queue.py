@@ -33,5 +33,5 @@ def sleep_3_seconds() -> Promise[None]:
 queue.extend([sleep_3_seconds] * 4)
 listen()
 
-set_timeout(print, 10_000, "First timeout run")
-set_timeout(print, 15_000, "Second timeout run")
+set_timeout(print, 10_000, "First timeout run")  # trace: sets the 10s timer
+set_timeout(print, 15_000, "Second timeout run")  # trace: sets the 15s timer

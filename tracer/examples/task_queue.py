@@ -13,14 +13,14 @@ CONCURRENCY = 2
 TASKS = 10
 FAIL = 0
 
+Task = Callable[[], Promise[str]]
+
 
 class TaskQueue:
     def __init__(self, concurrency: int) -> None:
         if concurrency <= 0:
             raise ValueError("Concurrency must be greater than 0")
-        self.task_queue: deque[Callable[[], Promise[str]]] = (
-            deque()
-        )  # Tasks that wait for a runner.
+        self.task_queue: deque[Task] = deque()  # Tasks that wait for a runner.
         self.consumer_queue: deque[Settle] = deque()  # The `resolve` of each sleeping runner.
         for _ in range(concurrency):
             self.runner()
@@ -28,11 +28,11 @@ class TaskQueue:
     @async_function
     async def runner(self) -> None:
         while True:
-            job: Callable[[], Promise[str]] = await Promise(self.take_task)
+            job: Task = await Promise(self.take_task)
             try:
                 await job()
             except Exception:
-                continue  # trace: lives on after the failure
+                continue  # trace: catches its task's failure
 
     def take_task(self, resolve: Settle) -> None:
         if self.task_queue:
@@ -40,7 +40,7 @@ class TaskQueue:
         else:
             self.consumer_queue.append(resolve)  # trace: joins the consumer queue
 
-    def add_task(self, task: Callable[[], Promise[str]]) -> Promise[str]:
+    def add_task(self, task: Task) -> Promise[str]:
         def submit(resolve: Settle, reject: Settle) -> None:
             def job() -> Promise[str]:
                 outcome = task()
@@ -55,7 +55,7 @@ class TaskQueue:
         return Promise(submit)
 
 
-def create_task(number: int) -> Callable[[], Promise[str]]:
+def create_task(number: int) -> Task:
     def work(resolve: Settle, reject: Settle) -> None:
         if number == FAIL:
             set_timeout(reject, 2000, RuntimeError(f"Task: {number} failed"))

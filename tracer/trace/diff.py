@@ -10,7 +10,7 @@ from itertools import chain, zip_longest
 from typing import NamedTuple
 
 from tracer.trace.align import Pair, align
-from tracer.trace.display import is_definition, safe, show
+from tracer.trace.display import is_declaration, safe, show
 from tracer.trace.model import Trace
 from tracer.trace.rows import Row, Table
 
@@ -168,5 +168,5 @@ def _globals(trace: Trace) -> Iterator[tuple[str, str]]:
     modules = trace.state_at(-1).globals if len(trace) else []
     for module in modules[-1:]:
         for name, value in module.variables.items():
-            if name not in parameters and not is_definition(trace, value):
+            if name not in parameters and not is_declaration(trace, value):
                 yield safe(name), show(trace, value, len(trace) - 1, _WHOLE_VALUE)

@@ -31,6 +31,9 @@ _LEAST_ROOM = 24
 """A part of a container is written in at least this, and then cut, so that its start shows."""
 _WORD = re.compile(r"(?!(None|True|False|nan|inf)$)[^\W\d_][-\w./@]*")
 """A string that cannot be taken for anything else without its quotes."""
+_TYPING = re.compile(
+    r"(_\w*)?GenericAlias|_\w*SpecialForm|_(Callable|Tuple)Type|Union|TypeVar|ParamSpec|TypeAliasType"
+)
 _JOINERS = "\u200c\u200d"
 
 
@@ -92,6 +95,14 @@ def is_definition(trace: Trace, value: Value) -> bool:
         return value.text[:1] == "<" and value.text.startswith((*_DEFINITIONS, "method "), 1)
     birth = trace.index.birth(value.id) if isinstance(value, Ref) else None
     return isinstance(birth, New) and birth.type.startswith(_DEFINITIONS)
+
+
+def is_declaration(trace: Trace, value: Value) -> bool:
+    """Whether a value is no part of the program's state: a definition, or a type such as `Any`."""
+    birth = trace.index.birth(value.id) if isinstance(value, Ref) else None
+    if isinstance(birth, New) and not birth.items and _TYPING.fullmatch(birth.type):
+        return True
+    return value in (Opaque("<UnionType>"), Opaque("<Union>")) or is_definition(trace, value)
 
 
 def is_promise(birth: New) -> bool:

@@ -36,6 +36,14 @@ _WAITS = {
     "join": "waits for {}.join()",
     "barrier": "waits at {}",
 }
+_NAMELESS = {
+    "next-tick": "next_tick",
+    "microtasks": "microtask",
+    "ready": "callback",
+    "timers": "timer",
+    "immediates": "immediate",
+}
+"""What a callback with no name of its own is called, by its queue."""
 
 
 def task_name(trace: Trace, task: int) -> str:
@@ -79,7 +87,9 @@ def who_at(trace: Trace, step: int) -> str:
     kind, _, handler = job.label.partition(" ")
     name = handler if kind in ("then", "catch") and handler else job.label
     if name in ("<lambda>", "print", "resolve", "reject"):
-        name = kind if handler else "timer" if job.queue == "timers" else "callback"
+        name = kind if handler else _NAMELESS[job.queue]
+    if name in ("then", "catch", "finally"):
+        name = f".{name}()"
     return clip(safe(name), _VALUE)
 
 
@@ -108,6 +118,8 @@ def wait_words(trace: Trace, wait: ev.Wait, step: int, times: int = 1) -> str:
     else:
         names = [_name_of(trace, wait, each, step) for each in wait.on[:_MOST_NAMES]]
         things = listed(names, len(wait.on)) or "other tasks"
+        if len(names) > 1 and set(names) in ({"a promise"}, {"a future"}):
+            things = count(len(wait.on), names[0].removeprefix("a "))
         words = (
             "waits"
             if things == "a promise"
@@ -209,7 +221,7 @@ def _outcome(trace: Trace, outcome: ev.Outcome, value: Value, step: int, plain: 
 
 def _queueing(trace: Trace, job: ev.Enqueue, running: int | None) -> str:
     if job.due is not None:
-        return f"sets a timer for {seconds(job.due)}"
+        return f"sets a timer due at {seconds(job.due)}"
     if job.task is not None and not job.label:
         return (
             "queues its next turn" if job.task == running else f"wakes {task_name(trace, job.task)}"

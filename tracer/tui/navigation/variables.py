@@ -6,7 +6,7 @@ from itertools import islice
 from typing import NamedTuple, TypeAlias
 
 from tracer.trace import events as ev
-from tracer.trace.display import is_definition, show
+from tracer.trace.display import is_declaration, show
 from tracer.trace.model import Trace
 from tracer.trace.state import Frame
 from tracer.trace.values import Group, Ref, Value
@@ -106,7 +106,7 @@ def _frames(walk: Walk) -> list[Frame]:
 
 
 def _names(trace: Trace, frame: Frame) -> list[str]:
-    return [name for name, value in frame.variables.items() if not is_definition(trace, value)]
+    return [name for name, value in frame.variables.items() if not is_declaration(trace, value)]
 
 
 def _opened(walk: Walk, entry: Entry, opened: Container[Path]) -> Iterator[Caption | Entry]:

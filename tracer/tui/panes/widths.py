@@ -60,7 +60,6 @@ def measure(table: Table, width: int) -> Widths:
     if printing and left_over >= max(min(output, _WIDEST_CELL), len("output")):
         return Widths(who, what, wanted, left_over, gap, 0)
 
-    what = max([what, *(cell_len(what_and_output(table, row)) for row in printing)])
     least_what = min(what, max(width * 4 // 10, _NARROWEST_WHAT))
     spare = room - least_what
     shown = 0
@@ -75,4 +74,4 @@ def measure(table: Table, width: int) -> Widths:
             sizes[at] += 1
             spare -= 1
     values[:shown] = sizes[1:]
-    return Widths(who, max(sizes[0], 8), values, 0, gap, len(values) - shown)
+    return Widths(who, max(sizes[0] + max(spare, 0), 8), values, 0, gap, len(values) - shown)
