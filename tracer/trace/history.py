@@ -3,15 +3,21 @@
 from __future__ import annotations
 
 from bisect import bisect_left, bisect_right
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from typing import TYPE_CHECKING
+from itertools import repeat
+from typing import TYPE_CHECKING, cast
 
 from tracer.trace import events as ev
 from tracer.trace.header import MODULE
+from tracer.trace.replay import Content, apply_change
 from tracer.trace.values import Group, Ref, Value
 
 if TYPE_CHECKING:
     from tracer.trace.model import Trace
+
+_Holders = defaultdict[int, dict[int, int]]
+"""For each object, those that refer to it, and how many times each does."""
 
 
 def scopes_with(trace: Trace, name: str) -> Iterator[int]:
@@ -27,10 +33,10 @@ def changes_of(trace: Trace, scope: int, name: str) -> Iterator[tuple[int, Value
     bindings = list(_bindings(trace, scope, name))
     ends = [step for step, _ in bindings[1:]] + [last]
     for (start, event), end in zip(bindings, ends, strict=False):
-        if isinstance(event, ev.Set):
+        if type(event) is ev.Set:
             yield start, event.value
-            for step in _changes_inside(trace, event.value, start, end):
-                yield step, event.value
+            if roots := set(references([event.value])):
+                yield from zip(_changes_inside(trace, roots, start, end), repeat(event.value))
 
 
 def references(values: Iterable[Value]) -> Iterator[int]:
@@ -40,6 +46,10 @@ def references(values: Iterable[Value]) -> Iterator[int]:
             yield value.id
         elif type(value) is Group:
             yield from references(value.items)
+
+
+def edits_of(change: ev.Change) -> list[ev.Edit]:
+    return change.edits if isinstance(change, ev.Batch) else [change]
 
 
 def stored_by(change: ev.Event) -> list[Value]:
@@ -63,39 +73,75 @@ def _bindings(trace: Trace, scope: int, name: str) -> Iterator[tuple[int, ev.Set
             yield trace.index.births[scope], ev.Set(scope, name, value)
     for step in trace.index.changes.get(scope, ()):
         event = trace.events[step]
-        if isinstance(event, ev.Set | ev.Delete) and event.key == name:
+        if (type(event) is ev.Set or type(event) is ev.Delete) and event.key == name:
             yield step, event
 
 
-def _changes_inside(trace: Trace, value: Value, start: int, end: int) -> list[int]:
-    """The steps between `start` and `end` that changed an object then reachable from `value`."""
-    candidates: set[int] = set()
+def _changes_inside(trace: Trace, roots: set[int], start: int, end: int) -> Iterator[int]:
+    """The steps between `start` and `end` that changed an object then reachable from `roots`."""
+    holders: _Holders = defaultdict(dict)
+    contents: dict[int, Content] = {}
+    changes: dict[int, int] = {}
     seen: set[int] = set()
-    todo = list(references([value]))
+    todo = list(roots)
     while todo:
         if (target := todo.pop()) in seen:
             continue
         seen.add(target)
+        content = trace.index.content(target, start)
+        todo += _count(holders, target, _values(content), 1)
         steps = trace.index.changes.get(target, [])
-        steps = steps[bisect_right(steps, start) : bisect_left(steps, end)]
-        candidates.update(steps)
-        todo += _children(trace, target, start)
+        if steps := steps[bisect_right(steps, start) : bisect_left(steps, end)]:
+            contents[target] = content.copy()
         for step in steps:
+            changes[step] = target
             todo += references(stored_by(trace.events[step]))
-    return [step for step in sorted(candidates) if _reaches(trace, value, step)]
+    for step, target in sorted(changes.items()):
+        for edit in edits_of(cast(ev.Change, trace.events[step])):
+            _count(holders, target, _displaced(contents[target], edit), -1)
+            _count(holders, target, stored_by(edit), 1)
+            apply_change(contents[target], edit)
+        if _is_held(holders, target, roots):
+            yield step
 
 
-def _reaches(trace: Trace, value: Value, step: int) -> bool:
-    changed = getattr(trace.events[step], "target", None)
-    todo = list(references([value]))
-    seen = set(todo)
-    while todo and changed not in seen:
-        fresh = set(_children(trace, todo.pop(), step)) - seen
-        seen |= fresh
-        todo += fresh
-    return changed in seen
+def _count(holders: _Holders, holder: int, values: list[Value], by: int) -> list[int]:
+    """Note that a holder gains or loses these values, and give the objects among them."""
+    children = list(references(values))
+    for child in children:
+        if times := holders[child].pop(holder, 0) + by:
+            holders[child][holder] = times
+    return children
 
 
-def _children(trace: Trace, target: int, step: int) -> list[int]:
-    content = trace.index.content(target, step)
-    return list(references(content if isinstance(content, list) else [*content, *content.values()]))
+def _is_held(holders: _Holders, target: int, roots: set[int]) -> bool:
+    """The search goes upward: a container may have many items, but an item has few containers."""
+    seen: set[int] = set()
+    stack = [iter([target])]
+    while stack:
+        if (at := next(stack[-1], None)) is None:
+            stack.pop()
+        elif at in roots:
+            return True
+        elif at not in seen:
+            seen.add(at)
+            stack.append(iter(holders[at]))
+    return False
+
+
+def _displaced(content: Content, edit: ev.Edit) -> list[Value]:
+    """The keys and values that an edit is about to take out of its target."""
+    match edit, content:
+        case ev.Set(key=key) | ev.Delete(key=key), dict() if key in content:
+            return [key, content[key]]
+        case ev.Set(_, int(position), value), list():
+            return content[position : position + 1] or [value]  # Past the end, nothing is stored.
+        case ev.Splice(_, start, removed), list():
+            return content[start : start + removed]
+        case ev.Clear(), _:
+            return _values(content)
+    return []
+
+
+def _values(content: Content) -> list[Value]:
+    return content if isinstance(content, list) else [*content, *content.values()]

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from tracer.trace import events as ev
 from tracer.trace.display import count, is_definition, is_primitive, is_promise, safe, show
+from tracer.trace.history import edits_of
 from tracer.trace.rows.sight import Sight
 from tracer.trace.values import TaskRef, Value
 
@@ -34,10 +35,6 @@ def change_words(trace: Trace, change: ev.Change, step: int, name: str | None = 
 
 def fields_set(change: ev.Change) -> dict[Value, Value]:
     return {edit.key: edit.value for edit in edits_of(change) if isinstance(edit, ev.Set)}
-
-
-def edits_of(change: ev.Change) -> list[ev.Edit]:
-    return change.edits if isinstance(change, ev.Batch) else [change]
 
 
 def _growth(change: ev.Change) -> int:

@@ -120,22 +120,21 @@ class Table(Sequence[Row]):
         self.comments = find_comments(trace)
         self._variables = Variables(trace)
         self._chooser = Chooser(self._variables, self.comments)
-        self.columns = self._chooser.named(watch) if watch else self._chooser.default()
         self.detail = detail
-        self._spans = self._group()
+        self._watch(self._chooser.named(watch) if watch else self._chooser.default())
 
     def with_detail(self, detail: Detail) -> Table:
         """The same columns at another level of detail."""
         table = copy(self)
         table.detail = detail
-        table._spans = table._group()
+        table._fold()
         return table
 
     def watching(self, names: Sequence[str]) -> Table:
         """The same level of detail with just these columns, which may be none."""
         table = copy(self)
-        table.columns = self._chooser.named(names)
-        return table.with_detail(self.detail)
+        table._watch(self._chooser.named(names))
+        return table
 
     def watchable(self) -> list[str]:
         return self._chooser.watchable()
@@ -241,6 +240,17 @@ class Table(Sequence[Row]):
         sight = row.sight
         near = sight.objects() if family.reach == "attribute" else sight.scopes
         return next((each for each in near if each in column.families), None)
+
+    def _watch(self, columns: list[Column]) -> None:
+        self.columns = columns
+        self._folded: dict[Detail, list[Span]] = {}
+        """The rows before any unfolding, shared by the tables that have these columns."""
+        self._fold()
+
+    def _fold(self) -> None:
+        if self.detail not in self._folded:
+            self._folded[self.detail] = self._group()
+        self._spans = self._folded[self.detail].copy()
 
     def _group(self) -> list[Span]:
         if self.detail not in DETAILS:

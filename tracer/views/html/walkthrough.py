@@ -77,6 +77,8 @@ class _Stops:
         self._waits: dict[int, str] = {}
 
     def stop(self, row: Row) -> Stop:
+        # The words come first: they read earlier steps than the cells, and going back is dear.
+        who, what = self._share(row.who), self._share(row.what)
         state, spot = self._trace.state_at(row.last), self._index.spots[row.step]
         cells = [self._table.cell(row, column, _VALUE) for column in self._table.columns]
         live = self._index.live_tasks.at(row.last)
@@ -85,8 +87,8 @@ class _Stops:
         if len(live) > len(tasks):
             told.append(("…", f"{len(live) - len(tasks):,} more"))
         return Stop(
-            self._share(row.who),
-            self._share(row.what),
+            who,
+            what,
             spot.file,
             spot.line,
             row.tick,
