@@ -1,5 +1,7 @@
 """Changes that untraced code makes are recorded too."""
 
+import sys
+
 
 def values(trace, name):
     return [value for _, value in trace.history(name)]
@@ -110,3 +112,32 @@ def test_what_a_decorator_does_to_an_argument(record):
         print(numbers)
     """)
     assert values(trace, "numbers") == [[2], [1, 2]]
+
+
+def test_threads_may_change_a_container_while_it_is_being_recorded(record):
+    interval = sys.getswitchinterval()
+    sys.setswitchinterval(1e-6)
+    try:
+        trace = record("""
+            import collections, heapq, threading
+            ring, line, heap, seen = collections.deque(maxlen=3), collections.deque(), [], set()
+
+            def work(name, rounds):
+                for i in range(rounds):
+                    ring.append(i); ring.extendleft([i, i]); ring.rotate()
+                    line.append(i); line.popleft()
+                    heapq.heappush(heap, i); heapq.heappop(heap)
+                    seen.add((name, i)); seen.remove((name, i))
+
+            threads = [threading.Thread(target=work, args=(name, 15_000)) for name in "ab"]
+            for thread in threads:
+                thread.start()
+            while any(thread.is_alive() for thread in threads):
+                work("main", 10)
+            print(list(ring), len(line), heap, seen)
+        """)
+    finally:
+        sys.setswitchinterval(interval)
+    assert trace.findings == []
+    last = trace.state_at(-1).variables
+    assert trace.output == f"{list(last['ring'])} 0 {last['heap']} {last['seen']}\n"

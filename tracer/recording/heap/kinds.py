@@ -11,6 +11,7 @@ from collections.abc import Callable, Container, Iterable
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
+from itertools import chain
 from types import FunctionType, GetSetDescriptorType, MemberDescriptorType, ModuleType
 from typing import Any
 
@@ -106,8 +107,13 @@ def definition(name: str) -> Kind:
     return Kind(name, "object", read, attribute=attribute, is_definition=True)
 
 
+def walk(start: Callable[[Any], Iterable[object]], container: object) -> Iterable[object]:
+    """Starts when it is first read, so that no other thread can cut in between the two."""
+    return chain.from_iterable(map(start, (container,)))
+
+
 def _items(base: Any, sequence: object) -> list[object]:
-    return list(base.__iter__(sequence))
+    return list(walk(base.__iter__, sequence))
 
 
 def _entries(mapping: dict[object, object]) -> Entries:
@@ -116,7 +122,9 @@ def _entries(mapping: dict[object, object]) -> Entries:
 
 def _ordered_entries(mapping: OrderedDict[object, object]) -> Entries:
     # Walking an OrderedDict in its own order hashes every key.
-    if any(type(inherited(cls, "__hash__")) is FunctionType for cls in _types(dict.keys(mapping))):
+    if any(
+        type(inherited(cls, "__hash__")) is FunctionType for cls in _types(_items(dict, mapping))
+    ):
         return _entries(mapping)
     return list(OrderedDict.items(mapping))
 
@@ -126,7 +134,7 @@ def _types(objects: Iterable[object]) -> Iterable[type]:
 
 
 def _members(members: set[object]) -> Entries:
-    return [(member, None) for member in list(set.__iter__(members))]
+    return [(member, None) for member in _items(set, members)]
 
 
 class _Attributes:

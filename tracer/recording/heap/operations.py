@@ -11,6 +11,7 @@ from typing import Any
 
 from tracer.recording.heap.compare import compare
 from tracer.recording.heap.heap import Heap
+from tracer.recording.heap.kinds import walk
 from tracer.recording.heap.shadows import Held, Shadow, same, value_of
 from tracer.trace.events import Edit
 from tracer.trace.values import Value
@@ -26,9 +27,13 @@ def record(
     """Record the change that the operation `name` has just made."""
     kind = shadow.kind
     operation = _BY_SHAPE[kind.shape].get(name)
-    edits = (
-        operation(heap, shadow, obj, args, result) if operation and not shadow.ambiguous else None
-    )
+    edits = None
+    try:
+        if operation and not shadow.ambiguous:
+            edits = operation(heap, shadow, obj, args, result)
+    except (LookupError, RuntimeError, StopIteration, ZeroDivisionError):
+        if not shadow.lent:  # Otherwise another thread has changed it meanwhile.
+            raise
     if edits is None:
         compare(heap, shadow, obj)
         return
@@ -48,9 +53,10 @@ def _slice(heap: Heap, shadow: Shadow, obj: Any, start: int, stop: int) -> list[
     if base is not deque:
         items = base.__getitem__(obj, slice(start, stop))
     elif start <= (size := deque.__len__(obj)) - stop:
-        items = islice(deque.__iter__(obj), start, stop)
+        items = list(islice(walk(deque.__iter__, obj), start, stop))
     else:
-        items = list(islice(deque.__reversed__(obj), size - stop, size - start))[::-1]
+        span = max(size - stop, 0), max(size - start, 0)
+        items = list(islice(walk(deque.__reversed__, obj), *span))[::-1]
     return list(map(heap.capture, items))
 
 
