@@ -20,4 +20,5 @@ async def screenshot(app: Stepper) -> str:
 svg = asyncio.run(screenshot(Stepper(tracer.record("pool_example"))))
 # Use the reader's own fonts, so that showing the picture fetches nothing.
 svg = re.sub(r"@font-face \{.*?\}", "", svg, flags=re.DOTALL).replace("Fira Code, monospace", FONTS)
+svg = svg.replace("<svg ", '<svg xml:space="preserve" ', 1)  # Or some viewers drop indents.
 Path(__file__).with_name("stepper.svg").write_text(svg, encoding="utf-8")
