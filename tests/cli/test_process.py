@@ -79,6 +79,17 @@ def test_a_long_recording_shows_progress_and_ctrl_c_shows_its_table(start, scrip
     os.close(ours)
 
 
+def test_a_question_is_asked_once_and_recorded(start, script):
+    ours, theirs = pty.openpty()
+    os.write(ours, b"Ada\n")
+    path = script("print(input('name' + '? '))")
+    assert start("table", path, stdin=theirs, stdout=theirs, stderr=theirs).wait(30) == 0
+    before, _, table = os.read(ours, 10_000).partition(b"what happens")
+    assert (before.count(b"name?"), table.count(b"name?")) == (1, 1)
+    os.close(ours)
+    os.close(theirs)
+
+
 def test_the_terminal_is_restored_after_a_program_that_changed_it(start, script):
     ours, theirs = pty.openpty()
     before = termios.tcgetattr(theirs)

@@ -1,8 +1,10 @@
+import io
+
 import pytest
 
 from tracer import TracerError, record
 from tracer.cli.request import Request
-from tracer.cli.rerun import rerun
+from tracer.cli.rerun import keeping_input, rerun
 
 
 def test_a_rerun_is_the_run_that_its_parameters_alone_give():
@@ -29,3 +31,11 @@ def test_it_has_no_input_and_cannot_write_to_the_screen(script, capfd):
 def test_what_goes_wrong_is_our_own_error(script, source, message):
     with pytest.raises(TracerError, match=message):
         rerun(Request(), str(script(source)), {"N": "banana"})
+
+
+def test_it_is_given_what_was_typed_at_the_first_run(script, monkeypatch):
+    path = script("N = 1\nprint(input('first? ') * N, input('last? '))")
+    monkeypatch.setattr("sys.stdin", io.StringIO("Ada\nL\n"))
+    with keeping_input() as typed:
+        assert record(path).output == "first? last? Ada L\n"
+    assert rerun(Request(), str(path), {"N": "2"}, typed).output == "first? last? AdaAda L\n"

@@ -5,11 +5,14 @@ its job from a pipe, and ends as soon as that pipe closes, so it never outlives 
 """
 
 import _thread
+import builtins
+import io
 import os
 import pickle
 import subprocess
 import sys
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 
 import msgspec
 from msgspec.structs import replace
@@ -22,9 +25,28 @@ from tracer.trace.header import Header
 from tracer.trace.model import Trace
 
 
-def rerun(request: Request, source: str, params: Mapping[str, str]) -> Trace:
+@contextmanager
+def keeping_input() -> Iterator[list[str]]:
+    """What is typed at `input()`. A later run cannot ask, as the stepper has the terminal."""
+    typed: list[str] = []
+    ask = builtins.input
+
+    def input(prompt: object = "") -> str:
+        typed.append(ask(prompt))
+        return typed[-1]
+
+    builtins.input = input
+    try:
+        yield typed
+    finally:
+        builtins.input = ask
+
+
+def rerun(
+    request: Request, source: str, params: Mapping[str, str], typed: Sequence[str] = ()
+) -> Trace:
     """`params` take the place of the request's what-if flags. The file is read afresh."""
-    job = replace(request, flags={}, settings=dict(params), own_flags={}), source
+    job = replace(request, flags={}, settings=dict(params), own_flags={}), source, typed
     with subprocess.Popen(
         [sys.executable, "-P", "-m", __name__],
         stdin=subprocess.PIPE,
@@ -51,7 +73,9 @@ def _serve() -> None:
     nowhere = os.open(os.devnull, os.O_RDWR)
     os.dup2(nowhere, 0)
     os.dup2(nowhere, 1)
-    request, source = pickle.load(jobs)
+    request, source, typed = pickle.load(jobs)
+    if typed:
+        sys.stdin = io.StringIO("".join(f"{line}\n" for line in typed))
     # Not by `threading`, where the program would see it.
     _thread.start_new_thread(_exit_at_end_of, (jobs.fileno(),))
     try:

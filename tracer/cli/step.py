@@ -11,8 +11,7 @@ from tracer.cli import terminal
 from tracer.cli.examples import bundled
 from tracer.cli.options import program_command, row_options
 from tracer.cli.request import Request, is_saved
-from tracer.cli.rerun import rerun
-from tracer.cli.table import print_table
+from tracer.cli.rerun import keeping_input, rerun
 from tracer.trace.rows import Detail
 
 
@@ -33,12 +32,15 @@ def step(
     SOURCE is an example's name, a .py file or a saved trace. With no terminal, this prints the
     table instead.
     """
-    trace = request.trace(source)
+    with keeping_input() as typed:
+        trace = request.trace(source)
     if terminal.is_interactive():
         gc.freeze()  # The steps stay to the end, so the collector need not walk them.
-        again = None if is_saved(source) else partial(rerun, request, source)
+        again = None if is_saved(source) else partial(rerun, request, source, typed=typed)
         tui.step(trace, again, predict=predict, detail=detail, watch=watch)
     else:
+        from tracer.cli.table import print_table
+
         print_table(trace, detail, watch)
 
 

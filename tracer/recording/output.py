@@ -112,6 +112,8 @@ def _prompting_on(terminal: TextIO, ask: Callable[[object], str]) -> Callable[..
     def input(prompt: object = "") -> str:
         if sys.stdin and sys.stdin.isatty():
             print(prompt, end="", file=terminal, flush=True)
+            print(prompt, end="")  # On a terminal, `ask` would show it again and not record it.
+            return ask("")
         return ask(prompt)
 
     return input
