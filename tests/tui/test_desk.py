@@ -25,8 +25,7 @@ def test_keys_that_arrive_together_are_typed_in_order(use, pool):
 
     @use(pool, rerun)
     async def _(user):
-        await user.press("w")
-        await user.burst("backspace", "3", "7", "backspace", "left", "1", "enter")
+        await user.burst("w", "backspace", "3", "7", "backspace", "left", "1", "enter")
         await user.until("new run")
         assert asked == [{"LIMIT": "13"}]
 
@@ -98,3 +97,16 @@ def test_types_are_not_listed_as_state(use, record):
     async def _(user):
         await user.press("end")
         assert user.pane("state").split()[5:] == ["globals", "•thing", "<Alias>"]
+
+
+def test_what_is_typed_ahead_reaches_the_prompt(use, pool):
+    @use(pool)
+    async def _(user):
+        await user.burst("slash", *"claims", "enter")
+        await user.until("Found 'claims'")
+
+
+def test_the_top_line_names_a_schedule(use):
+    @use(tracer.explore("asyncio_race").failure)
+    async def _(user):
+        assert f"schedule={user.walk.trace.header.schedule}" in user.screen()

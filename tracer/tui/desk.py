@@ -6,6 +6,7 @@ from typing import TypeVar
 
 from textual.app import ComposeResult
 from textual.containers import Container
+from textual.events import ScreenResume
 from textual.screen import Screen
 
 from tracer.trace.display import seconds
@@ -26,6 +27,7 @@ from tracer.tui.panes.table import TablePane
 from tracer.tui.panes.tasks import TasksPane
 from tracer.tui.spans import ROLES, Line, Palette, width_of
 
+A = TypeVar("A")
 P = TypeVar("P", bound=Pane)
 _WIDE, _TALL = 170, 34
 
@@ -95,6 +97,10 @@ class Desk(Screen[None]):
         self.say(notes.caveats(self.walk.trace, self.walk.table.notes))
         self.show()
 
+    def on_screen_resume(self, event: ScreenResume) -> None:
+        if not self.stack_updates:
+            event.refresh_styles = False  # The first time, all has just been styled.
+
     def _recolor(self) -> None:
         self._palette.forget()
         for widget in (self._header, self._footer, *self._panes.values()):
@@ -131,7 +137,11 @@ class Desk(Screen[None]):
     def ask(self, question: str, then: Callable[[str], None], names: Sequence[str] = ()) -> None:
         from tracer.tui.dialogs.prompt import Prompt
 
-        self.app.push_screen(Prompt(question, names), lambda text: then(text) if text else None)
+        self.open(Prompt(question, names), lambda text: then(text) if text else None)
+
+    def open(self, dialog: Screen[A], then: Callable[[A | None], None] | None = None) -> None:
+        """The app waits until the dialog is there, so that it gets what is typed ahead."""
+        self.app.call_next(self.app.push_screen(dialog, then))
 
     def move(self, jump: Jump) -> None:
         """An ordinary step, which a question may hold up."""
@@ -227,6 +237,8 @@ class Desk(Screen[None]):
             line.append((f"  following {walk.trace.task_names[walk.followed]}", "changed"))
         if self.side:
             line.append((f"  {self.side}", "changed"))
+        if header.schedule:
+            line.append((f"  schedule={header.schedule[:40]}", "changed"))
         # What differs from the file comes first, so that a narrow screen keeps it.
         for parameter in sorted(header.parameters, key=lambda each: each.value == each.default):
             role = "muted" if parameter.value == parameter.default else "changed"

@@ -4,7 +4,8 @@ from textual.binding import Binding
 
 
 def _key(keys: str, shown: str, id: str, action: str, description: str) -> Binding:
-    return Binding(keys, action, description, key_display=shown, id=id)
+    # With priority, each key is acted on before the next is routed, perhaps to a new dialog.
+    return Binding(keys, action, description, key_display=shown, id=id, priority=True)
 
 
 KEYS: dict[str, list[Binding]] = {

@@ -30,7 +30,10 @@ _SECONDS_A_ROW = 0.5
 class StepperScreen(WhatIfDesk):
     BINDINGS = [
         *ALL_KEYS,
-        *(Binding(str(n + 1), f"answer({n})", id=f"answer-{n + 1}") for n in range(MOST_CHOICES)),
+        *(
+            Binding(str(n + 1), f"answer({n})", id=f"answer-{n + 1}", priority=True)
+            for n in range(MOST_CHOICES)
+        ),
     ]
     _player: Timer | None = None
     _sought = ""
@@ -278,4 +281,4 @@ class StepperScreen(WhatIfDesk):
     def action_help(self) -> None:
         from tracer.tui.dialogs.help import Help
 
-        self.app.push_screen(Help())
+        self.open(Help())

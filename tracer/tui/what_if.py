@@ -53,7 +53,7 @@ class WhatIfDesk(Desk):
         from tracer.tui.dialogs.parameters import Parameters
 
         dialog = Parameters(self.walk.trace.header.parameters, values, complaint)
-        self.app.push_screen(dialog, self._start)
+        self.open(dialog, self._start)
 
     def action_flip(self) -> None:
         with self.acting():

@@ -16,7 +16,6 @@ from tracer.tui.dialogs.field import Field
 class Parameters(Dialog[dict[str, str]]):
     """Gives the values that differ from the file's, as they would be typed after a flag."""
 
-    AUTO_FOCUS = "Input"
     BINDINGS = [
         Binding("down", "app.focus_next", id="next-field", priority=True),
         Binding("up", "app.focus_previous", id="previous-field", priority=True),
@@ -46,7 +45,7 @@ class Parameters(Dialog[dict[str, str]]):
                 yield Label(text, markup=False, id="complaint")
 
     def on_mount(self) -> None:
-        self.query(".refused").focus()
+        self.set_focus((self.query(".refused") or self.query(Field)).first())
 
     def on_input_submitted(self) -> None:
         typed = zip(self._parameters, self.query(Input), strict=True)

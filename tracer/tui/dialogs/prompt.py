@@ -23,5 +23,8 @@ class Prompt(Dialog[str]):
         field.border_title = self._question
         yield field
 
+    def on_mount(self) -> None:
+        self.set_focus(self.query_one(Field))
+
     def on_input_submitted(self, event: Input.Submitted) -> None:
         self.action_close(event.value.strip())

@@ -8,7 +8,8 @@ from tracer.trace.rows import Row, Table
 
 _SAMPLED_ROWS = 32
 _WIDEST_WHO = 16
-_WIDEST_CELL = 30
+_WIDEST_CELL = 40
+_ENOUGH_OUTPUT = 30
 _NARROWEST_CELL = 12
 _NARROWEST_WHAT = 24
 _NARROW = 100
@@ -57,7 +58,7 @@ def measure(table: Table, width: int) -> Widths:
 
     room = width - len(str(last + 1)) - 2 - who - gap
     left_over = room - what - sum(wanted) - gap * (len(wanted) + 1)
-    if printing and left_over >= max(min(output, _WIDEST_CELL), len("output")):
+    if printing and left_over >= max(min(output, _ENOUGH_OUTPUT), len("output")):
         return Widths(who, what, wanted, left_over, gap, 0)
 
     least_what = min(what, max(width * 4 // 10, _NARROWEST_WHAT))
