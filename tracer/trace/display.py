@@ -223,7 +223,8 @@ class _Writer:
         fields, left = list(islice(pairs, room + 1)), f"{safe(name)}("
         named = (self._part(f"{safe(str(key))}=", item) for key, item in fields)
         text = _joined(left, named, size, ")", room)
-        if "…" not in text or size > _MOST_UNNAMED:
+        # A second try at every depth would double the work at each link of a chain.
+        if "…" not in text or size > _MOST_UNNAMED or len(self._open) > 2:
             return text
         return self._items(left, (item for _, item in fields), size, ")", room)
 
