@@ -9,7 +9,7 @@ from typing import TypeAlias
 from msgspec import Struct
 
 from tracer.trace import events as ev
-from tracer.trace.display import is_definition, safe, seconds, show
+from tracer.trace.display import is_declaration, safe, seconds, show
 from tracer.trace.rows import Row, Table
 from tracer.trace.rows.wording import job_words, task_name, wait_words
 from tracer.trace.state import State, Task
@@ -118,7 +118,7 @@ class _Stops:
         data = (
             (safe(name), show(self._trace, value, state.step, _VALUE, bare=True))
             for name, value in variables.items()
-            if name not in self._watched and not is_definition(self._trace, value)
+            if name not in self._watched and not is_declaration(self._trace, value)
         )
         return list(islice(data, _MOST_SHOWN))
 
