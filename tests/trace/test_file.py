@@ -72,8 +72,9 @@ def test_lines_longer_than_a_block_and_many_blocks(pool):
         lambda data: data.rstrip(),
         lambda data: b"\n".join(json.dumps(json.loads(x)).encode() for x in data.splitlines()),
         lambda data: gzip.compress(data[:999]) + gzip.compress(data[999:]),
+        lambda data: data.replace(b"\n", b"\r"),
     ],
-    ids=["crlf", "bom", "blank lines", "no last line end", "spaces", "two gzip members"],
+    ids=["crlf", "bom", "blank lines", "no last line end", "spaces", "two gzip members", "cr"],
 )
 def test_a_trace_that_was_saved_again_opens_as_before(pool, resave):
     assert same(decode(resave(encode(pool))), pool)

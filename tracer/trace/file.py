@@ -124,6 +124,8 @@ class _Reader:
             while data := file.read1(min(_BLOCK, limits.line)):
                 if (size := size + len(data)) > limits.size:
                     raise self._error(f"is over the limit of {limits.size:,} bytes", "size")
+                if b"\n" not in data and b"\r" in data[:-1]:  # JSON never holds a bare CR.
+                    data = data.replace(b"\r", b"\n")
                 end = data.rfind(b"\n") + 1
                 if len(unfinished) + (data.find(b"\n") if end else len(data)) > limits.line:
                     raise self._error(f"has a line over the limit of {limits.line:,} bytes", "line")
