@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+import inspect
 import sys
 import threading
 from asyncio.format_helpers import extract_stack
@@ -264,7 +265,8 @@ class EventLoop(SelectorLoop):
     def abandon(self) -> None:
         """End the unfinished tasks now and in silence, or the collector would, with warnings."""
         self.halt = self.halt or Halt()
-        for task in all_tasks(self):
+        # Each permit that is given back scans the waiters which earlier ones have woken.
+        for task in sorted(all_tasks(self), key=_wants_a_permit, reverse=True):
             with suppress(BaseException):
                 task.get_coro().close()
 
@@ -285,3 +287,12 @@ class EventLoop(SelectorLoop):
                 jobs.clear()
             for patches in _PATCHES:
                 patches.release()
+
+
+def _wants_a_permit(task: asyncio.Task[Any]) -> bool:
+    awaited: Any = task.get_coro()
+    while inspect.iscoroutine(awaited):
+        if awaited.cr_code is asyncio.Semaphore.acquire.__code__:
+            return True
+        awaited = awaited.cr_await
+    return False
