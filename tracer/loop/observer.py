@@ -56,6 +56,10 @@ class Observer:
     def cancel_requested(self, task: asyncio.Task[Any]) -> None:
         """`cancel` is being called on an unfinished task, from the current stack."""
 
+    def keeps_failure(self, task: asyncio.Task[Any]) -> bool:
+        """`cancel` is being called on a finished task. True keeps its exception unretrieved."""
+        return False
+
     def exception_reported(self, context: dict[str, Any]) -> bool:
         """The loop's exception handler is called. True keeps asyncio's default one from logging."""
         return False

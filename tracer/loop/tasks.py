@@ -91,6 +91,8 @@ class Task(NativeTask, metaclass=_StandIn):
         observer: Observer | None = loop.listener() if hasattr(loop, "serials") else None
         if observer and not self.done():
             observer.cancel_requested(self)
+        elif observer and observer.keeps_failure(self):
+            return False
         return super().cancel(msg)
 
 

@@ -8,6 +8,8 @@ class Limits:
     """Each can be raised by the flag `--max-NAME`."""
 
     steps: int = 5_000_000
+    tasks: int = 250_000
+    """asyncio tasks that may be unfinished at one time."""
     items: int = 2_000_000
     """A value that is first seen with more items, nested ones included, is cut."""
     text: int = 2_000

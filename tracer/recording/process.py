@@ -15,6 +15,7 @@ from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from tracer.recording.rewrite.instrument import deeper_recursion
+from tracer.recording.signals import handler_of, set_handler
 
 if TYPE_CHECKING:
     from concurrent.futures import Future
@@ -95,14 +96,14 @@ class Process:
 @contextmanager
 def _own_signals() -> Iterator[None]:
     """Ctrl-C and `kill` must not go on calling a program that is over."""
-    handlers = {number: signal.getsignal(number) for number in (signal.SIGINT, signal.SIGTERM)}
+    handlers = {number: handler_of(number) for number in (signal.SIGINT, signal.SIGTERM)}
     try:
         yield
     finally:
         if threading.current_thread() is threading.main_thread():
             for number, handler in handlers.items():
-                if handler is not None and signal.getsignal(number) is not handler:
-                    signal.signal(number, handler)
+                if handler is not None and handler_of(number) is not handler:
+                    set_handler(number, handler)
 
 
 def _flush(stream: Any) -> None:

@@ -326,6 +326,44 @@ async def main():
     shared = Barrier(3), Condition(), []
     await gather(*(party(*shared) for _ in range(3)))
 
+# a dead task that is cancelled and then awaited
+async def refresh():
+    raise KeyError("host")
+async def main():
+    task = create_task(refresh())
+    await sleep(1)
+    task.cancel()
+    await gather(task, return_exceptions=True)
+
+# a heartbeat that gives up after three misses in a row
+async def beat():
+    misses = 0
+    while misses < 3:
+        if await sleep(1, True):
+            misses = 0
+        else:
+            misses += 1
+async def main():
+    task = create_task(beat())
+    await sleep(2.5)
+
+# an async generator left by break, at the very end
+async def pages():
+    try:
+        yield 1
+    finally:
+        await sleep(0.1)
+async def main():
+    async for page in pages():
+        break
+
+# a blocking wait that a thread ends
+import queue, threading
+async def main():
+    box = queue.Queue()
+    threading.Timer(0.02, box.put, [1]).start()
+    box.get()
+
 # an async generator left open
 async def pages():
     try:

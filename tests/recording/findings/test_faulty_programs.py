@@ -410,6 +410,65 @@ def down(n):
 async def main():
     down(0)
 
+# a dead task that is cancelled at shutdown
+async def refresh():
+    raise KeyError("host")  # lost-exception: KeyError: 'host'
+async def main():
+    task = create_task(refresh())
+    await sleep(1)
+    assert not task.cancel()
+
+# a write that waits for its acknowledgement at exit
+async def save():
+    ack = Future()
+    get_running_loop().call_later(2, ack.set_result, True)
+    await ack  # abandoned-task: save was cut off
+async def main():
+    task = create_task(save())
+    await sleep(1)
+
+# a request that waits for its reply at exit
+import socket
+async def ask(reader):
+    print(await reader.readline())  # abandoned-task: ask was cut off
+async def main():
+    ours, theirs = socket.socketpair()
+    reader, writer = await open_connection(sock=ours)
+    task = create_task(ask(reader))
+    await sleep(0.01)
+    get_running_loop().call_soon(lambda: (writer.transport.pause_reading(), theirs.close()))
+    ends.append(ours)
+ends = []
+
+# a thread's future awaited on the loop's own thread
+async def main():
+    answer = run_coroutine_threadsafe(sleep(1), get_running_loop())
+    answer.result()  # deadlock: main blocks the event loop's own thread
+run(main())
+
+# work left at exit that only the collector could see
+import gc
+async def produce(queue):
+    for n in range(3):
+        await queue.put(n)  # abandoned-task: produce was cut off
+async def main():
+    create_task(produce(Queue(1)))
+    await sleep(1)
+    get_running_loop().call_soon(gc.collect)
+
+# a spin on a thread's queue
+import queue
+jobs = queue.Queue()
+async def main():
+    while jobs.empty():  # starvation: spins without letting the event loop turn
+        pass
+
+# a semaphore that its waiter has used up
+async def main():
+    slots = Semaphore(2)
+    for _ in range(3):
+        await slots.acquire()  # deadlock: main never released what it took at script.py:5
+
 # an address in the message
 async def main():
     raise ValueError(object(), __file__)  # error: ValueError: (<object object>, 'script.py')
@@ -442,6 +501,23 @@ def test_a_coroutine_used_as_its_result_is_named_beside_the_error(script):
     """
     found = [(finding.kind, finding.line) for finding in run(script, source).findings]
     assert found == [("error", 6), ("never-awaited", 5)]
+
+
+def test_endless_recursion_is_told_without_the_recorders_own_overflows(script):
+    [finding] = run(script, "async def main():\n    await main()").findings
+    assert finding.message == "RecursionError: maximum recursion depth exceeded"
+    assert finding.evidence[-1] == "(that line again and again)"
+
+
+def test_an_exception_whose_repr_raises_is_still_a_finding(script):
+    source = """
+        class Broken:
+            def __repr__(self):
+                raise OSError
+        async def main():
+            raise ValueError(Broken(), 1)
+    """
+    assert [finding.kind for finding in run(script, source).findings] == ["error"]
 
 
 def test_a_deadlock_under_a_heartbeat_stops_long_before_the_limit(script):

@@ -33,6 +33,16 @@ _SUSPENDABLE = {
 _BUILTINS_WITH_INPUTS = frozenset({"open", "input", "eval", "exec", "getattr", "__import__"})
 _METHODS_WITH_INPUTS = frozenset({"time", "get_name", "cache_info"})
 """Of libraries that are otherwise pure: the loop's clock, and counters that they keep."""
+_OF_A_FUTURE = ("_state", "_result", "_exception", "_callbacks", "_coro", "_fut_waiter")
+_THREADS_OBJECTS = {
+    **{
+        ("queue", name): ("queue", "unfinished_tasks")
+        for name in ("Queue", "LifoQueue", "PriorityQueue")
+    },
+    ("threading", "Event"): ("_flag",),
+    ("concurrent.futures._base", "Future"): ("_state",),
+}
+"""All the state that these have, apart from their locks."""
 
 
 @dataclass
@@ -73,6 +83,8 @@ class _Walk:
             if not self._waiting:
                 break
             value, self._called = self._waiting.popleft()
+            if self._focus and self._called in self._focus.ignored:
+                continue
             if type(value) in _NUMBERS:
                 self._print.numbers.append((self._called, value))
             elif type(value) in _TEXT:
@@ -102,6 +114,8 @@ class _Walk:
         is_output = (value is sys.stdout or value is sys.stderr) and kind is not StringIO
         if is_output or value is time.sleep:
             return  # A program learns nothing from these.
+        if kind is count and self._focus and ("count()",) in self._focus.ignored:
+            return
         if kind in _SUSPENDABLE:
             self._suspendable(value, _SUSPENDABLE[kind])
         elif kind is types.FrameType:
@@ -114,8 +128,9 @@ class _Walk:
             self._class(value)
         elif is_a(kind, "asyncio", "Future"):
             # By name, as the rest is bookkeeping that differs from one future to the next.
-            parts = ("_state", "_result", "_exception", "_callbacks", "_coro", "_fut_waiter")
-            self._follow(getattr(value, part, None) for part in parts)
+            self._follow(getattr(value, part, None) for part in _OF_A_FUTURE)
+        elif parts := _THREADS_OBJECTS.get((kind.__module__, kind.__name__), ()):
+            self._follow(getattr(value, part) for part in parts)
         elif is_a(kind, "asyncio", "Handle"):
             self._follow((value._callback, value._args))
         elif (origin := origin_of_type(kind)) is Origin.INERT:
@@ -212,7 +227,7 @@ class _Walk:
 
     def _class(self, kind: type) -> None:
         self._note(kind.__name__)
-        self._require(origin_of_type(kind) is not Origin.FOREIGN)
+        self._require(origin_of_type(kind) is not Origin.FOREIGN or issubclass(kind, Exception))
         for base in kind.__mro__:
             if origin_of(base.__module__) is Origin.USER:
                 members = vars(base).items()

@@ -13,7 +13,7 @@ from typing import NamedTuple, TypeAlias
 Loop: TypeAlias = ast.While | ast.For | ast.AsyncFor
 Function: TypeAlias = ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda
 
-_REPORTS = frozenset({"print", "debug", "info", "warning"})
+REPORTS = frozenset({"print", "debug", "info", "warning"})
 _SPECIAL_METHODS = [
     f"__{name}__"
     for name in ("bool", "len", "call", "contains", "getitem", "next", "anext", "await")
@@ -32,6 +32,8 @@ class Site(NamedTuple):
 class Names(NamedTuple):
     variables: set[str]
     attributes: set[str]
+    ignored: frozenset[tuple[str, ...]] = frozenset()
+    """Entries of dicts, each by its variable and its key."""
 
 
 class Outline:
@@ -104,7 +106,7 @@ class _Uses:
                 self._read.add(code)
                 self._visit(code, returns_leave=isinstance(code, Loop))
                 # A property is called without a call, and a special method without its name.
-                named = {*map(_name, ast.walk(code)), *_SPECIAL_METHODS} - {""}
+                named = {*map(name_of, ast.walk(code)), *_SPECIAL_METHODS} - {""}
                 todo += [f for name in named for f in outline.definitions.get(name, ())]
 
     def _visit(self, node: ast.AST, returns_leave: bool) -> None:
@@ -113,13 +115,13 @@ class _Uses:
             self.counted.add(counted)
             children = _all_but(node, counted)
         elif isinstance(node, ast.For) and _is_call_of(node.iter, {"count"}):
-            self.counters.add(_name(node.target))
+            self.counters.add(name_of(node.target))
         elif isinstance(node, ast.If):
             children = [node.test, *_while_spinning(node, returns_leave)]
-        elif _is_call_of(node, _REPORTS):
+        elif _is_call_of(node, REPORTS):
             children = ()
         elif isinstance(getattr(node, "ctx", None), ast.Load):
-            self.consulted.add(_name(node))
+            self.consulted.add(name_of(node))
         for child in children:
             self._visit(child, returns_leave)
 
@@ -140,10 +142,10 @@ def _while_spinning(choice: ast.If, returns_leave: bool) -> Iterator[ast.stmt]:
 def _counted_by(node: ast.AST) -> str:
     """The `n` of `n += 1` or `n = n + 1`."""
     if isinstance(node, ast.AugAssign) and isinstance(node.op, ast.Add | ast.Sub):
-        return _name(node.target)
+        return name_of(node.target)
     if isinstance(node, ast.Assign) and isinstance(total := node.value, ast.BinOp):
-        name = _name(total.left)
-        if isinstance(total.op, ast.Add | ast.Sub) and [*map(_name, node.targets)] == [name]:
+        name = name_of(total.left)
+        if isinstance(total.op, ast.Add | ast.Sub) and [*map(name_of, node.targets)] == [name]:
             return name
     return ""
 
@@ -151,24 +153,24 @@ def _counted_by(node: ast.AST) -> str:
 def _all_but(update: ast.AST, counted: str) -> Iterator[ast.AST]:
     """The parts of an update that are not the count itself."""
     for child in ast.iter_child_nodes(update):
-        if _name(child) == counted or isinstance(child, ast.BinOp):
+        if name_of(child) == counted or isinstance(child, ast.BinOp):
             yield from _all_but(child, counted)
         else:
             yield child
 
 
-def _name(node: ast.AST) -> str:
+def name_of(node: ast.AST) -> str:
     """What an expression calls its value: `n`, `self.n`, `stats["n"]` and `n[i]` all give n."""
     if isinstance(node, ast.Subscript):
         key = node.slice.value if isinstance(node.slice, ast.Constant) else None
-        return key if isinstance(key, str) else _name(node.value)
+        return key if isinstance(key, str) else name_of(node.value)
     if isinstance(node, ast.Attribute):
         return node.attr
     return node.id if isinstance(node, ast.Name) else ""
 
 
 def _is_call_of(node: ast.AST, names: Iterable[str]) -> bool:
-    return isinstance(node, ast.Call) and _name(node.func) in names
+    return isinstance(node, ast.Call) and name_of(node.func) in names
 
 
 def _holds(node: Loop | Function, line: int) -> bool:

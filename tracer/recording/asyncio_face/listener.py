@@ -44,6 +44,7 @@ def attach(session: Session, collection: Collection) -> Iterator[Patch]:
 
     def script_ended() -> None:
         leftovers.judge()
+        tasks.spared.clear()
         tasks.script_is_over = True
 
     session.jobs.faces.update(dict.fromkeys((asyncio.Handle, Handle, TimerHandle), jobs))
@@ -56,11 +57,20 @@ def attach(session: Session, collection: Collection) -> Iterator[Patch]:
         loop_stopped=tasks.loop_stopped,
         shutdown_began=shutdown_began,
         exception_reported=losses.reported,
+        keeps_failure=losses.keeps_failure,
         stalled=deadlocks.stalled,
         blocked=Blocking(session, tasks, collection).slept,
     )
+
+    def task_limit() -> None:
+        if len(tasks.live) > (most := session.limits.tasks):
+            message = f"stopped with more than {most:,} unfinished tasks (--max-tasks)"
+            session.journal.halt(limit_finding(session, message))
+
+    session.journal.watchers.append(task_limit)
     session.after_script.insert(0, script_ended)
     collection.sweeps.append(losses.sweep)
     # Before the watcher of spins, to which a poll beside a deadlock is only a poll.
     session.journal.watchers.insert(0, deadlocks.look)
-    return Watch(session, tasks, tasks.objects).patches()
+    yield from Watch(session, tasks, tasks.objects).patches()
+    yield deadlocks.blocking_waits()

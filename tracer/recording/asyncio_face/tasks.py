@@ -45,6 +45,8 @@ class Tasks:
         """The timer whose callback is running."""
         self.at_interrupt: Finding | None = None
         """Who was waiting when Ctrl-C came."""
+        self.spared: list[object] = []
+        """The tasks that the main one left, kept from the collector until they are judged."""
         self.is_shutting_down = False
         self.script_is_over = False
         self.objects = SharedObjects(session)
@@ -140,6 +142,8 @@ class Tasks:
             result = task._result
         record.outcome, record.children = outcome, ()
         del self.live[record.number]
+        if record is self.main:
+            self.spared = [each.task() for each in self.live.values()]
         self._name(record, task)
         self._add(End(record.number, outcome, self._value(result) if self._value else None))
 
@@ -185,6 +189,7 @@ class Tasks:
     def loop_started(self, _: object) -> None:
         main = record_of(_awaited_by_script())
         self.main, self.is_shutting_down = main or self.main, False
+        self.spared.clear()
         if self.script_is_over:
             return
         if not main and self._events[-1] is _SCRIPT_RUNS:

@@ -2,18 +2,25 @@
 
 from __future__ import annotations
 
+import sys
+import threading
 from collections.abc import Iterator, Sequence
+from functools import wraps
+from traceback import walk_stack
 from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
+from tracer.loop.clock import package_of
+from tracer.loop.patches.patching import Patch
 from tracer.recording.asyncio_face.objects import Holdable, SharedQueue
 from tracer.recording.asyncio_face.records import TaskRecord
 from tracer.recording.findings import routine
+from tracer.recording.findings.company import has_signal_handler, has_thread
 from tracer.recording.findings.lost import earlier_deaths
 from tracer.recording.findings.stuck import cycle_among, stuck_tasks
 from tracer.recording.findings.waiting import FOR_TASKS, Waiting
-from tracer.recording.findings.wording import Words, some
+from tracer.recording.findings.wording import Words, shown, some
 from tracer.recording.places import Place
 from tracer.trace.display import count, seconds
 from tracer.trace.header import Finding
@@ -41,6 +48,37 @@ class Deadlocks:
         report = Report(waiting, self._tasks, waiting.tasks)
         finding = report.finding("no timer, thread or I/O is left to wake a task")
         self._session.journal.halt(replace(finding, step=self._session.journal.step))
+
+    def blocking_waits(self) -> Patch:
+        """Threads' events, queues, semaphores and futures all wait on a `Condition`."""
+        original, home = threading.Condition.wait, threading.current_thread()
+
+        @wraps(original)
+        def wait(condition: threading.Condition, timeout: float | None = None) -> bool:
+            if timeout is None and threading.current_thread() is home:
+                self._blocked_thread(home)
+            return original(condition, timeout)
+
+        return threading.Condition, "wait", wait
+
+    def _blocked_thread(self, home: threading.Thread) -> None:
+        session, task = self._session, self._tasks.current
+        if session.journal.closed or not task or not _is_users_call(session):
+            return
+        if has_signal_handler(session) or has_thread([home]):
+            return
+        waiting, words = Waiting(session, self._tasks), Words(session)
+        others = [each for each in waiting.tasks if each is not task]
+        message = f"{words.name(task)} blocks the event loop's own thread for ever"
+        evidence = [
+            *map(shown, waiting.stack(task)[-4:]),
+            "this call waits without an await, so no task can run, and there is no other thread",
+            *waiting.lines(others, words),
+        ]
+        step = session.journal.step
+        session.journal.halt(
+            words.finding("deadlock", waiting.place(task), message, evidence, step)
+        )
 
     def look(self) -> None:
         """Stop early where waiting for the limit could show nothing new."""
@@ -71,6 +109,16 @@ class Deadlocks:
             and all(task.step > long_ago for task in sleepers)
             and all(timer.step > long_ago for timer in waiting.timers)
         )
+
+
+def _is_users_call(session: Session) -> bool:
+    """An installed package may be waiting for a thread that Python does not know of."""
+    for frame, _ in walk_stack(sys._getframe(2)):
+        if frame.f_code.co_filename in session.files:
+            return True
+        if package_of(frame) not in ("threading", "queue", "concurrent", "tracer"):
+            break
+    return False
 
 
 def beside_timers(waiting: Waiting, tasks: Tasks, stuck: list[TaskRecord]) -> Finding:
@@ -141,15 +189,14 @@ class Report:
                     if holder.outcome:
                         took = f"what it took at {since}" if since else "it"
                         yield f"{self._ending(holder)} without releasing {took}"
+                    elif holder.shared is shared and holder.reason == "semaphore" and since:
+                        yield f"{words.name(holder)} never released what it took at {since}"
             elif isinstance(shared, SharedQueue) and shared.waiters.tasks:
                 for taker, items in shared.owed.items():
                     yield f"{words.name(taker)} took {count(items, 'item')} with no task_done()"
                 if left := shared.unfinished - sum(shared.owed.values()):
                     yield f"{count(left, 'item')} never left the queue"
-        for task in self._stuck:
-            if task.cancellation and task.is_cancelling:
-                how = words.cancellation(task.cancellation)
-                yield f"{words.name(task)} was cancelled {how}, but did not stop"
+        yield from self._waiting.ignored_cancellations(self._stuck, words)
         for task in self._tasks.cancelled:
             if task.cancellation and task.cancellation.reason != "shutdown":
                 how = words.cancellation(task.cancellation)

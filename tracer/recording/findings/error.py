@@ -15,6 +15,7 @@ from tracer.trace.header import Finding
 if TYPE_CHECKING:
     from tracer.recording.session import Session
 
+_OVERFLOW = "maximum recursion depth exceeded"
 _LONGEST_CYCLE = 8
 _MOST_FRAMES = 30
 _MOST_LINES = 120
@@ -74,6 +75,8 @@ class _Story:
         if error.__cause__ is not None:
             if self._is_new(error.__cause__):
                 yield from self.of(error.__cause__, prefix="caused by ")
+        elif _overflowed(error):
+            return  # The recorder meets the limit again at each call that the error leaves.
         elif not error.__suppress_context__ and self._is_new(context := error.__context__):
             assert context is not None
             yield from self.of(context, prefix="while handling ")
@@ -83,10 +86,16 @@ class _Story:
         return error is not None and has_room and id(error) not in self._seen
 
 
+def _overflowed(error: BaseException) -> bool:
+    return type(error) is RecursionError and str(error).startswith(_OVERFLOW)
+
+
 def _lines_of(error: BaseException) -> list[str]:
     """Python's own message, with the exception's notes."""
     if isinstance(error, SyntaxError):
         return [f"{type(error).__name__}: {error.msg}"]
+    if _overflowed(error):
+        return [f"RecursionError: {_OVERFLOW}"]  # The rest names a call, perhaps the recorder's.
     # With the traceback, Python can add its "Did you mean".
     described = traceback.TracebackException(
         type(error), error, error.__traceback__, limit=0, compact=True

@@ -33,6 +33,7 @@ class Leftovers:
         # After an exception, `sys.exit` or Ctrl-C, it is no news that work was left undone.
         if not (tasks.has_failed or waiting.main):
             excused = [task for task in waiting.tasks if task in self._judged or task.is_cancelling]
+            excused += filter(_closes_a_generator, waiting.tasks)
             self._judge(waiting, set(waiting.with_awaited(excused)))
         self._judged = set(waiting.tasks)
 
@@ -73,3 +74,8 @@ class Leftovers:
             ]
 
         self._collection.add("abandoned-task", stack[-1], self._session.journal.step, wording)
+
+
+def _closes_a_generator(task: TaskRecord) -> bool:
+    """asyncio makes such a task when a loop leaves an async generator by `break`."""
+    return type(getattr(task.task(), "_coro", None)).__name__ == "async_generator_athrow"

@@ -8,7 +8,7 @@ from itertools import islice
 from traceback import walk_stack
 from typing import TYPE_CHECKING
 
-from tracer.recording.findings.wording import Words
+from tracer.recording.findings.wording import Words, some
 from tracer.recording.places import Place, frames_of
 from tracer.trace.display import seconds
 from tracer.trace.events import Call, Clock, Line, Tick
@@ -56,6 +56,8 @@ def limit_finding(session: Session, message: str) -> Finding:
         waiting.tasks.sort(key=lambda each: (each is not task, each.step))
     evidence += waiting.lines(waiting.tasks, words, timed=True)
     evidence += earlier_deaths(session, tasks, words)
+    unstopped = list(waiting.ignored_cancellations(tasks.live.values(), words))
+    evidence += some(iter(unstopped), len(unstopped))
     evidence.append(f"the clock stood at {seconds(session.scheduler.now)}")
     return words.finding("limit", place, message, evidence, step)
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
@@ -54,6 +55,11 @@ class Losses:
         lines = [f"{what} {failure.text}, and {end}", *map(shown, failure.path or [place])]
         self._collection.add("lost-exception", place, step, lambda _: lines, type(error).__name__)
         return True
+
+    def keeps_failure(self, task: Any) -> bool:
+        """Cancelling a task that has died makes asyncio forget that nobody saw its exception."""
+        is_users = sys._getframe(2).f_code.co_filename in self._session.files
+        return is_users and task._loop.get_exception_handler() is None
 
     def sweep(self) -> None:
         for task, failure in _unseen_failures(self._session, self._tasks):

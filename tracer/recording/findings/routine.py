@@ -9,7 +9,7 @@ from __future__ import annotations
 import ast
 from collections.abc import Iterable, Iterator, Sequence
 
-from tracer.loop.spins.source import Loop, Outline, outline_of
+from tracer.loop.spins.source import Loop, Outline, name_of, outline_of
 from tracer.recording.places import Place
 from tracer.trace.header import Source
 
@@ -20,6 +20,11 @@ _Definition = ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda | ast.ClassDef
 
 def in_routine(stack: Sequence[Place]) -> bool:
     return any(_is_routine(loop, place) for place in stack for loop in _loops_around(place))
+
+
+def is_repeated(place: Place) -> bool:
+    """Whether the line is in a loop that may go on for as long as there is work."""
+    return any(not isinstance(loop, ast.For) for loop in _loops_around(place))
 
 
 def is_polling(place: Place) -> bool:
@@ -75,8 +80,9 @@ def _is_routine(loop: Loop, place: Place) -> bool:
     conditions = [guard for guards in exits for guard in guards]
     tests = {node for guard in conditions for node in ast.walk(guard)}
     touched = _touched(loop, outline_of(place.source.text), tests)
+    touched -= _strikes(loop)
     # A name that is bound in a condition, as by `:=`, is new in each pass.
-    touched |= {_last_name(node.target) for node in tests if isinstance(node, ast.NamedExpr)}
+    touched |= {name_of(node.target) for node in tests if isinstance(node, ast.NamedExpr)}
     return all(exits) and all(touched.isdisjoint(_read(guard)) for guard in conditions)
 
 
@@ -112,32 +118,37 @@ def _touched(loop: Loop, outline: Outline, tests: set[ast.AST]) -> set[str]:
                 touched.update(node.names)
             elif isinstance(getattr(node, "ctx", None), ast.Store | ast.Del):
                 if code is loop or not isinstance(node, ast.Name):
-                    touched.add(_last_name(node))
+                    touched.add(name_of(node))
             elif isinstance(node, ast.Call):
                 if isinstance(node.func, ast.Attribute) and node.func.attr not in _LOOKS:
-                    touched.add(_last_name(node.func.value))
-                called = set(outline.definitions.get(_last_name(node.func), ())) - seen
+                    touched.add(name_of(node.func.value))
+                called = set(outline.definitions.get(name_of(node.func), ())) - seen
                 seen |= called
                 todo += called
     return touched - {"", "self", "asyncio"}
 
 
+def _strikes(loop: Loop) -> set[str]:
+    """Counts of failures in a row: the loop adds to them, and sets them back to nought."""
+    counted, reset = set(), set()
+    for node in ast.walk(loop):
+        match node:
+            case ast.AugAssign(target, ast.Add()):
+                counted.add(name_of(target))
+            case ast.Assign([target], ast.Constant(0)):
+                reset.add(name_of(target))
+    return counted & reset
+
+
 def _read(node: ast.AST) -> Iterator[str]:
     """What a condition depends on: `open` for `link.open`, and `queue` for `queue.empty()`."""
     if isinstance(node, ast.Call) and isinstance(node.func, ast.Attribute):
-        yield _last_name(node.func.value)
+        yield name_of(node.func.value)
     elif isinstance(node, ast.Name | ast.Attribute | ast.Subscript):
-        yield _last_name(node)
+        yield name_of(node)
     else:
         for child in ast.iter_child_nodes(node):
             yield from _read(child)
-
-
-def _last_name(node: ast.AST) -> str:
-    if isinstance(node, ast.Subscript):
-        key = node.slice.value if isinstance(node.slice, ast.Constant) else None
-        return key if isinstance(key, str) else _last_name(node.value)
-    return node.id if isinstance(node, ast.Name) else getattr(node, "attr", "")
 
 
 def _names(code: ast.AST) -> set[str]:

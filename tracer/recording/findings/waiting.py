@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cache, cached_property
 from typing import TYPE_CHECKING
 
@@ -97,7 +97,20 @@ class Waiting:
         return self._in_routine(tuple(self.stack(task)))
 
     def is_waiting_for_work(self, task: TaskRecord) -> bool:
-        return task.reason in _FOR_WORK
+        return task.reason in _FOR_WORK and not self._awaits_an_answer(task)
+
+    def _awaits_an_answer(self, task: TaskRecord) -> bool:
+        """Whether a task that does one job waits for I/O, or for a timer that it set itself."""
+        stack = self.stack(task)
+        if not (task.origin and stack) or any(map(routine.is_repeated, stack)):
+            return False
+        if task.reason == "future":
+            return task in self._timer_setters
+        return task.reason == "io" and not self._awaits_cancellation(stack[-1])
+
+    @cached_property
+    def _timer_setters(self) -> set[TaskRecord | None]:
+        return {timer.owner for timer in self.timers if not timer.is_timeout}
 
     def is_idle(self, task: TaskRecord) -> bool:
         """Whether it has no work in hand, as a heartbeat or a worker with an empty queue."""
@@ -163,6 +176,13 @@ class Waiting:
         [(holder, since)] = holds
         who = "it took itself" if holder is task else f"{words.name(holder)} took"
         return f"a lock that {who}" + (f" at {since}" if since else "")
+
+    def ignored_cancellations(self, tasks: Iterable[TaskRecord], words: Words) -> Iterator[str]:
+        for task in tasks:
+            request = task.cancellation
+            if request and task.is_cancelling and (task.is_blocked or request.now < task.now):
+                how = words.cancellation(request)
+                yield f"{words.name(task)} was cancelled {how}, but did not stop"
 
     def chain(self, start: TaskRecord) -> Iterator[TaskRecord]:
         """A task, then those that it waits on, however indirectly: each once, depth first."""

@@ -3,16 +3,19 @@
 from __future__ import annotations
 
 import ast
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
 from itertools import count
 
-from tracer.loop.spins.source import Loop, Names, outline_of
+from tracer.loop.spins.source import Loop, outline_of
 from tracer.trace import events as ev
 from tracer.trace.header import Source
 from tracer.trace.values import Tagged, Value
 
 _FEWEST_PASSES = 3
+
+Outline = Callable[[ev.Event], Hashable]
+"""What two steps must share to count as the same."""
 
 
 @dataclass(frozen=True)
@@ -20,17 +23,18 @@ class Cycle:
     """One pass of a repetition. Steps that repeat are a hint: the program may hide some state."""
 
     steps: Sequence[ev.Event]
+    outline: Outline
 
     @staticmethod
-    def at_end_of(events: Sequence[ev.Event], window: int) -> Cycle | None:
+    def at_end_of(events: Sequence[ev.Event], window: int, outline: Outline) -> Cycle | None:
         """The shortest cycle that fills the last `window` steps."""
         letters: dict[Hashable, int] = {}
-        outlines = map(_outline, events[-window:])
+        outlines = map(outline, events[-window:])
         text = "".join(map(chr, map(letters.setdefault, outlines, count())))
         longest = len(text) // _FEWEST_PASSES
         period = text.find(text[: len(text) - longest], 1)
         if period > 0 and text[period:] == text[:-period]:
-            return Cycle(events[-period:])
+            return Cycle(events[-period:], outline)
         return None
 
     def __len__(self) -> int:
@@ -43,10 +47,13 @@ class Cycle:
     def lines(self) -> set[ev.Line]:
         return {step for step in self.steps if type(step) is ev.Line}
 
-    def start_in(self, events: Sequence[ev.Event]) -> int:
+    def start_in(self, events: Sequence[ev.Event], earliest: int = 0) -> int:
         """The step from which `events` repeat, to their end, with this cycle's length."""
         start, period = len(events) - len(self), len(self)
-        while start and _outline(events[start - 1]) == _outline(events[start - 1 + period]):
+        outline = self.outline
+        while start > earliest and outline(events[start - 1]) == outline(
+            events[start - 1 + period]
+        ):
             start -= 1
         return start
 
@@ -55,33 +62,27 @@ class Cycle:
         loops, lines = outline_of(sources[file].text).loops_around(line), self.lines
         return next((loop for loop in loops if ev.Line(file, loop.lineno) in lines), None)
 
-    def names(self, sources: Sequence[Source]) -> Names:
-        """Every variable and attribute that a pass can use."""
-        lines, names = self.lines, Names(set(), set())
-        for file, source in enumerate(sources):
-            for node in outline_of(source.text).nodes:
-                # These two run with no line of their own.
-                if isinstance(node, ast.Lambda | ast.GeneratorExp) or (
-                    isinstance(node, ast.stmt | ast.ExceptHandler)
-                    and ev.Line(file, node.lineno) in lines
-                ):
-                    for part in _own_parts(node):
-                        if isinstance(part, ast.Name):
-                            names.variables.add(part.id)
-                        elif isinstance(part, ast.Attribute):
-                            names.attributes.add(part.attr)
-        return names
+    def code(self, sources: Sequence[Source]) -> list[ast.AST]:
+        """Every statement that a pass can run, and the expressions that run with no line."""
+        lines = self.lines
+        return [
+            node
+            for file, source in enumerate(sources)
+            for node in outline_of(source.text).nodes
+            if isinstance(node, ast.Lambda | ast.GeneratorExp)
+            or (
+                isinstance(node, ast.stmt | ast.ExceptHandler)
+                and ev.Line(file, node.lineno) in lines
+            )
+        ]
 
 
-def _own_parts(node: ast.AST) -> Iterator[ast.AST]:
-    """The nodes of a statement, without those of the statements within it."""
-    for child in ast.iter_child_nodes(node):
-        if not isinstance(child, ast.stmt | ast.ExceptHandler):
-            yield child
-            yield from _own_parts(child)
+def path_of(event: ev.Event) -> Hashable:
+    """A step without any of its values."""
+    return event if type(event) is ev.Line else type(event)
 
 
-def _outline(event: ev.Event) -> Hashable:
+def likeness_of(event: ev.Event) -> Hashable:
     """A step without the numbers of objects, jobs and tasks, which are new in every pass."""
     if type(event) is ev.Line or type(event) is ev.Output:
         return event

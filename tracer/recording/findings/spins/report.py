@@ -25,9 +25,8 @@ if TYPE_CHECKING:
 
 def spin_finding(session: Session, cycle: Cycle, first: Sample, last: Sample) -> Finding | None:
     """None where the repetition may be just what the program is for, as a heartbeat is."""
-    has_timers = any(not job._cancelled for _, _, job in session.scheduler.timers)
-    if has_timers and last.turns != first.turns and last.now == first.now:
-        return None  # The clock has yet to jump under this poll.
+    if last.awaits_a_jump(first, session.scheduler):
+        return None
     spin = _Spin(session, cycle, last)
     if last.turns == first.turns:
         return spin.starvation()

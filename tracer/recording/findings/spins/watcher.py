@@ -2,15 +2,16 @@
 
 The proof has two parts. The latest steps must repeat, and two fingerprints of the live program,
 some passes apart, must be complete and equal. Whatever falls short of that runs on to the limit.
+A long run that repeats but for its tallies and logs meets that limit early.
 """
 
 from __future__ import annotations
 
 import ast
-import signal
 import sys
 import threading
 import traceback
+from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -18,11 +19,14 @@ from itertools import chain
 from types import FrameType
 from typing import TYPE_CHECKING
 
+from tracer.recording.findings.company import has_signal_handler, has_thread
 from tracer.recording.tasks import JobRecorder
 from tracer.trace import events as ev
 
 if TYPE_CHECKING:
+    from tracer.loop.scheduler import Scheduler
     from tracer.loop.spins.fingerprint import Fingerprint
+    from tracer.loop.spins.source import Names
     from tracer.recording.findings.spins.cycle import Cycle
     from tracer.recording.session import Session
 
@@ -31,13 +35,15 @@ _WIDEST_GAP = 400_000
 _PASSES = 12
 """Between two fingerprints. The state may take a few passes of the steps to come round."""
 _FEWEST_OBJECTS, _OBJECTS_PER_JOB = 2_000, 10
-_REAL_SECONDS_TO_WAKE = 0.05
+_LONG_RUN, _SHARE_OF_THE_LIMIT = 100_000, 50
 
 
 @contextmanager
 def spins(session: Session) -> Iterator[None]:
     """The part of a session that watches for spins."""
-    session.journal.watchers.append(_Watcher(session).look)
+    session.journal.watchers.append(_Spins(session).look)
+    if session.recording:
+        session.journal.watchers.append(_Circles(session).look)
     yield
 
 
@@ -51,13 +57,18 @@ class Sample:
     """For a spin within one tick, the call whose `while` it is."""
     line: ev.Line | None = None
 
+    def awaits_a_jump(self, earlier: Sample, scheduler: Scheduler) -> bool:
+        """Whether the loop turns, and the clock has yet to jump under this poll."""
+        has_timers = any(not job._cancelled for _, _, job in scheduler.timers)
+        return has_timers and self.turns != earlier.turns and self.now == earlier.now
 
-class _Watcher:
-    def __init__(self, session: Session) -> None:
+
+class _Watcher(ABC):
+    def __init__(self, session: Session, first_look: int = 0) -> None:
         self._session = session
         self._events = session.journal.events
         self._older_threads = threading.enumerate()
-        self._next_look = 0
+        self._next_look = first_look
         self._cycle: Cycle | None = None
         self._first: Sample | None = None
 
@@ -68,13 +79,22 @@ class _Watcher:
         if self._cycle:
             journal.next_check = min(journal.next_check, self._next_look)
 
-    def _investigate(self) -> None:
-        from tracer.recording.findings.spins.cycle import Cycle
+    @abstractmethod
+    def _find_cycle(self, window: int) -> Cycle | None: ...
 
+    @abstractmethod
+    def _focus(self, cycle: Cycle) -> Names | None:
+        """The part of the program's state that must repeat."""
+
+    @abstractmethod
+    def _conclude(self, cycle: Cycle, first: Sample, last: Sample) -> None:
+        """The state has repeated."""
+
+    def _investigate(self) -> None:
         step = len(self._events)
         if not self._cycle:
             window = max(_NARROWEST_WINDOW, _gap_after(step) // 16)
-            self._cycle, self._next_look = Cycle.at_end_of(self._events, window), step
+            self._cycle, self._next_look = self._find_cycle(window), step
         cycle, first = self._cycle, self._first
         # A script that starts one event loop after another is doing more than its tasks show.
         if not cycle or ev.Run(ev.SCRIPT) in cycle.steps:
@@ -92,20 +112,14 @@ class _Watcher:
         if (
             (sample.state, sample.frame) == (first.state, first.frame)
             and (step - first.step) % len(cycle) == 0
-            and cycle.start_in(self._events) < first.step
+            and cycle.start_in(self._events, first.step - 1) < first.step
         ):
-            from tracer.recording.findings.spins.report import spin_finding
-
-            if finding := spin_finding(self._session, cycle, first, sample):
-                self._session.journal.halt(finding)
-            if sample.now != first.now:  # A heartbeat, for ever: no later look could say more.
-                self._cycle, self._first, self._next_look = None, None, sys.maxsize
-                return None
+            self._conclude(cycle, first, sample)
         return self._rest()
 
     def _rest(self) -> None:
         self._cycle = self._first = None
-        self._next_look = len(self._events) + _gap_after(len(self._events))
+        self._next_look = max(self._next_look, len(self._events) + _gap_after(len(self._events)))
 
     def _sample_jobs(self, cycle: Cycle, job: object) -> Sample | None:
         """The ticks of a crowd at work repeat too, so only a long run can afford to read one."""
@@ -145,37 +159,64 @@ class _Watcher:
         from tracer.loop.spins.fingerprint import fingerprint
 
         session, step = self._session, len(self._events)
-        focus = cycle.names(session.sources) if session.recording else None
-        state = fingerprint(roots, most, most, focus)
+        state = fingerprint(roots, most, most, self._focus(cycle))
         return Sample(step, session.scheduler.turns, session.scheduler.now, state, frame, line)
 
     def _may_be_changed_from_outside(self, cycle: Cycle) -> bool:
         """I/O can reach a program only through a tick; a thread or a signal at any time."""
         if cycle.has(ev.Tick) and self._session.scheduler.outside.active:
             return True
-        return any(map(self._is_programs_handler, signal.valid_signals())) or self._has_thread()
-
-    def _is_programs_handler(self, number: int) -> bool:
-        handler = signal.getsignal(number)
-        code = getattr(getattr(handler, "func", handler), "__code__", None)
-        # asyncio installs a stand-in for each handler that is added to a loop.
-        return code is not None and (
-            code.co_filename in self._session.files or code.co_name == "_sighandler_noop"
-        )
-
-    def _has_thread(self) -> bool:
-        """Whether the program has a thread, other than an executor's that has nothing to do."""
-        threads = [each for each in threading.enumerate() if each not in self._older_threads]
-        if threads and all(map(_awaits_work, threads)):
-            # One that has just been given work looks idle until it wakes.
-            threading.Event().wait(_REAL_SECONDS_TO_WAKE)
-        return not all(map(_awaits_work, threads))
+        return has_signal_handler(self._session) or has_thread(self._older_threads)
 
 
-def _awaits_work(thread: threading.Thread) -> bool:
-    frame = sys._current_frames().get(thread.ident or 0)
-    place = frame and (frame.f_globals.get("__name__"), frame.f_code.co_name)
-    return place == ("concurrent.futures.thread", "_worker")
+class _Spins(_Watcher):
+    def _find_cycle(self, window: int) -> Cycle | None:
+        from tracer.recording.findings.spins.cycle import Cycle, likeness_of
+
+        return Cycle.at_end_of(self._events, window, likeness_of)
+
+    def _focus(self, cycle: Cycle) -> Names | None:
+        from tracer.recording.findings.spins.steering import names_in
+
+        return names_in(cycle.code(self._session.sources)) if self._session.recording else None
+
+    def _conclude(self, cycle: Cycle, first: Sample, last: Sample) -> None:
+        from tracer.recording.findings.spins.report import spin_finding
+
+        if finding := spin_finding(self._session, cycle, first, last):
+            self._session.journal.halt(finding)
+        if last.now != first.now:  # A heartbeat, for ever: no later look could say more.
+            self._next_look = sys.maxsize
+
+
+class _Circles(_Watcher):
+    """Spares the user the wait for a limit that the run is bound to meet."""
+
+    def __init__(self, session: Session) -> None:
+        super().__init__(session, max(_LONG_RUN, session.limits.steps // _SHARE_OF_THE_LIMIT))
+
+    def _find_cycle(self, window: int) -> Cycle | None:
+        from tracer.recording.findings.spins.cycle import Cycle, path_of
+
+        return Cycle.at_end_of(self._events, window, path_of)
+
+    def _focus(self, cycle: Cycle) -> Names:
+        from tracer.loop.spins.source import outline_of
+        from tracer.recording.findings.spins.steering import steering_names
+
+        sources = self._session.sources
+        functions = {name for each in sources for name in outline_of(each.text).definitions}
+        return steering_names(cycle.code(sources), functions)
+
+    def _conclude(self, cycle: Cycle, first: Sample, last: Sample) -> None:
+        from tracer.recording.findings.limit import limit_finding
+
+        session = self._session
+        if not last.awaits_a_jump(first, session.scheduler):
+            message = (
+                f"stopped after {last.step:,} steps, as the last {len(cycle):,} repeat for ever"
+            )
+            session.journal.halt(limit_finding(session, message))
 
 
 def _gap_after(step: int) -> int:
