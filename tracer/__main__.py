@@ -13,8 +13,11 @@ def main() -> None:
     if not sys.flags.safe_path:
         del sys.path[0]  # Under `python -m`, a queue.py in this folder would be imported for ours.
 
-    from tracer.cli import cli
-    from tracer.cli.leaving import leave_soon
+    from tracer.lasting import lasting
+
+    with lasting():
+        from tracer.cli import cli
+        from tracer.cli.leaving import leave_soon
 
     try:
         cli(prog_name="tracer")

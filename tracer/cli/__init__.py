@@ -11,6 +11,7 @@ import click
 from tracer import __version__
 from tracer.cli import terminal
 from tracer.cli.terminal import Status
+from tracer.lasting import lasting
 from tracer.trace.errors import TracerError
 
 _COMMANDS = ["list", "step", "run", "table", "diff", "explore", "export"]
@@ -26,7 +27,8 @@ class _Commands(click.Group):
             hint = f"Did you mean {close[0]}?" if close else f"Try `tracer step {cmd_name}`"
             raise TracerError(f"there is no command {cmd_name!r}. {hint}")
         module = "examples" if cmd_name == "list" else cmd_name
-        command: click.Command = getattr(import_module(f"tracer.cli.{module}"), module)
+        with lasting():
+            command: click.Command = getattr(import_module(f"tracer.cli.{module}"), module)
         return command
 
     def invoke(self, ctx: click.Context) -> Any:

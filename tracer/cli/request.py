@@ -12,6 +12,7 @@ from msgspec import Struct
 
 from tracer.cli import terminal
 from tracer.cli.leaving import note_how_it_ended
+from tracer.lasting import lasting
 from tracer.recording.limits import Limits
 from tracer.recording.parameters import find_parameters, lookup
 from tracer.recording.program import Program, find_program
@@ -63,9 +64,10 @@ class Request(Struct, frozen=True):
 
     def trace(self, source: str) -> Trace:
         """A saved trace, or that of a new run. After Ctrl-C, that of the run so far."""
-        if is_saved(source):
-            return self._load(source)
-        from tracer.recording.session import Interrupted
+        with lasting():
+            if is_saved(source):
+                return self._load(source)
+            from tracer.recording.session import Interrupted
 
         try:
             return self.record(self.program(source))

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from bisect import bisect_right
 from collections.abc import Iterator
-from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, cast
+
+from msgspec import Struct
 
 from tracer.trace import events as ev
 from tracer.trace.index import Spot, Status
@@ -17,8 +18,7 @@ if TYPE_CHECKING:
     from tracer.trace.model import Trace
 
 
-@dataclass(frozen=True)
-class Frame:
+class Frame(Struct, frozen=True):
     """One call on a task's stack, or a module's globals. `variables` are recorded values."""
 
     scope: int
@@ -28,8 +28,7 @@ class Frame:
     variables: dict[str, Value]
 
 
-@dataclass(frozen=True)
-class Task:
+class Task(Struct, frozen=True):
     """A task at one step. It took its `status` at step `since`; `wait` is why it last stopped."""
 
     id: int
