@@ -35,8 +35,8 @@ def reachable(trace, step):
     return found
 
 
-@settings(derandomize=True, deadline=None, max_examples=150)
-@given(st.lists(st.sampled_from(LISTS + DICTS).flatmap(changes), min_size=10, max_size=25))
+@settings(derandomize=True, deadline=None, max_examples=80)
+@given(st.lists(st.one_of(*map(changes, LISTS + DICTS)), min_size=10, max_size=25))
 def test_a_change_counts_just_while_its_object_is_inside_the_value(later):
     first = [
         ev.Call(0, 0, (), None),

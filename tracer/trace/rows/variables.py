@@ -145,6 +145,7 @@ class Variables:
         claimed: dict[Family, Changes] = defaultdict(dict)
         taken_from: dict[int, int] = {}
         searches = Counter[int]()
+        primitives: dict[int, tuple[ev.New, list[int]]] = {}
         changes = self._index.changes
         for hold in holds:
             todo = [(hold.target, hold.start)]
@@ -161,7 +162,9 @@ class Variables:
                     continue
                 steps = changes.get(target, [])
                 if is_primitive(birth):
-                    birth, steps = self._without_bookkeeping(birth, steps)
+                    if target not in primitives:
+                        primitives[target] = self._without_bookkeeping(birth, steps)
+                    birth, steps = primitives[target]
                 if mine := steps[bisect_right(steps, start) : bisect_left(steps, end)]:
                     claimed[hold.family].setdefault(hold.holder, []).extend(mine)
                 searches[target] += 1
