@@ -93,7 +93,16 @@ def exploring(_):
     show("our time over detangle's", races.ratio(), 0.5)
 
 
-SECTIONS = {f.__name__: f for f in (recording, loop, scaling, startup, exploring)}
+def stepping(_):
+    """The stepper, on a million steps and on the pool"""
+    import stepper
+
+    for name, ratio in stepper.ratios().items():
+        against, target = stepper.TARGETS[name]
+        show(f"{name}, over {against}", ratio, target)
+
+
+SECTIONS = {f.__name__: f for f in (recording, loop, scaling, startup, exploring, stepping)}
 
 if __name__ == "__main__":
     for name in sys.argv[1:] or SECTIONS:

@@ -21,7 +21,7 @@ POOL = Path(__file__).parent / "programs" / "pool.py"
 STEPS = 1_000_000
 COLUMNS, LINES = 120, 40
 KEYS = ("right", "left", "right_square_bracket", "full_stop", "y", "end", "home")
-TRACER = [sys.executable, "-m", "tracer"]
+TRACER = [Path(sys.executable).with_name("tracer")]
 EMPTY_APP = """
 from textual.app import App
 class Empty(App):
@@ -33,7 +33,12 @@ Empty().run()
 """
 # An installed package has its bytecode, so do not time the compiler.
 ENVIRONMENT = {**os.environ, "TERM": "xterm-256color", "PYTHONDONTWRITEBYTECODE": ""}
-TARGETS = {"key press": 2.0, "jump": 2.0, "first frame": 1.5, "opening": 1.0}
+TARGETS = {
+    "key press": ("the same on the pool", 2.0),
+    "jump": ("the same on the pool", 2.0),
+    "first frame": ("an empty Textual app's", 1.5),
+    "opening": ("recording and saving", 1.0),
+}
 
 
 def ratios(repeats=5):
@@ -107,8 +112,3 @@ async def key_costs(trace, rounds):
                 await pilot.pause()
                 times.append(time.process_time() - start)
     return {key: statistics.median(times) for key, times in costs.items()}
-
-
-if __name__ == "__main__":
-    for name, ratio in ratios().items():
-        print(f"{name:<12} {ratio:5.2f}  (at most {TARGETS[name]})")
