@@ -110,3 +110,9 @@ def test_the_top_line_names_a_schedule(use):
     @use(tracer.explore("asyncio_race").failure)
     async def _(user):
         assert f"schedule={user.walk.trace.header.schedule}" in user.screen()
+
+
+def test_both_queues_show_at_80_columns(use):
+    @use(tracer.record("task_queue"), size=(80, 24))
+    async def _(user):
+        assert user.pane("table").split("\n")[1].split()[-2:] == ["task_queue", "consumer_queue"]

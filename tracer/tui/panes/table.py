@@ -5,7 +5,7 @@ from rich.cells import cell_len
 from tracer.trace.rows import Row
 from tracer.tui.navigation.jump import Jump
 from tracer.tui.panes.pane import Pane
-from tracer.tui.panes.widths import measure, output_of, what_and_output, what_of
+from tracer.tui.panes.widths import headings, measure, output_of, what_and_output, what_of
 from tracer.tui.spans import Line, fit, fit_name
 
 
@@ -32,7 +32,7 @@ class TablePane(Pane):
     def line(self, position: int) -> Line:
         table = self.walk.table
         if position < 0:
-            names = ["who", "what happens", *(column.name for column in table.columns), "output"]
+            names = ["who", "what happens", *headings(table, self.size.width - 1), "output"]
             return self._cells(" ", "#", [(name, "muted") for name in names])
         row = table[position]
         mark = "▶" if self.is_current(position) else " "

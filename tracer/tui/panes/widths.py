@@ -38,6 +38,15 @@ def what_and_output(table: Table, row: Row) -> str:
     return " » ".join(filter(None, [what_of(row), output_of(table, row)]))
 
 
+def headings(table: Table, width: int) -> list[str]:
+    """In a narrow table `queue.waiting` is just `waiting`, unless another column is that too."""
+    keys = [column.name.rpartition(".")[2] for column in table.columns]
+    return [
+        key if width < _NARROW and keys.count(key) == 1 else column.name
+        for key, column in zip(keys, table.columns, strict=True)
+    ]
+
+
 def measure(table: Table, width: int) -> Widths:
     """So that what happens stays readable, the output's column goes first, then the last values."""
     last = len(table) - 1
@@ -47,7 +56,7 @@ def measure(table: Table, width: int) -> Widths:
     who = min(max(3, *(cell_len(row.who) for row in rows)), _WIDEST_WHO, max(width // 7, 3))
     what = max(_NARROWEST_WHAT, *(cell_len(what_of(row)) for row in rows))
     output = max((cell_len(output_of(table, row)) for row in printing), default=0)
-    names = [cell_len(column.name) for column in table.columns]
+    names = [cell_len(name) for name in headings(table, width)]
     wanted = [
         max(name, *(cell_len(table.cell(row, column, _WIDEST_CELL).text) for row in rows))
         for name, column in zip(names, table.columns, strict=True)
