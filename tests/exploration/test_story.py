@@ -99,3 +99,29 @@ def test_a_long_story_keeps_its_delays_and_its_end():
     assert "rush_order sets self.ledger to 28" in lines
     assert any(re.fullmatch(r"\(\d+ more steps\)", line) for line in lines)
     assert not any(line.startswith("browse") for line in lines)
+
+
+def test_a_hang_beside_a_heartbeat_is_told_up_to_the_wait(tmp_path):
+    program = """
+import asyncio
+async def beat():
+    while True:
+        await asyncio.sleep(1)
+async def listen(ready):
+    await asyncio.sleep(0.03)
+    await ready.wait()
+async def main():
+    ready = asyncio.Event()
+    heart, task = asyncio.create_task(beat()), asyncio.create_task(listen(ready))
+    await asyncio.sleep(0.2)
+    ready.set()
+    ready.clear()
+    await task
+asyncio.run(main())
+"""
+    assert told(written(tmp_path, program))[:-1] == [
+        "listen sleeps 0.21s instead of 0.03s",
+        "main sets ready",
+        "main clears ready",
+        "listen waits for ready",
+    ]

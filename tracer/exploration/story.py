@@ -65,6 +65,11 @@ class _Story:
         """An exception is reported once it has ended the program, well after it was raised."""
         finding, sources = self._finding, self._trace.header.sources
         last = min(finding.step, len(self._trace) - 1)
+        if finding.kind == "limit":
+            # What a heartbeat did for the rest of the run is no part of the cause.
+            waiting = (task for task in self._trace.state_at(last).tasks if task.wait)
+            since = (task.since for task in waiting if task.id != ev.SCRIPT)
+            return max((step for step in since if step < last // 2), default=last)
         if finding.kind not in _RAISED:
             return last
         for step in range(last, -1, -1):
@@ -113,7 +118,7 @@ class _Story:
 
     def _stuck(self) -> set[int]:
         """In a hang, the tasks that wait for a lock, a queue or the like."""
-        if self._finding.kind != "deadlock":
+        if self._finding.kind not in ("deadlock", "limit"):
             return set()
         tasks = self._trace.state_at(self._end).tasks
         return {task.id for task in tasks if task.wait and task.wait.reason != "timer"}

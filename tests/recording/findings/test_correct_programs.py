@@ -364,6 +364,14 @@ async def main():
     threading.Timer(0.02, box.put, [1]).start()
     box.get()
 
+# a server left serving at exit
+async def serve(server):
+    async with server:
+        await server.serve_forever()
+async def main():
+    task = create_task(serve(await start_server(print, "127.0.0.1", 0)))
+    await sleep(0.01)
+
 # an async generator left open
 async def pages():
     try:

@@ -469,6 +469,28 @@ async def main():
     for _ in range(3):
         await slots.acquire()  # deadlock: main never released what it took at script.py:5
 
+# work that only logs its cancellation at exit
+async def commit():
+    try:
+        await sleep(3)  # abandoned-task: commit was cut off
+    except CancelledError:
+        print("lost the write")
+        raise
+    print("committed")
+async def main():
+    task = create_task(commit())
+    await sleep(1)
+
+# a wait that is tried again after each timeout
+async def main():
+    ready = Event()
+    while not ready.is_set():  # busy-wait: only polls and sleeps
+        try:
+            async with timeout(1):
+                await ready.wait()
+        except TimeoutError:
+            pass
+
 # an address in the message
 async def main():
     raise ValueError(object(), __file__)  # error: ValueError: (<object object>, 'script.py')

@@ -131,6 +131,8 @@ class _Walk:
             self._follow(getattr(value, part, None) for part in _OF_A_FUTURE)
         elif parts := _THREADS_OBJECTS.get((kind.__module__, kind.__name__), ()):
             self._follow(getattr(value, part) for part in parts)
+        elif is_a(kind, "asyncio", "Timeout"):
+            self._follow((value._state, value._task))  # Its timer says how long it has left.
         elif is_a(kind, "asyncio", "Handle"):
             self._follow((value._callback, value._args))
         elif (origin := origin_of_type(kind)) is Origin.INERT:

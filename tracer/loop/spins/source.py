@@ -13,7 +13,7 @@ from typing import NamedTuple, TypeAlias
 Loop: TypeAlias = ast.While | ast.For | ast.AsyncFor
 Function: TypeAlias = ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda
 
-REPORTS = frozenset({"print", "debug", "info", "warning"})
+REPORTS = frozenset({"print", "debug", "info", "warning", "error", "exception"})
 _SPECIAL_METHODS = [
     f"__{name}__"
     for name in ("bool", "len", "call", "contains", "getitem", "next", "anext", "await")

@@ -45,14 +45,15 @@ def is_pause(place: Place) -> bool:
 
 
 def awaits_cancellation(place: Place) -> bool:
-    """Whether the line is all that a `try` does before it catches `CancelledError`."""
+    """Whether the line ends a `try` that catches `CancelledError`, with nothing to follow."""
+    blocks = (getattr(node, "body", None) for node in outline_of(place.source.text).nodes)
     return any(
         isinstance(node, ast.Try)
         and isinstance(node.body[-1], ast.Expr)
         and _holds(node.body[-1], place)
         and not node.orelse
         and any(each.type and "CancelledError" in _names(each.type) for each in node.handlers)
-        for node in outline_of(place.source.text).nodes
+        for node in (block[-1] for block in blocks if block and isinstance(block, list))
     )
 
 

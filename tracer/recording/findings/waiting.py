@@ -12,7 +12,7 @@ from tracer.recording.asyncio_face.objects import Holdable, SharedBarrier, Share
 from tracer.recording.asyncio_face.records import TaskRecord, Timer
 from tracer.recording.findings import routine
 from tracer.recording.findings.wording import Words, some
-from tracer.recording.places import Place
+from tracer.recording.places import Place, frames_of
 from tracer.trace.display import count, seconds
 
 if TYPE_CHECKING:
@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 
 FOR_TASKS = ("task", "gather", "group", "wait")
 _FOR_WORK = ("get", "event", "condition", "future", "io")
+_SERVING = ("serve_forever", "wait_closed", "sock_accept")
 _AS_GOOD_AS_FOR_EVER = 3600 * SECOND
 _OBJECTS = {
     "turn": "its next turn",
@@ -106,7 +107,9 @@ class Waiting:
             return False
         if task.reason == "future":
             return task in self._timer_setters
-        return task.reason == "io" and not self._awaits_cancellation(stack[-1])
+        calls = {frame.f_code.co_name for frame in frames_of(getattr(task.task(), "_coro", None))}
+        is_idle = not calls.isdisjoint(_SERVING) or self._awaits_cancellation(stack[-1])
+        return task.reason == "io" and not is_idle
 
     @cached_property
     def _timer_setters(self) -> set[TaskRecord | None]:

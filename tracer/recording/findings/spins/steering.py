@@ -86,7 +86,7 @@ def _is_harmless(expressions: Iterable[ast.AST]) -> bool:
     """Whether they change nothing, and cannot come to fail as a count grows."""
     for node in (part for each in expressions for part in ast.walk(each)):
         if isinstance(node, ast.Call):
-            is_safe = name_of(node.func) in _READINGS
+            is_safe = name_of(node.func) in _READINGS or _is_look_up(node)
         elif isinstance(node, ast.Subscript):
             is_safe = isinstance(node.slice, ast.Constant)
         elif isinstance(node, ast.BinOp) and isinstance(node.op, ast.Div | ast.FloorDiv | ast.Mod):
@@ -96,6 +96,14 @@ def _is_harmless(expressions: Iterable[ast.AST]) -> bool:
         if not is_safe:
             return False
     return True
+
+
+def _is_look_up(call: ast.Call) -> bool:
+    """A dict's `get("name", 0)`, as against a queue's `get()`."""
+    match call:
+        case ast.Call(ast.Attribute(attr="get"), [ast.Constant(str()), *_]):
+            return True
+    return False
 
 
 def _without_delay(node: ast.AST) -> ast.AST:
