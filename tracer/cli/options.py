@@ -17,7 +17,6 @@ _LIMITS = {
     "items": "Items in a value, past which it is cut.",
     "text": "Characters in a string, past which it is cut.",
     "depth": "Nesting of tuples, past which they are cut.",
-    "wait": "Steps that one wait may last while only endless loops run.",
     "tasks": "Unfinished asyncio tasks at one time.",
     "output": "Bytes that the program may print.",
     "source": "Bytes in a source file.",

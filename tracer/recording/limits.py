@@ -8,8 +8,6 @@ class Limits:
     """Each can be raised by the flag `--max-NAME`."""
 
     steps: int = 5_000_000
-    wait: int = 250_000
-    """Steps for which the main task may be held up by one wait while only endless loops run."""
     tasks: int = 250_000
     """asyncio tasks that may be unfinished at one time."""
     items: int = 2_000_000

@@ -1,4 +1,4 @@
-"""`--max-wait` stops a wait beside endless loops, and no wait that work is bringing to an end."""
+"""A wait beside endless loops is named at the limit. One that work will end is left alone."""
 
 import pytest
 
@@ -52,6 +52,17 @@ async def main():
     task = create_task(crawl(queue))
     await queue.join()
 
+# an endless loop that ends the wait
+async def log_for_ever(log, done):
+    while True:
+        await sleep(1)
+        log.append(1)
+        if len(log) == 3000:
+            done.set()
+async def main():
+    task = create_task(log_for_ever([], done := Event()))
+    await done.wait()
+
 # a long job
 async def job(done):
     for _ in range(3000):
@@ -75,7 +86,7 @@ async def main():
 
 
 def _findings(script, source, recorded):
-    limits = Limits(wait=2_000, steps=90_000)
+    limits = Limits(steps=90_000)
     return Session(script(whole(source)), record=recorded, limits=limits).run().findings
 
 
@@ -83,7 +94,7 @@ def _findings(script, source, recorded):
 def test_a_starved_task_stops_the_run(script, recorded):
     [finding] = _findings(script, _STARVED, recorded)
     assert (finding.kind, finding.line) == ("limit", 17)
-    assert "(--max-wait); main had been waiting here for" in finding.message
+    assert "(--max-steps); main had been waiting here for" in finding.message
 
 
 @BOTH_WAYS

@@ -19,7 +19,6 @@ from tracer.recording.findings.deadlock import Deadlocks
 from tracer.recording.findings.leftovers import Leftovers
 from tracer.recording.findings.limit import INTERRUPTED, limit_finding
 from tracer.recording.findings.lost import Losses
-from tracer.recording.findings.starved import LongWaits
 
 if TYPE_CHECKING:
     from tracer.recording.session import Session
@@ -68,7 +67,7 @@ def attach(session: Session, collection: Collection) -> Iterator[Patch]:
             message = f"stopped with more than {most:,} unfinished tasks (--max-tasks)"
             session.journal.halt(limit_finding(session, message))
 
-    session.journal.watchers += [task_limit, LongWaits(session, tasks).look]
+    session.journal.watchers.append(task_limit)
     session.after_script.insert(0, script_ended)
     collection.sweeps.append(losses.sweep)
     # Before the watcher of spins, to which a poll beside a deadlock is only a poll.
