@@ -187,7 +187,7 @@ class Wait(Tagged, frozen=True):
 
 
 class Cancel(Tagged, frozen=True):
-    """What is running asks a task to stop. `reason` is empty, "timeout" or "shutdown"."""
+    """A task is asked to stop: by what is running, or by a "timeout", "shutdown" or "interrupt"."""
 
     task: int
     reason: str

@@ -6,6 +6,7 @@ import pytest
 
 from tests.recording.findings.samples import BOTH_WAYS, run, samples, stderr_of, whole
 from tracer.recording.session import Interrupted
+from tracer.trace.events import Cancel
 
 PROGRAMS = samples("""
 # a lock taken twice
@@ -561,6 +562,8 @@ def test_ctrl_c_says_who_was_waiting_before_asyncio_cancelled_them(script):
     [finding] = stop.value.trace.findings
     assert (finding.kind, finding.line) == ("limit", 5)
     assert "main waits at script.py:5 for an item from an empty queue, since 0s" in finding.evidence
+    cancels = [event for event in stop.value.trace.events if isinstance(event, Cancel)]
+    assert [cancel.reason for cancel in cancels] == ["interrupt"]
 
 
 def test_an_earlier_finding_outlives_the_one_that_stops_the_run(script):

@@ -38,9 +38,9 @@ def attach(session: Session, collection: Collection) -> Iterator[Patch]:
 
     def cancel_requested(task: NativeTask) -> None:
         # On Ctrl-C, `asyncio.run` cancels the main task, after which nobody is left waiting.
-        if sys._getframe(2).f_code.co_name == "_on_sigint":
+        if by_ctrl_c := sys._getframe(2).f_code.co_name == "_on_sigint":
             tasks.at_interrupt = limit_finding(session, INTERRUPTED)
-        tasks.cancel_requested(task)
+        tasks.cancel_requested(task, by_ctrl_c=by_ctrl_c)
 
     def script_ended() -> None:
         leftovers.judge()

@@ -171,10 +171,12 @@ class Tasks:
                 self._name(record, task)
         return self._named_by
 
-    def cancel_requested(self, task: NativeTask) -> None:
+    def cancel_requested(self, task: NativeTask, *, by_ctrl_c: bool) -> None:
         if record := record_of(task):
             by, place, reason = self.current, self._here(), ""
-            if self.is_shutting_down:
+            if by_ctrl_c:
+                reason = "interrupt"
+            elif self.is_shutting_down:
                 reason = "shutdown"
             elif self.ringing:
                 by, place = self.ringing.owner, place if by else self.ringing.place

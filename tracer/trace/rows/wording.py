@@ -197,7 +197,8 @@ def step_words(trace: Trace, step: int) -> str:
             return wait_words(trace, event, step)
         case ev.Cancel(task, reason):
             why = {"timeout": " on a timeout", "shutdown": " at shutdown"}.get(reason, "")
-            return f"cancels {task_name(trace, task)}{why}"
+            who = "Ctrl-C " if reason == "interrupt" else ""
+            return f"{who}cancels {task_name(trace, task)}{why}"
     return change_words(trace, event, step)
 
 

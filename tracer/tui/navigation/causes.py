@@ -104,7 +104,8 @@ def actor(trace: Trace, step: int) -> str:
 
 def _cancellation(trace: Trace, task: int, step: int) -> Jump:
     reason = cast(ev.Cancel, trace.events[step]).reason
-    who = {"timeout": "A timeout", "shutdown": "The loop's shutdown"}.get(reason)
+    causes = {"timeout": "A timeout", "shutdown": "The loop's shutdown", "interrupt": "Ctrl-C"}
+    who = causes.get(reason)
     name = trace.task_names[task]
     return Jump(step, f"{who or actor(trace, step)} cancelled {name}{_place(trace, step)}.")
 
