@@ -57,6 +57,8 @@ class JumpSelector(selectors.DefaultSelector):
 
 
 class JumpLoop(asyncio.SelectorEventLoop):
+    __repr__ = object.__repr__  # VizTracer asks for it before `__init__` has run.
+
     def __init__(self):
         super().__init__(JumpSelector())
 

@@ -131,7 +131,9 @@ class _Watcher(ABC):
             if not timer._cancelled and cycle.has(ev.Clock):
                 roots += [due - scheduler.now, timer]
         most = _FEWEST_OBJECTS + len(self._events) // 50
-        return self._sample(cycle, roots, most) if len(roots) * _OBJECTS_PER_JOB < most else None
+        tasks = self._session.tasks
+        crowd = max(len(roots), len(tasks.live) if tasks else 0)
+        return self._sample(cycle, roots, most) if crowd * _OBJECTS_PER_JOB < most else None
 
     def _sample_stack(self, cycle: Cycle) -> Sample | None:
         """A `for` loop may be on its way through an iterator, and a generator may be let go."""
