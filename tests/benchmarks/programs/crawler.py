@@ -10,9 +10,10 @@ N = 5000
 
 @dataclass
 class Page:
-    url: str
-    links: list[str]
-    size: int
+    # VizTracer cannot run a class with a bare annotation.
+    url: str = ""
+    links: list[str] | None = None
+    size: int = 0
 
 
 async def fetch(url, pages):
