@@ -2,6 +2,8 @@
 
 import sys
 
+import pytest
+
 
 def values(trace, name):
     return [value for _, value in trace.history(name)]
@@ -141,3 +143,26 @@ def test_threads_may_change_a_container_while_it_is_being_recorded(record):
     assert trace.findings == []
     last = trace.state_at(-1).variables
     assert trace.output == f"{list(last['ring'])} 0 {last['heap']} {last['seen']}\n"
+
+
+@pytest.mark.parametrize(
+    "drop",
+    [
+        "handler = logging.Handler(); handler.filters = [0]; handler.__init__()",
+        "box = [[0]]; later = map(functools.partial(operator.setitem, box), [0], [1]); next(later)",
+    ],
+    ids=["method", "kept reference"],
+)
+@pytest.mark.parametrize("new", ["[n + 1]", "(n, n)", "{n: n}"])
+def test_a_new_object_is_not_taken_for_one_that_a_library_dropped(record, drop, new):
+    trace = record(f"""
+        import functools, logging, operator
+        def main():
+            n = 1
+            {drop}
+            a, b, c = {new}, {new}, {new}
+            d = {new}
+        main()
+    """)
+    assert trace.findings == []
+    assert [values(trace, name) for name in "abcd"] == [[eval(new, {"n": 1})]] * 4

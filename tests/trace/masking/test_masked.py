@@ -137,7 +137,10 @@ def test_a_literal_that_never_ran_is_masked_and_lines_stay_in_place(record, line
 
 
 def test_a_long_secret_of_which_only_the_start_was_recorded(record):
-    trace = record("private_key = 'BEGIN ' + 'ab' * 60 + 'zq7Xw'[::-1] * 500\nprint(private_key, 'end')")
+    trace = record("""
+        private_key = 'BEGIN ' + 'ab' * 60 + 'zq7Xw'[::-1] * 500
+        print(private_key, 'end')
+    """)
     assert saved(trace, "wX7qz", "ababab").output == "[masked] end\n"
 
 

@@ -45,6 +45,8 @@ class Heap:
         """Whether there is a defaultdict, which reading can change."""
         self.lent: set[int] = set()
         """The addresses of lent objects, and of some that have gone: a quick first look."""
+        self.confirm: Callable[[Shadow, object], None] = lambda shadow, obj: None
+        """Makes sure that a lent object's shadow is up to date."""
         self.epoch = 0
         """Goes up whenever untraced code may have run."""
         self.limits = limits
@@ -76,7 +78,8 @@ class Heap:
     def find(self, obj: object) -> Shadow | None:
         """An object's shadow, if the trace knows the object."""
         reference = self._shadows.get(id(obj))
-        return reference() if reference else None
+        shadow = reference() if reference else None
+        return None if shadow and shadow.lent and shadow.lent != id(type(obj)) else shadow
 
     def capture(self, obj: Any) -> Held:
         """What a variable or a container now holds. Objects are recorded when first seen."""
@@ -90,7 +93,11 @@ class Heap:
         elif obj is None or cls is bool or (cls is float and -inf < obj < inf):
             return obj  # type: ignore[no-any-return]
         elif (reference := self._shadows.get(id(obj))) and (shadow := reference()):
-            return shadow
+            if not shadow.lent:
+                return shadow
+            if shadow.lent == id(cls):
+                self.confirm(shadow, obj)
+                return shadow
         return (self._capturers.get(id(cls)) or self._learn(cls))(obj)
 
     def value(self, obj: Any) -> Value:

@@ -7,6 +7,7 @@ from typing import Any
 
 from tracer.recording.heap.compare import compare
 from tracer.recording.heap.heap import Heap
+from tracer.recording.heap.kinds import of_class
 from tracer.recording.heap.operations import MUTATORS
 from tracer.recording.heap.shadows import Shadow
 
@@ -47,7 +48,7 @@ def passed_on(heap: Heap, lent: Iterable[object]) -> None:
 
 def lend(heap: Heap, shadow: Shadow, obj: object) -> None:
     heap.lent.add(id(obj))
-    shadow.lent = heap.alert = True
+    shadow.lent, heap.alert = id(type(obj)), True
     shadow.seen = heap.epoch
     shadow.credit = _FREE_COMPARISONS * len(shadow.content)
 
@@ -65,6 +66,23 @@ def touch(heap: Heap, shadow: Shadow, obj: object) -> None:
     shadow.seen = heap.epoch
     if compare(heap, shadow, obj):
         returned(heap, [obj], kept=True)
+
+
+def confirm_on_capture(heap: Heap) -> None:
+    """Untraced code may drop a lent list unseen, and a new list may then get its address."""
+    is_busy = False
+
+    def confirm(shadow: Shadow, obj: object) -> None:
+        nonlocal is_busy
+        if is_busy or of_class(type(obj), "__weakrefoffset__"):
+            return
+        is_busy, shadow.seen = True, -1
+        try:
+            touch(heap, shadow, obj)
+        finally:
+            is_busy = False
+
+    heap.confirm = confirm
 
 
 def _within(heap: Heap, obj: Any) -> Iterable[object]:

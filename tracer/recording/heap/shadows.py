@@ -46,8 +46,8 @@ class Shadow(Node):
     keys: dict[Value, Node] | None = None
     ambiguous = False
     """Whether two of its keys read alike, so that a key does not say which entry it means."""
-    lent = False
-    """Whether untraced code may have kept the object, and so may change it at any time."""
+    lent = 0
+    """The `id` of the object's type, if untraced code may change it, or drop it, at any time."""
     seen = credit = 0
 
     def __init__(self, number: int, kind: Kind) -> None:

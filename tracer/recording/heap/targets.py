@@ -106,6 +106,8 @@ def record_attribute(heap: Heap, shadow: Shadow | None, obj: object, name: str) 
     if value is not UNSET:
         if edit := shadow.put(name, heap.capture(value)):
             heap.add(edit)
+        if shadow.kind.read is None and not ((held := heap.find(value)) and held.lent):
+            loans.returned(heap, [value], kept=True)  # A library's object has it now.
     elif gone := shadow.remove(name):
         heap.add(gone)
     else:

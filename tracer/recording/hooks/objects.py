@@ -23,6 +23,7 @@ class Hooks(FrameHooks):
 
     def __init__(self, journal: Journal, heap: Heap) -> None:
         super().__init__(journal, heap)
+        loans.confirm_on_capture(heap)
         self.calls = Calls(heap)
         self.deferred: dict[object, Callable[[], object]] = {}
         """What other threads have changed, waiting for this one to record it."""
