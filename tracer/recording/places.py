@@ -108,8 +108,17 @@ class Places:
 
 def frames_of(awaited: Any) -> Iterator[FrameType]:
     """Those of a suspended coroutine and of all that it awaits, outermost first."""
+    return (frame for _, frame in _chain(awaited) if frame)
+
+
+def coroutine_in(awaited: Any) -> Any:
+    """The coroutine that an async generator or an `__await__` is waiting in, or None."""
+    return next((link for link, _ in _chain(awaited) if type(link) is CoroutineType), None)
+
+
+def _chain(awaited: Any) -> Iterator[tuple[object, FrameType | None]]:
     while True:
-        kind = type(awaited)
+        link, kind = awaited, type(awaited)
         if kind is CoroutineType:
             frame, awaited = awaited.cr_frame, awaited.cr_await
         elif kind is AsyncGeneratorType:
@@ -120,8 +129,7 @@ def frames_of(awaited: Any) -> Iterator[FrameType]:
             frame, awaited = None, within[0]
         else:
             return
-        if frame:
-            yield frame
+        yield link, frame
 
 
 _WRAPPERS = {

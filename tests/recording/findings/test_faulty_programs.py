@@ -495,6 +495,42 @@ async def main():
 # an address in the message
 async def main():
     raise ValueError(object(), __file__)  # error: ValueError: (<object object>, 'script.py')
+
+# locks taken inside a context manager, under a heartbeat
+@contextlib.asynccontextmanager
+async def holding(lock):
+    async with lock:  # deadlock: move#1 and move#2 wait for each other
+        yield
+async def move(a, b):
+    async with holding(a):
+        await sleep(1)
+        async with holding(b):
+            pass
+async def beat():
+    while True:
+        await sleep(1)
+async def main():
+    a, b, task = Lock(), Lock(), create_task(beat())
+    await gather(move(a, b), move(b, a))
+
+# a lock behind an awaitable of the program's own
+class Guard(Lock):
+    def __await__(self):
+        return self.acquire().__await__()
+async def main():
+    await (guard := Guard())
+    await guard  # deadlock: a lock that it took itself
+
+# work cut off inside an async generator
+async def pages():
+    for n in range(5):
+        yield await sleep(1, n)  # abandoned-task: export was cut off
+async def export(rows):
+    async for page in pages():
+        rows.append(page)
+async def main():
+    task = create_task(export([]))
+    await sleep(2.5)
 """)
 
 

@@ -13,6 +13,7 @@ from tracer.loop.scheduler import SECOND
 from tracer.loop.tasks import GatheringFuture, Task
 from tracer.recording.asyncio_face.objects import SharedObjects
 from tracer.recording.asyncio_face.records import TaskRecord, record_of
+from tracer.recording.places import coroutine_in
 from tracer.trace.events import Wait
 
 if TYPE_CHECKING:
@@ -37,7 +38,7 @@ class Waits:
         record.children, record.needs_all = (), True
         coroutine = task._coro
         innermost: Any = None
-        while type(coroutine) is CoroutineType:
+        while type(coroutine) is CoroutineType or (coroutine := coroutine_in(coroutine)):
             if known := _KNOWN.get(id(coroutine.cr_code)):
                 return known[0](self, record, known[1], coroutine)
             innermost, coroutine = coroutine, coroutine.cr_await
