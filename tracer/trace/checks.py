@@ -1,6 +1,5 @@
-"""What a file must satisfy, beyond its types, for views to rely on it. `Index` checks the steps."""
+"""What a file must satisfy, beyond its types, for views to rely on it. See also `indexing`."""
 
-import re
 from itertools import accumulate
 
 from tracer.trace.header import Header
@@ -9,7 +8,9 @@ DEEPEST = 100
 """How many tuples or batches may lie inside each other. Views walk them by recursion."""
 
 _NESTING = 2 * DEEPEST + 6  # Each is two arrays deep, inside those of the step itself.
-_STRING_OR_FILLER = re.compile(rb'"(?:[^"\\]|\\.)*+"?|[^][\"]+')
+_ALL_BUT_OPENINGS = bytes(set(range(256)) - set(b"[\n"))
+_ALL_BUT_BRACKETS = bytes(set(range(256)) - set(b"[]"))
+_UP_AND_DOWN = bytes.maketrans(b"[]", b"\x01\xff")
 
 
 def check_header(header: Header) -> None:
@@ -31,8 +32,7 @@ def nests_too_deeply(lines: bytes) -> bool:
 
 
 def _depth(line: bytes) -> int:
-    brackets = _STRING_OR_FILLER.sub(b"", line)
-    return max(accumulate(1 if bracket == ord("[") else -1 for bracket in brackets), default=0)
-
-
-_ALL_BUT_OPENINGS = bytes(set(range(256)) - set(b"[\n"))
+    pieces = line.replace(b"\\\\", b"").replace(b'\\"', b"").split(b'"')
+    outside_strings = b"".join(pieces[::2])
+    moves = memoryview(outside_strings.translate(_UP_AND_DOWN, _ALL_BUT_BRACKETS)).cast("b")
+    return max(accumulate(moves), default=0)

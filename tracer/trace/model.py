@@ -51,9 +51,9 @@ class Trace:
 
     @cached_property
     def index(self) -> Index:
-        from tracer.trace.index import Index
+        from tracer.trace.indexing import index_of
 
-        return Index(self.header, self.events)
+        return index_of(self.header, self.events)
 
     def state_at(self, step: int) -> State:
         """Variables, tasks, queues, clock and output after a step. Steps count from 0."""
