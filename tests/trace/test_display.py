@@ -3,7 +3,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from rich.cells import cell_len
 
-from tracer.trace.display import clip, is_definition, safe, seconds, show
+from tracer.trace.display import clip, safe, seconds, width_of
+from tracer.trace.kinds import is_definition
+from tracer.trace.show import show
 
 
 @pytest.fixture
@@ -91,6 +93,12 @@ def test_clip_cuts_only_what_is_too_wide(text, width):
     assert cell_len(clip(text, width)) <= width
     if cell_len(text) <= width and len(text) <= 4 * width:
         assert clip(text, width) == text
+
+
+def test_a_joined_emoji_is_measured_and_cut_as_one():
+    astronaut = "👩\u200d🚀"
+    assert width_of(safe(astronaut)) == cell_len(astronaut)
+    assert clip(astronaut * 3, cell_len(astronaut) + 1) == astronaut + "…"
 
 
 def test_seconds():

@@ -11,7 +11,7 @@ from typing import Literal, NamedTuple, TypeAlias
 
 from tracer.exploration.statements import Statement, statements
 from tracer.trace import events as ev
-from tracer.trace.display import is_definition, is_primitive, is_promise
+from tracer.trace.kinds import is_definition, is_primitive, is_promise
 from tracer.trace.model import Trace
 from tracer.trace.rows.sight import Sight
 from tracer.trace.values import Ref, Value

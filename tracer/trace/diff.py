@@ -10,9 +10,11 @@ from itertools import chain, zip_longest
 from typing import NamedTuple
 
 from tracer.trace.align import Pair, align
-from tracer.trace.display import is_declaration, safe, show
+from tracer.trace.display import safe
+from tracer.trace.kinds import is_declaration
 from tracer.trace.model import Trace
 from tracer.trace.rows import Row, Table
+from tracer.trace.show import show
 
 _WHOLE_VALUE = 1_000_000
 _CELL = 60

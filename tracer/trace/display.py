@@ -1,39 +1,7 @@
-"""Recorded values, times and a program's own text, each as one short line that is safe to print."""
+"""Times, counts and a program's own text, each as one line that is safe to print."""
 
-from __future__ import annotations
-
-import re
-from bisect import bisect_right
-from collections.abc import Callable, Iterable, Mapping
-from itertools import groupby, islice
-from typing import TYPE_CHECKING
-from unicodedata import category, east_asian_width
-
-from tracer.trace.events import New, Splice
-from tracer.trace.values import Cut, Group, Literal, Opaque, Ref, TaskRef, Value
-
-if TYPE_CHECKING:
-    from tracer.trace.model import Trace
-
-PRIMITIVE_STATE = ("holder", "value", "set", "items", "lock")
-"""The fields that say how a lock, semaphore, event, queue or condition stands."""
-
-_DEFINITIONS = ("function ", "class ", "module ")
-_PRIMITIVES = ("Lock", "Semaphore", "Event", "Condition", "Barrier", "Queue")
-_WAITING_LISTS = ("waiters", "getters", "putters")
-_DEEPEST = 6
-_MOST_MARKS = 4  # Combining characters take no room, so a width alone does not bound a text.
-_MOST_UNNAMED = 6
-_MOST_GROUPED = 100
-_EXACT_FLOATS = 60
-"""In less room than this, 0.30000000000000004 reads 0.3."""
-_LEAST_ROOM = 24
-"""A part of a container is written in at least this, and then cut, so that its start shows."""
-_WORD = re.compile(r"(?!(None|True|False|nan|inf)$)[^\W\d_][-\w./@]*")
-"""A string that cannot be taken for anything else without its quotes."""
-_TYPING = re.compile(
-    r"(_\w*)?GenericAlias|_\w*SpecialForm|_(Callable|Tuple)Type|Union|TypeVar|ParamSpec|TypeAliasType"
-)
+MOST_MARKS = 4
+"""Characters to a cell. Combining ones take no room, so a width alone does not bound a text."""
 _JOINERS = "\u200c\u200d"
 
 
@@ -46,19 +14,21 @@ def safe(text: str) -> str:
 
 def width_of(text: str) -> int:
     """How many cells of a terminal a safe text takes."""
-    return len(text) if _is_narrow(text) else sum(map(_cells, text))
+    if _is_narrow(text):
+        return len(text)
+    from rich.cells import cell_len  # Most commands never need it.
+
+    return cell_len(text)
 
 
 def fitting(text: str, width: int) -> str:
     """The longest start of a safe text that fits in `width` cells."""
-    text, used = text[: max(width, 0) * _MOST_MARKS], 0
+    text = text[: max(width, 0) * MOST_MARKS]
     if _is_narrow(text):
         return text[:width]
-    for position, character in enumerate(text):
-        used += _cells(character)
-        if used > width:
-            return text[:position]
-    return text
+    from rich.cells import chop_cells
+
+    return (chop_cells(text, width) or [text])[0]
 
 
 def clip(text: str, width: int) -> str:
@@ -72,12 +42,6 @@ def _is_narrow(text: str) -> bool:
     return text.isascii() or text.replace("…", "").isascii()
 
 
-def _cells(character: str) -> int:
-    if category(character) in ("Mn", "Me", "Cf"):
-        return 0
-    return 2 if east_asian_width(character) in "WF" else 1
-
-
 def seconds(nanoseconds: int) -> str:
     """`12s`, `0.25s`: exact, with no trailing zeros."""
     whole, part = divmod(abs(nanoseconds), 10**9)
@@ -87,222 +51,3 @@ def seconds(nanoseconds: int) -> str:
 def count(number: int, noun: str) -> str:
     """`1 turn`, `1,000 turns`."""
     return f"{number:,} {noun}{'s' * (number != 1)}"
-
-
-def is_definition(trace: Trace, value: Value) -> bool:
-    """Whether a value is a module, a function or a class."""
-    if isinstance(value, Opaque):
-        return value.text[:1] == "<" and value.text.startswith((*_DEFINITIONS, "method "), 1)
-    birth = trace.index.birth(value.id) if isinstance(value, Ref) else None
-    return isinstance(birth, New) and birth.type.startswith(_DEFINITIONS)
-
-
-def is_declaration(trace: Trace, value: Value) -> bool:
-    """Whether a value is no part of the program's state: a definition, or a type such as `Any`."""
-    birth = trace.index.birth(value.id) if isinstance(value, Ref) else None
-    if isinstance(birth, New) and not birth.items and _TYPING.fullmatch(birth.type):
-        return True
-    return value in (Opaque("<UnionType>"), Opaque("<Union>")) or is_definition(trace, value)
-
-
-def is_promise(birth: New) -> bool:
-    return birth.type.endswith(("Promise", "Future")) and birth.items[:1] == ["state"]
-
-
-def is_primitive(birth: New) -> bool:
-    """Whether an object is one of asyncio's locks, queues or events, which reads as one value."""
-    return birth.type.endswith(_PRIMITIVES) and any(
-        key in birth.items[:16:2] for key in _WAITING_LISTS
-    )
-
-
-def show(trace: Trace, value: Value, step: int, width: int = 60, *, bare: bool = False) -> str:
-    """A value as it stood after `step`, in at most `width` cells, however large it is.
-
-    With `bare`, strings that are plain words go without their quotes.
-    """
-    return clip(_Writer(trace, step, bare).write(value, width), width)
-
-
-class _Writer:
-    """Each method gets the room that is left, and stops reading soon after it is used up."""
-
-    def __init__(self, trace: Trace, step: int, bare: bool) -> None:
-        self._trace, self._step, self._bare = trace, step, bare
-        self._open: list[int | None] = []
-
-    def write(self, value: Value, room: int) -> str:
-        if value is None or isinstance(value, int):
-            return repr(value)
-        most = max(room, 1) * _MOST_MARKS + 1
-        match value:
-            case str():
-                text = value[:most]
-                return text if self._bare and _WORD.fullmatch(text) else safe(repr(text))
-            case float():
-                return repr(value) if room >= _EXACT_FLOATS else repr(float(f"{value:.9g}"))
-            case Ref() | Group():
-                return self._nested(value, room)
-            case TaskRef(task):
-                name = safe(self._trace.task_names.get(task, "?")[:most])
-                return name if self._bare or self._open else f"<task {name}>"
-            case Opaque(text) if self._open and is_definition(self._trace, value):
-                return safe(text[:most].partition(" ")[2].removesuffix(">"))
-            case Opaque(text) | Literal(text):
-                return safe(text[:most])
-            case Cut(kind, head, size):
-                mark = f"… ({size:,} in all)"
-                start = safe(repr(head)[:-1] if kind == "str" else head)
-                return fitting(start, max(room - len(mark), 4)) + mark
-
-    def _nested(self, value: Ref | Group, room: int) -> str:
-        target = value.id if isinstance(value, Ref) else None
-        if target is not None and target in self._open:
-            return "↻"
-        if room <= 0 or len(self._open) >= _DEEPEST:
-            return "…"
-        self._open.append(target)
-        text = self._group(value, room) if isinstance(value, Group) else self._object(value, room)
-        self._open.pop()
-        return text
-
-    def _group(self, group: Group, room: int) -> str:
-        size = len(group.items)
-        if group.fields:
-            fields = zip(group.fields, group.items, strict=False)
-            return self._record(group.type, fields, size, room)
-        if group.type == "frozenset":
-            return self._items("{", group.items, size, "}", room) if size else "frozenset()"
-        return self._items("(", group.items, size, ",)" if size == 1 else ")", room)
-
-    def _object(self, ref: Ref, room: int) -> str:
-        birth = self._trace.index.birth(ref.id)
-        if not isinstance(birth, New):
-            return "…"
-        if birth.type.startswith(_DEFINITIONS):
-            return safe(birth.type.partition(" ")[2] if len(self._open) > 1 else f"<{birth.type}>")
-        content = self._trace.index.content(ref.id, self._step)
-        size = len(content)
-        if isinstance(content, list):
-            if 1 < size <= _MOST_GROUPED and all(is_definition(self._trace, i) for i in content):
-                return self._functions(content, room)
-            if self._last_grew_at_its_end(ref.id, size):
-                newest_first = (self._part("", item) for item in reversed(content))
-                return _joined("[", newest_first, size, "]", room, backwards=True)
-            return self._items("[", content, size, "]", room)
-        if birth.shape == "set":
-            return self._items("{", content, size, "}", room) if size else "set()"
-        if birth.shape == "dict":
-            entries = (self._entry(key, item) for key, item in content.items())
-            return _joined("{", entries, size, "}", room)
-        if is_promise(birth):
-            return self._promise(content, room)
-        if is_primitive(birth):
-            return self._primitive(birth.type, content, room)
-        return self._record(birth.type, content.items(), size, room)
-
-    def _last_grew_at_its_end(self, target: int, size: int) -> bool:
-        """Then its end is the part to show, if not all of it fits."""
-        steps = self._trace.index.changes.get(target, ())
-        done = bisect_right(steps, self._step)
-        last = self._trace.events[steps[done - 1]] if done else None
-        return isinstance(last, Splice) and last.start < last.start + len(last.items) == size
-
-    def _items(self, left: str, items: Iterable[Value], size: int, right: str, room: int) -> str:
-        return _joined(left, (self._part("", item) for item in items), size, right, room)
-
-    def _functions(self, items: list[Value], room: int) -> str:
-        """Closures of one function all read alike, so they are counted: `[job ×8]`."""
-        runs = [(name, len(list(run))) for name, run in groupby(self.write(i, room) for i in items)]
-        return f"[{', '.join(name if n == 1 else f'{name} ×{n}' for name, n in runs)}]"
-
-    def _record(self, name: str, pairs: Iterable[tuple[Value, Value]], size: int, room: int) -> str:
-        """The names of the fields go first when room is short."""
-        if not size:
-            return f"<{safe(name)}>"
-        fields, left = list(islice(pairs, room + 1)), f"{safe(name)}("
-        named = (self._part(f"{safe(str(key))}=", item) for key, item in fields)
-        text = _joined(left, named, size, ")", room)
-        # A second try at every depth would double the work at each link of a chain.
-        if "…" not in text or size > _MOST_UNNAMED or len(self._open) > 2:
-            return text
-        return self._items(left, (item for _, item in fields), size, ")", room)
-
-    def _part(self, prefix: str, value: Value) -> Callable[[int], str]:
-        return lambda room: prefix + self.write(value, room - len(prefix))
-
-    def _entry(self, key: Value, value: Value) -> Callable[[int], str]:
-        return lambda room: self._part(f"{self.write(key, room)}: ", value)(room)
-
-    def _promise(self, fields: Mapping[Value, Value], room: int) -> str:
-        state = safe(str(fields.get("state")))
-        results = [item for key, item in islice(fields.items(), 2) if key != "state"]
-        if not results or results[0] is None:
-            return f"<{state}>"
-        return f"<{state}: {self.write(results[0], room - len(state) - 4)}>"
-
-    def _primitive(self, kind: str, fields: Mapping[Value, Value], room: int) -> str:
-        """`held by a, 2 waiting`. Bare and short of room: `a +2`."""
-        lists = (tasks for key in _WAITING_LISTS if isinstance(tasks := fields.get(key), Ref))
-        waiting = sum(len(self._trace.index.content(tasks.id, self._step)) for tasks in lists)
-        long, short = (f", {waiting:,} waiting", f" +{waiting:,}") if waiting else ("", "")
-        if not self._bare:
-            room -= len(kind) + len(long) + 2
-            return f"{safe(kind)}({self._standing(fields, room)}{long})"
-        state = self._standing(fields, room - len(short))
-        fits = len(self._open) == 1 and width_of(state + long) <= room
-        return state + long if fits else state.removeprefix("held by ") + short
-
-    def _standing(self, fields: Mapping[Value, Value], room: int) -> str:
-        if fields.get("holder") is not None:
-            return f"held by {self.write(fields['holder'], room)}"
-        if "holder" in fields:
-            return "held" if fields.get("since") else "free"
-        if "value" in fields:
-            return f"{self.write(fields['value'], room)} free"
-        if "set" in fields:
-            return "set" if fields["set"] else "not set"
-        if "parties" in fields:
-            return f"for {self.write(fields['parties'], room)}"
-        return self.write(fields.get("items", fields.get("lock")), room)
-
-
-def _joined(
-    left: str,
-    parts: Iterable[Callable[[int], str]],
-    size: int,
-    right: str,
-    room: int,
-    *,
-    backwards: bool = False,
-) -> str:
-    """As many parts as fit, then the number of the others: `[1, 2, …+98]`.
-
-    With `backwards` the parts come last first, which gives `[…+98, 99, 100]`.
-    """
-
-    def whole(*texts: str) -> str:
-        return left + ", ".join(texts[::-1] if backwards else texts) + right
-
-    shown: list[str] = []
-    left_over = room - width_of(left) - len(right)
-    for part in parts:
-        shown.append(part(max(left_over, _LEAST_ROOM)))
-        left_over -= width_of(shown[-1]) + 2
-        if left_over < -2:
-            break
-    else:
-        return whole(*shown)
-    if size == 1:
-        return left + clip(shown[0], max(room - width_of(left) - len(right), 1)) + right
-    while True:
-        last = shown.pop()
-        left_over += width_of(last) + 2
-        mark = f"…+{size - len(shown):,}"
-        if len(mark) <= left_over or not shown:
-            break
-    if shown:
-        return whole(*shown, mark)
-    if (last_room := left_over - len(others := f"…+{size - 1:,}") - 2) >= _LEAST_ROOM // 3:
-        return whole(clip(last, last_room), others)
-    return left + ("…" if left.endswith("(") else count(size, "item")) + right

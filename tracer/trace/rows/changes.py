@@ -6,9 +6,11 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from tracer.trace import events as ev
-from tracer.trace.display import count, is_definition, is_primitive, is_promise, safe, show
+from tracer.trace.display import count, safe
 from tracer.trace.history import edits_of
+from tracer.trace.kinds import is_definition, is_primitive, is_promise
 from tracer.trace.rows.sight import Sight
+from tracer.trace.show import show
 from tracer.trace.values import TaskRef, Value
 
 if TYPE_CHECKING:

@@ -9,8 +9,9 @@ from functools import cached_property
 from itertools import chain, islice
 
 from tracer.trace import events as ev
-from tracer.trace.display import is_definition, is_promise, safe
+from tracer.trace.display import safe
 from tracer.trace.errors import TracerError
+from tracer.trace.kinds import is_definition, is_promise
 from tracer.trace.rows.comments import Comments, end_of_statement
 from tracer.trace.rows.sight import Sight
 from tracer.trace.rows.variables import Changes, Family, Variables

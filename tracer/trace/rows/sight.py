@@ -9,8 +9,10 @@ from itertools import islice
 from typing import TYPE_CHECKING
 
 from tracer.trace import events as ev
-from tracer.trace.display import is_primitive, safe, show
+from tracer.trace.display import safe
 from tracer.trace.index import Spot
+from tracer.trace.kinds import is_primitive
+from tracer.trace.show import show
 from tracer.trace.values import Ref, Value
 
 if TYPE_CHECKING:

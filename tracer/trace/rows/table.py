@@ -12,16 +12,18 @@ from typing import TYPE_CHECKING, NamedTuple, cast, get_args, overload
 from msgspec.structs import replace
 
 from tracer.trace import events as ev
-from tracer.trace.display import count, is_primitive, safe, show
+from tracer.trace.display import count, safe
 from tracer.trace.errors import TracerError
 from tracer.trace.header import Finding
 from tracer.trace.history import references
+from tracer.trace.kinds import is_primitive
 from tracer.trace.rows.columns import Chooser, Column
 from tracer.trace.rows.comments import find_comments
 from tracer.trace.rows.grouping import Detail, Span, Story, by_line, by_tick, spread_out
 from tracer.trace.rows.sight import Sight
 from tracer.trace.rows.telling import Telling
 from tracer.trace.rows.variables import Variables
+from tracer.trace.show import show
 from tracer.trace.values import Ref, Value
 
 if TYPE_CHECKING:

@@ -9,7 +9,8 @@ from itertools import chain
 from typing import TYPE_CHECKING, Any
 
 from tracer.trace import events as ev
-from tracer.trace.display import count, is_definition, safe, show
+from tracer.trace.display import count, safe
+from tracer.trace.kinds import is_definition
 from tracer.trace.rows.changes import change_words, is_coordination
 from tracer.trace.rows.columns import Column
 from tracer.trace.rows.comments import Comments, end_of_statement
@@ -24,6 +25,7 @@ from tracer.trace.rows.wording import (
     wait_words,
     who_at,
 )
+from tracer.trace.show import show
 from tracer.trace.values import TaskRef
 
 if TYPE_CHECKING:

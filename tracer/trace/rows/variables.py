@@ -12,9 +12,9 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from tracer.trace import events as ev
-from tracer.trace.display import PRIMITIVE_STATE, is_primitive, is_promise
 from tracer.trace.header import MODULE
 from tracer.trace.history import edits_of, references, stored_by
+from tracer.trace.kinds import PRIMITIVE_STATE, is_primitive, is_promise
 from tracer.trace.rows.changes import fields_set
 from tracer.trace.values import Group, Ref, Value
 

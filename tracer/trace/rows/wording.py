@@ -8,10 +8,11 @@ from functools import lru_cache
 from typing import TYPE_CHECKING, cast
 
 from tracer.trace import events as ev
-from tracer.trace.display import clip, count, safe, seconds, show
+from tracer.trace.display import clip, count, safe, seconds
 from tracer.trace.header import MODULE
 from tracer.trace.rows.changes import change_words
 from tracer.trace.rows.sight import Sight
+from tracer.trace.show import show
 from tracer.trace.values import Ref, TaskRef, Value
 
 if TYPE_CHECKING:

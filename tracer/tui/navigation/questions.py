@@ -8,9 +8,11 @@ from random import Random
 from typing import NamedTuple, cast
 
 from tracer.trace import events as ev
-from tracer.trace.display import count, is_definition, show
+from tracer.trace.display import count
+from tracer.trace.kinds import is_definition
 from tracer.trace.model import Trace
 from tracer.trace.rows.wording import code_at, wait_words
+from tracer.trace.show import show
 from tracer.tui.navigation import causes
 
 MOST_CHOICES = 4

@@ -6,8 +6,9 @@ from itertools import islice
 from typing import NamedTuple, TypeAlias
 
 from tracer.trace import events as ev
-from tracer.trace.display import is_declaration, show
+from tracer.trace.kinds import is_declaration
 from tracer.trace.model import Trace
+from tracer.trace.show import show
 from tracer.trace.state import Frame
 from tracer.trace.values import Group, Ref, Value
 from tracer.tui.navigation.walk import Walk

@@ -2,7 +2,7 @@
 
 from bisect import bisect_right
 
-from tracer.trace.display import show
+from tracer.trace.show import show
 from tracer.tui.navigation import causes
 from tracer.tui.navigation.jump import Direction, Jump, Nowhere, further, neighbour
 from tracer.tui.navigation.walk import History

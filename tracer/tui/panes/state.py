@@ -4,7 +4,7 @@ from bisect import bisect_right
 
 from rich.cells import cell_len
 
-from tracer.trace.display import show
+from tracer.trace.show import show
 from tracer.trace.values import Group, Ref
 from tracer.tui.navigation import variables
 from tracer.tui.navigation.jump import Direction, Jump, Nowhere, further, neighbour

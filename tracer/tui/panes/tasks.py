@@ -6,9 +6,9 @@ from typing import cast, get_args
 from rich.cells import cell_len
 
 from tracer.trace import events as ev
-from tracer.trace.display import show
 from tracer.trace.model import Trace
 from tracer.trace.rows.wording import job_words, wait_words
+from tracer.trace.show import show
 from tracer.trace.state import Task
 from tracer.tui.navigation import causes, moves
 from tracer.tui.navigation.jump import Direction, Jump, Nowhere

@@ -1,0 +1,49 @@
+"""Tells apart the recorded objects that are not plain data."""
+
+from __future__ import annotations
+
+import re
+from typing import TYPE_CHECKING
+
+from tracer.trace.events import New
+from tracer.trace.values import Opaque, Ref, Value
+
+if TYPE_CHECKING:
+    from tracer.trace.model import Trace
+
+PRIMITIVE_STATE = ("holder", "value", "set", "items", "lock")
+"""The fields that say how a lock, semaphore, event, queue or condition stands."""
+
+DEFINITIONS = ("function ", "class ", "module ")
+_PRIMITIVES = ("Lock", "Semaphore", "Event", "Condition", "Barrier", "Queue")
+WAITING_LISTS = ("waiters", "getters", "putters")
+_TYPING = re.compile(
+    r"(_\w*)?GenericAlias|_\w*SpecialForm|_(Callable|Tuple)Type|Union|TypeVar|ParamSpec|TypeAliasType"
+)
+
+
+def is_definition(trace: Trace, value: Value) -> bool:
+    """Whether a value is a module, a function or a class."""
+    if isinstance(value, Opaque):
+        return value.text[:1] == "<" and value.text.startswith((*DEFINITIONS, "method "), 1)
+    birth = trace.index.birth(value.id) if isinstance(value, Ref) else None
+    return isinstance(birth, New) and birth.type.startswith(DEFINITIONS)
+
+
+def is_declaration(trace: Trace, value: Value) -> bool:
+    """Whether a value is no part of the program's state: a definition, or a type such as `Any`."""
+    birth = trace.index.birth(value.id) if isinstance(value, Ref) else None
+    if isinstance(birth, New) and not birth.items and _TYPING.fullmatch(birth.type):
+        return True
+    return value in (Opaque("<UnionType>"), Opaque("<Union>")) or is_definition(trace, value)
+
+
+def is_promise(birth: New) -> bool:
+    return birth.type.endswith(("Promise", "Future")) and birth.items[:1] == ["state"]
+
+
+def is_primitive(birth: New) -> bool:
+    """Whether an object is one of asyncio's locks, queues or events, which reads as one value."""
+    return birth.type.endswith(_PRIMITIVES) and any(
+        key in birth.items[:16:2] for key in WAITING_LISTS
+    )
