@@ -22,6 +22,7 @@ SOURCE = 'def f():\n    return """é\n"""\nprint(repr(f()))\n'
         ("mes données/un essai.py", SOURCE.encode()),
         ("no_suffix", SOURCE.encode()),
         ("empty.py", b""),
+        ("enormous.py", b"BIG = 0x%b\nprint(BIG %% 1000)" % (b"f" * 6000)),
     ],
     ids=lambda part: part if isinstance(part, str) else "",
 )
@@ -46,6 +47,9 @@ def test_a_syntax_error_shows_pythons_own_message(tracer, script):
     [
         ("app.js", b"await null", "tracer.js"),
         ("binary.py", bytes(range(256)), "binary.py"),
+        ("latin.py", b"\n\nprint('\xe9')", "latin.py as Python source: line 3 is not in utf-8"),
+        ("rot.py", b"# coding: rot13\n", "'rot13' is not a text encoding"),
+        ("nul.py", b"x = 1\0", "nul.py"),
         ("huge.py", b"#" * 2_000_001, "(--max-source)"),
         ("other.jsonl", b'{"a": 1}\n', "is not a trace"),
         ("picture.png", b"\x89PNG\r\n\x1a\n\0\0", "picture.png"),
@@ -139,3 +143,19 @@ def test_a_program_that_closes_its_streams(tracer, script):
     path = script("import sys\nprint('a')\nsys.stdout.close()\nsys.stderr = None\n1 / 0")
     result = tracer("run", path)
     assert (result.stdout, "ZeroDivisionError" in result.stderr) == ("a\n", True)
+
+
+def test_an_exit_message_that_cannot_be_shown(tracer, script):
+    result = tracer("run", script("class Odd:\n    __str__ = None\nraise SystemExit(Odd())"))
+    assert (result.returncode, result.stderr) == (1, "")
+
+
+def test_a_broken_pipe_of_the_programs_own_is_its_error(tracer, script):
+    result = tracer("run", script("import os\nr, w = os.pipe()\nos.close(r)\nos.write(w, b'x')"))
+    assert result.returncode == 1
+    assert result.stderr.startswith("script.py:4: error: BrokenPipeError")
+
+
+def test_the_limit_on_output_counts_bytes(tracer, script):
+    result = tracer("run", script("for _ in 'abc':\n    print('é' * 4)"), "--max-output", "20")
+    assert (result.stdout, "20 bytes of output" in result.stderr) == ("éééé\n" * 2, True)

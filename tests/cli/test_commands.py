@@ -70,6 +70,8 @@ def test_a_constant_named_like_an_option_is_pointed_out(invoke, script):
         ("stpe pool_example", "Did you mean step?"),
         ("pool_example", "Try `tracer step pool_example`"),
         ("diff pool_example", "diff needs two runs"),
+        ("export pool_example -o -", "/dev/stdout"),
+        ("help", "tracer --help"),
         ("table gone.trace.jsonl", "cannot read gone.trace.jsonl"),
         ("run pool_example input.txt", "arguments go after --"),
         ("run app.ts", "tracer.js"),

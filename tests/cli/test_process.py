@@ -1,5 +1,6 @@
 """What only a process of its own shows: the hash seed, signals, pipes and a terminal."""
 
+import json
 import os
 import pty
 import resource
@@ -66,6 +67,108 @@ def test_ctrl_c_keeps_what_was_recorded(start, script):
     assert "Ctrl-C" in process.communicate()[1]
     assert process.returncode == 130
     assert load("t.jsonl").output == "started\n"
+
+
+def test_a_reader_that_leaves_early_does_not_cost_the_trace(start, script):
+    path = script("for n in range(3000):\n    print(n, '.' * 100)")
+    process = start("run", path, "-o", "t.jsonl")
+    process.stdout.readline()
+    process.stdout.close()
+    assert (process.stderr.read(), process.wait()) == ("", 0)
+    trace = load("t.jsonl")
+    assert trace.output.startswith("0 ...")
+    assert trace.findings[0].message == "stopped because its output was closed"
+
+
+@pytest.mark.parametrize("command", ["run", "table"])
+def test_standard_output_may_be_closed(command):
+    line = f'"$0" -m tracer {command} pool_example >&-'
+    result = subprocess.run(["sh", "-c", line, sys.executable], capture_output=True)
+    assert (result.returncode, result.stderr) == (0, b"")
+
+
+def test_what_a_subprocess_prints_stays_out_of_the_table(tracer, script):
+    result = tracer("table", script("import os\nos.system('echo noise')"), "--format", "json")
+    assert (json.loads(result.stdout)["program"], result.stderr) == ("script.py", "noise\n")
+
+
+@pytest.mark.parametrize(
+    ("wait", "number"),
+    [
+        ("lock = threading.Lock(); lock.acquire(); lock.acquire()", signal.SIGINT),
+        ("lock = threading.Lock(); lock.acquire(); lock.acquire()", signal.SIGTERM),
+        ("await asyncio.to_thread(threading.Event().wait)", signal.SIGTERM),
+        ("while os.urandom(10_000): await asyncio.sleep(1)", signal.SIGHUP),
+    ],
+)
+def test_one_signal_ends_a_wait_and_keeps_the_trace(start, script, wait, number):
+    path = script(f"""
+        import asyncio, os, threading
+        async def main():
+            print("started")
+            threading.Timer(0.2, os.kill, [os.getpid(), {number:d}]).start()
+            {wait}
+        asyncio.run(main())
+    """)
+    assert start("run", path, "-o", "t.jsonl").wait(30) == 128 + number
+    trace = load("t.jsonl")
+    [finding] = trace.findings
+    assert (trace.output, finding.kind, finding.line) == ("started\n", "limit", 5)
+    assert ("Ctrl-C" if number == signal.SIGINT else number.name) in finding.message
+
+
+def test_a_program_that_has_heard_ctrl_c_may_take_its_time(tracer, script):
+    path = script("""
+        import asyncio, signal, subprocess
+        async def main():
+            try:
+                signal.raise_signal(signal.SIGINT)
+                await asyncio.Event().wait()
+            finally:
+                subprocess.run(["sleep", "1.5"])
+                print("tidied up")
+        asyncio.run(main())
+    """)
+    result = tracer("run", path)
+    assert (result.returncode, result.stdout) == (130, "tidied up\n")
+
+
+@pytest.mark.parametrize(
+    "ending",
+    [
+        "os._exit(3)",
+        "threading.Timer(0.01, os._exit, [3]).start(); threading.Event().wait()",
+        "threading.Timer(0.01, os._exit, [3]).start(); await asyncio.to_thread(os.read, r, 1)",
+    ],
+)
+def test_os_exit_keeps_the_trace(tracer, script, ending):
+    path = script(f"""
+        import asyncio, atexit, os, threading
+        atexit.register(print, "at exit")
+        r, w = os.pipe()
+        async def main():
+            print("started")
+            try:
+                {ending}
+            finally:
+                print("finally")
+        asyncio.run(main())
+    """)
+    result = tracer("run", path, "-o", "t.jsonl")
+    trace = load("t.jsonl")
+    assert (result.returncode, result.stdout) == (3, "started\n")
+    assert (trace.header.exit_status, trace.output, trace.findings) == (3, "started\n", [])
+
+
+def test_a_forked_child_ends_as_usual_and_leaves_the_trace_to_its_parent(tracer, script):
+    path = script("""
+        import os, signal, sys
+        for end in (lambda: os._exit(3), lambda: signal.raise_signal(signal.SIGTERM), sys.exit):
+            if not os.fork():
+                end()
+            print(os.waitstatus_to_exitcode(os.wait()[1]), os.path.exists("t.jsonl"), flush=True)
+    """)
+    assert tracer("run", path, "-o", "t.jsonl").stdout == "3 False\n-15 False\n0 False\n"
 
 
 def test_a_long_recording_shows_progress_and_ctrl_c_shows_its_table(start, script):

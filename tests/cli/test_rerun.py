@@ -26,7 +26,10 @@ def test_it_has_no_input_and_cannot_write_to_the_screen(script, capfd):
 
 @pytest.mark.parametrize(
     ("source", "message"),
-    [("N = 1", "--n takes a whole number"), ("N = ''\nimport os\nos._exit(7)", "status 7")],
+    [
+        ("N = 1", "--n takes a whole number"),
+        ("N = ''\nimport os\nos.kill(os.getpid(), 9)", "status -9"),
+    ],
 )
 def test_what_goes_wrong_is_our_own_error(script, source, message):
     with pytest.raises(TracerError, match=message):

@@ -25,6 +25,7 @@ class _Commands(click.Group):
         if cmd_name not in _COMMANDS:
             close = get_close_matches(cmd_name, _COMMANDS, n=1)
             hint = f"Did you mean {close[0]}?" if close else f"Try `tracer step {cmd_name}`"
+            hint = "Try `tracer --help`" if cmd_name in ("help", "version") else hint
             raise TracerError(f"there is no command {cmd_name!r}. {hint}")
         module = "examples" if cmd_name == "list" else cmd_name
         with lasting():
@@ -67,7 +68,7 @@ Examples:
 @click.pass_context
 def cli(context: click.Context) -> None:
     """Run an async program on a deterministic scheduler, and see every step of it."""
-    terminal.write_utf8()
+    terminal.prepare_streams()
     if context.invoked_subcommand:
         return
     if not terminal.is_interactive():

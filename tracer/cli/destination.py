@@ -13,6 +13,8 @@ def checked_destination(output: str, source: str) -> Path:
 
     The program's modules are only known after the run, so no Python file is ever a destination.
     """
+    if output in ("", "-"):
+        raise TracerError("-o takes the name of a file. For standard output, that is /dev/stdout")
     path, real = Path(output).absolute(), Path(os.path.realpath(output))
     if os.path.exists(source) and os.path.exists(path) and path.samefile(source):
         raise TracerError(f"-o {output} would overwrite {source}, which is being read")

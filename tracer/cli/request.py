@@ -3,17 +3,20 @@
 from __future__ import annotations
 
 import os
+import sys
 import warnings
 from collections.abc import Mapping, Sequence
+from contextlib import nullcontext, suppress
 from difflib import get_close_matches
 from typing import TYPE_CHECKING
 
 from msgspec import Struct
 
 from tracer.cli import terminal
-from tracer.cli.leaving import note_how_it_ended
+from tracer.cli.terminal import Status
 from tracer.lasting import lasting
 from tracer.recording.limits import Limits
+from tracer.recording.output import READER_LEFT
 from tracer.recording.parameters import find_parameters, lookup
 from tracer.recording.program import Program, find_program
 from tracer.trace.errors import TracerError
@@ -74,32 +77,35 @@ class Request(Struct, frozen=True):
         except Interrupted as interrupted:
             return interrupted.trace
 
-    def record(self, program: Program, *, echo: bool = False, strict: bool = True) -> Trace:
+    def record(
+        self, program: Program, *parts: Part, echo: bool = False, strict: bool = True
+    ) -> Trace:
         """Unless `strict`, a schedule that no longer fits is followed as far as it does.
 
         Ctrl-C stops the run, and raises `Interrupted`.
         """
-        from tracer.recording.session import Interrupted, Session
+        from tracer.recording.session import Session
 
         params = self.params(program)
         session = Session(program, params, argv=self.argv, limits=self.limits, echo=echo)
-        parts: list[Part] = []
         if self.schedule is not None:
             from tracer.exploration.schedule import following
 
-            parts.append(following(self.schedule, strict=strict))
-        with terminal.settings_restored(), terminal.progress() as show:
+            parts += (following(self.schedule, strict=strict),)
+        process = os.getpid()
+        with (
+            terminal.settings_restored(),
+            nullcontext() if echo else terminal.stdout_reserved(),
+            terminal.progress() as show,
+        ):
             if not echo:
                 steps = session.journal.events
                 session.journal.watchers.append(
                     lambda: show(f"recording: {len(steps):,} steps (Ctrl-C keeps them)")
                 )
-            try:
-                trace = session.run(*parts)
-            except Interrupted as interrupted:
-                note_how_it_ended(interrupted.trace)
-                raise
-        note_how_it_ended(trace)
+            trace = session.run(*parts)
+            if os.getpid() != process:  # The program forked, and the trace is the parent's to give.
+                sys.exit(report(trace))
         return trace
 
     def _load(self, path: str) -> Trace:
@@ -140,6 +146,15 @@ class Request(Struct, frozen=True):
     def _suggestion(self, flag: str, program_flags: list[str]) -> str:
         close = get_close_matches(flag, [*program_flags, *self.own_flags], n=1, cutoff=0.75)
         return f". Did you mean {close[0]}?" if close else ""
+
+
+def report(trace: Trace) -> int:
+    """Say what was found, and give the exit status. A reader that left is no complaint."""
+    findings = [f for f in trace.findings if not f.message.startswith(READER_LEFT)]
+    with suppress(OSError):
+        for finding in findings:
+            terminal.say(finding)
+    return trace.header.exit_status or (Status.FINDING if findings else Status.CLEAN)
 
 
 def is_saved(source: str) -> bool:

@@ -13,6 +13,7 @@ import subprocess
 import sys
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from os import _exit  # The real one, which a run replaces.
 
 import msgspec
 from msgspec.structs import replace
@@ -88,7 +89,7 @@ def _serve() -> None:
 
 def _exit_at_end_of(pipe: int) -> None:
     os.read(pipe, 1)
-    os._exit(0)
+    _exit(0)
 
 
 if __name__ == "__main__":

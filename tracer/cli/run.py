@@ -1,13 +1,14 @@
 """`tracer run`"""
 
 import sys
+from contextlib import nullcontext
 
 import click
 
-from tracer.cli import terminal
 from tracer.cli.destination import checked_destination, save
+from tracer.cli.leaving import Kill
 from tracer.cli.options import program_command
-from tracer.cli.request import Request
+from tracer.cli.request import Request, report
 from tracer.cli.terminal import Status
 
 
@@ -27,13 +28,13 @@ def run(request: Request, program: str, output: str | None) -> None:
 
     found = request.program(program)
     destination = None if output is None else checked_destination(output, str(found.path))
-    try:
-        trace = request.record(found, echo=True)
-        status = trace.header.exit_status or (Status.FINDING if trace.findings else Status.CLEAN)
-    except Interrupted as interrupted:
-        trace, status = interrupted.trace, Status.INTERRUPTED
-    for finding in trace.findings:
-        terminal.say(finding)
-    if destination:
-        save(trace, destination)
-    sys.exit(status)
+    kill = Kill()
+    with kill.put_off() if destination else nullcontext():
+        try:
+            trace, status = request.record(found, kill.stops, echo=True), 0
+        except Interrupted as interrupted:
+            trace, status = interrupted.trace, Status.INTERRUPTED
+        verdict = report(trace)
+        if destination:
+            save(trace, destination)
+    sys.exit(status or kill.status or verdict)

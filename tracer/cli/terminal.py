@@ -27,8 +27,11 @@ def say(message: object) -> None:
     print(*map(safe, str(message).split("\n")), sep="\n", file=sys.stderr)
 
 
-def write_utf8() -> None:
-    """Whatever the locale says: a table has characters that ASCII and Latin-1 lack."""
+def prepare_streams() -> None:
+    """Writes UTF-8 whatever the locale says: a table has characters that ASCII and Latin-1 lack."""
+    for name in ("stdout", "stderr"):
+        if getattr(sys, name) is None:  # The shell has closed it.
+            setattr(sys, name, open(os.devnull, "w"))  # noqa: SIM115
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
 
@@ -53,6 +56,18 @@ def settings_restored() -> Iterator[None]:
         with suppress(termios.error):
             if termios.tcgetattr(0) != settings:
                 termios.tcsetattr(0, termios.TCSANOW, settings)
+
+
+@contextmanager
+def stdout_reserved() -> Iterator[None]:
+    """What a subprocess or a C library prints goes to standard error, and not into a table."""
+    stdout = os.dup(1)
+    os.dup2(2, 1)
+    try:
+        yield
+    finally:
+        os.dup2(stdout, 1)
+        os.close(stdout)
 
 
 @contextmanager

@@ -50,7 +50,7 @@ class Importer:
         try:
             return self._compile(self._program.path, self._program.text)
         except (SyntaxError, RecursionError) as error:
-            raise syntax_error(error) from None
+            raise syntax_error(error, self._program.path) from None
 
     @contextmanager
     def installed(self) -> Iterator[None]:

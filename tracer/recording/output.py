@@ -12,6 +12,7 @@ from typing import Any, TextIO
 from tracer.recording.journal import Journal
 from tracer.trace.events import Output
 
+READER_LEFT = "stopped because its output was closed"
 _LONGEST_STEP = 10_000
 _STREAMS = ("stdout", "stderr", "__stdout__", "__stderr__")
 
@@ -40,23 +41,30 @@ class _Sink(io.BufferedIOBase):
         text = self._decode(data)
         if self._capture.is_over:  # A library has kept the stream, as a log handler does.
             (sys.stderr if self._stderr else sys.stdout).write(text)
-        elif self._capture.record(text, self._stderr) and self._echo:
-            self._echo.buffer.write(data)
+        elif self._capture.record(text, len(data), self._stderr) and self._echo:
+            self._pass_on(self._echo.buffer.write, data)
             if self._echo.line_buffering and b"\n" in data:
-                self._echo.flush()
+                self.flush()
         return len(data)
 
     def flush(self) -> None:
         if self._echo and not self._capture.is_over:
-            self._echo.flush()
+            self._pass_on(self._echo.flush)
+
+    def _pass_on(self, method: Callable[..., object], *args: bytes) -> None:
+        try:
+            method(*args)
+        except BrokenPipeError:  # As with `| head`, which is no fault of the program's.
+            self._capture.stop(READER_LEFT)
 
 
 class Capture:
-    def __init__(self, journal: Journal, limit: int, on_limit: Callable[[], object]) -> None:
+    def __init__(self, journal: Journal, limit: int, stop: Callable[[str], object]) -> None:
         self.is_over = False
         self._journal = journal
-        self._left = limit
-        self._on_limit = on_limit
+        self._stop = stop
+        self._limit = limit
+        self._written = 0
         self._lock = RLock()
 
     @contextmanager
@@ -74,18 +82,22 @@ class Capture:
             vars(sys).update(real)
             builtins.input = ask
             self.is_over = True
-            del self._on_limit
+            del self._stop
             if echo:
                 with suppress(OSError):
                     sys.stdout.flush()
 
-    def record(self, text: str, stderr: bool) -> bool:
+    def stop(self, message: str) -> None:
+        if not self._journal.closed:
+            self._stop(message)
+
+    def record(self, text: str, size: int, stderr: bool) -> bool:
         """Say whether the text is still part of the run."""
         if self._journal.closed:
             return False
-        self._left -= len(text)
-        if self._left < 0:
-            self._on_limit()
+        self._written += size
+        if self._written > self._limit:
+            self.stop(f"stopped after {self._limit:,} bytes of output (--max-output)")
         events = self._journal.events
         with self._lock:
             # One `print` is several writes, and should be one step.

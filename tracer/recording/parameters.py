@@ -108,6 +108,7 @@ def _pairs(target: ast.expr, value: ast.expr) -> Iterator[tuple[str, ast.expr]]:
         case ast.Name(name), _ if name.isupper():
             with suppress(*_NOT_LITERAL):
                 ast.literal_eval(value)
+                ast.unparse(value)  # Python refuses to write an enormous integer.
                 yield name, value
         case ast.Tuple(names), ast.Tuple(values) if len(names) == len(values):
             for pair in zip(names, values, strict=True):

@@ -60,7 +60,7 @@ class Program:
             with warnings.catch_warnings(action="ignore"):  # They are given once, when it runs.
                 return ast.parse(self.text, str(self.path))
         except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
-            raise syntax_error(error) from None
+            raise syntax_error(error, self.path) from None
 
     def __reduce__(self) -> tuple[type, tuple[object, ...]]:
         return Program, (self.name, self.path, self.text, self.module, self.entry, self.typed)
@@ -98,8 +98,8 @@ def find_program(wanted: ProgramLike, limits: Limits | None = None) -> Program:
         raise TracerError(_not_found(path)) from None
     except OSError as error:
         raise TracerError(f"cannot read {wanted}: {error.strerror}") from None
-    except (SyntaxError, ValueError) as error:
-        raise TracerError(f"cannot read {wanted} as Python source: {error}") from None
+    except ValueError as error:
+        raise TracerError(f"cannot read {wanted!r}: {error}") from None
 
 
 def read_source(path: Path, limits: Limits) -> str:
@@ -107,12 +107,20 @@ def read_source(path: Path, limits: Limits) -> str:
         source = file.read(limits.source + 1)
     if len(source) > limits.source:
         raise TracerError(f"{path} is over the limit of {limits.source:,} bytes (--max-source)")
-    return decode_source(source)
+    try:
+        return decode_source(source)
+    except UnicodeDecodeError as error:
+        line = error.object.count(b"\n", 0, error.start) + 1
+        problem = f"line {line} is not in {error.encoding}. Save it as UTF-8, or add a coding line"
+    except (SyntaxError, ValueError, LookupError) as error:
+        problem = str(error)
+    raise TracerError(f"cannot read {path} as Python source: {problem}")
 
 
-def syntax_error(error: BaseException) -> TracerError:
-    """Python's own message."""
-    return TracerError("".join(traceback.format_exception_only(error)).strip())
+def syntax_error(error: BaseException, path: Path) -> TracerError:
+    """Python's own message, which does not always name the file."""
+    message = "".join(traceback.format_exception_only(error)).strip()
+    return TracerError(message if str(path) in message else f"{path}: {message}")
 
 
 def _not_found(path: Path) -> str:

@@ -9,7 +9,7 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager, ExitStack, suppress
 from functools import lru_cache, reduce
 from types import CodeType, CoroutineType
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NoReturn
 
 from tracer.loop.observer import Halt
 from tracer.loop.scheduler import Scheduler
@@ -32,6 +32,7 @@ from tracer.recording.output import Capture
 from tracer.recording.places import Places
 from tracer.recording.process import Process
 from tracer.recording.program import Program, ProgramLike, find_program
+from tracer.recording.stopping import stopping
 from tracer.recording.tasks import JobRecorder
 from tracer.trace.errors import TracerError
 from tracer.trace.events import SCRIPT, End, Run, Spawn
@@ -44,7 +45,7 @@ if TYPE_CHECKING:
 Part = Callable[["Session"], AbstractContextManager[object]]
 """Entered before the program starts, and left after the journal has closed."""
 
-PARTS: list[Part] = [namesakes, asyncio_loop, javascript, spins]
+PARTS: list[Part] = [namesakes, asyncio_loop, javascript, spins, stopping]
 """What every run has."""
 
 
@@ -131,7 +132,7 @@ class Session:
         """Run the program once, with these parts besides the usual ones."""
         code = self._importer.compile_program()
         process = Process([self.program.typed or str(self.program.path), *self.argv], self.files)
-        capture = Capture(self.journal, self.limits.output, self._output_limit)
+        capture = Capture(self.journal, self.limits.output, self.stop)
         self.journal.watchers.append(self._step_limit)
         self.journal.next_check = min(self.journal.next_check, self.limits.steps)
         environment = dict(os.environ) if self.recording else None
@@ -153,9 +154,13 @@ class Session:
         self.journal.events.clear()
         if isinstance(self.error, KeyboardInterrupt):
             raise Interrupted(trace) from None
-        if isinstance(self.error, TracerError | BrokenPipeError) and not trace.findings:
+        if isinstance(self.error, TracerError) and not trace.findings:
             raise self.error
         return trace
+
+    def stop(self, message: str) -> NoReturn:
+        """End the run here, with a `limit` finding."""
+        self.journal.halt(limit_finding(self, message))
 
     def _run_script(self, code: CodeType) -> None:
         add = self.journal.add
@@ -204,11 +209,12 @@ class Session:
         if isinstance(error, SystemExit):
             has_message = not (error.code is None or isinstance(error.code, int))
             if has_message:
-                print(error.code, file=sys.stderr)
+                with suppress(Exception):
+                    print(error.code, file=sys.stderr)
             self.exit_status = 1 if has_message else int(error.code or 0) % 256
         elif isinstance(error, KeyboardInterrupt):
-            self.journal.halt(limit_finding(self, INTERRUPTED))
-        elif isinstance(error, TracerError) or (self.echo and isinstance(error, BrokenPipeError)):
+            self.stop(INTERRUPTED)
+        elif isinstance(error, TracerError):
             self.journal.findings.clear()
             self.journal.halt()
         else:
@@ -232,12 +238,8 @@ class Session:
 
     def _step_limit(self) -> None:
         if len(self.journal.events) >= (most := self.limits.steps):
-            self.journal.halt(limit_finding(self, f"stopped after {most:,} steps (--max-steps)"))
+            self.stop(f"stopped after {most:,} steps (--max-steps)")
         self.journal.next_check = min(self.journal.next_check, most)
-
-    def _output_limit(self) -> None:
-        message = f"stopped after {self.limits.output:,} bytes of output (--max-output)"
-        self.journal.halt(limit_finding(self, message))
 
     def _header(self) -> Header:
         return Header(

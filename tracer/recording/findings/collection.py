@@ -52,7 +52,7 @@ class Collection:
         for sweep in self.sweeps:
             sweep()
         self.sweeps.clear()
-        if not self._entries or isinstance(session.error, TracerError | BrokenPipeError):
+        if not self._entries or isinstance(session.error, TracerError):
             return
         from tracer.recording.findings.wording import Words
 

@@ -1,0 +1,86 @@
+"""Lets `os._exit` end a run with its trace kept, and one Ctrl-C reach a loop that is blocked."""
+
+from __future__ import annotations
+
+import _thread
+import operator
+import os
+import signal
+import sys
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, NoReturn
+
+from tracer.loop.patches.patching import Patch, Patches
+from tracer.trace.events import Tick
+
+if TYPE_CHECKING:
+    from tracer.recording.session import Session
+
+_PATIENCE_SECONDS = 1.0
+
+
+@contextmanager
+def stopping(session: Session) -> Iterator[None]:
+    stopper = _Stopper(session)
+    runners = Patches("asyncio", stopper.runner_patches)
+    os._exit = stopper.exit
+    runners.hold()
+    try:
+        yield
+    finally:
+        stopper.close()
+        runners.release()
+        os._exit = stopper.real_exit
+
+
+class _Stopper:
+    def __init__(self, session: Session) -> None:
+        self.real_exit = os._exit
+        self._session: Session | None = session
+        self._process, self._thread = os.getpid(), threading.get_ident()
+        self._hosts_threads = set(sys._current_frames()) - {self._thread}
+        self._running = threading.Lock()
+        self._running.acquire()
+
+    def close(self) -> None:
+        self._session = None
+        self._running.release()
+
+    def exit(self, status: int) -> NoReturn:
+        """A forked child, or a watchdog of the host's such as pytest-timeout, means the process."""
+        session, thread = self._session, threading.get_ident()
+        if not session or os.getpid() != self._process or thread in self._hosts_threads:
+            self.real_exit(status)
+        if not session.journal.closed:
+            session.exit_status = operator.index(status) % 256
+            session.error = SystemExit(status)
+        if thread != self._thread:
+            self._interrupt_until(lambda: False)
+        session.journal.halt()
+
+    def runner_patches(self) -> Iterator[Patch]:
+        """On Ctrl-C, `asyncio.run` only cancels its main task, which a blocked loop never hears."""
+        runner = sys.modules["asyncio"].Runner
+        cancel_main_task = runner._on_sigint
+
+        def on_sigint(*args: object, **options: object) -> None:
+            cancel_main_task(*args, **options)
+            if self._session:
+                events = self._session.journal.events
+                since = len(events)
+                self._interrupt_until(lambda: Tick in map(type, events[since:]))
+
+        yield runner, "_on_sigint", on_sigint
+
+    def _interrupt_until(self, is_heard: Callable[[], bool]) -> None:
+        def watch() -> None:
+            while not self._running.acquire(timeout=_PATIENCE_SECONDS):
+                if is_heard():
+                    return
+                signal.pthread_kill(self._thread, signal.SIGINT)
+            self._running.release()
+
+        if self._thread == threading.main_thread().ident:
+            _thread.start_new_thread(watch, ())  # Not by `threading`, where the program sees it.
