@@ -64,7 +64,9 @@ def test_a_small_search_starts_no_worker(tmp_path, monkeypatch):
 
 
 def test_a_worker_that_dies_is_reported(tmp_path, at_once):
-    dying = WHERE.replace("print(os.getpid())", f"os.getpid() == {os.getpid()} or os._exit(1)")
+    dying = WHERE.replace(
+        "print(os.getpid())", f"os.getpid() == {os.getpid()} or os.kill(os.getpid(), 9)"
+    )
     (tmp_path / "dying.py").write_text(dying)
     with pytest.raises(tracer.TracerError, match="a worker of the search died"):
         tracer.explore(tmp_path / "dying.py", jobs=2)
