@@ -34,6 +34,15 @@ async def main():
     task = create_task(beat([]))
     await Event().wait()
 
+# a heartbeat that prints the time and a share
+async def beat(stats):
+    for n in itertools.count():
+        await sleep(1)
+        print(time.strftime("%X"), n / stats["total"], sum(stats.values()), len(all_tasks()))
+async def main():
+    task = create_task(beat({"total": 4}))
+    await Event().wait()
+
 # retries with a capped back-off
 async def main():
     attempt = 0
@@ -116,6 +125,15 @@ async def main():
             item = items[n]
             await sleep(1)
 
+# a divisor that comes to nought
+async def main():
+    left = 4000
+    with contextlib.suppress(ZeroDivisionError):
+        while True:
+            left -= 1
+            print(1 / left)
+            await sleep(1)
+
 # a deadline
 async def main():
     end = time.monotonic() + 4000
@@ -180,7 +198,9 @@ def test_a_search_follows_a_long_run_to_its_end(script):
 def test_tasks_that_multiply_meet_a_limit_of_their_own(script):
     program = script(whole("async def main():\n    await gather(main(), main())"))
     [finding] = record(program, limits=Limits(tasks=500)).findings
-    assert finding.message.startswith("stopped with more than 500 unfinished tasks (--max-tasks)")
+    assert finding.message == "stopped with more than 500 unfinished tasks (--max-tasks)"
+    assert finding.line == 3
+    assert "came from script.py:3; the oldest has been at script.py:3" in finding.evidence[1]
 
 
 def test_the_limit_names_a_task_that_swallowed_its_cancellation(script):

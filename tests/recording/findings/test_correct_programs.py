@@ -383,6 +383,92 @@ async def pages():
 reader = pages()
 async def main():
     await anext(reader)
+
+# threads' futures that fail, and are looked at or given up
+from concurrent.futures import ThreadPoolExecutor
+async def fail():
+    raise ValueError
+def ask(loop):
+    with contextlib.suppress(ValueError):
+        run_coroutine_threadsafe(fail(), loop).result()
+def fail_late():
+    time.sleep(0.05)
+    raise ValueError
+async def main():
+    await to_thread(ask, get_running_loop())
+    with ThreadPoolExecutor() as pool:
+        pool.submit(int, "x").add_done_callback(lambda future: future.exception())
+        with contextlib.suppress(ValueError):
+            list(pool.map(int, "xyz"))
+        with contextlib.suppress(ValueError):
+            await wrap_future(pool.submit(int, "x"))
+        with contextlib.suppress(TimeoutError, ValueError):
+            await wait_for(wrap_future(pool.submit(fail_late)), 0.01)
+run(main())
+
+# heartbeats that count up to a distant end
+MOST = 10_000
+async def ranged():
+    for beat in range(1, 1000):
+        print("beat", beat)
+        await sleep(1)
+async def capped():
+    beats = 0
+    while beats < MOST:
+        beats += 1
+        await sleep(1)
+async def main():
+    tasks = create_task(ranged()), create_task(capped())
+    await sleep(2.5)
+
+# heartbeats that end only if their link fails
+class Link:
+    closed, pings = False, 0
+    def is_up(self):
+        return not self.closed
+    async def ping(self):
+        self.pings += 1
+        return await sleep(0.1, True)
+async def asks(link):
+    while link.is_up():
+        await link.ping()
+async def writes(writer):
+    while not writer.is_closing():
+        writer.write(b"ping")
+        await sleep(1)
+async def breaks(link):
+    while True:
+        ok = await link.ping()
+        if not ok:
+            break
+async def counts(link, failures=0):
+    while failures < 3:
+        if not await link.ping():
+            failures += 1
+async def catches(link):
+    while True:
+        try:
+            await link.ping()
+        except ConnectionError:
+            return
+async def main():
+    from types import SimpleNamespace
+    tasks = [create_task(beat(Link())) for beat in (asks, breaks, counts, catches)]
+    tasks.append(create_task(writes(SimpleNamespace(is_closing=bool, write=len))))
+    await sleep(0.25)
+
+# heartbeats that start late, or start themselves again
+async def late():
+    await sleep(5)
+    while True:
+        await sleep(1)
+async def again(beats):
+    await sleep(1)
+    tasks.append(create_task(again(beats + 1)))
+tasks = []
+async def main():
+    tasks.extend(map(create_task, (late(), again(0))))
+    await sleep(2.5)
 """)
 
 

@@ -531,6 +531,133 @@ async def export(rows):
 async def main():
     task = create_task(export([]))
     await sleep(2.5)
+
+# a coroutine from another thread that fails unseen
+async def publish():
+    raise OSError("down")  # lost-exception: gave that future at script.py:5
+def sensor(loop):
+    asyncio.run_coroutine_threadsafe(publish(), loop)
+async def main():
+    await to_thread(sensor, get_running_loop())
+    await sleep(0.01)
+run(main())
+
+# work submitted to a pool that fails unseen
+from concurrent.futures import ThreadPoolExecutor
+async def main():
+    with ThreadPoolExecutor() as pool:
+        pool.submit(int, "x")  # lost-exception: a future got ValueError
+
+# a library's function that fails unseen in a thread
+async def main():
+    future = get_running_loop().run_in_executor(None, int, "x")  # lost-exception: ValueError
+    await wait([future])
+run(main())
+
+# a library's coroutine that fails in a gather that nobody awaits
+async def main():
+    gather(wait_for(Future(), 1))  # lost-exception: a future got TimeoutError
+    await sleep(2)
+
+# a callback that takes no argument
+def finished():
+    pass
+async def main():
+    task = create_task(sleep(1))
+    task.add_done_callback(finished)  # lost-exception: a callback raised TypeError
+    await sleep(2)
+
+# a callback that takes no argument, under another name
+def finished():  # lost-exception: a callback raised TypeError
+    pass
+async def main(callback=finished):
+    create_task(sleep(1)).add_done_callback(callback)
+    await sleep(2)
+
+# a timer that settles a cancelled future
+async def main():
+    reply = Future()
+    get_running_loop().call_later(1, reply.set_result, 1)  # lost-exception: InvalidStateError
+    reply.cancel()
+    await sleep(2)
+
+# a library's callback that fails
+async def main():
+    queue = Queue(1)
+    for n in range(3):
+        get_running_loop().call_soon(queue.put_nowait, n)  # lost-exception: happened 2 times
+    await sleep(1)
+
+# a long count cut off before its last word
+async def upload():
+    for chunk in range(1000):
+        await sleep(1)  # abandoned-task: upload was cut off
+    print("uploaded")
+async def main():
+    task = create_task(upload())
+    await sleep(2.5)
+
+# a short count cut off
+async def upload():
+    for chunk in range(5):
+        await sleep(1)  # abandoned-task: upload was cut off
+        print("sent", chunk)
+async def main():
+    task = create_task(upload())
+    await sleep(2.5)
+
+# a long count of shared work cut off
+async def process(totals):
+    for _ in range(1000):
+        await sleep(1)  # abandoned-task: process was cut off
+        totals["done"] += 1
+async def main():
+    task = create_task(process({"done": 0}))
+    await sleep(2.5)
+
+# work cut off behind a property
+class Export:
+    rows = 0
+    @property
+    def finished(self):
+        return self.rows == 5
+    async def go(self):
+        while not self.finished:
+            await sleep(1)  # abandoned-task: go was cut off
+            self.rows += 1
+async def main():
+    task = create_task(Export().go())
+    await sleep(2.5)
+
+# work cut off before it is exhausted
+async def flush(rows):
+    while True:
+        try:
+            await sleep(1, rows.pop())  # abandoned-task: flush was cut off
+        except IndexError:
+            break
+async def main():
+    task = create_task(flush([1, 2, 3]))
+    await sleep(1.5)
+
+# pages cut off before the empty one
+async def export(rows):
+    while True:
+        page = await sleep(1, [1])  # abandoned-task: export was cut off
+        if not page:
+            break
+        rows += page
+async def main():
+    task = create_task(export([]))
+    await sleep(1.5)
+
+# steps cut off before the last one
+async def migrate(done=False):
+    while not done:
+        done = await sleep(1, False)  # abandoned-task: migrate was cut off
+async def main():
+    task = create_task(migrate())
+    await sleep(1.5)
 """)
 
 

@@ -53,9 +53,9 @@ class Outline:
 
     def loops_around(self, line: int) -> list[Loop]:
         """The loops that hold a line within its own function, outermost first."""
-        starts = [f.lineno for f in self._functions if _holds(f, line) and f.lineno < line]
+        starts = [f.lineno for f in self._functions if holds(f, line) and f.lineno < line]
         start = max(starts, default=0)
-        return [loop for loop in self._loops if _holds(loop, line) and loop.lineno > start]
+        return [loop for loop in self._loops if holds(loop, line) and loop.lineno > start]
 
     def repeated_at(self, site: Site) -> Loop | Function | None:
         """The code that runs again and again, if the program is spinning at this site."""
@@ -114,11 +114,11 @@ class _Uses:
         if counted := _counted_by(node):
             self.counted.add(counted)
             children = _all_but(node, counted)
-        elif isinstance(node, ast.For) and _is_call_of(node.iter, {"count"}):
+        elif isinstance(node, ast.For) and is_call_of(node.iter, {"count"}):
             self.counters.add(name_of(node.target))
         elif isinstance(node, ast.If):
             children = [node.test, *_while_spinning(node, returns_leave)]
-        elif _is_call_of(node, REPORTS):
+        elif is_call_of(node, REPORTS):
             children = ()
         elif isinstance(getattr(node, "ctx", None), ast.Load):
             self.consulted.add(name_of(node))
@@ -169,9 +169,9 @@ def name_of(node: ast.AST) -> str:
     return node.id if isinstance(node, ast.Name) else ""
 
 
-def _is_call_of(node: ast.AST, names: Iterable[str]) -> bool:
+def is_call_of(node: ast.AST, names: Iterable[str]) -> bool:
     return isinstance(node, ast.Call) and name_of(node.func) in names
 
 
-def _holds(node: Loop | Function, line: int) -> bool:
+def holds(node: ast.stmt | ast.expr, line: int) -> bool:
     return node.lineno <= line <= (node.end_lineno or node.lineno)

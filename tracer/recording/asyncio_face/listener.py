@@ -5,6 +5,7 @@ from __future__ import annotations
 import asyncio
 import sys
 from collections.abc import Iterator
+from functools import partial
 from typing import TYPE_CHECKING
 
 from tracer.loop.handles import Handle, TimerHandle
@@ -17,8 +18,9 @@ from tracer.recording.findings.blocking import Blocking
 from tracer.recording.findings.collection import Collection
 from tracer.recording.findings.deadlock import Deadlocks
 from tracer.recording.findings.leftovers import Leftovers
-from tracer.recording.findings.limit import INTERRUPTED, limit_finding
+from tracer.recording.findings.limit import INTERRUPTED, limit_finding, watch_task_limit
 from tracer.recording.findings.lost import Losses
+from tracer.recording.findings.lost_in_threads import LossesInThreads
 
 if TYPE_CHECKING:
     from tracer.recording.session import Session
@@ -30,6 +32,7 @@ def attach(session: Session, collection: Collection) -> Iterator[Patch]:
     jobs = Jobs(session, tasks)
     leftovers = Leftovers(session, tasks, collection)
     losses = Losses(session, tasks, collection, leftovers.destroyed)
+    thread_losses = LossesInThreads(session, collection)
     deadlocks = Deadlocks(session, tasks)
 
     def shutdown_began(_: object) -> None:
@@ -62,15 +65,11 @@ def attach(session: Session, collection: Collection) -> Iterator[Patch]:
         blocked=Blocking(session, tasks, collection).slept,
     )
 
-    def task_limit() -> None:
-        if len(tasks.live) > (most := session.limits.tasks):
-            message = f"stopped with more than {most:,} unfinished tasks (--max-tasks)"
-            session.journal.halt(limit_finding(session, message))
-
-    session.journal.watchers.append(task_limit)
+    session.journal.watchers.append(partial(watch_task_limit, session, tasks))
     session.after_script.insert(0, script_ended)
-    collection.sweeps.append(losses.sweep)
+    collection.sweeps += losses.sweep, thread_losses.sweep
     # Before the watcher of spins, to which a poll beside a deadlock is only a poll.
     session.journal.watchers.insert(0, deadlocks.look)
     yield from Watch(session, tasks, tasks.objects).patches()
+    yield from thread_losses.patches()
     yield deadlocks.blocking_waits()

@@ -47,6 +47,11 @@ class Failure(NamedTuple):
     text: str
     path: list[Place]
 
+    @property
+    def variety(self) -> str:
+        """The exception's class."""
+        return self.text.partition(":")[0].partition("(")[0]
+
 
 @final
 class TaskRecord:

@@ -40,7 +40,7 @@ class Collection:
         self, kind: FindingKind, place: Place, step: int, wording: Wording, variety: str = ""
     ) -> None:
         """Those of one kind, line and `variety` are one finding, which tells of the earliest."""
-        key, entry = (kind, place, variety), _Entry(kind, place, step, wording)
+        key, entry = (kind, place.text, variety), _Entry(kind, place, step, wording)
         if known := self._entries.get(key):
             entry = entry if step < known.step else known
             entry.times = known.times + 1

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from tracer.recording.asyncio_face.records import TaskRecord, record_of
 from tracer.recording.findings.collection import Collection
-from tracer.recording.findings.deadlock import Report
+from tracer.recording.findings.deadlock_report import Report
 from tracer.recording.findings.stuck import stuck_tasks
 from tracer.recording.findings.waiting import FOR_TASKS, Waiting
 from tracer.recording.findings.wording import Words, shown

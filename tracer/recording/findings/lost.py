@@ -4,12 +4,17 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Callable
+from functools import cache, partial
+from types import FunctionType, MethodType
 from typing import TYPE_CHECKING, Any
 
 from tracer.recording.asyncio_face.records import FAILED_AT, Failure, TaskRecord, record_of
+from tracer.recording.findings import reading
 from tracer.recording.findings.collection import Collection
 from tracer.recording.findings.error import origin_of
 from tracer.recording.findings.wording import Words, headline, shown, some
+from tracer.recording.places import Place
+from tracer.recording.tasks import name_of
 from tracer.trace.display import seconds
 
 if TYPE_CHECKING:
@@ -31,6 +36,7 @@ class Losses:
         self._tasks = tasks
         self._collection = collection
         self._destroyed = destroyed
+        self._hand_overs = cache(partial(reading.hand_overs, session.sources))
 
     def reported(self, context: dict[str, Any]) -> bool:
         """Whether a finding takes the place of asyncio's log entry."""
@@ -48,13 +54,28 @@ class Losses:
             return True
         failure = failure_of(session, error)
         set_at, step = getattr(source, FAILED_AT, (None, session.journal.step))
-        if not (place := failure.path[-1] if failure.path else set_at):
+        if not (place := failure.path[-1] if failure.path else set_at or self._origin(context)):
             return False
         what = "a future got" if source else "a callback raised"
         end = "nothing ever retrieved it" if source else "the event loop only logs that"
         lines = [f"{what} {failure.text}, and {end}", *map(shown, failure.path or [place])]
-        self._collection.add("lost-exception", place, step, lambda _: lines, type(error).__name__)
+        self._collection.add("lost-exception", place, step, lambda _: lines, failure.variety)
         return True
+
+    def _origin(self, context: dict[str, Any]) -> Place | None:
+        """The line that asked for some work, which has failed outside the user's code."""
+        if future := context.get("future"):
+            children = map(record_of, getattr(future, "_children", ()))
+            return next((child.origin for child in children if child), None)
+        if (timer := self._tasks.ringing) and timer.place:
+            return timer.place
+        callback = getattr(context.get("handle"), "_callback", None)
+        if len(places := self._hand_overs(name_of(callback))) == 1:
+            return places[0]
+        function = callback.__func__ if type(callback) is MethodType else callback
+        if type(function) is FunctionType:
+            return self._session.places.of_code(function.__code__)
+        return None
 
     def keeps_failure(self, task: Any) -> bool:
         """Cancelling a task that has died makes asyncio forget that nobody saw its exception."""
@@ -78,8 +99,7 @@ class Losses:
             ]
 
         place = failure.path[-1] if failure.path else task.origin or self._session.places.top
-        variety = failure.text.partition(":")[0].partition("(")[0]
-        self._collection.add("lost-exception", place, task.step, wording, variety)
+        self._collection.add("lost-exception", place, task.step, wording, failure.variety)
 
 
 def failure_of(session: Session, error: BaseException) -> Failure:
@@ -98,7 +118,7 @@ def earlier_deaths(session: Session, tasks: Tasks, words: Words) -> list[str]:
         where = f" at {failure.path[-1]}" if failure.path else ""
         when, who = seconds(task.now), words.name(task)
         lines.append(f"earlier, at {when}, {who} died{where}: {failure.text}")
-    return [*map(words.portable, some(iter(lines), len(lines)))]
+    return some(lines)
 
 
 def _unseen_failures(session: Session, tasks: Tasks) -> list[tuple[TaskRecord, Failure]]:

@@ -1,110 +1,128 @@
 """Tells from the source whether a task stands in a routine, such as a heartbeat, or in work.
 
 A routine is a loop that only the outside can end: none of the conditions that leave it depends on
-anything that its own body touches.
+anything that its own body touches. A long count that leads to nothing is one too.
 """
 
 from __future__ import annotations
 
 import ast
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import pairwise
 
-from tracer.loop.spins.source import Loop, Outline, name_of, outline_of
+from tracer.loop.spins.source import (
+    REPORTS,
+    Loop,
+    Outline,
+    holds,
+    is_call_of,
+    name_of,
+    outline_of,
+)
+from tracer.recording.findings.reading import blocks, exits, loops_around, names
 from tracer.recording.places import Place
-from tracer.trace.header import Source
 
 _ENDLESS = frozenset({"count", "cycle", "repeat"})
 _LOOKS = frozenset({"wait", "is_set"})
-_Definition = ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda | ast.ClassDef
+_LIFE_SIGNS = frozenset({"is_closing", "is_closed", "is_connected", "is_alive", "is_running"})
+"""What a library's object answers to these does not change by its being used."""
+_LONG_COUNT = 100
 
 
 def in_routine(stack: Sequence[Place]) -> bool:
-    return any(_is_routine(loop, place) for place in stack for loop in _loops_around(place))
-
-
-def is_repeated(place: Place) -> bool:
-    """Whether the line is in a loop that may go on for as long as there is work."""
-    return any(not isinstance(loop, ast.For) for loop in _loops_around(place))
-
-
-def is_polling(place: Place) -> bool:
-    """Whether the line is in a loop that waits for something, and can end."""
-    loops = _loops_around(place)
-    return bool(loops) and isinstance(loops[-1], ast.While) and any(_exits(loops[-1], ()))
+    return any(_routines_at(place) or _starts_itself_again(place) for place in stack)
 
 
 def is_pause(place: Place) -> bool:
     """Whether the line comes between two passes of a routine, as its first or last statement."""
-    ends = (
-        loop.body[end]
-        for loop in _loops_around(place)
-        if _is_routine(loop, place)
-        for end in (0, -1)
-    )
-    return any(isinstance(end, ast.Expr) and _holds(end, place) for end in ends)
+    ends = (loop.body[end] for loop in _routines_at(place) for end in (0, -1))
+    return any(isinstance(end, ast.Expr) and holds(end, place.line) for end in ends)
 
 
-def awaits_cancellation(place: Place) -> bool:
-    """Whether the line ends a `try` that catches `CancelledError`, with nothing to follow."""
-    blocks = (getattr(node, "body", None) for node in outline_of(place.source.text).nodes)
+def _routines_at(place: Place) -> list[Loop]:
+    """Those around a line, and one whose start the line only delays."""
+    outline = outline_of(place.source.text)
+    delayed = [
+        after
+        for block in blocks(place.source)
+        for statement, after in pairwise(block)
+        if isinstance(after, Loop) and holds(statement, place.line) and _is_sleep(statement)
+    ]
+    loops = [*loops_around(place), *delayed]
+    return [loop for loop in loops if _is_endless(loop, outline) or _only_counts(loop, outline)]
+
+
+def _starts_itself_again(place: Place) -> bool:
+    """Whether the line's function always ends by making a new task of itself."""
     return any(
-        isinstance(node, ast.Try)
-        and isinstance(node.body[-1], ast.Expr)
-        and _holds(node.body[-1], place)
-        and not node.orelse
-        and any(each.type and "CancelledError" in _names(each.type) for each in node.handlers)
-        for node in (block[-1] for block in blocks if block and isinstance(block, list))
+        is_call_of(node, {"create_task", "ensure_future"}) and place.function in names(node)
+        for function in outline_of(place.source.text).definitions.get(place.function, ())
+        if isinstance(function, ast.AsyncFunctionDef) and holds(function, place.line)
+        if not any(isinstance(part, ast.Return | ast.If) for part in ast.walk(function))
+        if isinstance(function.body[-1], ast.Expr | ast.Assign)
+        for node in ast.walk(function.body[-1])
     )
 
 
-def may_call(places: Iterable[Place], sources: Sequence[Source], wanted: set[str]) -> bool:
-    """Whether the functions at these places, or any that they name, name one of `wanted`."""
-    outlines = [outline_of(source.text) for source in sources]
-    todo, seen = [place.function for place in places], set[str]()
-    while todo:
-        if (name := todo.pop()) not in seen:
-            seen.add(name)
-            for outline in outlines:
-                for function in outline.definitions.get(name, ()):
-                    todo += _names(function)
-    return not seen.isdisjoint(wanted)
-
-
-def _loops_around(place: Place) -> list[Loop]:
-    return outline_of(place.source.text).loops_around(place.line)
-
-
-def _is_routine(loop: Loop, place: Place) -> bool:
-    if not isinstance(loop, ast.While) and _ENDLESS.isdisjoint(_names(loop.iter)):
+def _is_endless(loop: Loop, outline: Outline) -> bool:
+    if not isinstance(loop, ast.While) and _ENDLESS.isdisjoint(names(loop.iter)):
         return False
-    exits = list(_exits(loop, ()))
-    conditions = [guard for guards in exits for guard in guards]
+    ways_out = list(exits(loop))
+    conditions = [guard for guards in ways_out for guard in guards]
     tests = {node for guard in conditions for node in ast.walk(guard)}
-    touched = _touched(loop, outline_of(place.source.text), tests)
-    touched -= _strikes(loop)
+    touched = _touched(loop, outline, tests) - _strikes(loop) - _verdicts(loop)
     # A name that is bound in a condition, as by `:=`, is new in each pass.
     touched |= {name_of(node.target) for node in tests if isinstance(node, ast.NamedExpr)}
-    return all(exits) and all(touched.isdisjoint(_read(guard)) for guard in conditions)
+    return all(ways_out) and touched.isdisjoint(_read(conditions, outline))
 
 
-def _exits(node: ast.AST, guards: tuple[ast.expr, ...]) -> Iterator[tuple[ast.expr, ...]]:
-    """For each way out of a loop, the conditions that lead there."""
-    if isinstance(node, ast.While) and not isinstance(node.test, ast.Constant):
-        yield (node.test,)
-    todo = [(child, guards, True) for child in ast.iter_child_nodes(node)]
-    while todo:
-        child, guards, is_own = todo.pop()
-        if isinstance(child, ast.Return) or (isinstance(child, ast.Break) and is_own):
-            yield guards
-        elif not isinstance(child, _Definition) and not _catches_cancellation(child):
-            inner = (*guards, child.test) if isinstance(child, ast.If) else guards
-            is_own = is_own and not isinstance(child, Loop)
-            todo += [(each, inner, is_own) for each in ast.iter_child_nodes(child)]
+def _only_counts(loop: Loop, outline: Outline) -> bool:
+    """Whether a loop sleeps, prints and counts far, and its function does nothing afterwards."""
+    match loop:
+        case ast.For(iter=ast.Call(ast.Name("range"), [end] | [_, end])) | ast.While(
+            ast.Compare(ops=[ast.Lt() | ast.LtE()], comparators=[end])
+        ):
+            return (
+                _number(end, outline) >= _LONG_COUNT
+                and all(map(_is_idle, loop.body))
+                and not loop.orelse
+                and any(
+                    node.body[-1] is loop and not _shares_variables(node)
+                    for node in outline.nodes
+                    if isinstance(node, ast.AsyncFunctionDef)
+                )
+            )
+    return False
 
 
-def _catches_cancellation(node: ast.AST) -> bool:
-    caught = node.type if isinstance(node, ast.ExceptHandler) else None
-    return caught is not None and "CancelledError" in _names(caught)
+def _number(value: ast.expr, outline: Outline) -> float:
+    """What a literal or a constant stands for, or else nought."""
+    for node in outline.nodes:
+        if isinstance(node, ast.Assign) and name_of(node.targets[0]) == name_of(value) != "":
+            value = node.value
+            break
+    is_number = isinstance(value, ast.Constant) and isinstance(value.value, int | float)
+    return ast.literal_eval(value) if is_number else 0
+
+
+def _is_idle(statement: ast.stmt) -> bool:
+    match statement:
+        case ast.AugAssign(ast.Name(), value=ast.Constant(1)):
+            return True
+        case ast.Expr(call) if is_call_of(call, REPORTS):
+            return not any(isinstance(node, ast.Await) for node in ast.walk(call))
+    return _is_sleep(statement)
+
+
+def _is_sleep(statement: ast.stmt) -> bool:
+    match statement:
+        case ast.Expr(ast.Await(call)):
+            return is_call_of(call, {"sleep"})
+    return False
+
+
+def _shares_variables(function: ast.AST) -> bool:
+    return any(isinstance(node, ast.Global | ast.Nonlocal) for node in ast.walk(function))
 
 
 def _touched(loop: Loop, outline: Outline, tests: set[ast.AST]) -> set[str]:
@@ -130,32 +148,53 @@ def _touched(loop: Loop, outline: Outline, tests: set[ast.AST]) -> set[str]:
 
 
 def _strikes(loop: Loop) -> set[str]:
-    """Counts of failures in a row: the loop adds to them, and sets them back to nought."""
-    counted, reset = set(), set()
+    """Counts of failures: the loop sets them back to nought, or adds to them only if it fails."""
+    counts, reset, on_failure = list[ast.AugAssign](), set(), set[ast.stmt]()
     for node in ast.walk(loop):
         match node:
-            case ast.AugAssign(target, ast.Add()):
-                counted.add(name_of(target))
+            case ast.AugAssign(op=ast.Add()):
+                counts.append(node)
             case ast.Assign([target], ast.Constant(0)):
                 reset.add(name_of(target))
-    return counted & reset
+            case ast.ExceptHandler(body=body) | ast.If(ast.UnaryOp(ast.Not()), body):
+                on_failure.update(body)
+    progress = {name_of(count.target) for count in counts if count not in on_failure} - reset
+    return {name_of(count.target) for count in counts} - progress
 
 
-def _read(node: ast.AST) -> Iterator[str]:
-    """What a condition depends on: `open` for `link.open`, and `queue` for `queue.empty()`."""
-    if isinstance(node, ast.Call) and isinstance(node.func, ast.Attribute):
-        yield name_of(node.func.value)
-    elif isinstance(node, ast.Name | ast.Attribute | ast.Subscript):
-        yield name_of(node)
-    else:
-        for child in ast.iter_child_nodes(node):
-            yield from _read(child)
+def _verdicts(loop: Loop) -> set[str]:
+    """The `ok` of `ok = await ping()`, if its one use is in `if not ok: break`."""
+    answers, doubts, uses = set(), set(), list[str]()
+    for node in ast.walk(loop):
+        match node:
+            case ast.Assign([ast.Name(name)], ast.Await()):
+                answers.add(name)
+            case ast.If(ast.UnaryOp(ast.Not(), ast.Name(name)), [*_, ast.Break() | ast.Return()]):
+                doubts.add(name)
+            case ast.Name(name, ast.Load()):
+                uses.append(name)
+    return {name for name in answers & doubts if uses.count(name) == 1}
 
 
-def _names(code: ast.AST) -> set[str]:
-    named = (node for node in ast.walk(code) if isinstance(node, ast.Name | ast.Attribute))
-    return {node.id if isinstance(node, ast.Name) else node.attr for node in named}
+def _read(conditions: Iterable[ast.AST], outline: Outline) -> Iterator[str]:
+    """What conditions depend on: `open` for `link.open`, and `queue` for `queue.empty()`.
 
-
-def _holds(node: ast.stmt, place: Place) -> bool:
-    return node.lineno <= place.line <= (node.end_lineno or node.lineno)
+    A method or a property of the program's own stands for what it returns.
+    """
+    todo, followed = list(conditions), set()
+    while todo:
+        node = todo.pop()
+        subject = node.func if isinstance(node, ast.Call) else node
+        name = name_of(subject)
+        if own := [f for f in outline.definitions.get(name, ()) if isinstance(f, ast.FunctionDef)]:
+            todo += node.args if isinstance(node, ast.Call) else ()
+            if name not in followed:
+                followed.add(name)
+                todo += [n for f in own for n in ast.walk(f) if isinstance(n, ast.Return)]
+        elif subject is not node and isinstance(subject, ast.Attribute):
+            if name not in _LIFE_SIGNS:
+                yield name_of(subject.value)
+        elif isinstance(node, ast.Name | ast.Attribute | ast.Subscript):
+            yield name
+        else:
+            todo += ast.iter_child_nodes(node)

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 from tracer.loop.scheduler import SECOND
 from tracer.recording.asyncio_face.objects import Holdable, SharedBarrier, SharedQueue
 from tracer.recording.asyncio_face.records import TaskRecord, Timer
-from tracer.recording.findings import routine
+from tracer.recording.findings import reading, routine
 from tracer.recording.findings.wording import Words, some
 from tracer.recording.places import Place, frames_of
 from tracer.trace.display import count, seconds
@@ -47,9 +47,10 @@ class Waiting:
         if self.running:
             self._stacks[self.running] = session.places.running()
         self._is_pause = cache(routine.is_pause)
-        self._awaits_cancellation = cache(routine.awaits_cancellation)
+        self._awaits_cancellation = cache(reading.awaits_cancellation)
         self._holders = cache(_holders)
         self._in_routine = cache(routine.in_routine)
+        self._is_repeated = cache(reading.is_repeated)
 
     def stack(self, task: TaskRecord) -> list[Place]:
         """The user's lines at which a task stands, outermost first."""
@@ -103,7 +104,7 @@ class Waiting:
     def _awaits_an_answer(self, task: TaskRecord) -> bool:
         """Whether a task that does one job waits for I/O, or for a timer that it set itself."""
         stack = self.stack(task)
-        if not (task.origin and stack) or any(map(routine.is_repeated, stack)):
+        if not (task.origin and stack) or any(map(self._is_repeated, stack)):
             return False
         if task.reason == "future":
             return task in self._timer_setters
@@ -155,8 +156,7 @@ class Waiting:
         for task in tasks:
             alone = (task.reason in FOR_TASKS or task is self.running) and task
             groups[self.place(task), task.reason, task.shared, alone].append(task)
-        texts = (self._line(group, words, timed) for group in groups.values())
-        return some(texts, len(groups))
+        return some(groups.values(), lambda group: self._line(group, words, timed))
 
     def _line(self, group: list[TaskRecord], words: Words, timed: bool) -> str:
         task = group[0]
@@ -165,9 +165,9 @@ class Waiting:
         via = f" (from {', '.join(callers)})" if callers else ""
         if task is self.running:
             return f"{words.name(task)} is running at {place}{via}"
-        since = f", since {seconds(min(each.now for each in group))}" if timed else ""
-        what = self.object_of(task, words)
-        return f"{words.names(group)} {verb} at {place}{via} for {what}{since}"
+        since = f", since {seconds(min(each.now for each in group))}"
+        line = f"{words.names(group)} {verb} at {place}{via} for {self.object_of(task, words)}"
+        return line + since if timed and task.started else line
 
     def _held(self, task: TaskRecord, shared: Holdable, words: Words) -> str:
         if task.reason == "semaphore":

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from functools import cached_property
 from itertools import islice
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeVar
 
 from tracer.recording.heap.constants import encodable, exception_text
 from tracer.recording.heap.kinds import inherited, of_class
@@ -18,6 +18,8 @@ from tracer.trace.model import Trace
 if TYPE_CHECKING:
     from tracer.recording.asyncio_face.records import Cancellation, TaskRecord
     from tracer.recording.session import Session
+
+T = TypeVar("T")
 
 MOST_LISTED = 8
 _LONGEST_LINE = 500
@@ -86,10 +88,11 @@ def headline(error: BaseException) -> str:
 
 
 def shown(place: Place) -> str:
-    return f"{place}, in {place.function}: {place.code}"
+    within = f", in {place.function}" if place.function else ""
+    return f"{place}{within}: {place.code}"
 
 
-def some(texts: Iterator[str], total: int) -> list[str]:
-    """The first few of `total` lines, and how many more there are."""
-    more = [f"and {total - MOST_LISTED:,} more"] if total > MOST_LISTED else []
-    return [*islice(texts, MOST_LISTED), *more]
+def some(items: Collection[T], word: Callable[[T], str] = str) -> list[str]:
+    """The first few in words, and how many more there are."""
+    more = [f"and {len(items) - MOST_LISTED:,} more"] if len(items) > MOST_LISTED else []
+    return [*map(word, islice(items, MOST_LISTED)), *more]

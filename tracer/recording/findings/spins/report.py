@@ -59,7 +59,7 @@ class _Spin:
             for job in jobs
             if self._trace.index.enqueued[job.job] < self.start
         ]
-        evidence = [*some(map(self._starved, starved), len(starved)), *self._waiters()]
+        evidence = [*some(starved, self._starved), *self._waiters()]
         return self._finding("starvation", self._place(), message, evidence)
 
     def busy_wait(self, turns: int) -> Finding:
@@ -98,7 +98,7 @@ class _Spin:
         passes = f"the same steps ran {(len(events) - self.start) // period:,} times over"
         lines = sorted(line.line for line in self._cycle.lines if line.file == place.file)
         if len(lines) > 1 and self._session.recording:
-            passes += ", on lines " + ", ".join(some(map(str, lines), len(lines)))
+            passes += ", on lines " + ", ".join(some(lines))
         where = Place(self._session.sources[place.file], place.line, "")
         words = Words(self._session)
         if tasks := self._session.tasks:
@@ -139,8 +139,7 @@ class _Spin:
 
     def _waiters(self) -> list[str]:
         tasks = [task for task in self._bystanders() if task.id != ev.SCRIPT]
-        texts = (f"{task.name} is still waiting{self._where(' at', task.spot)}" for task in tasks)
-        return some(texts, len(tasks))
+        return some(tasks, lambda t: f"{t.name} is still waiting{self._where(' at', t.spot)}")
 
     def _starved(self, job: ev.Enqueue) -> str:
         index = self._trace.index

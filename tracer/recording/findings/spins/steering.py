@@ -8,13 +8,16 @@ from __future__ import annotations
 import ast
 from collections.abc import Iterable, Iterator, Sequence
 
-from tracer.loop.spins.source import REPORTS, Names, name_of
+from tracer.loop.spins.source import REPORTS, Names, is_call_of, name_of
 
 _ADDITIONS = frozenset({"append", "add", "extend"})
 _READINGS = (
-    {"time", "monotonic", "perf_counter", "now", "get_running_loop", "get_event_loop"}
-    | {"len", "min", "max", "abs", "round", "int", "float", "str", "repr", "sorted", "list"}
-    | {"qsize", "empty", "full", "locked", "is_set", "done", "join", "format", "isoformat"}
+    {"time", "monotonic", "perf_counter", "time_ns", "monotonic_ns", "perf_counter_ns"}
+    | {"now", "utcnow", "today", "strftime", "ctime", "localtime", "gmtime", "isoformat"}
+    | {"timestamp", "total_seconds", "get_running_loop", "get_event_loop", "all_tasks"}
+    | {"len", "min", "max", "sum", "abs", "round", "int", "float", "bool", "str", "repr"}
+    | {"sorted", "list", "tuple", "dict", "keys", "values", "items", "join", "format"}
+    | {"qsize", "empty", "full", "locked", "is_set", "done", "cancelled"}
 )
 """Calls that change nothing."""
 _UNNAMED_WRITERS = ("__setattr__", "__setitem__", "__set__", "__iadd__", "__isub__")
@@ -40,6 +43,7 @@ def steering_names(code: Sequence[ast.AST], functions: set[str]) -> Names:
     plain = (node for node in code if functions.isdisjoint(_mentions(node)))
     records = {node: kept for node in plain if (kept := _recorded_by(node)) is not None}
     steering = [_without_delay(node) for node in code if node not in records]
+    steering += [ast.Expr(risk) for node in records for risk in _risks(node)]
     while True:
         parts = [part for node in steering for part in _own_parts(node)]
         read = {name_of(part) for part in parts} - {""}
@@ -77,25 +81,31 @@ def _recorded_by(node: ast.AST) -> set[str] | None:
         branches = [_recorded_by(each) for each in (*node.body, *node.orelse)]
         return None if None in branches else set().union(*filter(None, branches))
     elif isinstance(node, ast.For) and isinstance(node.target, ast.Name):
-        is_count = isinstance(node.iter, ast.Call) and name_of(node.iter.func) == "count"
-        return {node.target.id} if is_count else None
+        return {node.target.id} if is_call_of(node.iter, {"count"}) else None
     return None
 
 
 def _is_harmless(expressions: Iterable[ast.AST]) -> bool:
-    """Whether they change nothing, and cannot come to fail as a count grows."""
-    for node in (part for each in expressions for part in ast.walk(each)):
-        if isinstance(node, ast.Call):
-            is_safe = name_of(node.func) in _READINGS or _is_look_up(node)
-        elif isinstance(node, ast.Subscript):
-            is_safe = isinstance(node.slice, ast.Constant)
-        elif isinstance(node, ast.BinOp) and isinstance(node.op, ast.Div | ast.FloorDiv | ast.Mod):
-            is_safe = isinstance(node.right, ast.Constant)
-        else:
-            is_safe = not isinstance(node, _SIDE_EFFECTS)
-        if not is_safe:
-            return False
-    return True
+    """Whether they change nothing."""
+    return all(
+        is_call_of(node, _READINGS) or _is_look_up(node)
+        if isinstance(node, ast.Call)
+        else not isinstance(node, _SIDE_EFFECTS)
+        for each in expressions
+        for node in ast.walk(each)
+    )
+
+
+def _risks(code: ast.AST) -> Iterator[ast.expr]:
+    """The divisors and look-ups, which can come to fail as a count grows."""
+    for node in _own_parts(code) if isinstance(code, ast.For) else ast.walk(code):
+        match node:
+            case ast.Subscript(slice=index) if not isinstance(index, ast.Constant):
+                yield node
+            case ast.BinOp(op=ast.Div() | ast.FloorDiv() | ast.Mod(), right=divisor):
+                yield divisor
+            case ast.AugAssign(op=ast.Div() | ast.FloorDiv() | ast.Mod(), value=divisor):
+                yield divisor
 
 
 def _is_look_up(call: ast.Call) -> bool:
@@ -111,7 +121,7 @@ def _without_delay(node: ast.AST) -> ast.AST:
     match node:
         case ast.Expr(ast.Await(ast.Call(sleep, [ast.Call(ast.Name("min")) as delay]))):
             if name_of(sleep) == "sleep" and _is_harmless([delay]):
-                return ast.Expr(sleep)
+                return ast.Expr(ast.Tuple([sleep, *_risks(delay)]))
     return node
 
 
