@@ -5,7 +5,7 @@ from rich.cells import cell_len
 
 from tracer.trace.display import clip, safe, seconds, width_of
 from tracer.trace.kinds import is_definition
-from tracer.trace.show import show
+from tracer.trace.show import Series, show
 
 
 @pytest.fixture
@@ -119,3 +119,25 @@ def test_a_list_that_does_not_fit_shows_the_end_that_grew(record):
     value = trace.state_at(-1).globals[0].variables["numbers"]
     shown = [show(trace, value, step, 16) for step, _ in trace.history("numbers")]
     assert shown == ["[0, 1, 2, …+96]", "[…+98, 98, 99]", "[1, 2, 3, …+96]"]
+
+
+def test_a_series_reads_as_its_values_do_one_by_one(record):
+    trace = record("""
+        import asyncio
+        lock = asyncio.Lock()
+        x = [1, {"inner": []}, lock]
+        async def hold(n):
+            async with lock:
+                x[1]["inner"].append(n)
+                await asyncio.sleep(0)
+        async def main():
+            await asyncio.gather(hold(1), hold(2), hold(3))
+        asyncio.run(main())
+    """)
+    box = trace.state_at(-1).globals[0].variables["x"]
+    forward = range(trace.history("x")[0][0], len(trace))
+    asked = [(box, step) for step in (*forward, *reversed(forward))] + [(1, 0), (True, 0), (1.0, 0)]
+    series = Series(trace, 80)
+    texts = [series.show(value, step) for value, step in asked]
+    assert texts == [show(trace, value, step, 80) for value, step in asked]
+    assert "[1, {'inner': [1]}, Lock(held by hold#1, 2 waiting)]" in texts

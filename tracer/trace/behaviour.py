@@ -24,7 +24,6 @@ Fact: TypeAlias = tuple[int, str]
 _PLACE = re.compile(r'(?:\S+\.py(?::|", line )|\blines? )\d+')
 _DEFINED = ("function ", "class ")
 _IMPORTED = ("<function ", "<class ", "<module ")
-_SPINS = ("starvation", "busy-wait")
 
 
 def first_difference(a: Trace, b: Trace) -> tuple[Fact, Fact] | None:
@@ -46,7 +45,7 @@ class _Behaviour:
     def facts(self) -> Iterator[Fact]:
         header, last = self._trace.header, len(self._trace) - 1
         # How many turns a spin makes before it is stopped depends on the steps that came before.
-        end = min((f.step for f in header.findings if f.kind in _SPINS), default=last)
+        end = min((f.step for f in header.findings if f.is_spin), default=last)
         for step, event in enumerate(self._trace.events[: end + 1]):
             if type(event) is not ev.Line and type(event) is not ev.New:
                 yield from self._of_step(step, event)
@@ -55,9 +54,9 @@ class _Behaviour:
             for step, event in sorted(self._first_values.values(), key=lambda s: str(s[1].key)):
                 yield self._fact(step, self._of_change(event))
         for finding in header.findings:
-            message = "" if finding.kind in _SPINS else _without_places(finding.message)
+            message = "" if finding.is_spin else _without_places(finding.message)
             yield finding.step, f"{finding.kind}: {message}"
-        chosen = sorted((p.name, p.value) for p in header.parameters if p.value != p.default)
+        chosen = sorted((p.name, p.value) for p in header.parameters if p.is_changed)
         yield last, f"the end {chosen} {header.argv} {header.exit_status}"
 
     def _of_step(self, step: int, event: ev.Event) -> Iterator[Fact]:
@@ -136,10 +135,7 @@ class _Behaviour:
         """Whether this is a `def`, a `class` or an `import`."""
         if not isinstance(self._index.birth(event.target), ev.Call):
             return False
-        if (
-            isinstance(event.value, Ref)
-            and type(new := self._index.birth(event.value.id)) is ev.New
-        ):
+        if new := self._index.object_of(event.value):
             return any(new.type == f"{kind}{event.key}" for kind in _DEFINED)
         text = event.value.text if isinstance(event.value, Opaque) else ""
         return text.startswith("<module ") or (

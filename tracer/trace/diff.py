@@ -159,8 +159,8 @@ def _final_values(table: Table) -> dict[str, str]:
     values = {}
     for column in table.columns:
         if len(column.families) == 1 and (step := column.last_change(len(trace))) is not None:
-            fields = trace.index.content(column.holders[step], step)
-            if isinstance(fields, dict) and column.key in fields:
+            fields = trace.index.fields(column.holders[step], step)
+            if column.key in fields:
                 values[column.name] = show(trace, fields[column.key], step, _WHOLE_VALUE)
     return values | {name: text for name, text in _globals(trace) if name not in values}
 

@@ -1,6 +1,8 @@
 """What a trace knows besides its steps."""
 
+import io
 import re
+from functools import lru_cache
 from typing import Literal, TypeAlias
 
 from msgspec import Struct
@@ -28,6 +30,16 @@ class Source(Struct, frozen=True):
     path: str
     text: str
 
+    @property
+    def lines(self) -> list[str]:
+        """As Python counts them. The list is shared, and not to be changed."""
+        return _lines_of(self.text)
+
+
+@lru_cache(maxsize=16)
+def _lines_of(text: str) -> list[str]:
+    return [line.removesuffix("\n") for line in io.StringIO(text, newline=None)]
+
 
 class Function(Struct, frozen=True):
     """A function that was called. Its `captured` variables outlive a call, in closures."""
@@ -49,6 +61,10 @@ class Parameter(Struct, frozen=True):
     @property
     def flag(self) -> str:
         return "--" + self.name.strip("_").lower().replace("_", "-")
+
+    @property
+    def is_changed(self) -> bool:
+        return self.value != self.default
 
     @property
     def written_default(self) -> str:
@@ -81,6 +97,10 @@ class Finding(Struct, frozen=True):
     message: str
     evidence: tuple[str, ...] = ()
     step: int = 0
+
+    @property
+    def is_spin(self) -> bool:
+        return self.kind in ("starvation", "busy-wait")
 
     def __str__(self) -> str:
         first = f"{self.file}:{self.line}: {self.kind}: {self.message}"

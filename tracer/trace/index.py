@@ -2,15 +2,18 @@
 
 from __future__ import annotations
 
+from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from collections.abc import Sequence
+from functools import cached_property
 from typing import Literal, TypeAlias, cast
 
 from msgspec import Struct
 
 from tracer.trace import events as ev
 from tracer.trace.header import Header
-from tracer.trace.replay import Content, Replay, apply_change, first_content
+from tracer.trace.replay import Content, Fields, Replay, apply_change, first_content
+from tracer.trace.values import Ref, Value
 
 Status: TypeAlias = Literal["ready", "running", "waiting", "returned", "raised", "cancelled"]
 
@@ -36,6 +39,7 @@ class Life(Struct, gc=False):
 
 
 NOWHERE = Spot(None, None, 0, 0, None)
+_TASK_EVENTS = {ev.Tick, ev.Run, ev.Wait, ev.End, ev.Spawn, ev.Cancel}
 
 
 class Index:
@@ -68,9 +72,19 @@ class Index:
         self.queued_jobs: Replay[dict[int, int]] = Replay({}, self.job_steps, self._track_job)
         """The jobs in any queue, each with its `Enqueue`."""
 
+    @cached_property
+    def task_events(self) -> bytes:
+        """For each step, 1 if it begins a tick or is about a task, and else 0."""
+        return bytes(map(_TASK_EVENTS.__contains__, map(type, self.events)))
+
     def birth(self, target: int) -> ev.New | ev.Call | None:
         born = self.births.get(target)
         return None if born is None else cast("ev.New | ev.Call", self.events[born])
+
+    def object_of(self, value: Value) -> ev.New | None:
+        """The birth of the object that a value refers to, if it refers to one."""
+        birth = self.birth(value.id) if type(value) is Ref else None
+        return birth if type(birth) is ev.New else None
 
     def content(self, target: int, step: int) -> Content:
         """An object's or a scope's content, good until the next call for the same target."""
@@ -87,6 +101,46 @@ class Index:
             first, self.changes[target], lambda content, at: apply_change(content, events[at])
         )
         return replay.at(step)
+
+    def fields(self, holder: int, step: int) -> Fields:
+        """As `content`, for a scope or an object with attributes."""
+        content = self.content(holder, step)
+        return content if isinstance(content, dict) else {}
+
+    def is_changed(self, target: int, first: int, last: int) -> bool:
+        """Whether any step from `first` to `last` changes an object itself."""
+        changes = self.changes.get(target, ())
+        return bisect_left(changes, first) < bisect_right(changes, last)
+
+    def queued_at(self, step: int) -> int | None:
+        """The `Enqueue` behind the tick that a step is in. The script's top level has none."""
+        ticks = bisect_right(self.ticks, step)
+        return self.queued_for(self.ticks[ticks - 1]) if ticks else None
+
+    def queued_for(self, tick: int) -> int:
+        """The `Enqueue` of the job that a `Tick` runs."""
+        return self.enqueued[cast(ev.Tick, self.events[tick]).job]
+
+    def job(self, queued: int) -> ev.Enqueue:
+        return cast(ev.Enqueue, self.events[queued])
+
+    def before_clock(self, first: int, last: int) -> int:
+        """Where these steps end, less the clock's moves, which are for the next tick's sake."""
+        while last > first and type(self.events[last]) is ev.Clock:
+            last -= 1
+        return last
+
+    def end_of_tick(self, tick: int, earliest: int = 0) -> int:
+        """The last step of a tick, by its number. The script's top level is tick 0."""
+        after = self.ticks[tick] if tick < len(self.ticks) else len(self.events)
+        return self.before_clock(earliest, after - 1)
+
+    def is_creation(self, step: int) -> bool:
+        """Whether a step creates a task that does not start at once, and so tell of itself."""
+        events, after = self.events, step + 1
+        return type(events[step]) is ev.Spawn and (
+            after == len(events) or type(events[after]) is not ev.Run
+        )
 
     def _track_task(self, tasks: dict[int, int], step: int) -> None:
         event = self.events[step]

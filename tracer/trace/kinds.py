@@ -6,7 +6,7 @@ import re
 from typing import TYPE_CHECKING
 
 from tracer.trace.events import New
-from tracer.trace.values import Opaque, Ref, Value
+from tracer.trace.values import Opaque, Value
 
 if TYPE_CHECKING:
     from tracer.trace.model import Trace
@@ -20,22 +20,23 @@ WAITING_LISTS = ("waiters", "getters", "putters")
 _TYPING = re.compile(
     r"(_\w*)?GenericAlias|_\w*SpecialForm|_(Callable|Tuple)Type|Union|TypeVar|ParamSpec|TypeAliasType"
 )
+_UNIONS = (Opaque("<UnionType>"), Opaque("<Union>"))
 
 
 def is_definition(trace: Trace, value: Value) -> bool:
     """Whether a value is a module, a function or a class."""
     if isinstance(value, Opaque):
         return value.text[:1] == "<" and value.text.startswith((*DEFINITIONS, "method "), 1)
-    birth = trace.index.birth(value.id) if isinstance(value, Ref) else None
-    return isinstance(birth, New) and birth.type.startswith(DEFINITIONS)
+    birth = trace.index.object_of(value)
+    return birth is not None and birth.type.startswith(DEFINITIONS)
 
 
 def is_declaration(trace: Trace, value: Value) -> bool:
     """Whether a value is no part of the program's state: a definition, or a type such as `Any`."""
-    birth = trace.index.birth(value.id) if isinstance(value, Ref) else None
-    if isinstance(birth, New) and not birth.items and _TYPING.fullmatch(birth.type):
+    birth = trace.index.object_of(value)
+    if birth and not birth.items and _TYPING.fullmatch(birth.type):
         return True
-    return value in (Opaque("<UnionType>"), Opaque("<Union>")) or is_definition(trace, value)
+    return value in _UNIONS or is_definition(trace, value)
 
 
 def is_promise(birth: New) -> bool:

@@ -93,6 +93,9 @@ class Trace:
     def function_of(self, scope: int) -> Function:
         return self.header.functions[cast(ev.Call, self.index.birth(scope)).function]
 
+    def step_of(self, finding: Finding) -> int:
+        return min(finding.step, len(self) - 1)
+
     @cached_property
     def task_names(self) -> dict[int, str]:
         """A name for each task, with a number where several share one: `worker#2`."""

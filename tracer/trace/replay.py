@@ -8,7 +8,8 @@ from tracer.trace.events import Batch, Call, Clear, Delete, Event, New, Set, Spl
 from tracer.trace.header import Function
 from tracer.trace.values import Value
 
-Content = list[Value] | dict[Value, Value]
+Fields = dict[Value, Value]
+Content = list[Value] | Fields
 C = TypeVar("C", bound=list[Any] | dict[Any, Any])
 
 _CLOSEST_CHECKPOINTS = 128

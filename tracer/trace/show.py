@@ -9,8 +9,9 @@ from itertools import groupby, islice
 from typing import TYPE_CHECKING
 
 from tracer.trace.display import MOST_MARKS, clip, count, fitting, safe, width_of
-from tracer.trace.events import New, Splice
+from tracer.trace.events import Event, Splice
 from tracer.trace.kinds import DEFINITIONS, WAITING_LISTS, is_definition, is_primitive, is_promise
+from tracer.trace.replay import Content
 from tracer.trace.values import Cut, Group, Literal, Opaque, Ref, TaskRef, Value
 
 if TYPE_CHECKING:
@@ -35,12 +36,30 @@ def show(trace: Trace, value: Value, step: int, width: int = 60, *, bare: bool =
     return clip(_Writer(trace, step, bare).write(value, width), width)
 
 
+class Series:
+    """`show` for a series of values, such as a column's. Most rows leave a container as it was."""
+
+    def __init__(self, trace: Trace, width: int, *, bare: bool = False) -> None:
+        self._trace, self._width, self._bare = trace, width, bare
+        self._last: tuple[Value, range, str] = None, range(0), ""
+
+    def show(self, value: Value, step: int) -> str:
+        last, steps, text = self._last
+        if type(value) is not Ref or value != last or step not in steps:
+            writer = _Writer(self._trace, step, self._bare)
+            text = clip(writer.write(value, self._width), self._width)
+            self._last = value, range(writer.first, writer.end), text
+        return text
+
+
 class _Writer:
     """Each method gets the room that is left, and stops reading soon after it is used up."""
 
     def __init__(self, trace: Trace, step: int, bare: bool) -> None:
         self._trace, self._step, self._bare = trace, step, bare
         self._open: list[int | None] = []
+        self.first, self.end = 0, len(trace.events)
+        """The steps over which nothing that has been read changes."""
 
     def write(self, value: Value, room: int) -> str:
         if value is None or isinstance(value, int):
@@ -87,17 +106,17 @@ class _Writer:
         return self._items("(", group.items, size, ",)" if size == 1 else ")", room)
 
     def _object(self, ref: Ref, room: int) -> str:
-        birth = self._trace.index.birth(ref.id)
-        if not isinstance(birth, New):
+        if not (birth := self._trace.index.object_of(ref)):
             return "…"
         if birth.type.startswith(DEFINITIONS):
             return safe(birth.type.partition(" ")[2] if len(self._open) > 1 else f"<{birth.type}>")
-        content = self._trace.index.content(ref.id, self._step)
+        content, change = self._read(ref.id)
         size = len(content)
         if isinstance(content, list):
             if 1 < size <= _MOST_GROUPED and all(is_definition(self._trace, i) for i in content):
                 return self._functions(content, room)
-            if self._last_grew_at_its_end(ref.id, size):
+            if type(change) is Splice and change.start < change.start + len(change.items) == size:
+                # It has just grown at its end, so that is the part to show.
                 newest_first = (self._part("", item) for item in reversed(content))
                 return _joined("[", newest_first, size, "]", room, backwards=True)
             return self._items("[", content, size, "]", room)
@@ -112,12 +131,15 @@ class _Writer:
             return self._primitive(birth.type, content, room)
         return self._record(birth.type, content.items(), size, room)
 
-    def _last_grew_at_its_end(self, target: int, size: int) -> bool:
-        """Then its end is the part to show, if not all of it fits."""
-        steps = self._trace.index.changes.get(target, ())
-        done = bisect_right(steps, self._step)
-        last = self._trace.events[steps[done - 1]] if done else None
-        return isinstance(last, Splice) and last.start < last.start + len(last.items) == size
+    def _read(self, target: int) -> tuple[Content, Event | None]:
+        """An object's content, and its latest change."""
+        index, change = self._trace.index, None
+        steps = index.changes.get(target, ())
+        if done := bisect_right(steps, self._step):
+            self.first, change = max(self.first, steps[done - 1]), index.events[steps[done - 1]]
+        if done < len(steps):
+            self.end = min(self.end, steps[done])
+        return index.content(target, self._step), change
 
     def _items(self, left: str, items: Iterable[Value], size: int, right: str, room: int) -> str:
         return _joined(left, (self._part("", item) for item in items), size, right, room)
@@ -155,7 +177,7 @@ class _Writer:
     def _primitive(self, kind: str, fields: Mapping[Value, Value], room: int) -> str:
         """`held by a, 2 waiting`. Bare and short of room: `a +2`."""
         lists = (tasks for key in WAITING_LISTS if isinstance(tasks := fields.get(key), Ref))
-        waiting = sum(len(self._trace.index.content(tasks.id, self._step)) for tasks in lists)
+        waiting = sum(len(self._read(tasks.id)[0]) for tasks in lists)
         long, short = (f", {waiting:,} waiting", f" +{waiting:,}") if waiting else ("", "")
         if not self._bare:
             room -= len(kind) + len(long) + 2

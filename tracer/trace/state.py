@@ -123,8 +123,7 @@ class State:
     def scope(self, scope: int, line: int = 0) -> Frame:
         """A scope's variables. After its call has returned, only the captured ones are left."""
         function = self.trace.function_of(scope)
-        content = self._index.content(scope, self.step)
-        variables = {str(k): v for k, v in content.items()} if isinstance(content, dict) else {}
+        variables = {str(k): v for k, v in self._index.fields(scope, self.step).items()}
         returned = self._index.returns.get(scope, self.step) < self.step
         if returned and scope not in self._index.modules:
             variables = {name: variables[name] for name in function.captured if name in variables}
@@ -170,7 +169,7 @@ class State:
         """The jobs of each queue that has any, in the order in which they will run."""
         queues: dict[ev.QueueName, list[ev.Enqueue]] = {}
         for step in self._index.queued_jobs.at(self.step).values():
-            job = cast(ev.Enqueue, self.trace.events[step])
+            job = self._index.job(step)
             queues.setdefault(job.queue, []).append(job)
         queues.get("timers", []).sort(key=lambda timer: timer.due or 0)
         return queues

@@ -44,8 +44,8 @@ class Stepper(App[None]):
         screen = StepperScreen(walk, self._rerun)
         if self._predict:
             screen.quiz = Quiz(walk)
-        elif walk.trace.findings:
-            walk.go_to_row(walk.table.row_at(walk.finding_steps[0]))
+        else:
+            walk.go_to_first_finding()
         return screen
 
     def get_system_commands(self, screen: Screen[object]) -> Iterable[SystemCommand]:

@@ -240,8 +240,8 @@ class Desk(Screen[None]):
         if header.schedule:
             line.append((f"  schedule={header.schedule[:40]}", "changed"))
         # What differs from the file comes first, so that a narrow screen keeps it.
-        for parameter in sorted(header.parameters, key=lambda each: each.value == each.default):
-            role = "muted" if parameter.value == parameter.default else "changed"
+        for parameter in sorted(header.parameters, key=lambda each: not each.is_changed):
+            role = "changed" if parameter.is_changed else "muted"
             line.append((f"  {parameter.flag[2:]}={parameter.written_value[:40]}", role))
         return line
 

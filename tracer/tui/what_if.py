@@ -47,7 +47,7 @@ class WhatIfDesk(Desk):
     @property
     def _changed_parameters(self) -> dict[str, str]:
         parameters = self.walk.trace.header.parameters
-        return {p.name: p.written_value for p in parameters if p.value != p.default}
+        return {p.name: p.written_value for p in parameters if p.is_changed}
 
     def _ask_for_parameters(self, values: Mapping[str, str], complaint: str = "") -> None:
         from tracer.tui.dialogs.parameters import Parameters

@@ -13,6 +13,7 @@ from tracer.trace.display import clip, count, safe, seconds, width_of
 from tracer.views.table_text import printed_lines, title_of
 from tracer.views.terminal import Style, Terminal, wrap
 
+_CELL = 24
 _CONTEXT = 2
 _MOST_LINES = 40
 _MOST_ROWS = 8
@@ -141,14 +142,15 @@ def _row_lines(side: Side, position: int | None, sign: str, width: int) -> list[
     if position is None:
         return []
     table, row = side.table, side.table[position]
-    cells = table.cells(row, 24)
     changed = [
         f"{column.name}={cell.text}"
-        for column, cell in zip(table.columns, cells.values, strict=True)
+        for column, cell in zip(table.columns, table.cells(row, _CELL), strict=True)
         if cell.changed and sign != " "
     ]
     lead = f"{sign} {position + 1:>{len(str(len(table)))}} "
     room = width - len(lead)
     lines = wrap(f"{row.who} {row.what}" + f" ({', '.join(changed)})" * bool(changed), room)
-    lines += [clip(f"» {line}", room) for line in printed_lines(cells.output)[:_CONTEXT]]
+    lines += [
+        clip(f"» {line}", room) for line in printed_lines(table.output(row, brief=True))[:_CONTEXT]
+    ]
     return [lead + lines[0], *(" " * len(lead) + line for line in lines[1:])]

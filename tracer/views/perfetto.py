@@ -19,7 +19,6 @@ from tracer.trace.index import Life
 from tracer.trace.rows import Table
 from tracer.trace.rows.columns import Column
 from tracer.trace.rows.wording import job_words, task_name, wait_words
-from tracer.trace.values import Ref
 
 Entry: TypeAlias = dict[str, object]
 
@@ -85,7 +84,7 @@ class _Timeline:
     def _ticks(self) -> Iterator[Entry]:
         """A slice for each plain callback, and an arrow to each wake-up from what caused it."""
         for step in self._index.ticks:
-            job, queued = self._job(step)
+            job = self._index.job(queued := self._index.queued_for(step))
             if job.task is None or job.label:
                 last = self._tick_starts[bisect_right(self._tick_starts, step)] - 1
                 name, end = job_words(self._trace, job), self._time(last) + self._step
@@ -94,10 +93,6 @@ class _Timeline:
                 track, when = self._tracks[job.task], self._time(step)
                 yield self._entry("s", "wakes", *cause, cat="wake", id=step)
                 yield self._entry("f", "wakes", track, when, cat="wake", id=step, bp="e")
-
-    def _job(self, tick: int) -> tuple[ev.Enqueue, int]:
-        queued = self._index.enqueued[cast(ev.Tick, self._events[tick]).job]
-        return cast(ev.Enqueue, self._events[queued]), queued
 
     def _running_at(self, step: int) -> tuple[int, int] | None:
         """A track and a time inside a slice. A task that ends wakes others just after its own."""
@@ -120,10 +115,9 @@ class _Timeline:
         is_split = 1 < len(set(owners.values())) <= _MOST_SERIES
         for step in column.steps:
             holder, name = column.holders[step], column.name
-            fields = index.content(holder, step)
-            value = fields.get(column.key) if isinstance(fields, dict) else None
-            if isinstance(value, Ref) and getattr(index.birth(value.id), "shape", "") in _SIZED:
-                name, value = f"len({name})", len(index.content(value.id, step))
+            value = index.fields(holder, step).get(column.key)
+            if (birth := index.object_of(value)) and birth.shape != "object":
+                name, value = f"len({name})", len(index.content(birth.target, step))
             if is_split and (owner := owners[holder]) is not None:
                 name = f"{name} of {task_name(self._trace, owner)}"
             if isinstance(value, int | float):
@@ -151,6 +145,3 @@ class _Timeline:
     @staticmethod
     def _entry(phase: str, name: str, track: int, nanoseconds: int, **more: object) -> Entry:
         return {"ph": phase, "name": name, "pid": 1, "tid": track, "ts": nanoseconds / 1000, **more}
-
-
-_SIZED = ("list", "dict", "set")

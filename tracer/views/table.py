@@ -47,7 +47,7 @@ def _write_csv(table: Table, file: TextIO) -> None:
         texts = [
             row.who,
             row.what,
-            *(cell.text for cell in table.cells(row, _WIDEST_DATA).values),
+            *(cell.text for cell in table.cells(row, _WIDEST_DATA)),
             "\n".join(printed_lines(table.output(row))),
             " ".join(finding.kind for finding in row.findings),
         ]
@@ -74,7 +74,7 @@ def _write_json(table: Table, file: TextIO) -> None:
     file.write(f'{json.dumps(about).removesuffix("}")}, "rows": [')
     for row in table:
         what = row.what
-        cells = dict(zip(names, table.cells(row, _WIDEST_DATA).values, strict=True))
+        cells = dict(zip(names, table.cells(row, _WIDEST_DATA), strict=True))
         fields = {
             "row": row.position + 1,
             "first": row.first,

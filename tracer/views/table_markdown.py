@@ -29,7 +29,7 @@ def write_markdown(table: Table, file: TextIO) -> None:
                 *(_text(read(row)) for read in places.values()),
                 _text(row.who),
                 _what(row),
-                *map(_value, table.cells(row, _WIDEST_VALUE).values),
+                *map(_value, table.cells(row, _WIDEST_VALUE)),
                 *[output] * has_output,
             ]
         )

@@ -42,7 +42,7 @@ def printed_lines(output: str) -> list[str]:
 
 def title_of(header: Header) -> str:
     """`pool_example --limit 1`: the program, and the flags that make this run of it."""
-    changed = (p for p in header.parameters if p.value != p.default)
+    changed = (p for p in header.parameters if p.is_changed)
     flags = [f"{parameter.flag} {parameter.written_value}" for parameter in changed]
     return safe(" ".join([header.program, *flags]))
 
@@ -82,7 +82,7 @@ class _Text:
             column: _field(column.name, [table.cell(row, column, _VALUE[-1]).text for row in rows])
             for column in table.columns
         }
-        printed = [line for row in rows for line in printed_lines(table.cells(row, 1).output)]
+        printed = [line for row in rows for line in printed_lines(table.output(row, brief=True))]
         self._output = _field("output", printed) if table.trace.index.outputs else _Field("", 0)
         self._left_out: list[Column] = []
         self._share_out_width()

@@ -32,7 +32,7 @@ def names(table):
 
 
 def changes(table, name):
-    cells = (table.cells(row).values[names(table).index(name)] for row in table)
+    cells = (table.cells(row)[names(table).index(name)] for row in table)
     return [cell.text for cell in cells if cell.changed]
 
 
@@ -82,7 +82,7 @@ def test_the_story_shows_every_value_that_a_watched_variable_takes(name):
 
 def test_each_worker_sees_its_own_index():
     table = Table(tracer.record("pool_example"))
-    last = {row.who: table.cells(row).values[0].text for row in table}
+    last = {row.who: table.cells(row)[0].text for row in table}
     assert (last["worker#1"], last["worker#2"], last["report"]) == ("0", "3", "")
 
 

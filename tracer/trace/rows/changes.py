@@ -52,7 +52,7 @@ def is_coordination(trace: Trace, change: ev.Change, step: int) -> bool:
 
 
 def _primitive_verb(trace: Trace, change: ev.Change, step: int) -> str | None:
-    fields, before = fields_set(change), Sight(trace, step - 1).fields(change.target)
+    fields, before = fields_set(change), trace.index.fields(change.target, step - 1)
     if "holder" in fields:
         return "releases {}" if fields["holder"] is None else "acquires {}"
     if "set" in fields:
@@ -84,11 +84,11 @@ class _Words:
         return "changes its variables"
 
     def promise(self, target: int, name: str) -> str:
-        state = self.sight.fields(target).get("state")
-        failed = state == "rejected" or "exception" in self.sight.fields(target)
-        return (
-            f"{'cancels' if state == 'cancelled' else 'rejects' if failed else 'resolves'} {name}"
-        )
+        fields = self.sight.fields(target)
+        if fields.get("state") == "cancelled":
+            return f"cancels {name}"
+        has_failed = fields.get("state") == "rejected" or "exception" in fields
+        return f"rejects {name}" if has_failed else f"resolves {name}"
 
     def container(self, change: ev.Change, birth: ev.New, name: str) -> str:
         match change:

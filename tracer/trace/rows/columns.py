@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from bisect import bisect_right
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from difflib import get_close_matches
 from functools import cached_property
 from itertools import chain, islice
@@ -15,9 +15,9 @@ from tracer.trace.kinds import is_definition, is_promise
 from tracer.trace.rows.comments import Comments, end_of_statement
 from tracer.trace.rows.sight import Sight
 from tracer.trace.rows.variables import Changes, Family, Variables
-from tracer.trace.values import Ref, TaskRef, Value
+from tracer.trace.values import TaskRef, Value
 
-MOST_COLUMNS = 8
+_MOST_COLUMNS = 8
 _MOST_INSTANCES = 3
 """Up to this many objects of a class get a column each."""
 _SELVES = ("self", "cls")
@@ -80,13 +80,13 @@ class Chooser:
         columns: dict[str, Column] = {}
         for family in sorted(ranks, key=lambda family: (ranks[family], _first_bound(family))):
             for name, holders in self._headings(family).items():
-                is_idle = ranks[family] != _NAMED and not any(
-                    self._changes(family, holder, owned.get(family, {})) for holder in holders
-                )
-                if not is_idle and (name in columns or len(columns) < MOST_COLUMNS):
+                inside = owned.get(family, {})
+                changing = self._changing(family, holders, inside)
+                is_idle = ranks[family] != _NAMED and next(changing, None) is None
+                if not is_idle and (name in columns or len(columns) < _MOST_COLUMNS):
                     new = Column(name, family.name, is_private=ranks[family] >= _PRIVATE)
                     column = columns.setdefault(name, new)
-                    column.add(family, owned.get(family, {}), holders)
+                    column.add(family, inside, holders)
         return list(columns.values())
 
     def named(self, names: Sequence[str]) -> list[Column]:
@@ -134,7 +134,7 @@ class Chooser:
     def _rank(self, family: Family, inside: Changes) -> int | None:
         if family in self._commented:
             return _NAMED
-        changing = (holder for holder in family.bindings if self._changes(family, holder, inside))
+        changing = self._changing(family, family.bindings, inside)
         lives = [
             sorted(_sample(family.bindings[holder]) + _sample(inside.get(holder, [])))
             for holder in islice(changing, _SAMPLE)
@@ -154,10 +154,13 @@ class Chooser:
             return _CLOSURE
         return _SHARED if is_shared or family.reach != "local" else _PRIVATE
 
-    def _changes(self, family: Family, holder: int, inside: Changes) -> bool:
+    def _changing(self, family: Family, holders: Iterable[int], inside: Changes) -> Iterator[int]:
         """The end of `except Error as name` deletes the name, which is no change worth a column."""
-        later = family.bindings[holder][1:3]
-        return holder in inside or any(type(self._trace.events[s]) is not ev.Delete for s in later)
+        events, bindings = self._trace.events, family.bindings
+        for holder in holders:
+            later = bindings[holder][1:3]
+            if holder in inside or (later and any(type(events[s]) is not ev.Delete for s in later)):
+                yield holder
 
     def _holds_data(self, family: Family) -> bool:
         """Functions, tasks and promises say nothing in a cell that the row's words do not."""
@@ -166,8 +169,8 @@ class Chooser:
         return not family.name.startswith("__") and any(map(self._is_data, values))
 
     def _is_data(self, value: Value) -> bool:
-        birth = self._index.birth(value.id) if isinstance(value, Ref) else None
-        if isinstance(birth, ev.New) and birth.shape == "object":
+        birth = self._index.object_of(value)
+        if birth and birth.shape == "object":
             is_blank = not birth.items and birth.target not in self._index.changes
             if is_blank or is_promise(birth):
                 return False
@@ -177,7 +180,7 @@ class Chooser:
         event = self._trace.events[step]
         if isinstance(event, ev.Set):
             return event.value
-        return Sight(self._trace, step).fields(holder).get(family.name)
+        return self._index.fields(holder, step).get(family.name)
 
     @cached_property
     def _commented(self) -> set[Family]:

@@ -51,8 +51,7 @@ class Sight:
         return [m for m in self._index.modules if self._trace.function_of(m).file == file]
 
     def fields(self, holder: int) -> dict[Value, Value]:
-        content = self._index.content(holder, self._step)
-        return content if isinstance(content, dict) else {}
+        return self._index.fields(holder, self._step)
 
     def find(self, path: str) -> tuple[int, str] | None:
         """The scope or object that holds `name` or `name.attribute`, and the key in it."""

@@ -19,12 +19,13 @@ from tracer.trace.history import references
 from tracer.trace.kinds import is_primitive
 from tracer.trace.rows.columns import Chooser, Column
 from tracer.trace.rows.comments import find_comments
-from tracer.trace.rows.grouping import Detail, Span, Story, by_line, by_tick, spread_out
+from tracer.trace.rows.grouping import Detail, Span, by_line, by_tick, spread_out
 from tracer.trace.rows.sight import Sight
+from tracer.trace.rows.story import Story
 from tracer.trace.rows.telling import Telling
 from tracer.trace.rows.variables import Variables
-from tracer.trace.show import show
-from tracer.trace.values import Ref, Value
+from tracer.trace.show import Series
+from tracer.trace.values import Value
 
 if TYPE_CHECKING:
     from tracer.trace.model import Trace
@@ -40,13 +41,6 @@ class Cell(NamedTuple):
 
     text: str
     changed: bool
-
-
-class Cells(NamedTuple):
-    """`output` is as the program wrote it, and only its start if the row printed very often."""
-
-    values: tuple[Cell, ...]
-    output: str
 
 
 class Row:
@@ -110,8 +104,8 @@ class Row:
 
     @property
     def findings(self) -> list[Finding]:
-        findings, end = self._trace.header.findings, len(self._trace) - 1
-        return [f for f in findings if self.first <= min(max(f.step, 0), end) <= self.last]
+        trace = self._trace
+        return [f for f in trace.header.findings if self.first <= trace.step_of(f) <= self.last]
 
 
 class Table(Sequence[Row]):
@@ -194,10 +188,9 @@ class Table(Sequence[Row]):
             notes.append(f"The file was cut short, by {count(header.missing, 'step')}.")
         return notes
 
-    def cells(self, row: Row, width: int = 40) -> Cells:
-        """Each watched value after a row, in at most `width` cells, and the row's output."""
-        values = tuple(self.cell(row, column, width) for column in self.columns)
-        return Cells(values, self.output(row, _MOST_WRITES))
+    def cells(self, row: Row, width: int = 40) -> list[Cell]:
+        """Each watched value after a row, in at most `width` cells."""
+        return [self.cell(row, column, width) for column in self.columns]
 
     def cell(self, row: Row, column: Column, width: int) -> Cell:
         """Reading forward is cheapest: rows in order, and a row's words before its cells."""
@@ -210,27 +203,28 @@ class Table(Sequence[Row]):
         )
         if holder is None:
             return Cell("", False)
-        fields = self.trace.index.content(holder, row.last)
-        if not isinstance(fields, dict) or column.key not in fields:
+        fields = self.trace.index.fields(holder, row.last)
+        if column.key not in fields:
             return Cell("", is_touched)
         value = fields[column.key]
-        text = show(self.trace, value, row.last, width, bare=True)
+        if (series := self._series.get((column, width))) is None:
+            series = self._series[column, width] = Series(self.trace, width, bare=True)
+        text = series.show(value, row.last)
         return Cell(text, is_touched or self._waiters_change(row, value))
 
     def _waiters_change(self, row: Row, value: Value) -> bool:
         """A task that joins or leaves the waiters of a lock makes no row, but shows in its cell."""
         index = self.trace.index
-        birth = index.birth(value.id) if isinstance(value, Ref) else None
-        if not isinstance(birth, ev.New) or not is_primitive(birth):
+        birth = index.object_of(value)
+        if not birth or not is_primitive(birth):
             return False
-        changes = (index.changes.get(part, []) for part in references(birth.items))
-        return any(bisect_left(c, row.first) < bisect_right(c, row.last) for c in changes)
+        return any(index.is_changed(part, row.first, row.last) for part in references(birth.items))
 
-    def output(self, row: Row, most_writes: int | None = None) -> str:
-        """What a row wrote to standard output and standard error."""
+    def output(self, row: Row, *, brief: bool = False) -> str:
+        """What a row wrote to standard output and standard error; if `brief`, only its start."""
         steps = self.trace.index.outputs
         low, high = bisect_left(steps, row.first), bisect_right(steps, row.last)
-        end = high if most_writes is None else min(high, low + most_writes)
+        end = min(high, low + _MOST_WRITES) if brief else high
         texts = (cast(ev.Output, self.trace.events[step]).text for step in steps[low:end])
         return "".join(texts) + "…" * (end < high)
 
@@ -245,6 +239,7 @@ class Table(Sequence[Row]):
 
     def _watch(self, columns: list[Column]) -> None:
         self.columns = columns
+        self._series: dict[tuple[Column, int], Series] = {}
         self._folded: dict[Detail, list[Span]] = {}
         """The rows before any unfolding, shared by the tables that have these columns."""
         self._fold()
@@ -258,9 +253,7 @@ class Table(Sequence[Row]):
         if self.detail not in DETAILS:
             raise TracerError(f"there is no detail {self.detail!r}; there are {', '.join(DETAILS)}")
         last = len(self.trace) - 1
-        spins = (
-            f.step for f in self.trace.header.findings if f.kind in ("starvation", "busy-wait")
-        )
+        spins = (f.step for f in self.trace.header.findings if f.is_spin)
         spin = min((step for step in spins if 0 < step <= last), default=last + 1)
         if last < 0:
             return []

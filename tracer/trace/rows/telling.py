@@ -34,6 +34,12 @@ if TYPE_CHECKING:
 _WINDOW = 200
 """How many steps are read at each end of a long row."""
 _MOST_PHRASES = 6
+_WIDEST_VALUE = 40
+_PRELUDE = (ev.Spawn, ev.Clock)
+_MUTE = (ev.Line, ev.Call, ev.New)
+_REPEATS = ("silence", "spin", "loop")
+_VALUE, _FRAME, _EVENT = range(3)
+"""What a phrase tells. A new value is left to its cell, if the row has an event to tell instead."""
 _TRAILING_COMMENT = re.compile(r"""\s+#(\s*trace:.*|[^"']*)$""")
 
 
@@ -50,14 +56,14 @@ class Telling:
         """The step whose task and line stand for the row."""
 
     def who(self) -> str:
-        if self._span.fold in ("silence", "spin", "loop"):
+        if self._span.fold in _REPEATS:
             waits = (s for s in self._steps if type(self._events[s]) is ev.Wait)
             if names := list(dict.fromkeys(who_at(self._trace, step) for step in waits)):
                 return ", ".join(names[:2]) + ", …" * (len(names) > 2)
         return who_at(self._trace, self.step)
 
     def what(self) -> str:
-        if self._span.fold in ("silence", "spin", "loop"):
+        if self._span.fold in _REPEATS:
             return self._repetition()
         phrases = list(self._phrases())
         if len(phrases) > _MOST_PHRASES:
@@ -134,20 +140,23 @@ class Telling:
     def _told(self) -> Iterator[tuple[int, str, int]]:
         trace, events, spots = self._trace, self._events, self._spots
         is_story = self._detail == "story"
-        created = [s for s in self._steps if self._is_creation(s)]
-        timers = [s for s in self._steps if self._is_timer(s)]
-        cancels = [s for s in self._steps if type(events[s]) is ev.Cancel]
-        worded = {id(spots[step]) for step in self._steps if step in self._comments}
-        for step in self._steps:
+        steps = [s for s in self._steps if type(events[s]) not in _MUTE or s in self._comments]
+        created = list(filter(trace.index.is_creation, steps))
+        timers = list(filter(self._is_timer, steps))
+        cancels = [s for s in steps if type(events[s]) is ev.Cancel]
+        worded = {id(spots[step]) for step in steps if step in self._comments}
+        for step in steps:
             event, spot = events[step], spots[step]
-            comment = id(spot) in worded
+            is_worded = id(spot) in worded
             if step in self._comments:
                 yield step, self._filled(step), _EVENT
             match event:
+                case ev.Set() | ev.Delete() | ev.Splice() | ev.Clear() | ev.Batch() if (
+                    not is_worded
+                ):
+                    yield from self._change(event, step)
                 case ev.Return(_, value) if self._detail == "line" and value is not None:
                     yield step, step_words(trace, step), _FRAME
-                case ev.Line() | ev.Call() | ev.New() | ev.Return():
-                    pass
                 case ev.Tick() | ev.Run():
                     if spot.task == ev.SCRIPT and created:
                         pass
@@ -174,16 +183,14 @@ class Telling:
                         names = [task_name(trace, events[s].task) for s in cancels]
                         words = words.replace(names[0], listed(names), 1)
                     yield step, words, _EVENT
-                case ev.Enqueue() if timers[:1] == [step] and not comment:
+                case ev.Enqueue() if timers[:1] == [step] and not is_worded:
                     many = f"sets {len(timers)} timers"
                     yield step, many if len(timers) > 1 else step_words(trace, step), _FRAME
                 case ev.Enqueue(label="") if not is_story and event.task != spot.task:
                     if not created or event.task not in {events[s].task for s in created}:
                         yield step, step_words(trace, step), _FRAME
-                case ev.Output(_, stderr) if not comment:
+                case ev.Output(_, stderr) if not is_worded:
                     yield step, "prints to stderr" if stderr else "prints", _FRAME
-                case ev.Set() | ev.Delete() | ev.Splice() | ev.Clear() | ev.Batch() if not comment:
-                    yield from self._change(event, step)
 
     def _wait(self, wait: ev.Wait, step: int, created: list[int]) -> str:
         times = self._span.times if step == self._span.end else 1
@@ -215,11 +222,6 @@ class Telling:
         never_runs = life.scope is None and life.statuses[2:4] == ["cancelled"]
         return is_start(self._trace, task, step) and not never_runs
 
-    def _is_creation(self, step: int) -> bool:
-        """A task that starts at once tells of that itself."""
-        after = self._events[step + 1 : step + 2]
-        return type(self._events[step]) is ev.Spawn and not (after and type(after[0]) is ev.Run)
-
     def _spawns(self, created: list[int]) -> int:
         """Tasks are numbered in order, so those in the unread middle of a long row count too."""
         if len(self._steps) > self._span.end - self._span.start:
@@ -238,14 +240,8 @@ class Telling:
             if (found := sight.find(name)) is None:
                 return None
             value = sight.fields(found[0])[found[1]]
-            return (
-                value[:40]
-                if isinstance(value, str) and value
-                else show(self._trace, value, step, 40, bare=True)
-            )
+            if isinstance(value, str) and value:
+                return value[:_WIDEST_VALUE]
+            return show(self._trace, value, step, _WIDEST_VALUE, bare=True)
 
         return safe(self._comments[worded].fill(read))
-
-
-_PRELUDE = (ev.Spawn, ev.Clock)
-_VALUE, _FRAME, _EVENT = range(3)

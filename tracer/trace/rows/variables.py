@@ -3,18 +3,20 @@
 from __future__ import annotations
 
 from bisect import bisect_left, bisect_right
-from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator
+from collections import defaultdict
+from collections.abc import Iterator
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, Literal
+from operator import attrgetter
+from typing import TYPE_CHECKING, Any, Literal, cast
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from tracer.trace import events as ev
 from tracer.trace.header import MODULE
-from tracer.trace.history import edits_of, references, stored_by
+from tracer.trace.history import references, stored_by
 from tracer.trace.kinds import PRIMITIVE_STATE, is_primitive, is_promise
+from tracer.trace.replay import Fields, first_content
 from tracer.trace.rows.changes import fields_set
 from tracer.trace.values import Group, Ref, Value
 
@@ -61,7 +63,8 @@ class Variables:
         self._mains = {life.scope for life in lives if spots[life.spawned].task == ev.SCRIPT}
         """The locals of `main` serve as globals: they outlast the tasks that it gives them to."""
         self._read()
-        self._holds.sort(key=lambda hold: (-hold.end, hold.start))
+        self._holds.sort(key=attrgetter("start"))
+        self._holds.sort(key=attrgetter("end"), reverse=True)
         self.families = list(self._families.values())
 
     def references(self) -> Iterator[tuple[int, str]]:
@@ -89,49 +92,37 @@ class Variables:
 
     def _read(self) -> None:
         events: Any = self._events
-        functions, changes = self.trace.header.functions, self._index.changes
+        functions = self.trace.header.functions
         for holder, born in self._index.births.items():
             birth = events[born]
-            first: Iterable[tuple[Value, Value]]
             if type(birth) is ev.Call:
-                owner = birth.function
-                first = zip(functions[owner].parameters, birth.args, strict=False)
-            elif birth.shape == "object" and not _is_library(birth):
-                owner, first = birth.type, zip(birth.items[::2], birth.items[1::2], strict=False)
-            else:
-                continue
-            bound: dict[Value, list[int]] = {}
-            held: list[tuple[Value, int, Value]] = []
-            for key, value in first:
-                bound[key] = [born]
-                if type(value) in _REFERRING:
-                    held.append((key, 0, value))
-            for step in changes.get(holder, ()):
-                change = events[step]
-                if type(change) is ev.Set and type(change.value) not in _REFERRING:
-                    # By far the commonest change, so it has a short way.
-                    if change.key in bound:
-                        bound[change.key].append(step)
-                    else:
-                        bound[change.key] = [step]
-                    continue
-                for edit in edits_of(change):
-                    if isinstance(edit, ev.Set | ev.Delete):
-                        steps = bound.setdefault(edit.key, [])
-                        if isinstance(edit, ev.Set):
-                            held.append((edit.key, len(steps), edit.value))
-                        steps.append(step)
-            for key, steps in bound.items():
-                family = self._families.get((owner, key)) or self._new_family(owner, key)
-                family.bindings[holder] = steps
-            for key, position, value in held:
-                if not (targets := list(references([value]))):
-                    continue
-                family, steps = self._families[owner, key], bound[key]
-                is_last = position + 1 == len(steps)
-                end = self.end_of(family, holder) if is_last else steps[position + 1]
-                for target in targets:
-                    self._holds.append(_Hold(end, steps[position], target, family, holder))
+                first = first_content(birth, functions)
+                self._read_holder(holder, birth.function, born, cast(Fields, first))
+            elif birth.shape == "object" and not is_promise(birth) and not is_primitive(birth):
+                self._read_holder(holder, birth.type, born, cast(Fields, first_content(birth, ())))
+
+    def _read_holder(self, holder: int, owner: int | str, born: int, first: Fields) -> None:
+        events: Any = self._events
+        bound = {key: [born] for key in first}
+        # Each binding to a value that may lead to objects, by its position among those of its key.
+        held = [(key, 0, value) for key, value in first.items() if type(value) in _REFERRING]
+        for step in self._index.changes.get(holder, ()):
+            change = events[step]
+            for edit in change.edits if type(change) is ev.Batch else (change,):
+                if type(edit) is ev.Set or type(edit) is ev.Delete:
+                    steps = bound.get(edit.key) or bound.setdefault(edit.key, [])
+                    if type(edit) is ev.Set and type(edit.value) in _REFERRING:
+                        held.append((edit.key, len(steps), edit.value))
+                    steps.append(step)
+        for key, steps in bound.items():
+            family = self._families.get((owner, key)) or self._new_family(owner, key)
+            family.bindings[holder] = steps
+        for key, position, value in held:
+            family, steps = self._families[owner, key], bound[key]
+            is_last = position + 1 == len(steps)
+            end = self.end_of(family, holder) if is_last else steps[position + 1]
+            for target in references([value]):
+                self._holds.append(_Hold(end, steps[position], target, family, holder))
 
     def _new_family(self, owner: int | str, key: Value) -> Family:
         family = self._families[owner, key] = Family(str(key), owner, "attribute", {})
@@ -144,7 +135,7 @@ class Variables:
     def _claim(self, holds: list[_Hold], *, everything: bool) -> dict[Family, Changes]:
         claimed: dict[Family, Changes] = defaultdict(dict)
         taken_from: dict[int, int] = {}
-        searches = Counter[int]()
+        searches: dict[int, int] = {}
         primitives: dict[int, tuple[ev.New, list[int]]] = {}
         changes = self._index.changes
         for hold in holds:
@@ -158,16 +149,16 @@ class Variables:
                 birth = self._index.birth(target)
                 if not isinstance(birth, ev.New):
                     continue
-                if not everything and birth.shape == "object" and not is_primitive(birth):
-                    continue
                 steps = changes.get(target, [])
                 if is_primitive(birth):
                     if target not in primitives:
                         primitives[target] = self._without_bookkeeping(birth, steps)
                     birth, steps = primitives[target]
+                elif birth.shape == "object" and not everything:
+                    continue
                 if mine := steps[bisect_right(steps, start) : bisect_left(steps, end)]:
                     claimed[hold.family].setdefault(hold.holder, []).extend(mine)
-                searches[target] += 1
+                searches[target] = searches.get(target, 0) + 1
                 if searches[target] <= _MOST_SEARCHES:
                     todo += self._children(birth, steps, start)
         return claimed
@@ -191,7 +182,3 @@ class Variables:
             if type(change) is not ev.Set or type(change.value) in _REFERRING:
                 for child in references(stored_by(change)):
                     yield child, max(start, step)
-
-
-def _is_library(birth: ev.New) -> bool:
-    return is_promise(birth) or is_primitive(birth)

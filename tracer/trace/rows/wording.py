@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Sequence
 from functools import lru_cache
-from typing import TYPE_CHECKING, cast
+from typing import TYPE_CHECKING
 
 from tracer.trace import events as ev
 from tracer.trace.display import clip, count, safe, seconds
@@ -13,13 +12,10 @@ from tracer.trace.header import MODULE
 from tracer.trace.rows.changes import change_words
 from tracer.trace.rows.sight import Sight
 from tracer.trace.show import show
-from tracer.trace.values import Ref, TaskRef, Value
+from tracer.trace.values import TaskRef, Value
 
 if TYPE_CHECKING:
     from tracer.trace.model import Trace
-
-LOOP = "loop"
-"""Who acts when no task or callback does."""
 
 _VALUE = 40
 _NEAR = 20
@@ -48,7 +44,12 @@ _NAMELESS = {
 
 
 def task_name(trace: Trace, task: int) -> str:
-    return clip(safe(trace.task_names.get(task, "?")), _VALUE)
+    return _short(trace.task_names.get(task, "?"))
+
+
+@lru_cache(maxsize=1024)
+def _short(name: str) -> str:
+    return clip(safe(name), _VALUE)
 
 
 def listed(names: Sequence[str], total: int | None = None) -> str:
@@ -60,29 +61,18 @@ def listed(names: Sequence[str], total: int | None = None) -> str:
 
 
 def code_at(trace: Trace, file: int, line: int) -> str:
-    lines = _lines_of(trace.header.sources[file].text)
+    lines = trace.header.sources[file].lines
     return safe(lines[line - 1][:400].strip()) if 0 < line <= len(lines) else ""
-
-
-@lru_cache(maxsize=16)
-def _lines_of(text: str) -> list[str]:
-    return re.split(r"\r\n?|\n", text)
-
-
-def job_at(trace: Trace, step: int) -> ev.Enqueue | None:
-    """The job of the tick that a step is in."""
-    if not (ticks := trace.state_at(step).tick):
-        return None
-    return _job_of(trace, cast(ev.Tick, trace.events[trace.index.ticks[ticks - 1]]).job)
 
 
 def who_at(trace: Trace, step: int) -> str:
     """The task or callback that a step belongs to."""
     if (task := trace.index.spots[step].task) is not None:
         return task_name(trace, task)
-    job = None if isinstance(trace.events[step], ev.Clock) else job_at(trace, step)
-    if job is None:
-        return LOOP
+    queued = trace.index.queued_at(step)
+    if queued is None or isinstance(trace.events[step], ev.Clock):
+        return "loop"
+    job = trace.index.job(queued)
     if job.task is not None and job.label in ("tick", "sleep", ""):
         return task_name(trace, job.task)
     kind, _, handler = job.label.partition(" ")
@@ -91,12 +81,12 @@ def who_at(trace: Trace, step: int) -> str:
         name = kind if handler else _NAMELESS[job.queue]
     if name in ("then", "catch", "finally"):
         name = f".{name}()"
-    return clip(safe(name), _VALUE)
+    return _short(name)
 
 
 def job_words(trace: Trace, job: ev.Enqueue) -> str:
     """A queued job: `a` for a task's wake-up, `then report`, `sleep of a at 3s`."""
-    words = clip(safe(job.label), _VALUE)
+    words = _short(job.label)
     if job.task is not None:
         name = task_name(trace, job.task)
         words = f"{words} of {name}" if words else name
@@ -141,10 +131,10 @@ def sleep_length(trace: Trace, step: int) -> int | None:
 def _name_of(trace: Trace, wait: ev.Wait, value: Value, step: int) -> str:
     if isinstance(value, TaskRef):
         return task_name(trace, value.id)
-    if isinstance(value, Ref) and isinstance(birth := trace.index.birth(value.id), ev.New):
+    if birth := trace.index.object_of(value):
         is_known = wait.task in trace.index.lives
         spot = trace.state_at(step).task(wait.task).spot if is_known else None
-        return Sight(trace, step, spot).name_of(value.id) or _a(safe(birth.type.lower()))
+        return Sight(trace, step, spot).name_of(birth.target) or _a(safe(birth.type.lower()))
     return show(trace, value, step, _VALUE)
 
 
@@ -184,10 +174,11 @@ def step_words(trace: Trace, step: int) -> str:
         case ev.Enqueue():
             return _queueing(trace, event, spot.task)
         case ev.Drop(job):
-            dropped = _job_of(trace, job)
-            return f"cancels {job_words(trace, dropped) if dropped else 'a callback'}"
-        case ev.Tick(job):
-            return _running(trace, cast(ev.Enqueue, _job_of(trace, job)), step)
+            if (queued := trace.index.enqueued.get(job)) is None:
+                return "cancels a callback"
+            return f"cancels {job_words(trace, trace.index.job(queued))}"
+        case ev.Tick():
+            return _running(trace, trace.index.job(trace.index.queued_for(step)), step)
         case ev.Clock(now):
             return f"moves the clock to {seconds(now)}"
         case ev.Spawn(task):
@@ -206,11 +197,6 @@ def step_words(trace: Trace, step: int) -> str:
 def is_start(trace: Trace, task: int, step: int) -> bool:
     """Whether a task first runs at this step."""
     return trace.index.lives[task].steps[1:2] == [step]
-
-
-def _job_of(trace: Trace, job: int) -> ev.Enqueue | None:
-    step = trace.index.enqueued.get(job)
-    return None if step is None else cast(ev.Enqueue, trace.events[step])
 
 
 def _outcome(trace: Trace, outcome: ev.Outcome, value: Value, step: int, plain: str) -> str:

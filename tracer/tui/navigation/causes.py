@@ -9,17 +9,17 @@ from tracer.trace.model import Trace
 from tracer.trace.rows.wording import who_at
 from tracer.tui.navigation.jump import Jump, Nowhere
 
+_UNCAUSED = "This is the script's top level: nothing caused it."
+
 
 def cause_of(trace: Trace, step: int) -> Jump:
     """What made the code at this step run. Asking again from there goes one cause further back."""
     task = task_at(trace, step)
     if task is not None:
         return cause_of_run(trace, task, step)
-    tick = _tick_at(trace, step)
-    if tick is None:
-        raise Nowhere("This is the script's top level: nothing caused it.")
-    queued = _queued(trace, tick)
-    job = _job(trace, queued)
+    if (queued := trace.index.queued_at(step)) is None:
+        raise Nowhere(_UNCAUSED)
+    job = trace.index.job(queued)
     if job.due is not None:
         return Jump(queued, f"{actor(trace, queued)} set this timer, due at {seconds(job.due)}.")
     origin = _origin(trace, queued)
@@ -43,7 +43,7 @@ def cause_of_run(trace: Trace, task: int, step: int) -> Jump:
             return _cancellation(trace, task, cancel)
     if not isinstance(trace.events[start], ev.Tick):
         return Jump(start - 1, f"{name} went on when the loop stopped.")
-    origin = _origin(trace, _queued(trace, start))
+    origin = _origin(trace, trace.index.queued_for(start))
     if task_at(trace, origin) != task:
         return Jump(origin, f"{name} woke because {_deed(trace, origin)}.")
     wait = trace.events[stopped]
@@ -73,7 +73,7 @@ def cause_of_status(trace: Trace, task: int, step: int) -> Jump:
 
 def creation_of(trace: Trace, task: int) -> Jump:
     if task == ev.SCRIPT:
-        raise Nowhere("This is the script's top level: nothing caused it.")
+        raise Nowhere(_UNCAUSED)
     step = trace.index.lives[task].spawned
     name = trace.task_names[task]
     return Jump(step, f"{actor(trace, step)} created {name}{_place(trace, step)}.")
@@ -119,11 +119,9 @@ def _origin(trace: Trace, queued: int) -> int:
             steps = trace.index.lives[task].steps
             is_last_run = isinstance(trace.events[steps[-1]], ev.End) and queued >= steps[-2]
             return steps[-1] if is_last_run else queued
-        tick = _tick_at(trace, queued)
-        if tick is None:
+        if (earlier := trace.index.queued_at(queued)) is None:
             break
-        earlier = _queued(trace, tick)
-        job = _job(trace, earlier)
+        job = trace.index.job(earlier)
         if job.due is not None and job.task is None:
             break
         queued = earlier
@@ -136,8 +134,8 @@ def _deed(trace: Trace, step: int) -> str:
         return f"{who} {'was cancelled' if event.outcome == 'cancelled' else event.outcome}"
     if (spot := trace.index.spots[step]).task is not None or spot.line:
         return f"{who} ran line {spot.line}" if spot.line else f"{who} ran library code"
-    tick = _tick_at(trace, step)
-    if tick is not None and (due := _job(trace, _queued(trace, tick)).due) is not None:
+    queued = trace.index.queued_at(step)
+    if queued is not None and (due := trace.index.job(queued).due) is not None:
         return f"a timer came due at {seconds(due)}"
     return "something outside the loop answered"
 
@@ -145,17 +143,3 @@ def _deed(trace: Trace, step: int) -> str:
 def _place(trace: Trace, step: int) -> str:
     line = trace.index.spots[step].line
     return f" at line {line}" if line else ""
-
-
-def _tick_at(trace: Trace, step: int) -> int | None:
-    ticks = trace.index.ticks
-    position = bisect_right(ticks, step)
-    return ticks[position - 1] if position else None
-
-
-def _queued(trace: Trace, tick: int) -> int:
-    return trace.index.enqueued[cast(ev.Tick, trace.events[tick]).job]
-
-
-def _job(trace: Trace, queued: int) -> ev.Enqueue:
-    return cast(ev.Enqueue, trace.events[queued])

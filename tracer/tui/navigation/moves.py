@@ -3,7 +3,6 @@
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
 
-from tracer.trace import events as ev
 from tracer.trace.model import Trace
 from tracer.tui.navigation.jump import Direction, Nowhere, further
 
@@ -20,18 +19,7 @@ def by_tick(trace: Trace, step: int, direction: Direction, task: int | None = No
                 return life.steps[position]
             position += direction
         raise Nowhere(f"{trace.task_names[task]} does not run {further(direction)}.")
-    ticks = trace.index.ticks
-
-    def end_of(tick: int) -> int:
-        if tick >= len(ticks):
-            return len(trace) - 1
-        end = ticks[tick] - 1
-        # The clock moves between ticks, for the sake of the next one.
-        while end > 0 and isinstance(trace.events[end], ev.Clock):
-            end -= 1
-        return end
-
-    tick = bisect_right(ticks, step)
+    end_of, tick = trace.index.end_of_tick, trace.state_at(step).tick
     if direction > 0:
         return end_of(tick) if end_of(tick) > step else end_of(tick + 1)
     if end_of(tick) < step:

@@ -59,13 +59,13 @@ def _next_task(trace: Trace, seen: int, until: int) -> Question | None:
 
 
 def _why_first(trace: Trace, task: int, seen: int, step: int) -> str:
-    job = trace.events[trace.index.enqueued[cast(ev.Tick, trace.events[step]).job]]
+    job = trace.index.job(trace.index.queued_for(step))
     cause = causes.cause_of_run(trace, task, step).reason
     ticks = trace.index.ticks
     # The queue on the screen is the one before these ticks, where it may not have been first.
     between = bisect_left(ticks, step) - bisect_right(ticks, seen)
     when = f"After {count(between, 'tick')} in which no task ran, it" if between else "It"
-    return f"{cause} {when} was first in the {cast(ev.Enqueue, job).queue} queue."
+    return f"{cause} {when} was first in the {job.queue} queue."
 
 
 def _why_not(trace: Trace, rivals: list[int], step: int) -> Iterator[str]:

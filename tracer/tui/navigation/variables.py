@@ -1,11 +1,9 @@
 """The variables in sight at a place, as a tree that opens."""
 
-from bisect import bisect_right
 from collections.abc import Container, Iterator
-from itertools import islice
+from itertools import count, islice
 from typing import NamedTuple, TypeAlias
 
-from tracer.trace import events as ev
 from tracer.trace.kinds import is_declaration
 from tracer.trace.model import Trace
 from tracer.trace.show import show
@@ -49,8 +47,7 @@ def entries(walk: Walk, opened: Container[Path]) -> list[Caption | Entry]:
     def add(frame: Frame, names: list[str]) -> None:
         index = walk.trace.index
         born = index.births[frame.scope] <= walk.since
-        content = index.content(frame.scope, walk.since) if born else {}
-        earlier = dict(content) if isinstance(content, dict) else {}
+        earlier = dict(index.fields(frame.scope, walk.since)) if born else {}
         for name in names:
             before = (earlier[name],) if name in earlier else ()
             entry = Entry((frame.scope, name), frame.variables[name], before)
@@ -77,10 +74,8 @@ def has_changed(walk: Walk, entry: Entry) -> bool:
     trace, (before,) = walk.trace, entry.before
     if before != entry.value or type(before) is not type(entry.value):
         return True
-    if isinstance(before, Ref):
-        changes = trace.index.changes.get(before.id, ())
-        if bisect_right(changes, walk.since) < bisect_right(changes, walk.step):
-            return True
+    if isinstance(before, Ref) and trace.index.is_changed(before.id, walk.since + 1, walk.step):
+        return True
     return isinstance(before, Ref | Group) and (
         show(trace, before, walk.since, _COMPARED_WIDTH)
         != show(trace, before, walk.step, _COMPARED_WIDTH)
@@ -130,15 +125,19 @@ def _opened(walk: Walk, entry: Entry, opened: Container[Path]) -> Iterator[Capti
 
 def _children(trace: Trace, value: Value, step: int) -> Iterator[tuple[str, Value]]:
     if isinstance(value, Group):
-        for position, item in enumerate(value.items):
-            yield f".{value.fields[position]}" if value.fields else f"[{position}]", item
-    elif isinstance(value, Ref) and isinstance(birth := trace.index.birth(value.id), ev.New):
-        content = trace.index.content(value.id, step)
+        labels = (f".{name}" for name in value.fields) if value.fields else _positions()
+        yield from zip(labels, value.items, strict=False)
+    elif birth := trace.index.object_of(value):
+        content = trace.index.content(birth.target, step)
         if isinstance(content, list) or birth.shape == "set":
-            yield from ((f"[{position}]", item) for position, item in enumerate(content))
+            yield from zip(_positions(), content, strict=False)
         elif birth.shape == "object":
             yield from ((f".{key}", item) for key, item in content.items())
         else:
             # Showing a key may read this same dict again, so the pairs are taken first.
             pairs = list(islice(content.items(), MOST_CHILDREN + 1))
             yield from ((f"[{show(trace, key, step, 40)}]", item) for key, item in pairs)
+
+
+def _positions() -> Iterator[str]:
+    return map("[{}]".format, count())

@@ -95,23 +95,22 @@ class Walk:
     @property
     def findings(self) -> list[Finding]:
         """Those of the present row."""
-        return list(self.row.findings) if self.row.last <= self.last_shown else []
+        return self.row.findings if self.row.last <= self.last_shown else []
 
     @cached_property
     def lanes(self) -> Lanes:
         return Lanes(self.trace)
 
-    @cached_property
-    def finding_steps(self) -> list[int]:
-        """The step of each finding, in the order in which they are reported."""
-        return [min(max(each.step, 0), len(self.trace) - 1) for each in self.trace.findings]
-
     def next_finding(self) -> Jump:
-        ends = sorted({self.table.row_at(step).last for step in self.finding_steps})
+        ends = sorted({self._row_of(finding).last for finding in self.trace.findings})
         if not ends:
             raise Nowhere("This run has no findings.")
         step = next((end for end in ends if end > self.step), ends[0])
         return Jump(step, "Press esc to close the finding, b to return.", whole_row=True)
+
+    def go_to_first_finding(self) -> None:
+        if findings := self.trace.findings:
+            self.go_to_row(self._row_of(findings[0]))
 
     def like(self, trace: Trace) -> "Walk":
         """A walk of another run, with this one's detail and such of its columns as were chosen."""
@@ -159,6 +158,13 @@ class Walk:
             raise Nowhere(f"This is the {'end' if direction > 0 else 'start'} of the run.")
         return self.table[position].last
 
+    def task_beside(self, task: int, direction: Direction) -> int:
+        start = self.step if direction > 0 else self.row.first
+        nearest = next(moves.own(self.trace, task, start, direction), None)
+        if nearest is None:
+            raise Nowhere(f"{self.trace.task_names[task]} does not run {further(direction)}.")
+        return next(moves.own(self.trace, task, self.table.row_at(nearest).last + 1, -1))
+
     def hide_what_is_ahead(self) -> None:
         self.horizon = self.step
         self._trail.clear()
@@ -197,6 +203,9 @@ class Walk:
         self._use(self.table.watching(names))
         self._watch = names
 
+    def _row_of(self, finding: Finding) -> Row:
+        return self.table.row_at(self.trace.step_of(finding))
+
     def _task_at_line_of(self, finding: Finding) -> int | None:
         """The task that a finding is about, which need not be the one that ran last."""
         state = self.state
@@ -213,10 +222,3 @@ class Walk:
     def _stand(self, step: int, focus: int, since: int) -> None:
         self.step, self.focus, self.since = step, focus, since
         self.inspected = None
-
-    def task_beside(self, task: int, direction: Direction) -> int:
-        start = self.step if direction > 0 else self.row.first
-        nearest = next(moves.own(self.trace, task, start, direction), None)
-        if nearest is None:
-            raise Nowhere(f"{self.trace.task_names[task]} does not run {further(direction)}.")
-        return next(moves.own(self.trace, task, self.table.row_at(nearest).last + 1, -1))

@@ -6,15 +6,16 @@ import tokenize
 from contextlib import suppress
 from functools import lru_cache
 
+from tracer.trace.header import Source
 from tracer.tui.spans import Line
 
 _TAB = 4
 
 
 @lru_cache(maxsize=32)
-def highlight(source: str) -> list[Line]:
+def highlight(source: Source) -> list[Line]:
     """One entry for each line as Python counts them. What cannot be read as Python stays plain."""
-    texts = [text.rstrip("\n").expandtabs(_TAB) for text in io.StringIO(source, newline=None)]
+    texts = [text.expandtabs(_TAB) for text in source.lines]
     lines: list[Line] = [[] for _ in texts]
     done = [0] * len(texts)
     previous = ""

@@ -3,7 +3,6 @@
 from collections import defaultdict
 
 from tracer.trace import events as ev
-from tracer.trace.index import Spot
 from tracer.tui.navigation import moves
 from tracer.tui.navigation.jump import Direction, Jump, Nowhere
 from tracer.tui.panes.highlight import highlight
@@ -26,7 +25,7 @@ class SourcePane(Pane):
             self._place = place
             self.file = spot.file if spot.line else min(self.file, len(sources) - 1)
             self.selected = spot.line - 1 if spot.line else self.selected
-        self._lines = highlight(sources[self.file].text)
+        self._lines = highlight(sources[self.file])
         self.count = len(self._lines)
         self._waiting = self._waiting_tasks()
         self._overridden = self._overridden_parameters() if self.file == 0 else {}
@@ -80,16 +79,14 @@ class SourcePane(Pane):
         state = self.walk.state
         names: defaultdict[int, list[str]] = defaultdict(list)
         for task in map(state.task, state.task_ids[:_MOST_MARKED_TASKS]):
-            spot: Spot = task.spot
+            spot = task.spot
             if task.status != "running" and task.id != ev.SCRIPT and spot.file == self.file:
                 names[spot.line].append(task.name)
         return names
 
     def _overridden_parameters(self) -> dict[int, str]:
         """The lines whose constant has another value in this run than the text says."""
-        changed = {
-            p.name: p.value for p in self.walk.trace.header.parameters if p.value != p.default
-        }
+        changed = {p.name: p.value for p in self.walk.trace.header.parameters if p.is_changed}
         if not changed:
             return {}
         return {

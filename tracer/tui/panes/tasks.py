@@ -1,7 +1,7 @@
 """The queues, and what each task is doing."""
 
 from itertools import islice
-from typing import cast, get_args
+from typing import get_args
 
 from rich.cells import cell_len
 
@@ -54,13 +54,9 @@ class TasksPane(Pane):
         if position < 0:
             return self._queue(self._queues[position])
         task = self._state.task(self._tasks[position])
-        mark = (
-            "▶"
-            if task.id == self._state.spot.task and task.status == "running"
-            else "»"
-            if task.id == self.walk.followed
-            else " "
-        )
+        mark = "»" if task.id == self.walk.followed else " "
+        if task.id == self._state.spot.task and task.status == "running":
+            mark = "▶"
         place = f"  line {task.spot.line}" if task.spot.line and self.size.width > 40 else ""
         name = fit_name(task.name, self._name_width)
         return [(mark, "running"), (f"{name} ", ""), self._status(task), (place, "muted")]
@@ -97,7 +93,7 @@ class TasksPane(Pane):
     def _survey(self, trace: Trace) -> None:
         self._trace = trace
         first = islice(trace.index.enqueued.values(), _SAMPLED_JOBS)
-        self._usual = {cast(ev.Enqueue, trace.events[step]).queue for step in first}
+        self._usual = {trace.index.job(step).queue for step in first}
         """Queues that keep their line while empty, so that the list below them stays put."""
         lives = trace.index.lives
         self._failing = [task for task, life in lives.items() if life.statuses[-1] == "raised"]

@@ -31,7 +31,7 @@ def what_of(row: Row) -> str:
 
 
 def output_of(table: Table, row: Row) -> str:
-    return table.output(row, most_writes=20).rstrip("\n").replace("\n", " ⏎ ")
+    return table.output(row, brief=True).rstrip("\n").replace("\n", " ⏎ ")
 
 
 def what_and_output(table: Table, row: Row) -> str:

@@ -60,10 +60,13 @@ def walkthrough(table: Table) -> Walkthrough:
     header, stops = table.trace.header, _Stops(table)
     return Walkthrough(
         safe(header.program),
-        [(safe(f"{p.flag} {p.written_value}"), p.value != p.default) for p in header.parameters],
+        [(safe(f"{p.flag} {p.written_value}"), p.is_changed) for p in header.parameters],
         table.notes,
-        [(table.row_at(f.step).position, _safe_lines(str(f))) for f in header.findings],
-        [(safe(s.path), _safe_lines(s.text).rstrip("\n").split("\n")) for s in header.sources],
+        [
+            (table.row_at(table.trace.step_of(f)).position, _safe_lines(str(f)))
+            for f in header.findings
+        ],
+        [(safe(s.path), list(map(_safe_line, s.lines))) for s in header.sources],
         [column.name for column in table.columns],
         table.timed,
         [stops.stop(row) for row in table],
@@ -82,7 +85,7 @@ class _Stops:
         # The words come first: they read earlier steps than the cells, and going back is dear.
         who, what = self._share(row.who), self._share(row.what)
         state, spot = self._trace.state_at(row.last), self._index.spots[row.step]
-        cells = [self._table.cell(row, column, _VALUE) for column in self._table.columns]
+        cells = self._table.cells(row, _VALUE)
         live = self._index.live_tasks.at(row.last)
         tasks = [state.task(task) for task in islice(live, _MOST_SHOWN)]
         told = [(task_name(self._trace, task.id), self._status(task)) for task in tasks]
@@ -135,4 +138,8 @@ class _Stops:
 
 
 def _safe_lines(text: str) -> str:
-    return "\n".join(safe(line.expandtabs(4)) for line in re.split(r"\r?\n", text))
+    return text and "\n".join(map(_safe_line, re.split(r"\r?\n", text)))
+
+
+def _safe_line(line: str) -> str:
+    return safe(line.expandtabs(4))
