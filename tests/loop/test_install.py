@@ -7,6 +7,7 @@ import subprocess
 import sys
 import threading
 import time
+from asyncio import Future, Task, all_tasks
 from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime
 
@@ -21,6 +22,8 @@ from tracer.loop.scheduler import SECOND, Scheduler
 async def sleep_an_hour():
     clocks = (time.time, time.monotonic, time.perf_counter, asyncio.get_running_loop().time)
     clocks += (lambda: datetime.now(UTC).timestamp(), lambda: time.monotonic_ns() / 1e9)
+    clocks += (lambda: time.clock_gettime(time.CLOCK_MONOTONIC),)
+    clocks += (lambda: time.clock_gettime_ns(time.CLOCK_REALTIME) / 1e9,)
     before = [clock() for clock in clocks]
     await asyncio.sleep(3599.9)
     time.sleep(0.1)
@@ -150,6 +153,17 @@ def test_everything_is_restored_after_an_error():
         raise ZeroDivisionError
     assert snapshot() == before
     assert datetime.now(UTC).year > 1970
+
+
+def test_asyncio_s_names_that_were_bound_earlier_keep_their_order():
+    async def main():
+        futures, tasks = [Future() for _ in range(5)], [Task(asyncio.sleep(1)) for _ in range(5)]
+        assert [*{*futures}] == futures and [*all_tasks()][1:] == tasks
+        return tasks[0].get_name()
+
+    with asyncio.Runner(loop_factory=tracer.new_event_loop) as runner:
+        assert runner.run(main()) == "Task-2"
+    assert (Task, Future, all_tasks) == (asyncio.Task, asyncio.Future, asyncio.all_tasks)
 
 
 def test_names_bound_earlier_follow_and_asyncio_is_patched_only_when_imported():

@@ -320,3 +320,16 @@ def test_a_warning_about_the_source_is_given_once(script):
     command = [sys.executable, "-Wdefault", "-m", "tracer", "run", script("pattern = '\\d'")]
     errors = subprocess.run(command, capture_output=True, text=True, check=True).stderr
     assert errors.count("invalid escape sequence") == 1
+
+
+@pytest.mark.parametrize("wait", ["main.join()", "while main.is_alive(): time.sleep(0.01)"])
+def test_a_thread_sees_the_main_one_end_with_the_script(record, wait):
+    trace = record(f"""
+        import threading, time
+        def janitor(main):
+            {wait}
+            print("cleaned up")
+        threading.Thread(target=janitor, args=[threading.main_thread()]).start()
+        print("done")
+    """)
+    assert (trace.output, trace.findings) == ("done\ncleaned up\n", [])

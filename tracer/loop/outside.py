@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from tracer.loop.observer import Reach
     from tracer.loop.scheduler import Scheduler
 
-__all__ = ["Outside", "here", "real_ns", "real_sleep"]
+__all__ = ["Outside", "here", "home_clock", "is_pool_code", "real_ns", "real_sleep"]
 
 _GLANCE = 5_000_000
 """The longest wait, in nanoseconds: a thread or a process can end without waking the loop."""
@@ -35,6 +35,12 @@ class _Here(threading.local):
 
 
 here = _Here()
+
+
+def home_clock() -> Clock | None:
+    """The clock of the installed program whose scheduler this thread runs."""
+    outside = here.outside
+    return outside.clock if outside and outside.home == threading.get_ident() else None
 
 
 class Outside:
@@ -75,7 +81,7 @@ class Outside:
     def adopt(self, thread: threading.Thread) -> None:
         """Count a thread as the program's. One of a pool counts only while it has work."""
         _owners[thread] = self
-        if _is_pool_code(getattr(getattr(thread, "_target", None), "__code__", None)):
+        if is_pool_code(getattr(getattr(thread, "_target", None), "__code__", None)):
             self._workers.add(thread)
         else:
             self.expect(
@@ -135,10 +141,10 @@ class Outside:
         frames = sys._current_frames()
         del frames[threading.get_ident()]  # This frame would keep itself alive.
         tops = (frames.get(worker.ident or 0) for worker in [*self._workers] if worker.is_alive())
-        return any(top and not _is_pool_code(top.f_code) for top in tops)
+        return any(top and not is_pool_code(top.f_code) for top in tops)
 
 
-def _is_pool_code(code: object) -> bool:
+def is_pool_code(code: object) -> bool:
     """Whether this is the loop in which a pool's thread waits for work."""
     pools = sys.modules.get("concurrent.futures.thread")
     return pools is not None and code is pools._worker.__code__

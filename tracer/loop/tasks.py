@@ -120,8 +120,8 @@ class TaskSet(set[Any]):
         return repr({*self})
 
 
-_all_tasks = asyncio.all_tasks
+native_all_tasks = asyncio.all_tasks
 
 
 def all_tasks(loop: asyncio.AbstractEventLoop | None = None) -> set[Any]:
-    return TaskSet(sorted(_all_tasks(loop), key=hash))
+    return TaskSet(sorted(native_all_tasks(loop), key=hash))

@@ -30,6 +30,7 @@ class Process:
         self._at_exit: list[partial[object]] = []
         self._older_threads = set(threading.enumerate())
         self._older_handlers = set(_log_handlers())
+        self._script_ended = threading.Event()
 
     @contextmanager
     def installed(self) -> Iterator[None]:
@@ -47,6 +48,7 @@ class Process:
                 warnings.catch_warnings(),
                 chdir("."),
                 _own_signals(),
+                self._own_main_thread(),
                 _own_logs(self._older_handlers),
             ):
                 yield
@@ -59,6 +61,7 @@ class Process:
 
     def exit(self, submitted: Iterable[Future[object]]) -> None:
         """Do what Python does when a script ends: wait for its threads, call `atexit`, flush."""
+        self._script_ended.set()
         while waits := [*self._joins(), *(w.exception for w in [*submitted] if not w.done())]:
             for wait in waits:
                 with suppress(Exception):  # Work may be cancelled meanwhile.
@@ -70,6 +73,27 @@ class Process:
                 _flush(handler)
         _flush(sys.stdout)
         _flush(sys.stderr)
+
+    @contextmanager
+    def _own_main_thread(self) -> Iterator[None]:
+        """To the program's threads, the main one ends with the script."""
+        main, ended = threading.main_thread(), self._script_ended
+
+        def is_programs() -> bool:
+            return threading.current_thread() not in self._older_threads
+
+        def join(timeout: float | None = None) -> None:
+            (ended.wait if is_programs() else partial(type(main).join, main))(timeout)
+
+        def is_alive() -> bool:
+            return not ended.is_set() if is_programs() else type(main).is_alive(main)
+
+        vars(main).update(join=join, is_alive=is_alive)
+        try:
+            yield
+        finally:
+            ended.set()
+            del main.join, main.is_alive
 
     def _joins(self) -> Iterator[Callable[[], object]]:
         for thread in set(threading.enumerate()) - self._older_threads:

@@ -4,18 +4,17 @@ from __future__ import annotations
 
 import gc
 import sys
-import threading
 import time
 import timeit  # Before any patch, so that its benchmarks, which measure work, keep the real clock.
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cache, partial, wraps
-from types import BuiltinFunctionType, FrameType, ModuleType
+from types import FrameType
 from typing import Any
 
 from tracer.loop.clock import Clock, package_of
-from tracer.loop.outside import here, real_sleep
-from tracer.loop.patches.patching import Patch, Patches
+from tracer.loop.outside import here, home_clock, real_sleep
+from tracer.loop.patches.patching import Patch, Patches, Rebinding
 from tracer.loop.scheduler import SECOND
 
 _REAL_TIME_PACKAGES = frozenset(
@@ -23,6 +22,11 @@ _REAL_TIME_PACKAGES = frozenset(
     | {"asyncio", "_pytest", "pytest_timeout"}
 )
 """They time waits that are real."""
+_STEADY_CLOCKS = [
+    number
+    for name, number in vars(time).items()
+    if name.startswith(("CLOCK_MONOTONIC", "CLOCK_BOOTTIME", "CLOCK_UPTIME"))
+]
 
 
 def _clock_for(caller: FrameType | None) -> Clock | None:
@@ -37,12 +41,12 @@ class _BuiltIn(staticmethod):  # type: ignore[type-arg]
         return self.__name__
 
 
-def _virtual(real: Callable[[], float], in_seconds: bool) -> Callable[[], float]:
+def _virtual(real: Callable[..., float], in_seconds: bool) -> Callable[..., float]:
     @wraps(real)
-    def read() -> float:
+    def read(*which: int) -> float:
         caller = sys._getframe().f_back
-        if not (clock := _clock_for(caller)):
-            return real()
+        if (which and which[0] not in _STEADY_CLOCKS) or not (clock := _clock_for(caller)):
+            return real(*which)
         return clock.read(caller) / SECOND if in_seconds else clock.read(caller)
 
     return _BuiltIn(read)
@@ -50,49 +54,19 @@ def _virtual(real: Callable[[], float], in_seconds: bool) -> Callable[[], float]
 
 @wraps(real_sleep)
 def _sleep(seconds: float, /) -> None:
-    clock = _clock_for(sys._getframe().f_back)
-    is_home = clock and clock.scheduler.outside.home == threading.get_ident()
-    if clock and is_home and isinstance(seconds, int | float) and 0 <= seconds < 9e9:
+    clock = _clock_for(sys._getframe().f_back) and home_clock()
+    if clock and isinstance(seconds, int | float) and 0 <= seconds < 9e9:
         clock.sleep(seconds)
     else:
         real_sleep(seconds)  # Which also refuses a bad argument in Python's own words.
 
 
-_REPLACEMENTS: dict[object, object] = {
-    real_sleep: _BuiltIn(_sleep),
-    **{real: _virtual(real, True) for real in (time.monotonic, time.perf_counter)},
-    **{real: _virtual(real, False) for real in (time.monotonic_ns, time.perf_counter_ns)},
-}
-
-
-class _Bindings:
-    """Where the real functions are: in `time`, and in libraries that did `from time import`."""
-
-    def __init__(self) -> None:
-        self._found: list[tuple[ModuleType, str]] = []
-        self._searched: set[str] = set()
-        self._modules = 0
-
-    def __call__(self) -> Iterator[Patch]:
-        if len(sys.modules) != self._modules:
-            self._modules = len(sys.modules)
-            for name in sys.modules.keys() - self._searched:
-                self._searched.add(name)
-                self._search(name, sys.modules.get(name))
-        for module, name in self._found:
-            if _is_real(value := vars(module).get(name)):
-                yield module, name, _REPLACEMENTS[value]
-
-    def _search(self, name: str, module: object) -> None:
-        package = name.partition(".")[0]
-        is_library = package not in sys.stdlib_module_names and package != "tracer"
-        if type(module) is ModuleType and (is_library or module in (time, timeit)):
-            members = [*vars(module).items()]
-            self._found += [(module, key) for key, value in members if _is_real(value)]
-
-
-def _is_real(value: object) -> bool:
-    return type(value) is BuiltinFunctionType and value in _REPLACEMENTS
+_REPLACEMENTS = [(real_sleep, _BuiltIn(_sleep))] + [
+    (real, _virtual(real, in_seconds=not unit))
+    for name in ("monotonic", "perf_counter", "clock_gettime")
+    for unit in ("", "_ns")
+    if (real := getattr(time, name + unit, None))
+]
 
 
 @cache
@@ -164,4 +138,7 @@ def _logging() -> Iterator[Patch]:
     yield module, "_startTime", _LogStart(module._startTime)
 
 
-TIME_PATCHES = (Patches("time", _Bindings()), Patches("logging", _logging))
+TIME_PATCHES = (
+    Patches("time", Rebinding(_REPLACEMENTS, also_in=(time, timeit))),
+    Patches("logging", _logging),
+)

@@ -4,14 +4,28 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Collection, Iterable, Iterator
+from functools import cache
 from typing import Any
 
-from tracer.loop.patches.patching import Patch, Patches
+from tracer.loop.patches.patching import Patch, Patches, Rebinding
 
 
 def _set_in_given_order(items: Iterable[object] | None = None) -> Collection[object]:
     """`wait` and `as_completed` make a set of their argument only to drop repeats."""
     return set() if items is None else dict.fromkeys(items)
+
+
+@cache
+def _earlier_imports() -> Rebinding:
+    from tracer.loop import tasks
+
+    return Rebinding(
+        [
+            (tasks.NativeTask, tasks.Task),
+            (tasks.NativeFuture, tasks.Future),
+            (tasks.native_all_tasks, tasks.all_tasks),
+        ]
+    )
 
 
 def _patches() -> Iterator[Patch]:
@@ -29,6 +43,7 @@ def _patches() -> Iterator[Patch]:
                 observer.shutdown_began(loop)
         cancel_all_tasks(loop)
 
+    yield from _earlier_imports()()
     for owner in (asyncio, asyncio.tasks):
         yield owner, "Task", Task
         yield owner, "all_tasks", all_tasks

@@ -6,6 +6,7 @@ import os
 import sys
 import threading
 from collections.abc import Callable, Iterator
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from tracer.loop.clock import package_of
@@ -79,6 +80,27 @@ def _processes() -> Iterator[Patch]:
     yield module.BaseProcess, "start", start
 
 
+def _forks() -> Iterator[Patch]:
+    original = os.fork
+
+    def fork() -> int:
+        child = original()
+        # `multiprocessing`'s children are counted by `_processes`.
+        if (outside := here.outside) and package_of(sys._getframe(1)) != "multiprocessing":
+            outside.expect("a subprocess", partial(_has_ended, child))
+        return child
+
+    yield os, "fork", fork
+
+
+def _has_ended(child: int) -> bool:
+    """It is left for the program to reap."""
+    try:
+        return os.waitid(os.P_PID, child, os.WEXITED | os.WNOHANG | os.WNOWAIT) is not None
+    except ChildProcessError:
+        return True
+
+
 def _signals() -> Iterator[Patch]:
     module = sys.modules["signal"]
     original = module.signal
@@ -100,6 +122,7 @@ OUTSIDE_PATCHES = (
     Patches("subprocess", _subprocesses),
     Patches("multiprocessing.process", _processes),
     Patches("signal", _signals),
+    *([Patches("os", _forks)] if hasattr(os, "waitid") else []),
 )
 
 if sys.platform != "win32":

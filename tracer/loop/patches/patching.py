@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import sys
 import threading
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from importlib.machinery import ModuleSpec
 from types import ModuleType
 from typing import TypeAlias
@@ -77,3 +77,36 @@ class Patches:
 
             loader.exec_module = execute_and_patch  # type: ignore[method-assign]
         return spec
+
+
+class Rebinding:
+    """Gives the patches for modules that took an object by `from ... import` before a run began.
+
+    The standard library keeps the originals, but for the modules `also_in`.
+    """
+
+    def __init__(
+        self, replacements: Iterable[tuple[object, object]], also_in: Sequence[ModuleType] = ()
+    ) -> None:
+        self._replacements = {id(old): (old, new) for old, new in replacements}
+        self._also_in = also_in
+        self._found: list[tuple[ModuleType, str]] = []
+        self._searched: set[str] = set()
+        self._modules = 0
+
+    def __call__(self) -> Iterator[Patch]:
+        if len(sys.modules) != self._modules:
+            self._modules = len(sys.modules)
+            for name in sys.modules.keys() - self._searched:
+                self._searched.add(name)
+                self._search(name, sys.modules.get(name))
+        for module, name in self._found:
+            if pair := self._replacements.get(id(vars(module).get(name))):
+                yield module, name, pair[1]
+
+    def _search(self, name: str, module: object) -> None:
+        package = name.partition(".")[0]
+        is_library = package not in sys.stdlib_module_names and package != "tracer"
+        if type(module) is ModuleType and (is_library or module in self._also_in):
+            members = [*vars(module).items()]
+            self._found += [(module, key) for key, old in members if id(old) in self._replacements]

@@ -12,19 +12,16 @@ from collections.abc import Callable, Iterator
 from functools import wraps
 from typing import Any
 
-from tracer.loop.outside import here
+from tracer.loop.outside import home_clock
 from tracer.loop.patches.patching import Patch, Patches
-
-_MILLISECOND = 1_000_000
+from tracer.loop.scheduler import MILLISECOND
 
 
 def _ran_out(timeout: float | None) -> None:
-    outside = here.outside
-    if timeout and outside and outside.clock and outside.home == threading.get_ident():
-        scheduler = outside.scheduler
-        if not outside.active:  # Otherwise the clock has kept pace by itself.
-            # Rounded, as the timeout may be what is left of another, by the real clock.
-            scheduler.advance(scheduler.now + round(timeout * 1000) * _MILLISECOND)
+    # While anything is outstanding, the clock has kept pace by itself.
+    if timeout and (clock := home_clock()) and not clock.scheduler.outside.active:
+        # Rounded, as the timeout may be what is left of another, by the real clock.
+        clock.scheduler.advance(clock.scheduler.now + round(timeout * 1000) * MILLISECOND)
 
 
 def _giving_nothing(wait: Callable[..., Any]) -> Callable[..., Any]:

@@ -8,7 +8,7 @@ import threading
 from collections.abc import Container
 from typing import TYPE_CHECKING
 
-from tracer.loop.outside import real_sleep
+from tracer.loop.outside import is_pool_code, real_sleep
 from tracer.recording.signals import handler_of
 
 if TYPE_CHECKING:
@@ -38,5 +38,4 @@ def has_thread(besides: Container[threading.Thread]) -> bool:
 
 def _awaits_work(thread: threading.Thread) -> bool:
     frame = sys._current_frames().get(thread.ident or 0)
-    place = frame and (frame.f_globals.get("__name__"), frame.f_code.co_name)
-    return place == ("concurrent.futures.thread", "_worker")
+    return frame is not None and is_pool_code(frame.f_code)
