@@ -10,7 +10,6 @@ from asyncio.format_helpers import extract_stack
 from collections.abc import Callable
 from contextlib import suppress
 from contextvars import Context, copy_context
-from functools import partial
 from typing import Any, cast
 from weakref import WeakKeyDictionary
 
@@ -58,6 +57,12 @@ class EventLoop(SelectorLoop):
     the last to run. The others keep theirs in a scheduler of their own, where a loop also stays
     if it is run on another thread.
     """
+
+    # asyncio's loop has too many attributes for Python to read them quickly from its `__dict__`.
+    __slots__ = (
+        *("_clock", "_closed", "_debug", "_mail", "_observer", "_ready_jobs", "_shared"),
+        *("_stopping", "_task_factory", "halt", "scheduler", "serials"),
+    )
 
     def __init__(self, clock: Clock | None = None, serials: Serials | None = None) -> None:
         self.halt: Halt | None = None
@@ -112,7 +117,9 @@ class EventLoop(SelectorLoop):
         if self._closed or self._debug or self._mail:
             self._check(handle, DebugHandle, "call_soon")
             self._deliver_mail()
-        self._enqueue(handle)
+        self._ready_jobs.append(handle)
+        if self._observer is not None:
+            self._observer.queued(handle, "ready", None)
         return handle
 
     def call_later(
@@ -259,8 +266,7 @@ class EventLoop(SelectorLoop):
     def _use(self, scheduler: Scheduler) -> None:
         self.scheduler = scheduler
         scheduler.outside.loop = self
-        observed = partial(scheduler.enqueue, "ready")
-        self._enqueue = observed if scheduler.observer else scheduler.queues["ready"].append
+        self._ready_jobs, self._observer = scheduler.queues["ready"], scheduler.observer
 
     def abandon(self) -> None:
         """End the unfinished tasks now and in silence, or the collector would, with warnings."""

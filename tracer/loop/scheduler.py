@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-import heapq
 from collections import deque
 from collections.abc import Callable
+from heapq import heapify, heappop, heappush
 from itertools import count
 from typing import Literal, Protocol, TypeAlias
 
@@ -56,10 +56,13 @@ class Scheduler:
         self._sweep_at = _FEW_TIMERS
         self._draining_microtasks = False
         self._immediates_are_next = False
+        self._has_one_queue = True
+        """Whether only asyncio has used it, so that a turn is its batch and no more."""
 
     def enqueue(self, queue: QueueName, job: Job) -> None:
+        self._has_one_queue &= queue == "ready"
         self.queues[queue].append(job)
-        if self.observer:
+        if self.observer is not None:
             self.observer.queued(job, queue, None)
 
     def schedule(self, due: int, job: Job) -> None:
@@ -67,15 +70,15 @@ class Scheduler:
         timers = self.timers
         if len(timers) > self._sweep_at:
             timers[:] = [timer for timer in timers if not timer[2]._cancelled]
-            heapq.heapify(timers)
+            heapify(timers)
             self._sweep_at = 2 * len(timers) + _FEW_TIMERS
-        heapq.heappush(timers, (due, next(self._order), job))
-        if self.observer:
+        heappush(timers, (due, next(self._order), job))
+        if self.observer is not None:
             self.observer.queued(job, "timers", due)
 
     def cancel(self, job: Job) -> None:
         job._cancelled = True
-        if self.observer:
+        if self.observer is not None:
             self.observer.dropped(job)
 
     def hand_over(self, heir: Scheduler, goes: Callable[[Job], bool]) -> None:
@@ -90,7 +93,7 @@ class Scheduler:
         for due, job in (*((None, job) for job in ready), *timers):
             if job._cancelled:
                 continue
-            if self.observer:
+            if self.observer is not None:
                 self.observer.dropped(job)
             if due is None:
                 heir.enqueue("ready", job)
@@ -108,7 +111,7 @@ class Scheduler:
         """Move the clock forward to `now`."""
         if now > self.now:
             self.now = now
-            if self.observer:
+            if self.observer is not None:
                 self.observer.clock_moved(now)
 
     def tick(self) -> bool:
@@ -116,7 +119,7 @@ class Scheduler:
         while (job := self._take()) is None or job._cancelled:
             if job is None and not self.begin_turn():
                 return False
-        if self.observer:
+        if self.observer is not None:
             self.observer.run(job)
         else:
             job._run()
@@ -132,8 +135,8 @@ class Scheduler:
         """Gather a turn's jobs, waiting for some if need be. False: there will never be any."""
         timers, ready, batch = self.timers, self._ready, self.batch
         while timers and timers[0][2]._cancelled:
-            heapq.heappop(timers)
-        idle = may_wait and not (ready or batch or self._immediates)
+            heappop(timers)
+        idle = not ready and may_wait and not (batch or self._immediates)
         if self.outside.active and self.outside.attend(idle):
             pass  # The clock has kept pace with the real one, and must not jump.
         elif idle and not ready:
@@ -147,16 +150,15 @@ class Scheduler:
         batch += ready
         ready *= 0
         while timers and timers[0][0] <= self.now:
-            batch.append(heapq.heappop(timers)[2])
+            batch.append(heappop(timers)[2])
         self._immediates_are_next = True
         return True
 
     def finish_turn(self) -> None:
         """The ticks that are left of this turn. It is the hot path, so it does not call `tick`."""
-        batch, next_ticks, microtasks = self.batch, self._next_ticks, self._microtasks
-        observer = self.observer
+        batch, observer = self.batch, self.observer
         while True:
-            if next_ticks or microtasks or self._draining_microtasks or self._immediates:
+            if not self._has_one_queue:
                 if (job := self._take()) is None:
                     return
             elif batch:
@@ -167,10 +169,10 @@ class Scheduler:
                 return
             if job._cancelled:
                 continue
-            if observer:
-                observer.run(job)
-            else:
+            if observer is None:
                 job._run()
+            else:
+                observer.run(job)
 
     def _take(self) -> Job | None:
         """The next job of this turn."""

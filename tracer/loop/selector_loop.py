@@ -32,7 +32,6 @@ class SelectorLoop(_Base):  # type: ignore[misc]
     """The half of the loop that faces outward. The transports are asyncio's own."""
 
     scheduler: Scheduler
-    _enqueue: Callable[[Any], None]
     _selector: selectors.BaseSelector
     _ssock: Any = None
     _csock: Any = None
@@ -86,7 +85,7 @@ class SelectorLoop(_Base):  # type: ignore[misc]
 
     def _add_callback(self, handle: Handle) -> None:
         if not handle._cancelled:
-            self._enqueue(handle)
+            self.scheduler.enqueue("ready", handle)
 
     def call_soon_threadsafe(
         self, callback: Callable[..., object], *args: object, context: Context | None = None

@@ -41,6 +41,7 @@ class Places:
         self._sources = sources
         self._files = files
         self._known: dict[tuple[str, str, int], Place] = {}
+        self._by_instruction: dict[int, tuple[Place | None, CodeType]] = {}
 
     @cached_property
     def top(self) -> Place:
@@ -60,14 +61,22 @@ class Places:
     def of_code(self, code: CodeType) -> Place | None:
         return self.at(code.co_filename, code.co_firstlineno, code.co_name)
 
+    def of_frame(self, frame: FrameType) -> Place | None:
+        """Python finds a frame's line by a search, so each instruction's is kept."""
+        code = frame.f_code
+        address = id(code) + frame.f_lasti  # Instructions lie inside their code object.
+        if (known := self._by_instruction.get(address)) is None:
+            place = self.at(code.co_filename, frame.f_lineno, code.co_name)
+            known = self._by_instruction[address] = place, code
+        return known[0]
+
     def here(self, skip: int = 0) -> Place | None:
         """The user's innermost line in this tick. The caller's `skip` callers cannot be it."""
         frame: FrameType | None = sys._getframe(skip + 2)
-        while frame:
+        while frame is not None:
             code = frame.f_code
-            if (filename := code.co_filename) in self._files:
-                key = (filename, code.co_name, frame.f_lineno)
-                return self._known.get(key) or self.at(filename, key[2], key[1])
+            if code.co_filename in self._files:
+                return self.of_frame(frame)
             frame = None if code is _TICK else frame.f_back
         return None
 
@@ -87,7 +96,7 @@ class Places:
     def innermost(self, coroutine: object) -> Place | None:
         """The last of `of_coroutine`."""
         frame = self.innermost_frame(coroutine)
-        return frame and self.at(frame.f_code.co_filename, frame.f_lineno, frame.f_code.co_name)
+        return None if frame is None else self.of_frame(frame)
 
     def innermost_frame(self, coroutine: Any) -> FrameType | None:
         """This is on a hot path, so it asks only the user's own coroutines for their frames."""

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from functools import partial
 from itertools import count
 from types import BuiltinFunctionType, FunctionType, MethodType
-from typing import Any, Protocol
+from typing import Any, TypeAlias
 
 from tracer.loop.observer import Observer
 from tracer.loop.scheduler import Job, QueueName
@@ -14,54 +14,65 @@ from tracer.recording.hooks.objects import Hooks
 from tracer.recording.journal import Journal
 from tracer.trace.events import SCRIPT, Clock, Drop, Enqueue, Tick
 
-
-class Face(Protocol):
-    """What the recorder needs to know about the jobs of JavaScript, or of asyncio."""
-
-    def describe(self, job: Any) -> tuple[int | None, str] | None:
-        """The `task` and `label` of a job that is being queued, or None to leave it out."""
-
-    def run(self, job: Any) -> None:
-        """Run a job, and record what became of its task."""
+Runner: TypeAlias = Callable[[Any], None]
+"""Runs a job, and records what became of its task."""
+Description: TypeAlias = tuple[int | None, str | None, Runner]
+"""A job's `task`, its `label` or None to leave it out of the trace, and how to run it."""
+Face: TypeAlias = Callable[[Any], Description]
+"""Describes the jobs of JavaScript, or of asyncio, as they are queued."""
 
 
 class JobRecorder(Observer):
+    __slots__ = ("_add", "_events", "_heap", "_hooks", "_journal", "_numbers", "_waiting", "faces")
+
     def __init__(self, journal: Journal, heap: Heap, hooks: Hooks) -> None:
         self.task_numbers = count(SCRIPT + 1)
         self.faces: dict[type, Face] = {}
         """By the class of their jobs, or a base class."""
-        self.waiting: dict[int, int] = {}
-        """For the `id` of each queued job, its number in the trace."""
+        self._waiting: dict[Job, tuple[int | None, Runner]] = {}
+        """For each queued job, its number in the trace and how to run it."""
         self._journal = journal
         self._events = journal.events
         self._add = journal.add
         self._heap = heap
         self._hooks = hooks
-        self.job_numbers = count()
+        self._numbers = count()
 
     def hear(self, **hooks: Callable[..., object]) -> None:
         """Let a face take over some of the observer's hooks, by their names."""
-        vars(self).update(hooks)
+        for name, hook in hooks.items():
+            setattr(self, name, hook)
 
     def queued(self, job: Job, queue: QueueName, due: int | None) -> None:
-        face = self.faces.get(type(job)) or self._inherited_face(type(job))
-        if described := face.describe(job):
-            number = self.waiting[id(job)] = next(self.job_numbers)
-            self._add(Enqueue(number, queue, described[0], described[1], due))
+        try:
+            face = self.faces[type(job)]
+        except KeyError:
+            face = self._inherited_face(type(job))
+        task, label, run = face(job)
+        if label is None:
+            self._waiting[job] = None, run
+        else:
+            number = next(self._numbers)
+            self._waiting[job] = number, run
+            self._add(Enqueue(number, queue, task, label, due))
 
     def dropped(self, job: Job) -> None:
-        if (number := self.waiting.pop(id(job), None)) is not None:
-            self._add(Drop(number))
+        if (waiting := self._waiting.pop(job, None)) is not None and waiting[0] is not None:
+            self._add(Drop(waiting[0]))
 
     def run(self, job: Job) -> None:
         if len(self._events) >= self._journal.next_check:
             self._journal.check()
-        self._heap.epoch += 1
-        if self._hooks.deferred:
+        if self._heap.alert:
+            self._heap.epoch += 1
             self._hooks.catch_up()
-        if (number := self.waiting.pop(id(job), None)) is not None:
+        try:
+            number, run = self._waiting.pop(job)
+        except KeyError:  # A signal that comes twice queues one job twice.
+            number, run = None, self.faces[type(job)](job)[2]
+        if number is not None:
             self._add(Tick(number))
-        self.faces[type(job)].run(job)
+        run(job)
 
     def clock_moved(self, now: int) -> None:
         self._add(Clock(now))

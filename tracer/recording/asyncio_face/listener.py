@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from functools import partial
 from typing import TYPE_CHECKING
 
-from tracer.loop.handles import Handle, TimerHandle
+from tracer.loop.handles import TimerHandle
 from tracer.loop.patches.patching import Patch
 from tracer.loop.tasks import NativeTask
 from tracer.recording.asyncio_face.jobs import Jobs
@@ -50,9 +50,8 @@ def attach(session: Session, collection: Collection) -> Iterator[Patch]:
         tasks.spared.clear()
         tasks.script_is_over = True
 
-    session.jobs.faces.update(dict.fromkeys((asyncio.Handle, Handle, TimerHandle), jobs))
+    session.jobs.faces |= {asyncio.Handle: jobs.describe, TimerHandle: jobs.describe_timer}
     session.jobs.hear(
-        **jobs.shortcuts(),
         task_created=tasks.created,
         run_eagerly=tasks.run_eagerly,
         cancel_requested=cancel_requested,

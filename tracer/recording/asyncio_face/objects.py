@@ -18,7 +18,7 @@ from tracer.loop.tasks import NativeFuture
 from tracer.recording.asyncio_face.records import TaskRecord
 from tracer.recording.heap.heap import Heap
 from tracer.recording.heap.kinds import classify
-from tracer.recording.heap.shadows import Held, Shadow, value_of
+from tracer.recording.heap.shadows import Held, value_of
 from tracer.recording.places import Place
 from tracer.trace.events import Batch, New, Set, Splice
 from tracer.trace.values import Ref, Value
@@ -44,7 +44,7 @@ class Roster:
 
     def add(self, task: TaskRecord) -> None:
         if self._id is not None:
-            self._heap.add(Splice(self._id, len(self.tasks), 0, task.alone))
+            self._heap.add(Splice(self._id, len(self.tasks), 0, [task.value]))
         self.tasks.append(task)
 
     def remove(self, task: TaskRecord) -> None:
@@ -75,9 +75,8 @@ class Shared:
         if self.id is None:
             # The shadow is for attributes that the program adds, in a subclass or not.
             kind = replace(classify(type(obj), ()), is_view=True)
-            shadow = Shadow(next(heap.numbers), kind)
+            shadow = heap.adopt(obj, kind)
             self.id, self.on = shadow.id, (shadow.value,)
-            heap.adopt(obj, shadow)
             known = vars(obj)
             for attribute, field in self.mirrored.items():
                 if attribute in known and (field != "maxsize" or known[attribute]):

@@ -9,10 +9,12 @@ import weakref
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple, final
 
+from msgspec import Struct
+
 from tracer.loop.tasks import NativeFuture, NativeTask
 from tracer.recording.places import Place
 from tracer.trace.events import Outcome, Wait
-from tracer.trace.values import TaskRef, Value
+from tracer.trace.values import TaskRef
 
 if TYPE_CHECKING:
     from tracer.recording.asyncio_face.objects import Shared, SharedQueue
@@ -32,7 +34,7 @@ class Cancellation(NamedTuple):
     now: int
 
 
-class Timer(NamedTuple):
+class Timer(Struct, frozen=True):
     """A timer other than a `sleep`'s: who set it, where, and at which step."""
 
     owner: TaskRecord | None
@@ -54,51 +56,46 @@ class Failure(NamedTuple):
 
 
 @final
-class TaskRecord:
-    # Defaults live in the class, as most tasks never need most of these.
-    started = False
+class TaskRecord(Struct, eq=False):
+    task: weakref.ref[Any]
+    number: int
+    value: TaskRef
+    spawned: int
+    """The step at which it was created."""
+    origin: Place | None
+    turn: Wait
+    """Most waits are this one, and steps can be shared."""
+    started: bool = False
     principal: TaskRecord | None = None
     """For a task that is only a call of `acquire` or `get`, the task that it acts for."""
-    is_librarys = False
+    is_librarys: bool = False
     """Whether its coroutine is not the user's own."""
-    job = 0
-    """The number of its step that is queued."""
-    reason = ""
+    reason: str = ""
     """Why it last stopped."""
-    delay = 0
+    delay: int = 0
     """How long its `sleep` is."""
     shared: Shared | None = None
     """The lock, queue or the like that it waits on."""
     children: Sequence[TaskRecord] = ()
     """The tasks that it waits for."""
-    needs_all = True
+    needs_all: bool = True
     """Whether it waits until all of them have ended."""
-    step = 0
-    now = 0
+    step: int = 0
+    now: int = 0
     """The step and the time at which it last stopped."""
     outcome: Outcome | None = None
     cancellation: Cancellation | None = None
     """The latest request that it stop, or the one whose `CancelledError` reached it."""
-    function = ""
+    function: str = ""
     """Its coroutine's name, kept if it is cancelled."""
     lost: Failure | None = None
     """Its exception, once asyncio has said that nobody will ever retrieve it."""
-    is_explained = False
+    is_explained: bool = False
     """Whether the finding of a hang names its exception as a cause."""
     inbox: SharedQueue | None = None
     """The queue that it last took an item from."""
-    has_item = False
+    has_item: bool = False
     """Whether it has taken an item from a queue since it last waited for one or finished one."""
-
-    def __init__(self, task: NativeTask, number: int, spawned: int, origin: Place | None) -> None:
-        self.task: weakref.ref[Any] = weakref.ref(task)
-        self.number = number
-        self.value = TaskRef(number)
-        self.alone: list[Value] = [self.value]
-        self.spawned = spawned
-        self.origin = origin
-        self.turn = Wait(number, "turn", ())
-        """Most waits are this one, and steps can be shared."""
 
     @property
     def is_cancelling(self) -> bool:

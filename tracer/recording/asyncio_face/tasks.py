@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import sys
+import weakref
 from collections import deque
 from traceback import walk_stack
 from types import CoroutineType
@@ -17,6 +18,7 @@ from tracer.recording.asyncio_face.waits import Waits
 from tracer.recording.heap.constants import encodable
 from tracer.trace.events import SCRIPT, Call, Cancel, End, Outcome, Run, Spawn, Tick, Wait
 from tracer.trace.header import Finding
+from tracer.trace.values import TaskRef
 
 if TYPE_CHECKING:
     from tracer.recording.session import Session
@@ -27,6 +29,7 @@ _ERRANDS = [
 ]
 """Before Python 3.12, `wait_for` makes a task of any of these."""
 _SCRIPT_RUNS = Run(SCRIPT)
+_is_done = NativeTask.done
 
 
 class Tasks:
@@ -74,25 +77,30 @@ class Tasks:
             task._tracer_record = None
             return
         number = next(self._numbers)
-        record = TaskRecord(task, number, len(self._events), self._here(1))
+        spawned, turn = len(self._events), Wait(number, "turn", ())
+        record = TaskRecord(
+            weakref.ref(task), number, TaskRef(number), spawned, self._here(1), turn
+        )
         task._tracer_record = self.live[number] = record
         self._add(Spawn(number, name if name.isascii() else encodable(name)))
         if not is_own:
             record.is_librarys = True
             if type(coroutine) is CoroutineType and coroutine.cr_code in _ERRANDS:
                 record.principal = self.current
-        self._named_by = record.spawned + 1
+        self._named_by = spawned + 1
 
-    def record(self, task: Any) -> TaskRecord | None:
-        """Like `record_of`, also for a task that was made without the loop's knowledge."""
-        if not hasattr(task, "_tracer_record"):
-            self.created(task, task._coro)
+    def adopt(self, task: Any) -> TaskRecord | None:
+        """Take on a task that was made without the loop's knowledge."""
+        self.created(task, task._coro)
         return record_of(task)
 
-    def step(self, record: TaskRecord, task: Any, job: Any) -> None:
+    def step(self, job: Any, task: Any = None) -> None:
         """Run a task to its next suspension, and record what became of it."""
-        if shared := record.shared:
-            record.shared = None
+        if task is None:
+            task = job._callback.__self__
+        record = task._tracer_record
+        if record.shared is not None:
+            shared, record.shared = record.shared, None
             shared.leave(record, task, job)
         creator, self.current = self.current, record
         try:
@@ -101,7 +109,7 @@ class Tasks:
             self.current = creator
             if (waiter := task._fut_waiter) is not None:
                 self._add(self._begin_wait(record, task, waiter))
-            elif task.done():
+            elif _is_done(task):
                 self._ended(record, task)
             else:
                 record.reason = "turn"
@@ -117,7 +125,7 @@ class Tasks:
     def run_eagerly(self, task: NativeTask, start: Job) -> None:
         if record := record_of(task):
             self._add(Run(record.number))
-            self.step(record, task, start)
+            self.step(start, task)
         else:
             start._run()
 

@@ -7,6 +7,7 @@ because libraries look at their caller; what it was given is compared afterwards
 
 import bisect
 import heapq
+import weakref
 from collections import Counter
 from collections.abc import Callable
 from functools import cache, partial
@@ -32,6 +33,7 @@ from tracer.recording.rewrite.sites import CallSite
 class Calls:
     def __init__(self, heap: Heap) -> None:
         self._heap = heap
+        self._harmless_classes: dict[int, weakref.ref[type]] = {}
         self._wrappers: dict[int, Callable[..., object]] = {
             id(setattr): partial(self._on_attribute, setattr),
             id(delattr): partial(self._on_attribute, delattr),
@@ -46,6 +48,17 @@ class Calls:
     def resolve(self, callee: Any) -> Any:
         """What to call in place of `callee`; None if it is unknown, so has to be checked after."""
         cls = type(callee)
+        if cls is MethodType:
+            function = callee.__func__
+            if type(function) is not FunctionType:
+                return None
+            if (module := function.__globals__.get("__name__")) in self._heap.modules:
+                return callee
+            if function is _COUNT_UP or function is _COUNT_DOWN:
+                return MethodType(self._on_owner, callee)
+            shadow = self._heap.find(callee.__self__)
+            inherits = shadow is not None and not shadow.kind.is_view and shadow.kind.read
+            return None if inherits or not trust.only_reads(module, function.__name__) else callee
         if cls is BuiltinFunctionType or cls is MethodWrapperType:
             owner, name = callee.__self__, callee.__name__
             if type(owner) is ModuleType:
@@ -54,25 +67,21 @@ class Calls:
             if name in MUTATORS:
                 return MethodType(self._on_owner, callee)
             return None if "into" in name else callee
-        if cls is MethodType:
-            function = callee.__func__
-            if self._heap.is_traced(function):
+        if cls is FunctionType:
+            module = callee.__globals__.get("__name__")
+            known = module in self._heap.modules or trust.only_reads(module, callee.__name__)
+            return callee if known else None
+        if issubclass(cls, type):
+            if id(callee) in self._harmless_classes:
                 return callee
-            if function is Counter.update or function is Counter.subtract:
-                return MethodType(self._on_owner, callee)
-            if type(function) is not FunctionType:
-                return None
-            shadow = self._heap.find(callee.__self__)
-            inherits = shadow and shadow.kind.read and not shadow.kind.is_view
-            return None if inherits or not self._is_harmless(function) else callee
+            module, name = of_class(callee, "__module__"), of_class(callee, "__name__")
+            if not (trust.only_reads(module, name) or is_users(callee, self._heap.modules)):
+                return self._wrappers.get(id(callee))
+            forget = partial(self._harmless_classes.pop, id(callee))
+            self._harmless_classes[id(callee)] = weakref.ref(callee, forget)
+            return callee
         if cls is MethodDescriptorType:
             return None if callee.__name__ in MUTATORS or "into" in callee.__name__ else callee
-        if cls is FunctionType:
-            return callee if self._is_harmless(callee) else None
-        if issubclass(cls, type):
-            module, name = of_class(callee, "__module__"), of_class(callee, "__name__")
-            known = trust.only_reads(module, name) or is_users(callee, self._heap.modules)
-            return callee if known else self._wrappers.get(id(callee))
         if cls is partial:
             known = self.resolve(callee.func)
             if known is None or known is callee.func:
@@ -121,25 +130,20 @@ class Calls:
         else:
             loans.returned(self._heap, [callback, *args], kept=known is None)
 
-    def _is_harmless(self, function: Any) -> bool:
-        if self._heap.is_traced(function):
-            return True
-        return trust.only_reads(function.__globals__.get("__name__"), function.__name__)
-
     def _on_owner(self, method: Any, /, *args: object, **options: object) -> object:
         heap, obj = self._heap, method.__self__
         name = "count" if type(method) is MethodType else method.__name__
         shadow = heap.find(obj)
-        if shadow and shadow.kind.base and len(shadow.content) != shadow.kind.base.__len__(obj):
+        if shadow is not None and shadow.kind.base and len(shadow.content) != shadow.kind.size(obj):
             compare(heap, shadow, obj)
         try:
-            result = method(*args, **options)
+            result = method(*args, **options) if options else method(*args)
         except BaseException as error:
             hide_frame(error)
             if shadow and name not in _ALL_OR_NOTHING:
                 compare(heap, shadow, obj)
             raise
-        if shadow:
+        if shadow is not None:
             if options:
                 name, args = (name, (*args, options)) if name in _TAKE_KEYWORDS else ("", ())
             operations.record(heap, shadow, obj, name, args, result)
@@ -196,6 +200,7 @@ class Calls:
         targets.record_attribute(self._heap, shadow, args[0], str.__str__(args[1]))
 
 
+_COUNT_UP, _COUNT_DOWN = Counter.update, Counter.subtract
 _MOST_DECORATORS = 10
 _CACHED_FUNCTION = type(cache(id))
 _ALL_OR_NOTHING = frozenset({"pop", "popleft", "popitem", "remove", "move_to_end"})

@@ -18,10 +18,15 @@ def compare(heap: Heap, shadow: Shadow, obj: object) -> bool:
     if kind.read is None:
         return False
     if kind.shape == "list":
-        return heap.commit(shadow, _list_edits(shadow, list(map(heap.capture, kind.read(obj)))))
-    if _is_unchanged(heap, shadow, kind.read(obj)):
+        edits = _list_edits(shadow, list(map(heap.capture, kind.read(obj))))
+    elif _is_unchanged(heap, shadow, kind.read(obj)):
         return False
-    return heap.commit(shadow, _entry_edits(shadow, heap.entries(shadow, obj)))
+    else:
+        edits = _entry_edits(shadow, heap.entries(shadow, obj))
+    # A module's variables each have a history of their own.
+    for change in filter(None, edits if kind.is_definition else [shadow.batch(edits)]):
+        heap.add(change)
+    return any(edits)
 
 
 def _is_unchanged(heap: Heap, shadow: Shadow, entries: Entries) -> bool:

@@ -19,7 +19,8 @@ from typing import Any
 from tracer.recording.heap.kinds import of_class
 from tracer.trace.values import Cut, Literal, Opaque, Value
 
-WIDEST_INT = 2**63
+INT_BITS = 64
+"""An integer that needs as many, apart from its sign, is written as text."""
 HEAD = 100
 """How many characters of a cut value are kept."""
 
@@ -106,7 +107,7 @@ def _opaque(text: str, longest: int) -> Value:
 
 def _int(obj: int, longest: int) -> Value:
     number = int.__add__(obj, 0)
-    if -WIDEST_INT < number < WIDEST_INT:
+    if number.bit_length() < INT_BITS:
         return number
     digits = int(number.bit_length() * math.log10(2)) + 1
     if digits <= min(longest, _MOST_DIGITS):

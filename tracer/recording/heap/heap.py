@@ -8,20 +8,20 @@ from collections.abc import Callable, Container, Iterable
 from dataclasses import replace
 from functools import partial
 from itertools import count
-from math import inf
+from math import isfinite
 from types import FunctionType, MethodType, SimpleNamespace
 from typing import Any
 
 import msgspec
 
 from tracer.recording.heap import constants
-from tracer.recording.heap.constants import HEAD, WIDEST_INT
+from tracer.recording.heap.constants import HEAD, INT_BITS
 from tracer.recording.heap.kinds import Kind, classify, definition, inherited, is_users, of_class
-from tracer.recording.heap.shadows import Bundle, Held, Shadow, value_of, values_of
+from tracer.recording.heap.shadows import NODES, Bundle, Held, Shadow, value_of, values_of
 from tracer.recording.journal import Journal
 from tracer.recording.limits import Limits
-from tracer.trace.events import Batch, Edit, New
-from tracer.trace.values import Group, Opaque, Value
+from tracer.trace.events import New
+from tracer.trace.values import Group, Opaque, Ref, Value
 
 _LONGEST_INLINE_TUPLE = 32
 """A longer one is an object, so that passing it around costs nothing."""
@@ -31,6 +31,12 @@ _ITEM_BYTES = 8
 _OBJECT_ITEMS = 4
 """What a new object counts for, beside its items."""
 _GLANCE = 20
+
+
+class _Tie(weakref.ref[Any]):
+    __slots__ = ("address", "kept")
+    address: int
+    kept: list[object]
 
 
 class Heap:
@@ -55,7 +61,7 @@ class Heap:
         self._left = limits.text
         self._depth = 0
         self._shadows: dict[int, weakref.ref[Shadow]] = {}
-        self._tied: dict[int, tuple[weakref.ref[Any], list[object]]] = {}
+        self._tied: dict[int, _Tie] = {}
         self._capturers: dict[int, Callable[[Any], Held]] = {}
         self._views: list[tuple[type, Callable[[Any], dict[str, object]]]] = []
         self._stand_ins: list[tuple[type, Callable[[Any], Value | None]]] = []
@@ -77,22 +83,22 @@ class Heap:
 
     def find(self, obj: object) -> Shadow | None:
         """An object's shadow, if the trace knows the object."""
-        reference = self._shadows.get(id(obj))
-        shadow = reference() if reference else None
-        return None if shadow and shadow.lent and shadow.lent != id(type(obj)) else shadow
+        if (reference := self._shadows.get(id(obj))) is None or (shadow := reference()) is None:
+            return None
+        return None if shadow.lent and shadow.lent != id(type(obj)) else shadow
 
-    def capture(self, obj: Any) -> Held:
+    def capture(self, obj: Any) -> Any:
         """What a variable or a container now holds. Objects are recorded when first seen."""
         cls = type(obj)
         if cls is int:
-            if -WIDEST_INT < obj < WIDEST_INT:
-                return obj  # type: ignore[no-any-return]
+            if obj.bit_length() < INT_BITS:
+                return obj
         elif cls is str:
             if len(obj) <= HEAD and obj.isascii():
-                return obj  # type: ignore[no-any-return]
-        elif obj is None or cls is bool or (cls is float and -inf < obj < inf):
-            return obj  # type: ignore[no-any-return]
-        elif (reference := self._shadows.get(id(obj))) and (shadow := reference()):
+                return obj
+        elif obj is None or cls is bool or (cls is float and isfinite(obj)):
+            return obj
+        elif (known := self._shadows.get(id(obj))) is not None and (shadow := known()) is not None:
             if not shadow.lent:
                 return shadow
             if shadow.lent == id(cls):
@@ -105,9 +111,10 @@ class Heap:
         cls = type(obj)
         if (cls is list or cls is dict or cls is set) and len(obj) > _GLANCE and not self.find(obj):
             return constants.cut_container(obj, cls)
-        return value_of(self.capture(obj))
+        held = self.capture(obj)
+        return held.value if type(held) in NODES else held  # type: ignore[no-any-return]
 
-    def key(self, obj: Any) -> Held:
+    def key(self, obj: Any) -> Any:
         """Like `capture`, but equal keys come out equal wherever that can be known."""
         cls = type(obj)
         if cls is str or cls is int:
@@ -123,16 +130,17 @@ class Heap:
 
     def entries(self, shadow: Shadow, obj: object) -> list[tuple[Held, Held]]:
         """The present content of anything but a list."""
-        kind = shadow.kind
+        kind, capture = shadow.kind, self.capture
         entries = kind.read(obj) if kind.read else []
         if kind.shape == "set":
             entries.sort(key=lambda entry: self._order(entry[0]))
         held: list[tuple[Held, Held]] = []
         may_read_alike = False
         for name, value in entries:
-            key = self.key(name)
-            may_read_alike |= key is not name
-            held.append((key, self.capture(value)))
+            key = capture(name) if type(name) is str else self.key(name)
+            if key is not name:
+                may_read_alike = True
+            held.append((key, capture(value)))
         shadow.ambiguous = may_read_alike and len({value_of(key) for key, _ in held}) < len(held)
         return _told_apart(held) if shadow.ambiguous else held
 
@@ -141,26 +149,21 @@ class Heap:
         is_set = type(members) is set or type(members) is frozenset
         return sorted(members, key=self._order) if is_set else members
 
-    def commit(self, shadow: Shadow, edits: Iterable[Edit | None]) -> bool:
-        """Record one operation's edits as one step, and say whether there were any."""
-        made = [edit for edit in edits if edit]
-        if len(made) > 1 and not shadow.kind.is_definition:
-            self.add(Batch(shadow.id, made))
-        else:
-            for edit in made:  # A module's variables each have a history of their own.
-                self.add(edit)
-        return bool(made)
-
-    def adopt(self, obj: object, shadow: Shadow) -> None:
+    def adopt(self, obj: object, kind: Kind) -> Shadow:
+        """Give an object its number and an empty shadow."""
+        number = next(self.numbers)
+        shadow = Shadow(Ref(number), number, kind, kind.mirror())
         self._shadows[id(obj)] = weakref.ref(shadow)
-        if of_class(type(obj), "__weakrefoffset__"):
+        if kind.is_weak:
             self.tie(obj, shadow)
+        return shadow
 
     def tie(self, obj: object, kept: object) -> None:
         """Keep something for as long as `obj` lives."""
-        if id(obj) not in self._tied:
-            self._tied[id(obj)] = weakref.ref(obj, partial(self._forget, id(obj))), []
-        self._tied[id(obj)][1].append(kept)
+        if (tie := self._tied.get(address := id(obj))) is None:
+            tie = self._tied[address] = _Tie(obj, self._forget)
+            tie.address, tie.kept = address, []
+        tie.kept.append(kept)
 
     def __reduce__(self) -> tuple[object, ...]:
         """Code that is pickled whole takes the heap along, and only ever asks it these."""
@@ -171,10 +174,10 @@ class Heap:
         for table in (self._shadows, self._tied, self._capturers, self._views, self._stand_ins):
             table.clear()
 
-    def _forget(self, address: int, _: object) -> None:
-        self._tied.pop(address, None)
-        self._capturers.pop(address, None)
-        if (reference := self._shadows.pop(address, None)) and (shadow := reference()):
+    def _forget(self, tie: _Tie) -> None:
+        self._tied.pop(tie.address, None)
+        self._capturers.pop(tie.address, None)
+        if (reference := self._shadows.pop(tie.address, None)) and (shadow := reference()):
             shadow.clear()  # It may be in a cycle, which would outlast the lists in it.
 
     def _learn(self, cls: type) -> Callable[[Any], Held]:
@@ -199,7 +202,7 @@ class Heap:
             kind = replace(
                 kind, read=lambda obj: list(fields(obj).items()), attribute=None, is_view=True
             )
-        if kind.read or of_class(cls, "__weakrefoffset__"):
+        if kind.read or kind.is_weak:
             return partial(self._new, kind)
         return lambda _: Opaque(f"<{kind.name}>")
 
@@ -259,7 +262,7 @@ class Heap:
 
     def _order(self, member: object) -> tuple[int, float, str]:
         """Sorts a set's members by something other than their hashes and addresses."""
-        if type(member) is int and -WIDEST_INT < member < WIDEST_INT:
+        if type(member) is int and member.bit_length() < INT_BITS:
             return 0, member, ""
         if type(member) is str:
             return 1, 0, member
@@ -277,15 +280,14 @@ class Heap:
         is_first = not self._unread
         if is_first:
             self._budget = self.limits.items if self._room > 0 else HEAD
-        size = kind.base.__len__(obj) if kind.base else 0
+        size = 0 if kind.base is None else kind.size(obj)
         if size > self._budget:
             if kind.base:
                 return constants.cut_container(obj, kind.base)
             return Opaque(f"<{kind.name} …>")
         self._budget -= size + _OBJECT_ITEMS
         self._room -= size * _ITEM_BYTES
-        shadow = Shadow(next(self.numbers), kind)
-        self.adopt(obj, shadow)
+        shadow = self.adopt(obj, kind)
         self.has_defaults |= kind.fills_itself
         self._unread.append((shadow, obj))
         if is_first:
@@ -307,7 +309,7 @@ class Heap:
             items = values_of(shadow.content)
         elif kind.read:
             for key, held in self.entries(shadow, obj):
-                if edit := shadow.put(key, held):
+                if (edit := shadow.put(key, held)) is not None:
                     items += (edit.key,) if kind.shape == "set" else (edit.key, edit.value)
         self.add(New(shadow.id, kind.shape, kind.name, items))
 

@@ -8,7 +8,6 @@ from __future__ import annotations
 
 from collections import OrderedDict, deque
 from collections.abc import Callable, Container, Iterable
-from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from itertools import chain
@@ -19,6 +18,7 @@ from tracer.trace.events import Shape
 
 Entries = list[tuple[object, object]]
 
+_CONTAINERS = (list, deque, bytearray, tuple, dict, set)
 _OPEN_LIBRARY_CLASSES = {
     ("types", "SimpleNamespace"),
     ("argparse", "Namespace"),
@@ -41,10 +41,14 @@ class Kind:
     base: Any = None
     """The built-in container that the type derives from."""
     mirror: Callable[[], object] = dict
+    size: Callable[[Any], int] = len
+    """A container's length."""
+    is_plain: bool = False
+    """Whether it is a built-in container whose items are stored by its own methods."""
+    is_weak: bool = False
+    """Whether its instances can be weakly referred to."""
     attribute: Callable[[Any, str], object] | None = None
     """Reads one attribute, giving `UNSET` if there is none."""
-    overrides: frozenset[str] = frozenset()
-    """The item methods that are Python code and not the built-in container's."""
     own_items: bool = False
     """Whether the user's code stores the items, and so records them itself."""
     fills_itself: bool = False
@@ -55,6 +59,7 @@ class Kind:
 
 
 UNSET = object()
+_attribute = object.__getattribute__
 _OF_CLASS = dict(vars(type))
 TRACEBACK = vars(BaseException)["__traceback__"]
 
@@ -82,29 +87,32 @@ def is_users(cls: type, modules: Container[str]) -> bool:
 def classify(cls: type, modules: Container[str]) -> Kind:
     """The kind of the instances of `cls`. `modules` are the names of the user's own."""
     name = of_class(cls, "__name__")
-    methods = {m: inherited(cls, m) for m in ("__setitem__", "__delitem__")}
-    overrides = frozenset(m for m, found in methods.items() if type(found) is FunctionType)
-    own_items = "__setitem__" in overrides and methods["__setitem__"].__module__ in modules
-    kind = partial(Kind, name, overrides=overrides, own_items=own_items)
-    for sequence in (list, deque, bytearray, tuple):
-        if issubclass(cls, sequence):
-            mirror = deque if sequence is deque else list
-            return kind("list", partial(_items, sequence), sequence, mirror)
-    if issubclass(cls, dict):
+    store = inherited(cls, "__setitem__")
+    is_overridden = type(store) is FunctionType
+    own_items = is_overridden and store.__module__ in modules
+    is_weak = bool(of_class(cls, "__weakrefoffset__"))
+    kind = partial(Kind, name, is_weak=is_weak, own_items=own_items)
+    base: Any = next((base for base in _CONTAINERS if issubclass(cls, base)), None)
+    if base is None:
+        attributes, origin = _Attributes(cls), (of_class(cls, "__module__"), name)
+        is_open = is_users(cls, modules) or origin in _OPEN_LIBRARY_CLASSES
+        return kind("object", attributes.all if is_open else None, attribute=attributes.one)
+    size = len if cls is base else base.__len__
+    kind = partial(kind, base=base, size=size, is_plain=not is_overridden)
+    if base is dict:
         read = _ordered_entries if issubclass(cls, OrderedDict) else _entries
         fills = type(inherited(cls, "__missing__")) not in (FunctionType, type(None))
-        return kind("dict", read, dict, fills_itself=fills)
-    if issubclass(cls, set):
-        return kind("set", _members, set)
-    attributes = _Attributes(cls)
-    is_open = is_users(cls, modules) or (of_class(cls, "__module__"), name) in _OPEN_LIBRARY_CLASSES
-    return kind("object", attributes.all if is_open else None, attribute=attributes.one)
+        return kind("dict", read, fills_itself=fills)
+    if base is set:
+        return kind("set", _members)
+    items = list.copy if base is list else partial(_items, base)
+    return kind("list", items, mirror=deque if base is deque else list)
 
 
 def definition(name: str) -> Kind:
     """The kind of one function, class or module of the user's: its data, without its machinery."""
     read, attribute = _definition_entries, _definition_attribute
-    return Kind(name, "object", read, attribute=attribute, is_definition=True)
+    return Kind(name, "object", read, is_weak=True, attribute=attribute, is_definition=True)
 
 
 def walk(start: Callable[[Any], Iterable[object]], container: object) -> Iterable[object]:
@@ -156,22 +164,24 @@ class _Attributes:
             if (value := self.one(obj, name)) is not UNSET:
                 entries.append((name, value))
         if self._has_dict:
-            entries += _entries(object.__getattribute__(obj, "__dict__"))
+            entries += dict.items(_attribute(obj, "__dict__"))
         return entries
 
     def one(self, obj: object, name: str) -> object:
         if name in self._slots:
-            with suppress(AttributeError):
-                return object.__getattribute__(obj, name)
-        elif self._has_dict:
-            return dict.get(object.__getattribute__(obj, "__dict__"), name, UNSET)
+            try:
+                return _attribute(obj, name)
+            except AttributeError:
+                return UNSET
+        if self._has_dict:
+            return dict.get(_attribute(obj, "__dict__"), name, UNSET)
         return UNSET
 
 
 def _namespace(defined: Any) -> Any:
     if issubclass(type(defined), type):
         return of_class(defined, "__dict__")
-    return object.__getattribute__(defined, "__dict__")
+    return _attribute(defined, "__dict__")
 
 
 def _definition_entries(defined: object) -> Entries:

@@ -7,7 +7,6 @@ from typing import Any
 
 from tracer.recording.heap.compare import compare
 from tracer.recording.heap.heap import Heap
-from tracer.recording.heap.kinds import of_class
 from tracer.recording.heap.operations import MUTATORS
 from tracer.recording.heap.shadows import Shadow
 
@@ -55,8 +54,8 @@ def lend(heap: Heap, shadow: Shadow, obj: object) -> None:
 
 def touch(heap: Heap, shadow: Shadow, obj: object) -> None:
     """The user's code is about to use an object that untraced code may have changed."""
-    base, size = shadow.kind.base, len(shadow.content)
-    if base is None or base.__len__(obj) == size:
+    size = len(shadow.content)
+    if shadow.kind.base is None or shadow.kind.size(obj) == size:
         # A change is far likelier after a tick or a library call, so those get most of the looks.
         is_likely = shadow.seen != heap.epoch
         shadow.credit += _ITEMS_PER_TOUCH if is_likely else 1
@@ -74,7 +73,7 @@ def confirm_on_capture(heap: Heap) -> None:
 
     def confirm(shadow: Shadow, obj: object) -> None:
         nonlocal is_busy
-        if is_busy or of_class(type(obj), "__weakrefoffset__"):
+        if is_busy or shadow.kind.is_weak:
             return
         is_busy, shadow.seen = True, -1
         try:

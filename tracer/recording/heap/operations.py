@@ -1,51 +1,55 @@
 """What each built-in operation did to a container, found at a cost that ignores its size.
 
 The real operation has already run. Each function here looks only where it can have changed
-something, and returns None where it cannot tell. Then the whole container is compared.
+something, and gives the step that says what. Where it is unsure, the whole container is compared.
 """
 
 from collections import OrderedDict, deque
 from collections.abc import Callable, Iterable
-from itertools import islice
+from itertools import count, islice
 from typing import Any
 
 from tracer.recording.heap.compare import compare
 from tracer.recording.heap.heap import Heap
-from tracer.recording.heap.kinds import walk
-from tracer.recording.heap.shadows import Held, Shadow, same, value_of
-from tracer.trace.events import Edit
+from tracer.recording.heap.kinds import Entries, walk
+from tracer.recording.heap.shadows import NODES, Held, Shadow, same, value_of
+from tracer.trace.events import Change, Edit, Splice
 from tracer.trace.values import Value
 
-Edits = list[Edit | None] | None
-Operation = Callable[[Heap, Shadow, Any, tuple[Any, ...], object], Edits]
+Args = tuple[Any, ...]
+Operation = Callable[[Heap, Shadow, Any, Args, object], Change | None]
 """Takes the container, the operation's arguments and its result."""
 
 
-def record(
-    heap: Heap, shadow: Shadow, obj: object, name: str, args: tuple[Any, ...], result: object
-) -> None:
+class _UnsureError(Exception):
+    """The operation's arguments do not say what it changed."""
+
+
+def record(heap: Heap, shadow: Shadow, obj: object, name: str, args: Args, result: object) -> None:
     """Record the change that the operation `name` has just made."""
-    kind = shadow.kind
-    operation = _BY_SHAPE[kind.shape].get(name)
-    edits = None
+    operation = _BY_SHAPE[shadow.kind.shape].get(name)
     try:
-        if operation and not shadow.ambiguous:
-            edits = operation(heap, shadow, obj, args, result)
+        if operation is not None and not shadow.ambiguous:
+            if (change := operation(heap, shadow, obj, args, result)) is not None:
+                heap.add(change)
+            if len(shadow.content) == shadow.kind.size(obj):
+                return
+    except _UnsureError:
+        pass
     except (LookupError, RuntimeError, StopIteration, ZeroDivisionError):
         if not shadow.lent:  # Otherwise another thread has changed it meanwhile.
             raise
-    if edits is None:
-        compare(heap, shadow, obj)
-        return
-    if len(edits) > 1:
-        heap.commit(shadow, edits)
-    elif edits and edits[0]:
-        heap.add(edits[0])
-    if len(shadow.content) != kind.base.__len__(obj):
-        compare(heap, shadow, obj)
+    compare(heap, shadow, obj)
+
+
+def _require(is_known: object) -> None:
+    if not is_known:
+        raise _UnsureError
 
 
 # Sequences
+
+_list_item = list.__getitem__
 
 
 def _slice(heap: Heap, shadow: Shadow, obj: Any, start: int, stop: int) -> list[Held]:
@@ -60,32 +64,29 @@ def _slice(heap: Heap, shadow: Shadow, obj: Any, start: int, stop: int) -> list[
     return list(map(heap.capture, items))
 
 
-def _resized_at(heap: Heap, shadow: Shadow, obj: Any, start: int) -> Edits:
+def _resized_at(heap: Heap, shadow: Shadow, obj: Any, start: int) -> Splice | None:
     """Items came or went at `start`."""
-    grown = shadow.kind.base.__len__(obj) - len(shadow.content)
+    grown = shadow.kind.size(obj) - len(shadow.content)
     if grown < 0:
-        return [shadow.splice(start, -grown, [])]
-    return [shadow.splice(start, 0, _slice(heap, shadow, obj, start, start + grown))]
+        return shadow.splice(start, -grown, [])
+    return shadow.splice(start, 0, _slice(heap, shadow, obj, start, start + grown))
 
 
-def _overflow(shadow: Shadow, obj: Any, args: tuple[Any, ...], many: bool) -> int | None:
-    """How many items a bounded deque has pushed out, if that can be known."""
-    size = shadow.kind.base.__len__(obj)
+def _overflow(shadow: Shadow, obj: Any, args: Args, many: bool) -> int:
+    """How many items a bounded deque has pushed out."""
+    size = shadow.kind.size(obj)
     if shadow.kind.base is not deque or vars(deque)["maxlen"].__get__(obj) != size:
         return 0
-    if many and (args[0] is obj or not _is_concrete(args[0])):
-        return None
+    _require(not many or (args[0] is not obj and _is_concrete(args[0])))
     return min(len(shadow.content) + (len(args[0]) if many else 1) - size, len(shadow.content))
 
 
 def _adding(*, left: bool, many: bool) -> Operation:
-    def added(heap: Heap, shadow: Shadow, obj: Any, args: tuple[Any, ...], _: object) -> Edits:
+    def added(heap: Heap, shadow: Shadow, obj: Any, args: Args, _: object) -> Change | None:
         lost = _overflow(shadow, obj, args, many)
-        if lost is None:
-            return None
         dropped = shadow.splice(len(shadow.content) - lost if left else 0, lost, [])
-        edits = _resized_at(heap, shadow, obj, 0 if left else len(shadow.content))
-        return [dropped, *(edits or [])] if dropped else edits
+        start = 0 if left else len(shadow.content)
+        return shadow.batch([dropped, _resized_at(heap, shadow, obj, start)])
 
     return added
 
@@ -93,179 +94,182 @@ def _adding(*, left: bool, many: bool) -> Operation:
 _append_to_deque = _adding(left=False, many=False)
 
 
-def _append(heap: Heap, shadow: Shadow, obj: Any, args: tuple[Any, ...], result: object) -> Edits:
+def _append(heap: Heap, shadow: Shadow, obj: Any, args: Args, result: object) -> Change | None:
     base = shadow.kind.base
-    if base is list or (base is deque and deque.__len__(obj) > len(shadow.content)):
-        return [shadow.append(heap.capture(args[0]))]
+    if base is list or (base is deque and shadow.kind.size(obj) > len(shadow.content)):
+        return shadow.append(heap.capture(args[0]))
     return _append_to_deque(heap, shadow, obj, args, result)
 
 
-def _insert(heap: Heap, shadow: Shadow, obj: Any, args: tuple[Any, ...], _: object) -> Edits:
-    if type(args[0]) is not int:
-        return None
+def _insert(heap: Heap, shadow: Shadow, obj: Any, args: Args, _: object) -> Change | None:
+    _require(type(args[0]) is int)
     return _resized_at(heap, shadow, obj, slice(args[0], None).indices(len(shadow.content))[0])
 
 
-def _pop(heap: Heap, shadow: Shadow, obj: Any, args: tuple[Any, ...], _: object) -> Edits:
+def _pop(heap: Heap, shadow: Shadow, obj: Any, args: Args, _: object) -> Change | None:
     index = args[0] if args else -1
-    if type(index) is slice:
+    if type(index) is not int:
         return _store_slice(heap, shadow, obj, index)
-    return [shadow.splice(index % len(shadow.content), 1, [])] if type(index) is int else None
+    return shadow.pop(index % len(shadow.content))
 
 
-def _store(heap: Heap, shadow: Shadow, obj: Any, args: tuple[Any, ...], _: object) -> Edits:
+def _store(heap: Heap, shadow: Shadow, obj: Any, args: Args, _: object) -> Change | None:
     index = args[0]
     if type(index) is not int:
-        return _store_slice(heap, shadow, obj, index) if type(index) is slice else None
-    stored = shadow.kind.base.__getitem__(obj, index)
-    return [shadow.replace(index % len(shadow.content), heap.capture(stored))]
+        return _store_slice(heap, shadow, obj, index)
+    stored = args[1] if type(obj) is list else shadow.kind.base.__getitem__(obj, index)
+    return shadow.replace(index % len(shadow.content), heap.capture(stored))
 
 
-def _store_slice(heap: Heap, shadow: Shadow, obj: Any, span: slice) -> Edits:
-    if span.step is not None or not {type(span.start), type(span.stop)} <= {int, type(None)}:
-        return None
+def _store_slice(heap: Heap, shadow: Shadow, obj: Any, span: Any) -> Change | None:
+    _require(type(span) is slice and span.step is None)
+    _require({type(span.start), type(span.stop)} <= {int, type(None)})
     start, stop, _ = span.indices(len(shadow.content))
     removed = max(stop - start, 0)
-    added = shadow.kind.base.__len__(obj) - len(shadow.content) + removed
+    added = shadow.kind.size(obj) - len(shadow.content) + removed
     items = _slice(heap, shadow, obj, start, start + added)
     if added == removed:
-        return [shadow.replace(index, held) for index, held in enumerate(items, start)]
-    return [shadow.splice(start, removed, items)]
+        return shadow.batch(map(shadow.replace, count(start), items))
+    return shadow.splice(start, removed, items)
 
 
-def _remove(heap: Heap, shadow: Shadow, obj: Any, *_: object) -> Edits:
+def _remove(heap: Heap, shadow: Shadow, obj: Any, *_: object) -> Change | None:
     """This walks as far as the removal itself did."""
     pairs = enumerate(zip(shadow.content, shadow.kind.base.__iter__(obj), strict=False))
     gaps = (
         i for i, (held, item) in pairs if held is not item and not same(held, heap.capture(item))
     )
-    return [shadow.splice(next(gaps, len(shadow.content) - 1), 1, [])]
+    return shadow.pop(next(gaps, len(shadow.content) - 1))
 
 
-def _rotate(heap: Heap, shadow: Shadow, obj: Any, args: tuple[Any, ...], _: object) -> Edits:
+def _rotate(heap: Heap, shadow: Shadow, obj: Any, args: Args, _: object) -> Change | None:
     turns, size = args[0] if args else 1, len(shadow.content)
-    if type(turns) is not int or not size:
-        return None
+    _require(type(turns) is int and size)
     right = turns % size
     if right <= size // 2:
         moved = _slice(heap, shadow, obj, 0, right)
-        return [shadow.splice(size - right, right, []), shadow.splice(0, 0, moved)]
+        return shadow.batch([shadow.splice(size - right, right, []), shadow.splice(0, 0, moved)])
     moved = _slice(heap, shadow, obj, right, size)
-    return [shadow.splice(0, size - right, []), shadow.splice(right, 0, moved)]
+    return shadow.batch([shadow.splice(0, size - right, []), shadow.splice(right, 0, moved)])
 
 
-def _heap_push(heap: Heap, shadow: Shadow, obj: Any, *_: object) -> Edits:
-    """Only the path from the new leaf to the root can have changed."""
-    path = [len(shadow.content)]
-    while path[-1]:
-        path.append((path[-1] - 1) // 2)
-    leaf, *above = [heap.capture(list.__getitem__(obj, index)) for index in path]
-    return [shadow.append(leaf), *map(shadow.replace, path[1:], above)]
+def _heap_push(heap: Heap, shadow: Shadow, obj: Any, args: Args, _: object) -> Change | None:
+    """The new item rose from the last leaf, and each one that it passed moved down."""
+    old, index = shadow.content, len(shadow.content)
+    item = _list_item(obj, index)
+    held = heap.capture(item)
+    edits: list[Edit | None] = [shadow.append(held)]
+    # The heap may hold the new item twice, and this may be the older one.
+    while index and (item is not args[-1] or same(old[(index - 1) // 2], held)):
+        index = (index - 1) // 2
+        item = _list_item(obj, index)
+        held = heap.capture(item)
+        edits.append(shadow.replace(index, held))
+    return shadow.batch(edits)
 
 
-def _heap_pop(heap: Heap, shadow: Shadow, obj: Any, *_: object) -> Edits:
+def _heap_pop(heap: Heap, shadow: Shadow, obj: Any, *_: object) -> Change | None:
     """Items moved up along one path from the root. Of two equal children, the right one moves."""
-    size, old, index = list.__len__(obj), shadow.content, 0
-    moved: dict[int, Held] = {}
+    size, old, index = shadow.kind.size(obj), shadow.content, 0
+    edits: list[Edit | None] = []
     while index < size:
-        held = moved[index] = heap.capture(list.__getitem__(obj, index))
-        children = (2 * index + 2, 2 * index + 1)
-        index = next((c for c in children if c < size and same(old[c], held)), size)
-    return [*map(shadow.replace, moved, moved.values()), shadow.splice(size, len(old) - size, [])]
+        held = heap.capture(_list_item(obj, index))
+        edits.append(shadow.replace(index, held))
+        for child in (2 * index + 2, 2 * index + 1):
+            if child < size and old[child] == held and same(old[child], held):
+                index = child
+                break
+        else:
+            break
+    if len(old) > size:
+        edits.append(shadow.pop(size))
+    return shadow.batch(edits)
 
 
 # Dicts and sets. Looking a key up would call the user's `__hash__`, so only sizes are checked.
 
 
-def _with(heap: Heap, shadow: Shadow, obj: Any, entries: Iterable[tuple[object, object]]) -> Edits:
+def _with(heap: Heap, shadow: Shadow, obj: Any, entries: Entries) -> Change | None:
     pairs = [(heap.key(key), heap.capture(value)) for key, value in entries]
-    content = shadow.content
-    fresh = {value_of(key) for key, _ in pairs}.difference(content)
-    if len(content) + len(fresh) != shadow.kind.base.__len__(obj):
-        return None
-    return [shadow.put(key, held) for key, held in pairs]
+    fresh = {value_of(key) for key, _ in pairs}.difference(shadow.content)
+    _require(len(shadow.content) + len(fresh) == shadow.kind.size(obj))
+    return shadow.batch([shadow.put(key, held) for key, held in pairs])
 
 
-def _without(heap: Heap, shadow: Shadow, obj: Any, keys: Iterable[object]) -> Edits:
-    lost = len(shadow.content) - shadow.kind.base.__len__(obj)
+def _without(heap: Heap, shadow: Shadow, obj: Any, keys: Iterable[object]) -> Change | None:
+    lost = len(shadow.content) - shadow.kind.size(obj)
     if not lost:
-        return []
-    gone = [
-        key for key in dict.fromkeys(value_of(heap.key(k)) for k in keys) if key in shadow.content
-    ]
-    return [shadow.remove(key) for key in gone] if len(gone) == lost else None
-
-
-def _put(heap: Heap, shadow: Shadow, obj: Any, args: tuple[Any, ...], _: object) -> Edits:
-    key, content = heap.key(args[0]), shadow.content
-    if len(content) + (value_of(key) not in content) != shadow.kind.base.__len__(obj):
         return None
-    return [shadow.put(key, heap.capture(args[1]))]
+    gone = {key: None for k in keys if (key := value_of(heap.key(k))) in shadow.content}
+    _require(len(gone) == lost)
+    return shadow.batch(map(shadow.remove, gone))
 
 
-def _default(heap: Heap, shadow: Shadow, obj: Any, args: tuple[Any, ...], result: object) -> Edits:
-    if len(shadow.content) == shadow.kind.base.__len__(obj):
-        return []
-    return _put(heap, shadow, obj, (args[0], result), None) if args else None
+def _put(heap: Heap, shadow: Shadow, obj: Any, args: Args, _: object) -> Change | None:
+    key, content = heap.key(args[0]), shadow.content
+    is_new = (key.value if type(key) in NODES else key) not in content
+    if len(content) + is_new != shadow.kind.size(obj):
+        raise _UnsureError
+    return shadow.put(key, heap.capture(args[1]))
 
 
-def _update(heap: Heap, shadow: Shadow, obj: Any, args: tuple[Any, ...], _: object) -> Edits:
-    entries: list[tuple[object, object]] = []
+def _default(heap: Heap, shadow: Shadow, obj: Any, args: Args, result: object) -> Change | None:
+    if len(shadow.content) == shadow.kind.size(obj):
+        return None
+    if not args:
+        raise _UnsureError
+    return _put(heap, shadow, obj, (args[0], result), None)
+
+
+def _update(heap: Heap, shadow: Shadow, obj: Any, args: Args, _: object) -> Change | None:
+    entries: Entries = []
     for source in args:
-        if not _is_concrete(source):
-            return None
+        _require(_is_concrete(source))
         if shadow.kind.shape == "set":
             entries += [(member, None) for member in heap.in_order(source)]
         elif type(source) is dict:
             entries += source.items()
-        elif all(type(pair) is tuple for pair in source):
-            entries += source
         else:
-            return None
+            _require(all(type(pair) is tuple for pair in source))
+            entries += source
     return _with(heap, shadow, obj, entries)
 
 
-def _count(heap: Heap, shadow: Shadow, obj: Any, args: tuple[Any, ...], _: object) -> Edits:
+def _count(heap: Heap, shadow: Shadow, obj: Any, args: Args, _: object) -> Change | None:
     """A Counter's `update` or `subtract`, whose new values only a look-up can give."""
-    if not all(map(_is_concrete, args)):
-        return None
+    _require(all(map(_is_concrete, args)))
     keys = [key for source in args for key in source]
-    if shadow.keys or not all(type(key) is str or type(key) is int for key in keys):
-        return None
+    _require(not shadow.keys and all(type(key) is str or type(key) is int for key in keys))
     return _with(heap, shadow, obj, [(key, dict.get(obj, key)) for key in dict.fromkeys(keys)])
 
 
-def _discard(heap: Heap, shadow: Shadow, obj: Any, args: tuple[Any, ...], _: object) -> Edits:
+def _discard(heap: Heap, shadow: Shadow, obj: Any, args: Args, _: object) -> Change | None:
     return _without(heap, shadow, obj, args[:1])
 
 
-def _subtract(heap: Heap, shadow: Shadow, obj: Any, args: tuple[Any, ...], _: object) -> Edits:
-    if not all(_is_concrete(source) and source is not obj for source in args):
-        return None
+def _subtract(heap: Heap, shadow: Shadow, obj: Any, args: Args, _: object) -> Change | None:
+    _require(all(_is_concrete(source) and source is not obj for source in args))
     return _without(heap, shadow, obj, [m for source in args for m in heap.in_order(source)])
 
 
-def _toggle(heap: Heap, shadow: Shadow, obj: Any, args: tuple[Any, ...], _: object) -> Edits:
-    if len(args) != 1 or args[0] is obj or not _is_concrete(args[0]):
-        return None
+def _toggle(heap: Heap, shadow: Shadow, obj: Any, args: Args, _: object) -> Change | None:
+    _require(len(args) == 1 and args[0] is not obj and _is_concrete(args[0]))
     keys: dict[Value, Held] = {}
     for key in map(heap.key, heap.in_order(args[0])):
         keys.setdefault(value_of(key), key)
     gone = sum(value in shadow.content for value in keys)
-    if len(shadow.content) + len(keys) - 2 * gone != set.__len__(obj):
-        return None
-    return [shadow.remove(value) or shadow.put(key, None) for value, key in keys.items()]
+    _require(len(shadow.content) + len(keys) - 2 * gone == set.__len__(obj))
+    return shadow.batch([shadow.remove(v) or shadow.put(key, None) for v, key in keys.items()])
 
 
-def _move_to_end(heap: Heap, shadow: Shadow, obj: Any, args: tuple[Any, ...], _: object) -> Edits:
+def _move_to_end(heap: Heap, shadow: Shadow, obj: Any, args: Args, _: object) -> Change | None:
     key = None if type(args[0]) is dict else heap.key(args[0])
     last = args[-1].get("last") if type(args[-1]) is dict else len(args) == 1 or args[1]
-    if key is None or last is not True or value_of(key) not in shadow.content:
-        return None
+    _require(key is not None and last is True and value_of(key) in shadow.content)
     if not shadow.keys:  # The stored key may be 1 where True was asked for.
         key = heap.key(next(OrderedDict.__reversed__(obj)))
     held = shadow.content[value_of(key)]
-    return [shadow.remove(value_of(key)), shadow.put(key, held)]
+    return shadow.batch([shadow.remove(value_of(key)), shadow.put(key, held)])
 
 
 def _is_concrete(source: object) -> bool:
@@ -282,10 +286,10 @@ _BY_SHAPE: dict[str, dict[str, Operation]] = {
         "__iadd__": _adding(left=False, many=True),
         "insert": _insert,
         "pop": _pop,
-        "popleft": lambda heap, shadow, *_: [shadow.splice(0, 1, [])],
+        "popleft": lambda heap, shadow, obj, args, item: shadow.pop(0),
         "remove": _remove,
         "rotate": _rotate,
-        "clear": lambda heap, shadow, *_: [shadow.clear()],
+        "clear": lambda heap, shadow, *_: shadow.clear(),
         "__setitem__": _store,
         "__delitem__": _pop,
         "heappush": _heap_push,
@@ -305,7 +309,7 @@ _BY_SHAPE: dict[str, dict[str, Operation]] = {
         "__ior__": _update,
         "count": _count,
         "move_to_end": _move_to_end,
-        "clear": lambda heap, shadow, *_: [shadow.clear()],
+        "clear": lambda heap, shadow, *_: shadow.clear(),
     },
     "set": {
         "add": _default,
@@ -318,7 +322,7 @@ _BY_SHAPE: dict[str, dict[str, Operation]] = {
         "__isub__": _subtract,
         "symmetric_difference_update": _toggle,
         "__ixor__": _toggle,
-        "clear": lambda heap, shadow, *_: [shadow.clear()],
+        "clear": lambda heap, shadow, *_: shadow.clear(),
     },
     "object": {},
 }

@@ -12,63 +12,57 @@ from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 import msgspec
+from msgspec import Struct
 
-from tracer.trace.events import Clear, Delete, Set, Splice
-from tracer.trace.values import Opaque, Ref, Value
+from tracer.trace.events import Batch, Change, Clear, Delete, Edit, Set, Splice
+from tracer.trace.values import Opaque, Value
 
 if TYPE_CHECKING:
     from tracer.recording.heap.kinds import Kind
 
 
-class Node:
+class Node(Struct, eq=False):
     """A value that keeps shadows alive."""
 
-    __slots__ = ("value",)
     value: Value
 
 
 Held: TypeAlias = Value | Node
 
 
-class Bundle(Node):
+class Bundle(Node, eq=True):
     """A tuple with objects in it."""
 
-    __slots__ = ("parts",)
-
-    def __init__(self, value: Value, parts: list[Held]) -> None:
-        self.value = value
-        self.parts = parts
+    parts: list[Held]
 
 
-class Shadow(Node):
+class Shadow(Node, weakref=True):
     """One object. Each edit changes the copy, and returns the step that says so."""
 
+    id: int
+    kind: Kind
+    content: Any
+    """A list or a deque of held values, or a dict of them by recorded key."""
     keys: dict[Value, Node] | None = None
-    ambiguous = False
+    ambiguous: bool = False
     """Whether two of its keys read alike, so that a key does not say which entry it means."""
-    lent = 0
+    lent: int = 0
     """The `id` of the object's type, if untraced code may change it, or drop it, at any time."""
-    seen = credit = 0
-
-    def __init__(self, number: int, kind: Kind) -> None:
-        self.id = number
-        self.value = Ref(number)
-        self.kind = kind
-        self.content: Any = kind.mirror()
-        """A list or a deque of held values, or a dict of them by recorded key."""
+    seen: int = 0
+    credit: int = 0
 
     def put(self, key: Any, held: Any) -> Set | None:
         """Set a key or an attribute, unless it has this value already."""
-        if type(key) in _NODES:
+        if type(key) in NODES:
             if self.keys is None:
                 self.keys = {}
             self.keys[key.value] = key
             key = key.value
         old = self.content.get(key, ABSENT)
-        if type(old) is type(held) and same(old, held):
+        if old is held or (old == held and same(old, held)):
             return None
         self.content[key] = held
-        return Set(self.id, key, held.value if type(held) in _NODES else held)
+        return Set(self.id, key, held.value if type(held) in NODES else held)
 
     def remove(self, key: Value) -> Delete | None:
         if self.keys:
@@ -81,24 +75,33 @@ class Shadow(Node):
         self.keys = None
         return edit
 
-    def replace(self, index: int, held: Held) -> Set | None:
+    def replace(self, index: int, held: Any) -> Set | None:
         """Set a list's item, unless it has this value already."""
-        if same(self.content[index], held):
+        old = self.content[index]
+        if old is held or (old == held and same(old, held)):
             return None
         self.content[index] = held
-        return Set(self.id, index, value_of(held))
+        return Set(self.id, index, held.value if type(held) in NODES else held)
 
-    def append(self, held: Held) -> Splice:
+    def append(self, held: Any) -> Splice:
+        start = len(self.content)
         self.content.append(held)
-        return Splice(self.id, len(self.content) - 1, 0, [value_of(held)])
+        return Splice(self.id, start, 0, [held.value if type(held) in NODES else held])
+
+    def pop(self, index: int) -> Splice:
+        del self.content[index]
+        return Splice(self.id, index, 1, [])
+
+    def batch(self, edits: Iterable[Edit | None]) -> Change | None:
+        """One operation's edits, as one step."""
+        made = list(filter(None, edits))
+        return Batch(self.id, made) if len(made) > 1 else made[0] if made else None
 
     def splice(self, start: int, removed: int, items: list[Held]) -> Splice | None:
         if not (removed or items):
             return None
         content = self.content
-        if type(content) is deque and removed == 1 and not items:
-            del content[start]
-        elif type(content) is deque:
+        if type(content) is deque:
             content.rotate(-start)
             for _ in range(removed):
                 content.popleft()
@@ -109,21 +112,21 @@ class Shadow(Node):
         return Splice(self.id, start, removed, values_of(items))
 
 
-ABSENT = Node()
-_NODES = frozenset({Bundle, Shadow})
+ABSENT = Node(None)
+NODES = frozenset({Bundle, Shadow})
 """Asking this is quicker than an `isinstance` that fails."""
 
 
 def value_of(held: Any) -> Value:
-    return held.value if type(held) in _NODES else held  # type: ignore[no-any-return]
+    return held.value if type(held) in NODES else held  # type: ignore[no-any-return]
 
 
 def values_of(items: Iterable[Any]) -> list[Value]:
-    return [held.value if type(held) in _NODES else held for held in items]
+    return [held.value if type(held) in NODES else held for held in items]
 
 
 def same(old: Held, new: Held) -> bool:
-    """Stricter than `==`, by which 1 is True and 0.0 is -0.0."""
+    """Stricter than `==`, by which 1 is True and 0.0 is -0.0. Hot paths try `==` first."""
     if old is new:
         return True
     kind = type(old)

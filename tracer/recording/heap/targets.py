@@ -55,14 +55,17 @@ class Items(Struct):
         self._record("__delitem__", (key,))
 
     def _record(self, method: str, args: tuple[object, ...]) -> None:
-        if self.shadow is None or (kind := self.shadow.kind).own_items or kind.read is None:
+        if (shadow := self.shadow) is None:
             return
-        if kind.base is None:
+        kind = shadow.kind
+        if kind.is_plain or (kind.base and method == "__delitem__" and not kind.own_items):
+            operations.record(self.heap, shadow, self.obj, method, args, None)
+        elif kind.own_items or kind.read is None:
+            return
+        elif kind.base is None:
             loans.returned(self.heap, [self.obj], kept=False)
-        elif method == "__setitem__" and method in kind.overrides:
-            compare(self.heap, self.shadow, self.obj)
         else:
-            operations.record(self.heap, self.shadow, self.obj, method, args, None)
+            compare(self.heap, shadow, self.obj)
 
 
 class Attributes(tuple[Heap, Shadow | None, Any, InPlace]):
@@ -104,7 +107,7 @@ def record_attribute(heap: Heap, shadow: Shadow | None, obj: object, name: str) 
         return
     value = shadow.kind.attribute(obj, name)
     if value is not UNSET:
-        if edit := shadow.put(name, heap.capture(value)):
+        if (edit := shadow.put(name, heap.capture(value))) is not None:
             heap.add(edit)
         if shadow.kind.read is None and not ((held := heap.find(value)) and held.lent):
             loans.returned(heap, [value], kept=True)  # A library's object has it now.

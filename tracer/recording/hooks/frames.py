@@ -13,13 +13,13 @@ from typing import Any, TypeVar
 from msgspec import Struct
 
 from tracer.recording.heap.compare import compare
-from tracer.recording.heap.constants import WIDEST_INT
+from tracer.recording.heap.constants import INT_BITS
 from tracer.recording.heap.heap import Heap
-from tracer.recording.heap.kinds import TRACEBACK, definition
-from tracer.recording.heap.shadows import ABSENT, Held, Shadow, same, value_of
+from tracer.recording.heap.kinds import definition
+from tracer.recording.heap.shadows import ABSENT, NODES, Held, Shadow, same, value_of
 from tracer.recording.journal import Journal
 from tracer.recording.rewrite.sites import CallSite, FunctionSite
-from tracer.trace.events import Call, Delete, Line, Resume, Return, Set, Yield
+from tracer.trace.events import Call, Delete, Line, Resume, Set, Yield
 from tracer.trace.header import Function
 from tracer.trace.values import Opaque, Value
 
@@ -98,10 +98,10 @@ class FrameHooks:
         for argument in args:
             held = capture(argument)
             variables.append(held)
-            values.append(argument if held is argument else value_of(held))
-        variables += [ABSENT] * site.locals
+            values.append(held.value if type(held) in NODES else held)
+        variables += site.unbound
         call = Activation(next(self._numbers), variables)
-        outer = self._open_cells(call, site.function, closure) if closure else None
+        outer = self._open_cells(call, site.function, closure) if closure is not None else None
         number = self._number(site) if site.number is None else site.number
         self._add(Call(call.scope, number, tuple(values), outer))
         self.active[_getframe(1)] = call
@@ -112,25 +112,16 @@ class FrameHooks:
             return
         frame = _getframe(1)
         name = frame.f_globals["__name__"]
-        site.globals = Shadow(next(self._heap.numbers), definition(f"module {name}"))
+        site.globals = self._heap.adopt(sys.modules[name], definition(f"module {name}"))
         site.globals.value = Opaque(f"<module {name}>")
-        self._heap.adopt(sys.modules[name], site.globals)
         self._modules[site] = weakref.ref(sys.modules[name])
         self._add(Call(site.globals.id, self._number(site), (), None))
         self.active[frame] = Activation(site.globals.id, [])
 
     def result(self, value: T) -> T:
-        if call := self.active.get(_getframe(1)):
+        if (call := self.active.get(_getframe(1))) is not None:
             call.result = self._heap.value(value)
         return value
-
-    def finish(self, frame: FrameType, call: Activation) -> None:
-        error = sys.exception()
-        traceback = None if error is None else TRACEBACK.__get__(error)
-        if traceback and traceback.tb_frame is frame:
-            self._add(Return(call.scope, self._heap.value(error), True))
-        else:
-            self._add(Return(call.scope, call.result, False))
 
     def yielding(self, value: T) -> T:
         if call := self.active.get(_getframe(1)):
@@ -158,13 +149,13 @@ class FrameHooks:
                 return value
             call = around
         old = call.variables[slot]
-        if type(value) is int and -WIDEST_INT < value < WIDEST_INT:  # By far the commonest.
+        if type(value) is int and value.bit_length() < INT_BITS:  # By far the commonest.
             if type(old) is not int or old != value:
                 call.variables[slot] = value
                 self._add(Set(call.scope, name, value))
-        elif not same(old, held := self._capture(value)):
+        elif (held := self._capture(value)) != old or not same(old, held):
             call.variables[slot] = held
-            self._add(Set(call.scope, name, held if held is value else value_of(held)))
+            self._add(Set(call.scope, name, held.value if type(held) in NODES else held))
         return value
 
     def shared(self, place: Place, name: str, value: T) -> T:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
-from sys import _getframe
+from sys import _getframe, exception
 from types import FrameType
 from typing import Any, TypeVar
 
@@ -10,10 +10,12 @@ from tracer.recording.heap import loans, operations
 from tracer.recording.heap.calls import Calls
 from tracer.recording.heap.compare import compare
 from tracer.recording.heap.heap import Heap
+from tracer.recording.heap.kinds import TRACEBACK
 from tracer.recording.heap.targets import Attributes, Items
 from tracer.recording.hooks.frames import Activation, FrameHooks
 from tracer.recording.journal import Journal
 from tracer.recording.rewrite.sites import CallSite, FunctionSite
+from tracer.trace.events import Return
 
 T = TypeVar("T")
 
@@ -75,6 +77,8 @@ class Hooks(FrameHooks):
         return obj
 
     def reading(self, obj: Any) -> Any:
+        if not self._heap.has_defaults or type(obj) is dict or type(obj) is list:
+            return obj
         shadow = self._find(obj)
         return Items(self._heap, shadow, obj, None) if shadow and shadow.kind.fills_itself else obj
 
@@ -125,10 +129,15 @@ class Hooks(FrameHooks):
 
     def leave(self) -> None:
         frame = _getframe(1)
-        if call := self.active.pop(frame, None):
-            if call.lent or call.suspended:
-                self._settle(call)
-            self.finish(frame, call)
+        if (call := self.active.pop(frame, None)) is None:
+            return
+        if call.lent is not None or call.suspended:
+            self._settle(call)
+        error = exception()
+        if error is not None and (passed := TRACEBACK.__get__(error)) and passed.tb_frame is frame:
+            self._add(Return(call.scope, self._heap.value(error), True))
+        else:
+            self._add(Return(call.scope, call.result, False))
 
     def _settle(self, call: Activation | None) -> None:
         if call:

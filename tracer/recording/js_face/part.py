@@ -28,7 +28,7 @@ if TYPE_CHECKING:
 def javascript(session: Session) -> Iterator[None]:
     """The part of a session that runs and records `tracer.js`."""
     recorder = _Recorder(session)
-    session.jobs.faces[Job] = recorder
+    session.jobs.faces[Job] = lambda job: (*recorder.describe(job), recorder.run)
     session.heap.stand_in(Promise, recorder.task_of)
     session.heap.view(Promise, _fields)
     with running_on(session.scheduler, recorder) as realm:

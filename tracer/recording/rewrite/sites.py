@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from tracer.recording.heap.shadows import Shadow
+from tracer.recording.heap.shadows import Node, Shadow
 from tracer.trace.header import Function
 
 
@@ -11,15 +11,15 @@ class FunctionSite:
     """A `def`, or a module's top level."""
 
     function: Function
-    locals: int = 0
-    """How many variables it has besides its parameters."""
+    unbound: tuple[Node, ...] = ()
+    """Its variables besides its parameters, as a call finds them."""
     number: int | None = None
     """Given at the first call, so that moving a definition changes no step."""
     globals: Shadow | None = None
 
     def fresh(self) -> "FunctionSite":
         """The same site, for another run."""
-        return FunctionSite(self.function, self.locals)
+        return FunctionSite(self.function, self.unbound)
 
     def __reduce__(self) -> tuple[type, tuple[Function]]:
         return FunctionSite, (self.function,)

@@ -4,6 +4,7 @@ import ast
 from collections.abc import Callable, Iterable
 from typing import Any
 
+from tracer.recording.heap.shadows import ABSENT
 from tracer.recording.rewrite import code
 from tracer.recording.rewrite.code import HOOKS, at, attribute, hook, load, pick
 from tracer.recording.rewrite.expressions import Expressions
@@ -231,10 +232,10 @@ class Statements:
         rewrite.defaults(node.args)
         scope, names = rewrite.names.scopes[node], parameters(node)
         function = Function(node.name, rewrite.file, node.lineno, (*names,), (*scope.captured,))
-        cells = [*scope.captured, *scope.free]
+        cells, unbound = [*scope.captured, *scope.free], (ABSENT,) * len(scope.slots[len(names) :])
         enter = hook(
             "enter",
-            rewrite.build.constant(FunctionSite(function, len(scope.slots) - len(names))),
+            rewrite.build.constant(FunctionSite(function, unbound)),
             code.closure(cells) if cells else ast.Constant(None),
             *map(load, names),
         )
