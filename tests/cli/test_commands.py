@@ -152,6 +152,9 @@ def test_export_takes_its_format_from_the_name_unless_told(invoke):
     "words",
     [
         "run -o out",
+        "explore -o out",
+        "explore",
+        "step",
         "export -o out",
         "export -o out --format perfetto",
         *(f"table --format {format}" for format in ["text", "markdown", "csv", "json"]),
@@ -160,11 +163,17 @@ def test_export_takes_its_format_from_the_name_unless_told(invoke):
 )
 def test_nothing_made_to_be_shared_has_a_secret(invoke, script, monkeypatch, words):
     monkeypatch.setenv("MY_KEY", "zq7Xw9Kp")
-    path = script("import os\nN = 1\nx = ''\nx = os.environ['MY_KEY']\nprint(x, N)")
+    path = script("import os\nN = 1\nx = ''\nx = os.environ['MY_KEY']\nprint(x, N)\nassert 0, x")
     result = invoke(*words.split(), path)
     made = Path("out").read_text() if "-o" in words else result.stdout
     assert "masked" in made
     assert "zq7" not in made
+
+
+def test_a_secret_has_one_mark_in_both_runs_of_a_diff(invoke, script, monkeypatch):
+    monkeypatch.setenv("MY_KEY", "zq7Xw9Kp")
+    path = script("import os\nAPI_KEY = 'first key'\nprint(os.environ['MY_KEY'])")
+    assert "Output is the same" in invoke("diff", path, "--api-key", "second key").stdout
 
 
 @pytest.mark.parametrize("command", ["run", "export"])

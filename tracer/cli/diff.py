@@ -9,7 +9,7 @@ from tracer.cli.options import program_command
 from tracer.cli.request import Request, is_saved
 from tracer.trace.diff import diff as compare
 from tracer.trace.errors import TracerError
-from tracer.trace.masking import masked
+from tracer.trace.masking import masked_alike
 from tracer.trace.model import Trace
 from tracer.views.diff import write_diff
 
@@ -45,5 +45,4 @@ def diff(request: Request, source: str, other: str | None) -> None:
             return (request if takes_flags else replace(plain, argv=())).trace(name)
 
         before, after = trace_of(source), trace_of(other)
-    difference = compare(masked(before), masked(after))
-    write_diff(difference, sys.stdout)
+    write_diff(compare(*masked_alike(before, after)), sys.stdout)

@@ -108,6 +108,18 @@ def test_a_variable_that_the_program_removes(from_environment):
         "print({'api_key': s}.__repr__())",
         'body = \'{"password": "%s"}\' % s',
         "print(f'GET /?access_token={s}&page=2')",
+        "print('password:', s)",
+        "print('X-Api-Key: ' + s)",
+        "print('Authorization: Token ' + s)",
+        "print('note: \"password=' + s + '\"')",
+        "settings = f'[db]\\npassword = {s}\\n'",
+        "settings = f'password = \"{s}\"'",
+        "pwd = s",
+        "api_key_europe = s",
+        "def call(token_for_billing): pass\ncall(s)",
+        "def get_password(): return s\nget_password()",
+        "def set_token(value): pass\nset_token(s)",
+        "import types\ncredentials = types.SimpleNamespace(value=s)",
     ],
 )
 def test_a_string_under_a_telling_name_is_masked_everywhere(record, source):
@@ -125,6 +137,21 @@ def test_a_string_under_a_telling_name_is_masked_everywhere(record, source):
         "headers = {{'Authorization': 'Bearer {}'}}",
         "def connect(host, *, token='{}'): pass",
         "ok = password == '{}'",
+        "user, password = 'someone', '{}'",
+        "password = '{}'.encode() if live else None",
+        "password = SecretStr('{}')",
+        "passwords = {{'someone': '{}'}}",
+        "headers = {{'Authorization': 'Bearer ' + '{}'}}",
+        "headers = {{'Authorization': f'{{scheme}} {}'}}",
+        "headers = [('Authorization', 'Bearer {}')]",
+        "request.add_header('X-Api-Key', '{}')",
+        "parser.add_argument('-p', '--password', default='{}')",
+        "get(url, auth=('someone', '{}'))",
+        "get('https://host/?api_key={}')",
+        'config = loads(\'{{"password": "{}"}}\')',
+        "STRIPE_KEY = 'sk_live_{}'",
+        "pass  # password = '{}'",
+        "pass  # export API_KEY={}",
         "password = '\\x41{}'",
         "password = ('first part'\n'{}')",
         "private_key = '''first line\n{}\n'''",
@@ -136,6 +163,11 @@ def test_a_literal_that_never_ran_is_masked_and_lines_stay_in_place(record, line
     assert after.index("end = 1") == before.index("end = 1")
 
 
+def test_a_labelled_secret_with_punctuation(record):
+    trace = record("print('DB_PASSWORD=' + '8N!#$bV4m'[::-1] + '-zq7Xw' + ' next')")
+    assert saved(trace, "m4Vb$#!N8").output == "DB_PASSWORD=[masked] next\n"
+
+
 def test_a_long_secret_of_which_only_the_start_was_recorded(record):
     trace = record("""
         private_key = 'BEGIN ' + 'ab' * 60 + 'zq7Xw'[::-1] * 500
@@ -144,7 +176,9 @@ def test_a_long_secret_of_which_only_the_start_was_recorded(record):
     assert saved(trace, "wX7qz", "ababab").output == "[masked] end\n"
 
 
-@pytest.mark.parametrize("argv", [["--password", SECRET], [f"--api-key={SECRET}"]])
+@pytest.mark.parametrize(
+    "argv", [["--password", SECRET], [f"--api-key={SECRET}"], ["--key", SECRET]]
+)
 def test_an_argument_under_a_telling_name(record, argv):
     assert saved(record("", argv=argv)).header.argv[-1].endswith("[masked]")
 
@@ -190,7 +224,14 @@ def test_what_is_no_secret_stays(record, monkeypatch):
         password_prompt = "Enter your password: "
         fields = ["password", "username"]
         path = os.environ["PATH"]
-        print("token=available", tokens)
+        print("token=available", "token: identifier", "token: 2024-01-01", tokens)
+        password_file, token_kind = "/run/secrets/db1", "identifier"
+        def next_token():
+            return "identifier"
+        next_token()
+        def connect(self):  # connect(password=self.password)
+            password = input("Your password: ") or os.environ["DATABASE_PASSWORD"]
+            return '{"password": "{password}"}', ("password", "username")
     """)
     assert masked(trace) is trace
 

@@ -10,10 +10,12 @@ _KEYS = ("api", "access", "secret", "private", "auth", "signing", "encryption", 
 _WORD = "|".join(["password|passwd|passphrase", *_WORDS, *(f"{kind}[_-]?key" for kind in _KEYS)])
 # A bare `key` is nearly always a dict's, and `tokens` are a rate limiter's or a parser's.
 _NAME = re.compile(
-    rf"(?:(?:{_WORD})s?|token|(?:api|access|auth)_?tokens|[_-]pass|[_-]pwd)"
-    r"(?:[_-]?(?:\d+|value|str|bytes|header|hash|base))?_*$",
+    rf"(?:(?:{_WORD})s?|token|(?:api|access|auth)_?tokens|[_-]pass|(?:^|[_-])pwd)"
+    r"(?:[_-]?(?:\d+|value|str|bytes|header|hash|base|old|new|dev|test|prod))?_*$",
     re.IGNORECASE,
 )
+_MENTION = re.compile(f"{_WORD}|token", re.IGNORECASE)
+_GENERATED = re.compile(r"(?<![a-z\d])(?=[a-z]*+\d)(?=\d*+[a-z])[a-z\d]{12}", re.I | re.ASCII)
 _VARIABLE = re.compile("key|token|secret|passw|passphrase|credential|_pass$|_pwd$", re.IGNORECASE)
 _LONGEST_NAME = 100
 _HINTS = [gist(word.encode()) for word in ("pass", "pwd", "token", *_WORDS)]
@@ -26,9 +28,21 @@ def is_secret_name(name: str) -> bool:
     return len(name) <= _LONGEST_NAME and _NAME.search(name) is not None
 
 
+@lru_cache(maxsize=4096)
+def mentions_a_secret(name: str) -> bool:
+    """`api_key_europe` holds one and `password_prompt` does not, so the value has to decide."""
+    return is_secret_name(name) or (len(name) <= _LONGEST_NAME and bool(_MENTION.search(name)))
+
+
 def is_secret_variable(name: str) -> bool:
     """For the environment, where a wider net costs little."""
     return _VARIABLE.search(name) is not None
+
+
+def looks_generated(value: object) -> bool:
+    """Whether it is a string with a long run of letters and digits, as keys have and words lack."""
+    text = value.decode(errors="replace") if isinstance(value, bytes) else value
+    return isinstance(text, str) and _GENERATED.search(text) is not None
 
 
 def may_name_a_secret(text_gist: bytes) -> bool:
