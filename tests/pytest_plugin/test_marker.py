@@ -235,6 +235,47 @@ def test_findings_fail_a_test_and_its_fixtures_still_end(pytester, suite):
     result.stdout.fnmatch_lines(["*takes only the keywords explore, *", "*.py:17: deadlock: *"])
 
 
+def test_a_test_that_exits_fails(pytester, suite):
+    pytester.makepyfile(
+        """
+        import os, sys, pytest
+
+        @pytest.mark.parametrize("leave", [sys.exit, lambda status: os._exit(status)])
+        class TestLeaving:
+            @pytest.mark.tracer
+            async def test_once(self, leave):
+                leave(0)
+
+            @pytest.mark.tracer(explore=True)
+            async def test_searched(self, leave):
+                leave(0)
+        """
+    )
+    suite().assert_outcomes(failed=4)
+
+
+def test_a_failures_trace_and_a_snapshot_have_no_secret(pytester, suite, monkeypatch):
+    monkeypatch.setenv("MY_KEY", "zq7Xw9Kp")
+    pytester.makepyfile(
+        """
+        import os, pytest, tracer
+
+        async def main():
+            held = os.environ["MY_KEY"]
+
+        def test_snapshot(trace_snapshot):
+            assert tracer.record(main) == trace_snapshot
+
+        @pytest.mark.tracer
+        async def test_failure():
+            assert await main()
+        """
+    )
+    suite("--snapshot-update").assert_outcomes(passed=1, failed=1)
+    traces = [tracer.load(path) for path in pytester.path.rglob("*.trace.jsonl")]
+    assert [trace.history("held")[0][1] for trace in traces] == ["[masked]"] * 2
+
+
 RACE = """
 import asyncio, pytest, bank
 

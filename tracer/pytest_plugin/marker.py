@@ -27,7 +27,7 @@ from tracer.trace.errors import TracerError
 from tracer.trace.masking import masked
 from tracer.trace.model import Trace
 
-_VERDICTS = (pytest.skip.Exception, pytest.xfail.Exception, pytest.exit.Exception)
+_VERDICTS = (pytest.skip.Exception, pytest.xfail.Exception, pytest.exit.Exception, SystemExit)
 _READERS_OF_OUTPUT = {"capsys", "capsysbinary", "capfd", "capfdbinary", "capteesys"}
 
 
