@@ -262,3 +262,9 @@ def test_a_program_with_a_thread_cannot_be_searched(script):
 def test_a_bad_option_is_named(options):
     with pytest.raises(tracer.TracerError, match=f"^{next(iter(options))} must be"):
         tracer.explore("pool_timers", **options)
+
+
+@pytest.mark.parametrize("path", sorted(PROGRAMS.glob("everyday_races/*.py")), ids=by_name)
+def test_an_everyday_race_needs_a_delay_and_its_fix_passes_every_order(path):
+    assert tracer.explore(path).failure.header.schedule
+    assert tracer.explore(path, {"fixed": True}).exhausted

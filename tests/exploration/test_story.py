@@ -125,3 +125,14 @@ asyncio.run(main())
         "main clears ready",
         "listen waits for ready",
     ]
+
+
+def test_a_check_on_a_queue_is_told_where_it_is_news():
+    assert told(PROGRAMS / "everyday_races/early_close.py")[-6:] == [
+        "writer takes 'c' from jobs",
+        "writer sleeps 0.07s instead of 0.02s",
+        "main checks jobs.empty()",
+        "main sets store.is_open to False",
+        "writer reads self.is_open = False",
+        'writer fails at raise RuntimeError("the store is closed")',
+    ]

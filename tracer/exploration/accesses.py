@@ -19,13 +19,16 @@ from tracer.trace.values import Ref, Value
 Cell: TypeAlias = tuple[int, Value]
 """A variable or an attribute; or, with None for its name, a whole container, lock or queue."""
 
+_QUESTIONS = (".empty", ".full", ".qsize", ".locked", ".is_set", ".done", ".cancelled")
+"""The methods by which a task checks on a queue, a lock, an event or a future."""
+
 
 class Access(NamedTuple):
     """`statement` is the step at which that began. `name` and `value` stand in for an event."""
 
     step: int
     statement: int
-    kind: Literal["read", "change", "wait"]
+    kind: Literal["read", "check", "change", "wait"]
     cell: Cell
     name: str = ""
     value: Value = None
@@ -81,13 +84,18 @@ class Accesses:
 
     def _reads(self, step: int) -> Iterator[Access]:
         sight = Sight(self._trace, step)
-        for name in self.statement_at(step).reads:
+        for written in self.statement_at(step).reads:
+            name = written
             # The last part may be a method, or an attribute of a library's object.
             while name and not (found := self._look_up(sight, name)):
                 name = name.rpartition(".")[0]
             if name and found and not is_definition(self._trace, value := found[1]):
                 yield Access(step, step, "read", found[0], name, value)
-                if isinstance(value, Ref):
+                if not isinstance(value, Ref):
+                    continue
+                if self.is_shared_by_design(value.id) and written.endswith(_QUESTIONS):
+                    yield Access(step, step, "check", (value.id, None), written)
+                else:
                     yield Access(step, step, "read", (value.id, None), name, value)
 
     def _rewrites(self, start: int, end: int, changed: dict[Cell, set[int]]) -> Iterator[Access]:

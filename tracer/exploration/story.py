@@ -137,7 +137,7 @@ class _Story:
             cell: touches
             for cell, touches in by_cell.items()
             if len({self._actor(access.step) for access in touches}) > 1
-            and any(access.kind != "read" for access in touches)
+            and any(access.kind in ("change", "wait") for access in touches)
         }
 
     def _is_blind(self, read: Access) -> bool:
@@ -168,13 +168,14 @@ class _Story:
         for access in accesses:
             step, cell, knower = access.step, access.cell, (self._actor(access.step), access.cell)
             is_primitive = self._accesses.is_shared_by_design(cell[0])
-            if access.name and is_primitive:
+            if access.name and is_primitive and access.kind != "check":
                 continue
             name, value = safe(access.name), show(trace, access.value, step, 40)
-            if access.kind == "read":
+            if access.kind in ("read", "check"):
                 if known.get(knower) != versions.get(cell, -1):
                     known[knower] = versions.get(cell, -1)
-                    yield step, f"reads {name} = {value}"
+                    is_read = access.kind == "read"
+                    yield step, f"reads {name} = {value}" if is_read else f"checks {name}()"
             elif access.kind == "wait" or name or self._is_worth_telling(access):
                 versions[cell] = known[knower] = step
                 yield step, f"writes {name} = {value} again" if name else step_words(trace, step)
