@@ -97,6 +97,11 @@ POLLS = {
         poll()
         await result
     """,
+    "each look under a timeout": """
+        while not done:
+            async with asyncio.timeout(7200):
+                await asyncio.sleep(0)
+    """,
     "beside much data": """
         rows = [[n] for n in range(2000)]
         while not done and rows:
@@ -261,3 +266,18 @@ def test_a_look_runs_none_of_the_programs_code_and_keeps_nothing_alive(script):
         print("after")
     """
     assert run(script, body, record=False).output.split() == ["gone", "after", "3600"]
+
+
+def test_timeouts_that_come_and_go_are_not_fired_by_a_jump(record):
+    trace = record("""
+        import asyncio, sqlite3
+        async def main():
+            rows = sqlite3.connect(":memory:").execute("values " + ",".join(["(0)"] * 400))
+            while rows.fetchone():
+                async with asyncio.timeout(1):
+                    await asyncio.sleep(0)
+                    await asyncio.sleep(0)
+            rows.connection.close()
+        asyncio.run(main())
+    """)
+    assert (trace.state_at(-1).clock, trace.findings) == (0, [])

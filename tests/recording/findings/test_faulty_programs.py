@@ -736,3 +736,32 @@ def test_an_earlier_finding_outlives_the_one_that_stops_the_run(script):
             await Event().wait()
     """
     assert [f.kind for f in run(script, source).findings] == ["deadlock", "blocking-call"]
+
+
+LATE_SLIPS = {
+    "dropped": "save()",
+    "asyncio's, dropped": "sleep(1)",
+    "kept": "result = save()",
+    "asyncio's, kept": "item = Queue().get()",
+    "kept in a list": "results = [save() for _ in range(1)]",
+    "through a value": "result = [save][0]()",
+    "through its name": "result = globals()['save']()",
+    "under a timeout that never starts": "create_task(wait_for(save(), 1)).cancel()",
+}
+
+
+@pytest.mark.parametrize("slip", LATE_SLIPS.values(), ids=LATE_SLIPS)
+def test_an_await_forgotten_late_in_a_long_run_keeps_its_line(script, slip):
+    source = f"""
+        async def save():
+            pass
+        async def main():
+            for _ in range(3000):
+                await sleep(0)
+            print(sys.get_coroutine_origin_tracking_depth())
+            {slip}
+            await sleep(1)
+    """
+    trace = run(script, source)
+    assert [(finding.kind, finding.line) for finding in trace.findings] == [("never-awaited", 8)]
+    assert trace.output == ("0\n" if slip in ("save()", "sleep(1)") else "1\n")

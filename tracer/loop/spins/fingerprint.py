@@ -55,6 +55,8 @@ class Fingerprint:
     """Where the user's coroutines stand, and the user's functions that are queued."""
     complete: bool = field(default=True, compare=False)
     """Nothing was left out, and nothing in reach reads the clock, chance or the outside world."""
+    is_cut: bool = field(default=False, compare=False)
+    """There were more objects than it could read."""
 
 
 def fingerprint(
@@ -95,6 +97,7 @@ class _Walk:
                 self._seen[id(value)] = len(self._seen), value
                 self._note(type(value).__name__)
                 self._object(value)
+        self._print.is_cut = bool(self._waiting)
         self._require(not self._waiting)
         return self._print
 

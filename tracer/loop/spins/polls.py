@@ -6,7 +6,7 @@ from collections import deque
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from tracer.loop.scheduler import Scheduler
+    from tracer.loop.scheduler import Job, Scheduler
     from tracer.loop.spins.fingerprint import Fingerprint
 
 FIRST_GAP = 60
@@ -18,7 +18,7 @@ PATIENCE = 50_000
 TURN_COST = 5_000
 """After that, the nanoseconds that a turn counts for, so that any spin lets its timers fire."""
 
-_FEW_JOBS = 8
+_FEW_JOBS, _FEW_OBJECTS = 8, 300
 _OBJECTS, _OBJECTS_PER_JOB, _WIDEST_CONTAINER = 1_000, 100, 32
 
 
@@ -37,7 +37,8 @@ class PollDetector:
         self._readings = 0
         self._busy_since = 0
         self._still_since = 0
-        self._reads_every_job = False
+        self._newest_timer = -1
+        self._reads_all = False
         self._earlier: deque[Fingerprint] = deque(maxlen=16)
 
     def look(self) -> None:
@@ -48,9 +49,9 @@ class PollDetector:
         if (scheduler.now, scheduler.readings) != (self._now, self._readings):
             if self._earlier:
                 self._look_less_often()
-            self._busy_since, self._reads_every_job = scheduler.turns, False
+            self._busy_since, self._reads_all = scheduler.turns, False
             self._start_afresh()
-        elif self._has_waited_out(due) or self._is_polling():
+        elif self._has_waited_out(due) or (self._keeps_a_timer_waiting() and self._is_polling()):
             scheduler.advance(due)
             self._start_afresh()
         self.next_look = scheduler.turns + self._gap
@@ -67,25 +68,39 @@ class PollDetector:
             and self._now + (turns - self._still_since) * TURN_COST >= due
         )
 
-    def _is_polling(self) -> bool:
-        """In a crowd, work nearly always shows in the first few jobs, so those come first."""
-        from tracer.loop.spins.fingerprint import fingerprint
+    def _keeps_a_timer_waiting(self) -> bool:
+        """Timeouts that are set and cancelled between two looks are no reason to look again."""
+        live = [order for _, order, job in self._scheduler.timers if not job._cancelled]
+        newest, self._newest_timer = self._newest_timer, max(live, default=-1)
+        if self._earlier and min(live, default=0) > newest:
+            self._look_less_often()
+            return False
+        return True
 
+    def _is_polling(self) -> bool:
+        """Work nearly always shows in a few jobs and objects, so a glance at those comes first."""
         queues = self._scheduler.queues.values()
         ready = [job for queue in queues for job in queue if not job._cancelled]
-        jobs = ready if self._reads_every_job else ready[:_FEW_JOBS]
-        state = fingerprint(jobs, _OBJECTS + _OBJECTS_PER_JOB * len(jobs), _WIDEST_CONTAINER)
+        state = self._read(ready)
         if not any(_differ_only_in_tallies(state, earlier) for earlier in self._earlier):
             if self._earlier:
                 self._look_less_often()
-            self._earlier.append(state)
-            return False
-        if len(jobs) < len(ready):
-            self._reads_every_job = True
+        elif self._reads_all or (len(ready) <= _FEW_JOBS and not state.is_cut):
+            self._gap = _GAP_WITHIN_A_POLL
+            return True
+        else:
+            self._reads_all = True
             self._earlier.clear()
-            return False
-        self._gap = _GAP_WITHIN_A_POLL
-        return True
+            state = self._read(ready)
+        self._earlier.append(state)
+        return False
+
+    def _read(self, jobs: list[Job]) -> Fingerprint:
+        from tracer.loop.spins.fingerprint import fingerprint
+
+        if self._reads_all:
+            return fingerprint(jobs, _OBJECTS + _OBJECTS_PER_JOB * len(jobs), _WIDEST_CONTAINER)
+        return fingerprint(jobs[:_FEW_JOBS], _FEW_OBJECTS, _WIDEST_CONTAINER)
 
     def _look_less_often(self) -> None:
         self._gap = min(self._gap * 2, _WIDEST_GAP)

@@ -8,6 +8,7 @@ import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from inspect import CORO_CREATED, getcoroutinestate
+from threading import get_ident
 from types import CoroutineType
 from typing import TYPE_CHECKING, Any
 
@@ -20,6 +21,8 @@ _HOOK = "_warn_unawaited_coroutine"
 """The function of `warnings` that the interpreter calls, whatever the filters say."""
 _SHOW = "_showwarnmsg_impl"
 """What `catch_warnings(record=True)` replaces."""
+_LONG_RUN = 10_000
+"""Steps after which it pays to read the source."""
 
 
 class Unawaited:
@@ -29,11 +32,14 @@ class Unawaited:
         self._warn = getattr(warnings, _HOOK)
         self._show = getattr(warnings, _SHOW)
         self._filters = list(warnings.filters)
+        self._has_read_source = False
+        self._untracked_thread: int | None = None
 
     @contextmanager
     def watching(self) -> Iterator[None]:
         depth = sys.get_coroutine_origin_tracking_depth()
         self._collection.sweeps.append(self._sweep)
+        self._session.journal.watchers.append(self._spare_tracking)
         setattr(warnings, _HOOK, self._dropped)
         sys.set_coroutine_origin_tracking_depth(1)
         try:
@@ -41,6 +47,20 @@ class Unawaited:
         finally:
             sys.set_coroutine_origin_tracking_depth(depth)
             setattr(warnings, _HOOK, self._warn)
+
+    def _spare_tracking(self) -> None:
+        """Noting where each coroutine is made takes several per cent of a run."""
+        session = self._session
+        if self._has_read_source or session.journal.step < _LONG_RUN or not session.tasks:
+            return
+        from tracer.loop.spins.source import outline_of
+        from tracer.recording.findings.strays import may_stray
+
+        self._has_read_source = True
+        is_ours = sys.get_coroutine_origin_tracking_depth() == 1  # Debug mode asks for more.
+        if is_ours and not any(may_stray(outline_of(each.text)) for each in session.sources):
+            self._untracked_thread = get_ident()
+            sys.set_coroutine_origin_tracking_depth(0)
 
     def _dropped(self, coroutine: Any) -> None:
         session = self._session
@@ -67,6 +87,8 @@ class Unawaited:
         places = self._session.places
         made = (places.at(*origin) for origin in coroutine.cr_origin or ())
         call, definition = next(filter(None, made), None), places.of_code(coroutine.cr_code)
+        if not coroutine.cr_origin and get_ident() == self._untracked_thread:
+            call = places.here()
         if not (place := call or definition):
             return False
         name = coroutine.__qualname__.rpartition("<locals>.")[2]

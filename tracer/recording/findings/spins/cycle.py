@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import ast
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass
 from itertools import count
 
@@ -14,7 +14,7 @@ from tracer.trace.values import Tagged, Value
 
 _FEWEST_PASSES = 3
 
-Outline = Callable[[ev.Event], Hashable]
+Likeness = Callable[[ev.Event], Hashable]
 """What two steps must share to count as the same."""
 
 
@@ -23,19 +23,23 @@ class Cycle:
     """One pass of a repetition. Steps that repeat are a hint: the program may hide some state."""
 
     steps: Sequence[ev.Event]
-    outline: Outline
+    likeness: Likeness
 
     @staticmethod
-    def at_end_of(events: Sequence[ev.Event], window: int, outline: Outline) -> Cycle | None:
-        """The shortest cycle that fills the last `window` steps."""
-        letters: dict[Hashable, int] = {}
-        outlines = map(outline, events[-window:])
-        text = "".join(map(chr, map(letters.setdefault, outlines, count())))
-        longest = len(text) // _FEWEST_PASSES
-        period = text.find(text[: len(text) - longest], 1)
-        if period > 0 and text[period:] == text[:-period]:
-            return Cycle(events[-period:], outline)
-        return None
+    def at_end_of(events: Sequence[ev.Event], window: int, likeness: Likeness) -> Cycle | None:
+        """The shortest cycle that fills the last `window` steps.
+
+        Likenesses are slow to make, so two quick tests come first, which work nearly always fails.
+        """
+        latest = events[-window:]
+        if not (stride := _period(map(type, latest))):
+            return None
+        for at in range(1, stride + 1):
+            earlier = latest[-at - stride :: -stride]
+            if likeness(latest[-at]) not in map(likeness, earlier):
+                return None
+        period = _period(map(likeness, latest))
+        return Cycle(latest[-period:], likeness) if period else None
 
     def __len__(self) -> int:
         return len(self.steps)
@@ -50,8 +54,8 @@ class Cycle:
     def start_in(self, events: Sequence[ev.Event], earliest: int = 0) -> int:
         """The step from which `events` repeat, to their end, with this cycle's length."""
         start, period = len(events) - len(self), len(self)
-        outline = self.outline
-        while start > earliest and outline(events[start - 1]) == outline(
+        likeness = self.likeness
+        while start > earliest and likeness(events[start - 1]) == likeness(
             events[start - 1 + period]
         ):
             start -= 1
@@ -77,12 +81,20 @@ class Cycle:
         ]
 
 
-def path_of(event: ev.Event) -> Hashable:
+def _period(items: Iterable[Hashable]) -> int:
+    """The shortest with which they repeat throughout, or nought."""
+    letters: dict[Hashable, int] = {}
+    text = "".join(map(chr, map(letters.setdefault, items, count())))
+    period = text.find(text[: len(text) - len(text) // _FEWEST_PASSES], 1)
+    return period if period > 0 and text[period:] == text[:-period] else 0
+
+
+def without_values(event: ev.Event) -> Hashable:
     """A step without any of its values."""
     return event if type(event) is ev.Line else type(event)
 
 
-def likeness_of(event: ev.Event) -> Hashable:
+def without_numbers(event: ev.Event) -> Hashable:
     """A step without the numbers of objects, jobs and tasks, which are new in every pass."""
     if type(event) is ev.Line or type(event) is ev.Output:
         return event

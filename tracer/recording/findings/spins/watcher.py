@@ -173,9 +173,9 @@ class _Watcher(ABC):
 
 class _Spins(_Watcher):
     def _find_cycle(self, window: int) -> Cycle | None:
-        from tracer.recording.findings.spins.cycle import Cycle, likeness_of
+        from tracer.recording.findings.spins.cycle import Cycle, without_numbers
 
-        return Cycle.at_end_of(self._events, window, likeness_of)
+        return Cycle.at_end_of(self._events, window, without_numbers)
 
     def _focus(self, cycle: Cycle) -> Names | None:
         from tracer.recording.findings.spins.steering import names_in
@@ -198,9 +198,9 @@ class _Circles(_Watcher):
         super().__init__(session, max(_LONG_RUN, session.limits.steps // _SHARE_OF_THE_LIMIT))
 
     def _find_cycle(self, window: int) -> Cycle | None:
-        from tracer.recording.findings.spins.cycle import Cycle, path_of
+        from tracer.recording.findings.spins.cycle import Cycle, without_values
 
-        return Cycle.at_end_of(self._events, window, path_of)
+        return Cycle.at_end_of(self._events, window, without_values)
 
     def _focus(self, cycle: Cycle) -> Names:
         from tracer.loop.spins.source import outline_of
