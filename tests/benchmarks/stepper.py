@@ -1,4 +1,4 @@
-"""The stepper's three speed targets, each as a ratio of two things measured side by side."""
+"""The stepper's speed targets, each as a ratio of two things measured side by side."""
 
 import asyncio
 import os
@@ -11,6 +11,7 @@ import sys
 import tempfile
 import termios
 import time
+from functools import partial
 from pathlib import Path
 
 import tracer
@@ -21,6 +22,7 @@ POOL = Path(__file__).parent / "programs" / "pool.py"
 STEPS = 1_000_000
 COLUMNS, LINES = 120, 40
 KEYS = ("right", "left", "right_square_bracket", "full_stop", "y", "end", "home")
+TITLE, ROW_COUNT = b"Dry run", b"row 1/"
 TRACER = [Path(sys.executable).with_name("tracer")]
 EMPTY_APP = """
 from textual.app import App
@@ -38,6 +40,7 @@ TARGETS = {
     "jump": ("the same on the pool", 2.0),
     "first frame": ("an empty Textual app's", 1.5),
     "opening": ("recording and saving", 1.0),
+    "opening, until every key works": ("recording and saving", None),
 }
 
 
@@ -47,8 +50,13 @@ def ratios(repeats=5):
         saved = Path(folder) / "large.trace.jsonl"
         jobs = STEPS * 1000 // len(tracer.record(POOL, {"N": 1000})) + 1000
         record = [*TRACER, "run", POOL, "--set", f"N={jobs}", "-o", saved]
-        opening = side_by_side(
-            lambda: until_exit(record), lambda: until_frame([*TRACER, "step", saved]), repeats
+        opening, whole = (
+            side_by_side(
+                partial(until_exit, record),
+                partial(until_frame, [*TRACER, "step", saved], sign),
+                repeats,
+            )
+            for sign in (TITLE, ROW_COUNT)
         )
         large = tracer.load(saved)
     assert len(large) >= STEPS
@@ -64,6 +72,7 @@ def ratios(repeats=5):
         "jump": on_large["jump"] / on_small["jump"],
         "first frame": first_frame,
         "opening": opening,
+        "opening, until every key works": whole,
     }
 
 
@@ -78,15 +87,15 @@ def until_exit(command):
     return time.perf_counter() - start
 
 
-def until_frame(command):
-    """Seconds from starting a process in a terminal until it has drawn the table's title."""
+def until_frame(command, sign=TITLE):
+    """Seconds from starting a process in a terminal until it has drawn `sign`."""
     terminal, side = pty.openpty()
     termios.tcsetwinsize(side, (LINES, COLUMNS))
     start, drawn = time.perf_counter(), b""
     with subprocess.Popen(command, stdin=side, stdout=side, stderr=side, env=ENVIRONMENT) as child:
         os.close(side)
         try:
-            while b"Dry run" not in drawn:
+            while sign not in drawn:
                 if not select.select([terminal], [], [], 120)[0]:
                     raise TimeoutError(f"{command} drew nothing")
                 drawn += os.read(terminal, 1 << 16)
@@ -101,6 +110,7 @@ async def key_costs(trace, rounds):
     app, chance = Stepper(trace), random.Random(0)
     costs = {key: [] for key in ("jump", *KEYS)}
     async with app.run_test(size=(COLUMNS, LINES)) as pilot:
+        await app.is_open.wait()
         for _ in range(rounds):
             for key, times in costs.items():
                 start = time.process_time()

@@ -9,6 +9,7 @@ import tracer
 from tracer.trace.errors import TracerError
 from tracer.trace.header import Header, Source
 from tracer.trace.model import Trace
+from tracer.tui.app import Stepper
 from tracer.tui.keys import ALL_KEYS
 
 FAULTS = Path(__file__).parents[1] / "programs" / "faults"
@@ -301,10 +302,9 @@ def test_hostile_long_and_wide_text_stays_text(use, record, tmp_path):
         assert "[bold red]界[/]\\x1b[2J" in user.pane("output")
 
 
-def test_an_empty_trace(use):
-    @use(Trace(Header("nothing.py", (Source("nothing.py", ""),)), []))
-    async def _(user):
-        assert "nothing.py has no steps" in user.screen()
+def test_an_empty_trace():
+    with pytest.raises(TracerError, match="nothing.py has no steps"):
+        Stepper(Trace(Header("nothing.py", (Source("nothing.py", ""),)), []))
 
 
 def test_no_key_breaks_on_an_empty_program_in_a_tiny_window(use, record):

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, TypeAlias
 if TYPE_CHECKING:
     from tracer.trace.model import Trace
     from tracer.trace.rows import Detail
+    from tracer.tui.app import Stepper
 
 Rerun: TypeAlias = Callable[[Mapping[str, str]], "Trace"]
 """Records the program afresh, given each parameter that is not to have its default."""
@@ -23,23 +24,31 @@ def step(
     watch: Sequence[str] = (),
 ) -> None:
     """Walk a trace in the terminal. Without `rerun`, as for a saved trace, no code ever runs."""
-    # What is made before the first frame lives to the end, so collecting among it is time lost.
+    # What is made while the trace opens lives to the end, so collecting among it is time lost.
     gc.disable()
     try:
         from tracer.tui.app import Stepper
 
         app = Stepper(trace, rerun, predict=predict, detail=detail, watch=watch)
-        app.run(auto_pilot=_collect_from_now_on)
+        app.run(auto_pilot=lambda _: _collect_once_open(app))
     finally:
         gc.unfreeze()
         gc.enable()
+    if app.failure:
+        raise app.failure
     if app.return_code:
         raise SystemExit(app.return_code)
 
 
-async def _collect_from_now_on(_: object) -> None:
-    gc.freeze()
-    gc.enable()
+async def _collect_once_open(app: Stepper) -> None:
+    """In a worker, which unlike this coroutine is not waited for on quitting."""
+
+    async def collect() -> None:
+        await app.is_open.wait()
+        gc.freeze()
+        gc.enable()
+
+    app.run_worker(collect())
 
 
 def choose_example(examples: Sequence[tuple[str, str]]) -> str | None:

@@ -1,16 +1,21 @@
 """The stepper's Textual app."""
 
+import asyncio
 import os
 from collections.abc import Iterable, Sequence
 from functools import partial
 
+from textual import events
 from textual.app import App, SystemCommand
 from textual.screen import Screen
 
+from tracer.trace.errors import TracerError
 from tracer.trace.model import Trace
 from tracer.trace.rows import Detail
 from tracer.tui import Rerun
-from tracer.tui.keys import ALL_KEYS
+from tracer.tui.background import in_background
+from tracer.tui.keys import ALL_KEYS, keys_of
+from tracer.tui.navigation.opening import first_walk, whole_walk
 from tracer.tui.navigation.quiz import Quiz
 from tracer.tui.navigation.walk import Walk
 from tracer.tui.screen import StepperScreen
@@ -31,22 +36,51 @@ class Stepper(App[None]):
         # Without colour, use the terminal's own foreground and background, and no shades of grey.
         super().__init__(ansi_color=True if "NO_COLOR" in os.environ else None)
         self.title = f"tracer step {trace.header.program}"
-        self._walk, self._rerun, self._predict = Walk(trace, detail, watch), rerun, predict
+        self._rerun, self._predict = rerun, predict
+        # A question must not be asked of a part of the run, whose rows may differ.
+        self._walk = (Walk if predict else first_walk)(trace, detail, watch)
+        self._whole_walk = partial(whole_walk, trace, detail, watch)
+        self.is_open = asyncio.Event()
+        """Set when the whole trace is on the screen, or has turned out to be unfit."""
+        self.failure: TracerError | None = None
+        if self._walk.trace is trace:
+            self.is_open.set()
         if self.no_color:
             self.theme = "ansi-dark"
 
     def get_default_screen(self) -> Screen[None]:
-        walk = self._walk
-        if not walk.trace:
-            from tracer.tui.dialogs.empty import Empty
-
-            return Empty(walk.trace)
-        screen = StepperScreen(walk, self._rerun)
+        self._stepper = screen = StepperScreen(self._walk, self._rerun)
         if self._predict:
-            screen.quiz = Quiz(walk)
+            screen.quiz = Quiz(self._walk)
         else:
-            walk.go_to_first_finding()
+            self._walk.go_to_first_finding()
+        if not self.is_open.is_set():
+            screen.is_whole = False
+            # Not sooner, or the thread would hold up the first frame.
+            screen.call_after_refresh(self.run_worker, self._open_whole)
         return screen
+
+    async def _open_whole(self) -> None:
+        try:
+            self._stepper.take_whole(await in_background(self._whole_walk))
+        except TracerError as error:
+            self.failure = error
+            self.exit()
+        finally:
+            self.is_open.set()
+
+    async def on_event(self, event: events.Event) -> None:
+        """A key that needs more than the first rows waits, and so do those behind it."""
+        if isinstance(event, events.Key) and not self._is_answerable(event.key):
+            await self.is_open.wait()
+        await super().on_event(event)
+
+    def _is_answerable(self, key: str) -> bool:
+        if self.is_open.is_set():
+            return True
+        walk = self._walk
+        is_far_from_the_cut = walk.row.position < len(walk.table) // 2
+        return key in keys_of("quit", "previous-row", *["next-row"] * is_far_from_the_cut)
 
     def get_system_commands(self, screen: Screen[object]) -> Iterable[SystemCommand]:
         if isinstance(screen, StepperScreen):

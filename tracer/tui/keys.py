@@ -75,3 +75,7 @@ KEYS: dict[str, list[Binding]] = {
     ],
 }
 ALL_KEYS = [binding for group in KEYS.values() for binding in group]
+
+
+def keys_of(*ids: str) -> list[str]:
+    return [key for binding in ALL_KEYS if binding.id in ids for key in binding.key.split(",")]

@@ -9,7 +9,7 @@ from tracer.trace.header import Finding
 from tracer.trace.model import Trace
 from tracer.tui.navigation.questions import Question
 from tracer.tui.panes.note import Note
-from tracer.tui.spans import Line, Span, width_of
+from tracer.tui.spans import Span
 
 if TYPE_CHECKING:
     from tracer.trace.diff import Diff
@@ -50,22 +50,3 @@ def answer_note(question: Question, choice: int | None) -> Note:
     else:
         verdict = (f"✗ You said {question.choices[choice]}. The answer: {answer}", "error")
     return Note("answer", question.text, [verdict, (question.reason, "")])
-
-
-def caveats(trace: Trace, notes: list[str]) -> str:
-    """What the user should know of a trace on opening it."""
-    if missing := trace.header.missing:
-        notes = [f"The file was cut short: its last {missing:,} steps are missing.", *notes]
-    return " ".join(notes)
-
-
-def hints(text: str, width: int) -> Line:
-    """`key meaning` pairs between commas, as many as fit."""
-    line: Line = []
-    for hint in text.split(","):
-        key, _, meaning = hint.partition(" ")
-        longer = [*line, (f" {key}", "key"), (f" {meaning} ", "")]
-        if width_of(longer) > width:
-            break
-        line = longer
-    return line

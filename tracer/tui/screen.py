@@ -22,12 +22,12 @@ from tracer.tui.panes.note import NotePane
 from tracer.tui.panes.source import SourcePane
 from tracer.tui.panes.state import StatePane
 from tracer.tui.panes.table import TablePane
-from tracer.tui.what_if import WhatIfDesk
+from tracer.tui.what_if import WhatIfScreen
 
 _SECONDS_A_ROW = 0.5
 
 
-class StepperScreen(WhatIfDesk):
+class StepperScreen(WhatIfScreen):
     BINDINGS = [
         *ALL_KEYS,
         *(
@@ -189,15 +189,16 @@ class StepperScreen(WhatIfDesk):
     def action_enter_pane(self, id: str) -> None:
         with self.acting():
             self.minimize()
-            if id in ("tasks", "lanes", "output"):
-                self._clear_notes()
             if id in ("lanes", "output"):
+                self._make_room()
                 self.walk.traced = None
+            elif id == "tasks" and self.has_class("comparing"):
+                self._make_room()
         self.set_focus(self.get_widget_by_id(id))
 
-    def _clear_notes(self) -> None:
-        """On a short screen a long note hides the lower panes."""
-        if self.has_class("short", "reading"):
+    def _make_room(self) -> None:
+        """On a short screen a long note takes the place of lower panes."""
+        if self.has_class("short") and self.classes & {"finding", "comparing"}:
             self.note, self.closed_at = None, self.walk.step
 
     def action_select(self, lines: int) -> None:
@@ -224,7 +225,7 @@ class StepperScreen(WhatIfDesk):
     def action_history(self) -> None:
         with self.acting():
             self.walk.history(*self.pane(StatePane).variable)
-            self._clear_notes()
+            self._make_room()
         if self.walk.traced:
             self.set_focus(self.pane(HistoryPane))
 

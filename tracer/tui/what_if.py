@@ -2,37 +2,43 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-from threading import Thread
-from typing import TYPE_CHECKING
-
-from textual.message import Message
+from collections.abc import Callable, Mapping
+from functools import partial
+from typing import TYPE_CHECKING, NamedTuple
 
 from tracer.trace.errors import TracerError
+from tracer.trace.model import Trace
 from tracer.tui import Rerun, notes
-from tracer.tui.desk import Desk
+from tracer.tui.background import in_background
 from tracer.tui.navigation.jump import Nowhere
 from tracer.tui.navigation.walk import Walk
+from tracer.tui.pane_screen import PaneScreen
 from tracer.tui.panes.note import Note
 
 if TYPE_CHECKING:
     from tracer.trace.diff import Diff
 
 
-class WhatIfDesk(Desk):
-    class Reran(Message):
-        """From the thread: the old run, the new one and how they differ, or why that failed."""
+class _Comparison(NamedTuple):
+    old: Walk
+    new: Walk
+    diff: Diff
 
-        def __init__(self, outcome: tuple[Walk, Walk, Diff] | Exception) -> None:
-            super().__init__()
-            self.outcome = outcome
 
+def _compare(rerun: Rerun, params: Mapping[str, str], old: Walk) -> _Comparison:
+    from tracer.trace.diff import diff
+
+    new = old.like(rerun(params))
+    twin = Trace(old.trace.header, old.trace.events)  # With caches of its own.
+    return _Comparison(old, new, diff(twin, new.trace))
+
+
+class WhatIfScreen(PaneScreen):
     def __init__(self, walk: Walk, rerun: Rerun | None) -> None:
         super().__init__(walk)
         self._rerun = rerun
-        self._comparison: tuple[Walk, Walk, Diff] | None = None
+        self._comparison: _Comparison | None = None
         self._is_rerunning = False
-        self._tried: Mapping[str, str] = {}
 
     def action_what_if(self) -> None:
         with self.acting():
@@ -77,44 +83,34 @@ class WhatIfDesk(Desk):
         if params is None:
             return
         with self.acting():
-            # A daemon, unlike one of Textual's workers, is not waited for on quitting.
-            arguments = (self._check_can_rerun(), params, self.walk)
-            Thread(target=self._record, args=arguments, daemon=True).start()
-            self._is_rerunning, self.busy, self._tried = True, "running again…", params
+            work = partial(_compare, self._check_can_rerun(), params, self.walk)
+            self.run_worker(self._await_comparison(work, params))
+            self._is_rerunning, self.busy = True, "running again…"
 
-    def _record(self, rerun: Rerun, params: Mapping[str, str], old: Walk) -> None:
-        from tracer.trace.diff import diff
-
+    async def _await_comparison(
+        self, work: Callable[[], _Comparison], params: Mapping[str, str]
+    ) -> None:
         try:
-            trace = rerun(params)
-            if not trace:
-                raise TracerError("that run has no steps")
-            # Looking at a trace moves its caches, so this thread compares a twin of the one shown.
-            twin = type(trace)(old.trace.header, old.trace.events)
-            self.post_message(self.Reran((old, old.like(trace), diff(twin, trace))))
-        except Exception as error:
-            self.post_message(self.Reran(error))
-
-    def on_what_if_desk_reran(self, event: Reran) -> None:
+            outcome: _Comparison | TracerError = await in_background(work)
+        except TracerError as error:
+            outcome = error
         self._is_rerunning, self.busy = False, ""
         with self.acting():
-            if isinstance(event.outcome, TracerError):
-                self._tell_of_failure(str(event.outcome))
-            elif isinstance(event.outcome, Exception):
-                raise event.outcome
+            if isinstance(outcome, TracerError):
+                self._tell_of_failure(params, str(outcome))
             else:
-                self._comparison = event.outcome
-                self._turn_to(event.outcome[1])
+                self._comparison = outcome
+                self._turn_to(outcome.new)
                 self._show_parting()
 
-    def _tell_of_failure(self, why: str) -> None:
+    def _tell_of_failure(self, params: Mapping[str, str], why: str) -> None:
         """New values go back into their boxes, to be put right."""
-        if self._tried != self._changed_parameters and self.is_active:
-            self._ask_for_parameters(self._tried, why)
+        if params != self._changed_parameters and self.is_active:
+            self._ask_for_parameters(params, why)
         else:
             self.note = Note("failure", "It did not run", [(line, "") for line in why.split("\n")])
 
-    def _compared(self) -> tuple[Walk, Walk, Diff]:
+    def _compared(self) -> _Comparison:
         if self._comparison is None:
             raise Nowhere("There is only one run so far. Press w to try other parameters.")
         return self._comparison
@@ -123,7 +119,7 @@ class WhatIfDesk(Desk):
         """Comparing two runs ends any predicting."""
         self.walk.horizon = self.quiz = None
         self.walk = walk
-        self.side = "new run" if walk is self._compared()[1] else "old run"
+        self.side = "new run" if walk is self._compared().new else "old run"
 
     def _show_parting(self) -> None:
         old, new, difference = self._compared()

@@ -33,6 +33,8 @@ class Walk:
     """
 
     def __init__(self, trace: Trace, detail: Detail = "story", watch: Sequence[str] = ()) -> None:
+        if not trace:
+            raise TracerError(f"the trace of {trace.header.program} has no steps")
         self.trace = trace
         self.table = Table(trace, detail, watch)
         self._watch = watch
@@ -48,8 +50,7 @@ class Walk:
         """The history that is in view."""
         self._histories: dict[tuple[int, str], History] = {}
         self._trail: list[tuple[int, int, int]] = []
-        if trace:
-            self.go_to_row(self.table[0])
+        self.go_to_row(self.table[0])
 
     @property
     def state(self) -> State:
@@ -114,10 +115,7 @@ class Walk:
 
     def like(self, trace: Trace) -> "Walk":
         """A walk of another run, with this one's detail and such of its columns as were chosen."""
-        try:
-            return Walk(trace, self.table.detail, self._watch)
-        except TracerError:
-            return Walk(trace, self.table.detail)
+        return walk_watching_if_known(trace, self.table.detail, self._watch)
 
     def history(self, scope: int, name: str) -> History:
         """One variable's history, which stays in view from now on."""
@@ -222,3 +220,11 @@ class Walk:
     def _stand(self, step: int, focus: int, since: int) -> None:
         self.step, self.focus, self.since = step, focus, since
         self.inspected = None
+
+
+def walk_watching_if_known(trace: Trace, detail: Detail, watch: Sequence[str]) -> Walk:
+    """With the default columns if the trace lacks one of these."""
+    try:
+        return Walk(trace, detail, watch)
+    except TracerError:
+        return Walk(trace, detail)

@@ -1,10 +1,14 @@
 """Text that needs room: a finding, a diff, a question and its answer."""
 
-import textwrap
 from typing import Literal, NamedTuple
 
+from tracer.trace.display import safe
 from tracer.tui.panes.pane import Pane
 from tracer.tui.spans import Line, Span
+from tracer.views.terminal import wrap
+
+_NARROWEST = 20
+_DEEPEST_INDENT = 12
 
 
 class Note(NamedTuple):
@@ -23,7 +27,7 @@ class NotePane(Pane):
         if note != self.note:
             self.note, self.selected, self.top = note, 0, 0
             self.display = note is not None
-            self.set_class(note is not None and note.kind in ("finding", "failure"), "finding")
+            self.set_class(note is not None and note.kind in ("finding", "failure"), "fault")
             self.refresh(layout=True)
 
     def get_content_height(self, container: object, viewport: object, width: int) -> int:
@@ -41,9 +45,9 @@ class NotePane(Pane):
     def _wrapped(self, width: int) -> list[Span]:
         lines = []
         for text, role in self.note.paragraphs if self.note else ():
-            indent = " " * (len(text) - len(text.lstrip()))
-            parts = textwrap.wrap(
-                text, max(width - 2, 20), subsequent_indent=indent and indent + "  "
-            )
-            lines += [(part, role) for part in parts or [""]]
+            words = safe(text.expandtabs()).lstrip(" ")
+            indent = " " * min(len(text) - len(text.lstrip(" ")), _DEEPEST_INDENT)
+            hanging = indent and indent + "  "
+            first, *rest = wrap(words, max(width - 2, _NARROWEST) - len(hanging))
+            lines += [(indent + first, role), *((hanging + part, role) for part in rest)]
         return lines

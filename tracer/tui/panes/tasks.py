@@ -29,9 +29,10 @@ class TasksPane(Pane):
         if self._trace is not walk.trace:
             self._survey(walk.trace)
         self._state = state = walk.state
-        self._queues = [
-            name for name in get_args(ev.QueueName) if name in self._usual or name in state.queues
-        ]
+        # A finding's note leaves little room, and the tasks need it more than an empty queue.
+        listed = {*state.queues, *(() if walk.findings else self._usual)}
+        queues = [name for name in get_args(ev.QueueName) if name in listed]
+        self._queues = queues[: max(self.size.height - 2, 1)]
         self.heading = len(self._queues)
         live = state.task_ids
         # A task that died is often the reason why the others wait, so it stays in the list.

@@ -9,9 +9,8 @@ from textual.containers import Container
 from textual.events import ScreenResume
 from textual.screen import Screen
 
-from tracer.trace.display import seconds
 from tracer.trace.errors import TracerError
-from tracer.tui import notes
+from tracer.tui import bars, notes
 from tracer.tui.navigation.jump import Jump, Nowhere
 from tracer.tui.navigation.quiz import Quiz
 from tracer.tui.navigation.walk import Walk
@@ -32,7 +31,7 @@ P = TypeVar("P", bound=Pane)
 _WIDE, _TALL = 170, 34
 
 
-class Desk(Screen[None]):
+class PaneScreen(Screen[None]):
     COMPONENT_CLASSES = ROLES
     ALLOW_IN_MAXIMIZED_VIEW = "Bar"
     AUTO_FOCUS = "#table"
@@ -51,6 +50,8 @@ class Desk(Screen[None]):
         """What the footer says in place of its hints, until the next action."""
         self.busy = ""
         """What goes on in the background."""
+        self.is_whole = True
+        """False while the walk is of a long trace's first steps only."""
         self._palette = Palette(self)
         self._header, self._footer = Bar(self._palette, "header"), Bar(self._palette, "footer")
         self._run = Container(id="run")
@@ -94,7 +95,7 @@ class Desk(Screen[None]):
 
     def on_mount(self) -> None:
         self.app.theme_changed_signal.subscribe(self, lambda _: self.call_later(self._recolor))
-        self.say(notes.caveats(self.walk.trace, self.walk.table.notes))
+        self.say(" ".join(self.walk.table.notes))
         self.show()
 
     def on_screen_resume(self, event: ScreenResume) -> None:
@@ -168,6 +169,13 @@ class Desk(Screen[None]):
         self.note = None
         self.say(jump.reason)
 
+    def take_whole(self, walk: Walk) -> None:
+        """The whole trace takes the place of its first steps."""
+        walk.go_to_row(walk.table.row_at(self.walk.row.first))
+        walk.go_to_first_finding()
+        self.walk, self.is_whole = walk, True
+        self.show()
+
     def show(self) -> None:
         note = self._note()
         if note is None and self.focused is self.pane(NotePane):
@@ -186,7 +194,8 @@ class Desk(Screen[None]):
             "wide": width >= _WIDE,
             "tall": height >= _TALL,
             "short": height < _TALL,
-            "reading": note is not None and note.kind in ("finding", "failure", "diff"),
+            "finding": note is not None and note.kind == "finding",
+            "comparing": note is not None and note.kind in ("failure", "diff"),
             "tracing": walk.traced is not None,
         }
         self.update_classes(classes, update, animate=False)
@@ -202,14 +211,23 @@ class Desk(Screen[None]):
         return self.note
 
     def show_bars(self) -> None:
-        self._header.say(self._run_words(), self._place_words())
+        width = self.app.size.width
+        place = bars.place_words(self.walk, width, is_whole=self.is_whole)
+        self._header.say(bars.run_words(self.walk, self._modes()), place)
         if self.message:
             self._footer.say(self.message, [])
         else:
-            always = notes.hints("? help,q quit", self.app.size.width)
-            self._footer.say(
-                notes.hints(self._hints(), self.app.size.width - width_of(always)), always
-            )
+            always = bars.hints("? help,q quit", width)
+            self._footer.say(bars.hints(self._hints(), width - width_of(always)), always)
+
+    def _modes(self) -> list[str]:
+        walk, quiz = self.walk, self.quiz
+        return [
+            self.busy if self.is_whole else "reading the rest…",
+            f"predicting: {quiz.right} of {quiz.asked} right" if quiz else "",
+            "" if walk.followed is None else f"following {walk.trace.task_names[walk.followed]}",
+            self.side,
+        ]
 
     def _hints(self) -> str:
         if self.quiz and self.quiz.question:
@@ -220,34 +238,8 @@ class Desk(Screen[None]):
             return "r run again,esc close"
         if self.side:
             return "←→ step,o other run,= where they part,w what if,tab panes"
-        if self.has_class("reading"):
+        if self.has_class("finding"):
             return "←→ step,y why,T tasks,V variables,c created,esc close"
         if self.walk.followed is not None:
             return "←→ step in this task,f stop following,y why,b back,tab panes"
         return TablePane.HINTS
-
-    def _run_words(self) -> Line:
-        walk, header = self.walk, self.walk.trace.header
-        line = [(f" {header.program}", "strong")]
-        if self.busy:
-            line.append((f"  {self.busy}", "changed"))
-        if self.quiz:
-            line.append((f"  predicting: {self.quiz.right} of {self.quiz.asked} right", "changed"))
-        if walk.followed is not None:
-            line.append((f"  following {walk.trace.task_names[walk.followed]}", "changed"))
-        if self.side:
-            line.append((f"  {self.side}", "changed"))
-        if header.schedule:
-            line.append((f"  schedule={header.schedule[:40]}", "changed"))
-        # What differs from the file comes first, so that a narrow screen keeps it.
-        for parameter in sorted(header.parameters, key=lambda each: not each.is_changed):
-            role = "changed" if parameter.is_changed else "muted"
-            line.append((f"  {parameter.flag[2:]}={parameter.written_value[:40]}", role))
-        return line
-
-    def _place_words(self) -> Line:
-        walk, state = self.walk, self.walk.state
-        parts = [f"row {walk.row.position + 1:,}/{len(walk.table):,}", f"tick {state.tick:,}"]
-        if self.app.size.width >= 100 or walk.step != walk.row.last:
-            parts.insert(1, f"step {walk.step:,}")
-        return [(f"  {'  '.join(parts)}  t={seconds(state.nanoseconds)} ", "")]

@@ -1,7 +1,10 @@
 import pytest
+from msgspec.structs import replace
 
 import tracer
 from tracer.trace.errors import TracerError
+from tracer.trace.model import Trace
+from tracer.trace.values import Group
 
 
 @pytest.mark.parametrize("pane", ["tasks", "lanes", "output"])
@@ -116,3 +119,41 @@ def test_both_queues_show_at_80_columns(use):
     @use(tracer.record("task_queue"), size=(80, 24))
     async def _(user):
         assert user.pane("table").split("\n")[1].split()[-2:] == ["task_queue", "consumer_queue"]
+
+
+def test_a_finding_leaves_room_for_the_tasks_at_80_by_24(use):
+    @use(tracer.record("asyncio_deadlock"), size=(80, 24))
+    async def _(user):
+        await user.press("T", "up")
+        screen = user.screen()
+        assert "deadlock: transfer#1 and transfer#2" in screen
+        assert "State of transfer#1" in screen
+        assert "transfer#1 waits for locks['bob']  line 18" in screen
+        assert "transfer#2 waits for locks['ann']  line 18" in screen
+        await user.press("L")
+        assert "in flight" in user.screen()
+
+
+def test_a_note_wraps_wide_and_escaped_text_without_losing_any(use, record):
+    @use(record("raise ValueError('界' * 70 + '\\x1b' * 30)"), size=(80, 40))
+    async def _(user):
+        text = "".join(user.pane("note").split())
+        assert "界" * 70 + r"\x1b" * 30 in text
+
+
+def test_a_cut_file_is_mentioned_once(use, pool):
+    @use(Trace(replace(pool.header, missing=5), pool.events))
+    async def _(user):
+        assert user.screen().count("cut short") == 1
+
+
+def test_a_tuple_with_too_few_field_names_opens(use, record):
+    trace = record("pair = 0")
+    at = trace.history("pair")[0][0]
+    events = list(trace.events)
+    events[at] = replace(events[at], value=Group("Pair", (1, 2), ("left",)))
+
+    @use(Trace(trace.header, events))
+    async def _(user):
+        await user.press("end", "V", "enter")
+        assert ".left" in user.pane("state")
