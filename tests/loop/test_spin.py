@@ -99,7 +99,7 @@ POLLS = {
     """,
     "each look under a timeout": """
         while not done:
-            async with asyncio.timeout(7200):
+            async with asyncio.timeout(500):
                 await asyncio.sleep(0)
     """,
     "beside much data": """
@@ -281,3 +281,16 @@ def test_timeouts_that_come_and_go_are_not_fired_by_a_jump(record):
         asyncio.run(main())
     """)
     assert (trace.state_at(-1).clock, trace.findings) == (0, [])
+
+
+@pytest.mark.parametrize("turns", [1, 5000])
+def test_long_work_does_not_count_against_the_timeout_of_each_item(script, monkeypatch, turns):
+    monkeypatch.setattr(polls, "PATIENCE", 1000)
+    monkeypatch.setattr(polls, "TURN_COST", 50_000)
+    body = f"""
+        for _ in range(30_000 // {turns}):
+            async with asyncio.timeout(1):
+                for _ in range({turns}):
+                    await asyncio.sleep(0)
+    """
+    assert run(script, body, record=False).findings == []

@@ -52,7 +52,8 @@ class Scheduler:
         self.outside = Outside(self)
         self.polls = PollDetector(self)
         self._next_ticks, self._microtasks, self._ready, self._immediates = self.queues.values()
-        self._order = count()
+        self.order = count()
+        """Numbers the timers as they are set."""
         self._sweep_at = _FEW_TIMERS
         self._draining_microtasks = False
         self._immediates_are_next = False
@@ -72,7 +73,7 @@ class Scheduler:
             timers[:] = [timer for timer in timers if not timer[2]._cancelled]
             heapify(timers)
             self._sweep_at = 2 * len(timers) + _FEW_TIMERS
-        heappush(timers, (due, next(self._order), job))
+        heappush(timers, (due, next(self.order), job))
         if self.observer is not None:
             self.observer.queued(job, "timers", due)
 

@@ -37,45 +37,52 @@ class PollDetector:
         self._readings = 0
         self._busy_since = 0
         self._still_since = 0
-        self._newest_timer = -1
+        self._last_look = self._first_new_timer = 0
+        self._earliest_timer = self._earliest_since = -1
         self._reads_all = False
         self._earlier: deque[Fingerprint] = deque(maxlen=16)
 
     def look(self) -> None:
         """Jump to the next timer if it is time to. For the start of a turn that has jobs ready."""
         scheduler = self._scheduler
-        due = scheduler.timers[0][0]
+        due, timer, _ = scheduler.timers[0]
+        if timer != self._earliest_timer:
+            self._earliest_timer, self._earliest_since = timer, self._last_look
+        is_new = timer >= self._first_new_timer
         # A program that reads the clock may have a deadline of its own. Its readings move it.
         if (scheduler.now, scheduler.readings) != (self._now, self._readings):
             if self._earlier:
                 self._look_less_often()
             self._busy_since, self._reads_all = scheduler.turns, False
             self._start_afresh()
-        elif self._has_waited_out(due) or (self._keeps_a_timer_waiting() and self._is_polling()):
-            scheduler.advance(due)
-            self._start_afresh()
+        elif self._has_waited_out(due, self._still_since):
+            self._jump(due, short=is_new or not self._has_waited_out(due, self._earliest_since))
+        elif self._earlier and self._has_only_new_timers():
+            self._look_less_often()
+        elif self._is_polling():
+            self._jump(due, short=is_new)
+        self._last_look, self._first_new_timer = scheduler.turns, next(scheduler.order)
         self.next_look = scheduler.turns + self._gap
+
+    def _jump(self, due: int, *, short: bool) -> None:
+        """A timer that has not been kept waiting, as one pass's timeout, must not be fired."""
+        self._scheduler.advance((self._now + due) // 2 if short else due)
+        self._start_afresh()
 
     def _start_afresh(self) -> None:
         self._now, self._still_since = self._scheduler.now, self._scheduler.turns
         self._readings = self._scheduler.readings
         self._earlier.clear()
 
-    def _has_waited_out(self, due: int) -> bool:
+    def _has_waited_out(self, due: int, since: int) -> bool:
         turns = self._scheduler.turns
         return (
-            turns - self._busy_since >= PATIENCE
-            and self._now + (turns - self._still_since) * TURN_COST >= due
+            turns - self._busy_since >= PATIENCE and self._now + (turns - since) * TURN_COST >= due
         )
 
-    def _keeps_a_timer_waiting(self) -> bool:
-        """Timeouts that are set and cancelled between two looks are no reason to look again."""
-        live = [order for _, order, job in self._scheduler.timers if not job._cancelled]
-        newest, self._newest_timer = self._newest_timer, max(live, default=-1)
-        if self._earlier and min(live, default=0) > newest:
-            self._look_less_often()
-            return False
-        return True
+    def _has_only_new_timers(self) -> bool:
+        timers = self._scheduler.timers
+        return all(timer >= self._first_new_timer or job._cancelled for _, timer, job in timers)
 
     def _is_polling(self) -> bool:
         """Work nearly always shows in a few jobs and objects, so a glance at those comes first."""
