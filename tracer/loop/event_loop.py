@@ -28,6 +28,7 @@ _END_OF_A_SLEEP = asyncio.futures._set_result_unless_cancelled  # type: ignore[a
 _NEVER = 1e290
 """Seconds beyond which a timer is not set at all."""
 _UNNAMED = {"name": None}
+_new_task, _start_task = NativeTask.__new__, NativeTask.__init__
 _WAITS = (asyncio.sleep, asyncio.Lock.acquire, asyncio.Semaphore.acquire, asyncio.Event.wait)
 _HIDE_THEIR_FUTURES = {id(f.__code__) for f in (*_WAITS, asyncio.Queue.get, asyncio.Queue.put)}
 
@@ -61,7 +62,7 @@ class EventLoop(SelectorLoop):
     # asyncio's loop has too many attributes for Python to read them quickly from its `__dict__`.
     __slots__ = (
         *("_clock", "_closed", "_debug", "_mail", "_observer", "_ready_jobs", "_shared"),
-        *("_stopping", "_task_factory", "halt", "scheduler", "serials"),
+        *("_stopping", "_task_factory", "get_debug", "halt", "scheduler", "serials"),
     )
 
     def __init__(self, clock: Clock | None = None, serials: Serials | None = None) -> None:
@@ -81,9 +82,13 @@ class EventLoop(SelectorLoop):
     def listener(self) -> Observer | None:
         """The observer, if there is one and it may be called from this thread."""
         shared = self._shared
-        if shared and shared.observer and not self.halt:
-            return shared.observer if threading.get_ident() == shared.outside.home else None
-        return None
+        if shared is None or self.halt is not None:
+            return None
+        return shared.observer if threading.get_ident() == shared.outside.home else None
+
+    def set_debug(self, enabled: bool) -> None:
+        super().set_debug(enabled)
+        self.get_debug = bool(enabled).__bool__  # Every future asks, and this answer is built in.
 
     def time(self) -> float:
         return self._clock.read(sys._getframe(1)) / SECOND
@@ -96,13 +101,19 @@ class EventLoop(SelectorLoop):
     def create_task(self, coro: Any, **options: Any) -> Any:
         if self._task_factory or self._debug or self._closed:
             return super().create_task(coro, **options)
-        if self._shared or (options and options != _UNNAMED):
+        if options and options != _UNNAMED:
             return Task(coro, loop=self, **options)
-        # All that `Task.__init__` would do, with no observer to tell.
-        task, serials = NativeTask.__new__(Task), self.serials
-        task._serial = next(serials.tasks)
-        NativeTask.__init__(task, coro, loop=self, name=f"Task-{next(serials.names)}")
+        task = _new_task(Task)
+        _start_task(task, coro, loop=self, name=self.admit(task, coro, None))
         return task
+
+    def admit(self, task: Task, coro: Any, name: Any) -> Any:
+        """Number a task that is about to be initialised, and give its name."""
+        task._serial = next(self.serials.tasks)
+        name = f"Task-{next(self.serials.names)}" if name is None else name
+        if (observer := self.listener()) is not None and asyncio.iscoroutine(coro):
+            observer.task_created(task, coro)
+        return name
 
     def call_soon(
         self, callback: Callable[..., object], *args: object, context: Context | None = None
@@ -113,7 +124,6 @@ class EventLoop(SelectorLoop):
         handle._context = copy_context() if context is None else context
         handle._loop = self
         handle._cancelled = False
-        handle._repr = handle._source_traceback = None
         if self._closed or self._debug or self._mail:
             self._check(handle, DebugHandle, "call_soon")
             self._deliver_mail()
@@ -140,7 +150,6 @@ class EventLoop(SelectorLoop):
         timer._context = copy_context() if context is None else context
         timer._loop = self
         timer._cancelled = False
-        timer._repr = timer._source_traceback = None
         timer._when = (now + clock.offset) / 1e9 + delay
         if self._closed or self._debug:
             self._check(timer, DebugTimerHandle, "call_at")
@@ -179,6 +188,7 @@ class EventLoop(SelectorLoop):
             self._check_thread()
             self._check_callback(handle._callback, method)
             handle.__class__ = debug_type
+            handle._repr = None
             frame = sys._getframe()
             while frame.f_back and frame.f_globals is globals():
                 frame = frame.f_back

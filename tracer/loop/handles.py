@@ -21,14 +21,12 @@ class Handle(asyncio.Handle):
     _args: Any
     _context: Context
     _loop: EventLoop
-    _repr: str | None
-    _source_traceback: list[Any] | None
+    _repr: Any = None
+    _source_traceback: Any = None
 
     def cancel(self) -> None:
         if self._cancelled:
             return
-        if self._loop._debug:
-            self._repr = repr(self)
         self._loop.scheduler.cancel(self)
         self._callback = self._args = None
 
@@ -63,7 +61,20 @@ class TimerHandle(Handle, asyncio.TimerHandle):
     __hash__ = object.__hash__
 
 
-class DebugHandle(Handle):
+class FullHandle(Handle):
+    """Has the two fields that only debug mode needs, and the others do without."""
+
+    __slots__ = ()
+    _repr = vars(asyncio.Handle)["_repr"]
+    _source_traceback = vars(asyncio.Handle)["_source_traceback"]
+
+    def cancel(self) -> None:
+        if self._loop._debug:
+            self._repr = repr(self)
+        super().cancel()
+
+
+class DebugHandle(FullHandle):
     """Reports a slow callback, as asyncio's loop does in debug mode."""
 
     __slots__ = ()

@@ -10,7 +10,7 @@ from collections.abc import Callable
 from contextvars import Context
 from typing import Any
 
-from tracer.loop.handles import Handle
+from tracer.loop.handles import FullHandle, Handle
 from tracer.loop.scheduler import Scheduler
 
 # asyncio's private methods have no types.
@@ -96,7 +96,7 @@ class SelectorLoop(_Base):  # type: ignore[misc]
             self._check_closed()
             if self._debug:
                 self._check_callback(callback, "call_soon_threadsafe")
-            handle = Handle()
+            handle = FullHandle()
             asyncio.Handle.__init__(handle, callback, args, self, context)
             self._mail.append((threading.get_ident(), handle))
             self.scheduler.outside.active = True

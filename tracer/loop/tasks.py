@@ -66,23 +66,23 @@ GatheringFuture = _GatheringFuture  # It keeps asyncio's name, which shows in me
 class Task(NativeTask, metaclass=_StandIn):
     """On any loop but ours it behaves as asyncio's own."""
 
-    __slots__ = ("_serial",)
+    __slots__ = ("_serial", "_tracer_note")
     __hash__ = _hash
+    _serial: int
+    _tracer_note: object
+    """The observer's, to keep what it likes in."""
 
     def __init__(self, coro: Any, *, loop: Any = None, name: Any = None, **options: Any) -> None:
         if loop is None:
             loop = asyncio.get_event_loop()
-        if serials := getattr(loop, "serials", None):
-            self._serial: int = next(serials.tasks)
-            if name is None:
-                name = f"Task-{next(serials.names)}"
-            if (observer := loop.listener()) and asyncio.iscoroutine(coro):
-                observer.task_created(self, coro)
-                if options.get("eager_start") and loop.is_running():
-                    start = partial(super().__init__, coro, loop=loop, name=name, **options)
-                    observer.run_eagerly(self, _EagerStart(start))
-                    del self, start
-                    return
+        if hasattr(loop, "serials"):
+            name = loop.admit(self, coro, name)
+            is_eager = options.get("eager_start") and loop.is_running()
+            if is_eager and (observer := loop.listener()) and asyncio.iscoroutine(coro):
+                start = partial(super().__init__, coro, loop=loop, name=name, **options)
+                observer.run_eagerly(self, _EagerStart(start))
+                del self, start
+                return
         NativeTask.__init__(self, coro, loop=loop, name=name, **options)
         del self  # An eager task's traceback may hold this frame, which must not keep it alive.
 

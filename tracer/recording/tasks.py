@@ -23,8 +23,6 @@ Face: TypeAlias = Callable[[Any], Description]
 
 
 class JobRecorder(Observer):
-    __slots__ = ("_add", "_events", "_heap", "_hooks", "_journal", "_numbers", "_waiting", "faces")
-
     def __init__(self, journal: Journal, heap: Heap, hooks: Hooks) -> None:
         self.task_numbers = count(SCRIPT + 1)
         self.faces: dict[type, Face] = {}

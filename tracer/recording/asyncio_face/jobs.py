@@ -36,7 +36,7 @@ class Jobs:
             kind is BuiltinFunctionType and callback.__name__ == "task_wakeup"
         ):
             try:
-                record = callback.__self__._tracer_record
+                record = callback.__self__._tracer_note
             except AttributeError:
                 record = self._tasks.adopt(callback.__self__)
             if record is None:

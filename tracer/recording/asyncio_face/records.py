@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import weakref
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, NamedTuple, final
 
 from msgspec import Struct
@@ -56,7 +57,8 @@ class Failure(NamedTuple):
 
 
 @final
-class TaskRecord(Struct, eq=False):
+@dataclass(slots=True, eq=False, repr=False)
+class TaskRecord:
     task: weakref.ref[Any]
     number: int
     value: TaskRef
@@ -111,8 +113,8 @@ class TaskRecord(Struct, eq=False):
 
 def record_of(task: object) -> TaskRecord | None:
     """None for anything but a task of this run's, and for asyncio's own housekeeping."""
-    return getattr(task, "_tracer_record", None) if issubclass(type(task), _FUTURE) else None
+    return getattr(task, "_tracer_note", None) if issubclass(type(task), _FUTURE) else None
 
 
 def is_housekeeping(task: object) -> bool:
-    return issubclass(type(task), _FUTURE) and getattr(task, "_tracer_record", True) is None
+    return issubclass(type(task), _FUTURE) and getattr(task, "_tracer_note", True) is None

@@ -74,14 +74,14 @@ class Tasks:
         is_own = type(coroutine) is CoroutineType and coroutine.cr_code.co_filename in self._files
         name = coroutine.__name__ if is_own else _library_name(coroutine)
         if not is_own and name in _HOUSEKEEPING:
-            task._tracer_record = None
+            task._tracer_note = None
             return
         number = next(self._numbers)
         spawned, turn = len(self._events), Wait(number, "turn", ())
         record = TaskRecord(
-            weakref.ref(task), number, TaskRef(number), spawned, self._here(1), turn
+            weakref.ref(task), number, TaskRef(number), spawned, self._here(2), turn
         )
-        task._tracer_record = self.live[number] = record
+        task._tracer_note = self.live[number] = record
         self._add(Spawn(number, name if name.isascii() else encodable(name)))
         if not is_own:
             record.is_librarys = True
@@ -98,7 +98,7 @@ class Tasks:
         """Run a task to its next suspension, and record what became of it."""
         if task is None:
             task = job._callback.__self__
-        record = task._tracer_record
+        record = task._tracer_note
         if record.shared is not None:
             shared, record.shared = record.shared, None
             shared.leave(record, task, job)

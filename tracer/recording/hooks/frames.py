@@ -150,7 +150,7 @@ class FrameHooks:
             call = around
         old = call.variables[slot]
         if type(value) is int and value.bit_length() < INT_BITS:  # By far the commonest.
-            if type(old) is not int or old != value:
+            if old != value or type(old) is not int:
                 call.variables[slot] = value
                 self._add(Set(call.scope, name, value))
         elif (held := self._capture(value)) != old or not same(old, held):
