@@ -11,7 +11,6 @@ from msgspec import Struct
 
 from tracer.trace import events as ev
 from tracer.trace.index import Spot, Status
-from tracer.trace.plain import plain
 from tracer.trace.values import Group, Value
 
 if TYPE_CHECKING:
@@ -93,6 +92,8 @@ class State:
 
     def plain(self, value: Value) -> object:
         """A recorded value as it stood at this step, as plain Python data."""
+        from tracer.trace.plain import plain
+
         return plain(self.trace, value, self.step)
 
     @property

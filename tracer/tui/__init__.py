@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING, TypeAlias
 if TYPE_CHECKING:
     from tracer.trace.model import Trace
     from tracer.trace.rows import Detail
-    from tracer.tui.app import Stepper
 
 Rerun: TypeAlias = Callable[[Mapping[str, str]], "Trace"]
 """Records the program afresh, given each parameter that is not to have its default."""
@@ -30,7 +29,8 @@ def step(
         from tracer.tui.app import Stepper
 
         app = Stepper(trace, rerun, predict=predict, detail=detail, watch=watch)
-        app.run(auto_pilot=lambda _: _collect_once_open(app))
+        app.once_open = _collect_from_now_on
+        app.run()
     finally:
         gc.unfreeze()
         gc.enable()
@@ -40,15 +40,9 @@ def step(
         raise SystemExit(app.return_code)
 
 
-async def _collect_once_open(app: Stepper) -> None:
-    """In a worker, which unlike this coroutine is not waited for on quitting."""
-
-    async def collect() -> None:
-        await app.is_open.wait()
-        gc.freeze()
-        gc.enable()
-
-    app.run_worker(collect())
+def _collect_from_now_on() -> None:
+    gc.freeze()
+    gc.enable()
 
 
 def choose_example(examples: Sequence[tuple[str, str]]) -> str | None:

@@ -2,7 +2,7 @@
 
 import asyncio
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 
 from textual import events
@@ -42,6 +42,7 @@ class Stepper(App[None]):
         self._whole_walk = partial(whole_walk, trace, detail, watch)
         self.is_open = asyncio.Event()
         """Set when the whole trace is on the screen, or has turned out to be unfit."""
+        self.once_open: Callable[[], None] = lambda: None
         self.failure: TracerError | None = None
         if self._walk.trace is trace:
             self.is_open.set()
@@ -49,25 +50,26 @@ class Stepper(App[None]):
             self.theme = "ansi-dark"
 
     def get_default_screen(self) -> Screen[None]:
-        self._stepper = screen = StepperScreen(self._walk, self._rerun)
+        screen = StepperScreen(self._walk, self._rerun)
         if self._predict:
             screen.quiz = Quiz(self._walk)
         else:
             self._walk.go_to_first_finding()
-        if not self.is_open.is_set():
-            screen.is_whole = False
-            # Not sooner, or the thread would hold up the first frame.
-            screen.call_after_refresh(self.run_worker, self._open_whole)
+        screen.is_whole = self.is_open.is_set()
+        # Not sooner, or the thread would hold up the first frame.
+        screen.call_after_refresh(self.run_worker, partial(self._finish_opening, screen))
         return screen
 
-    async def _open_whole(self) -> None:
+    async def _finish_opening(self, screen: StepperScreen) -> None:
         try:
-            self._stepper.take_whole(await in_background(self._whole_walk))
+            if not screen.is_whole:
+                screen.take_whole(await in_background(self._whole_walk))
         except TracerError as error:
             self.failure = error
             self.exit()
         finally:
             self.is_open.set()
+            self.once_open()
 
     async def on_event(self, event: events.Event) -> None:
         """A key that needs more than the first rows waits, and so do those behind it."""

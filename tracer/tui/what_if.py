@@ -4,7 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping
 from functools import partial
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
+
+from msgspec import Struct
 
 from tracer.trace.errors import TracerError
 from tracer.trace.model import Trace
@@ -19,7 +21,7 @@ if TYPE_CHECKING:
     from tracer.trace.diff import Diff
 
 
-class _Comparison(NamedTuple):
+class _Comparison(Struct, frozen=True):
     old: Walk
     new: Walk
     diff: Diff
@@ -63,8 +65,8 @@ class WhatIfScreen(PaneScreen):
 
     def action_flip(self) -> None:
         with self.acting():
-            old, new, _ = self._compared()
-            self._turn_to(old if self.walk is new else new)
+            runs = self._compared()
+            self._turn_to(runs.old if self.walk is runs.new else runs.new)
 
     def action_parting(self) -> None:
         with self.acting():
@@ -122,9 +124,9 @@ class WhatIfScreen(PaneScreen):
         self.side = "new run" if walk is self._compared().new else "old run"
 
     def _show_parting(self) -> None:
-        old, new, difference = self._compared()
+        runs = self._compared()
         self._turn_to(self.walk)
-        steps = difference.parting.steps if difference.parting else (old.step, old.step)
-        for walk, step in zip((old, new), steps, strict=True):
+        steps = runs.diff.parting.steps if runs.diff.parting else (runs.old.step, runs.old.step)
+        for walk, step in zip((runs.old, runs.new), steps, strict=True):
             walk.go_to_row(walk.table.row_at(min(step, len(walk.trace) - 1)))
-        self.note = notes.diff_note(difference, self.size.width - 2)
+        self.note = notes.diff_note(runs.diff, self.size.width - 2)

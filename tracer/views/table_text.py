@@ -198,9 +198,9 @@ class _Text:
             terminal.paragraph(f"{finding.kind} (see below)", "red", f"{indent}! ")
 
     def _cell(self, row: Row, column: Column, width: int) -> str:
-        text, changed = self._table.cell(row, column, width)
-        mark = "*" * (changed and not self._terminal.color)
-        return self._terminal.pad(text + mark, width + _GAP, "changed" if changed else "")
+        cell = self._table.cell(row, column, width)
+        mark = "*" * (cell.changed and not self._terminal.color)
+        return self._terminal.pad(cell.text + mark, width + _GAP, "changed" if cell.changed else "")
 
 
 def _field(heading: str, texts: list[str]) -> _Field:

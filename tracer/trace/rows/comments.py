@@ -8,7 +8,9 @@ import tokenize
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from keyword import iskeyword
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
+
+from msgspec import Struct
 
 from tracer.trace import events as ev
 
@@ -21,7 +23,7 @@ _NOT_CODE = (tokenize.NL, tokenize.COMMENT, tokenize.INDENT, tokenize.DEDENT)
 _LONGEST_STATEMENT = 200
 
 
-class Comment(NamedTuple):
+class Comment(Struct, frozen=True):
     """One that `is_late` trails a statement such as `x = await f()`, and tells of its end."""
 
     text: str

@@ -7,8 +7,9 @@ from collections.abc import Sequence
 from copy import copy
 from functools import cached_property
 from operator import attrgetter
-from typing import TYPE_CHECKING, NamedTuple, cast, get_args, overload
+from typing import TYPE_CHECKING, cast, get_args, overload
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from tracer.trace import events as ev
@@ -36,7 +37,7 @@ _LAST = attrgetter("last")
 _MOST_WRITES = 20
 
 
-class Cell(NamedTuple):
+class Cell(Struct, frozen=True):
     """A watched value after a row. The text is empty where the row's task has no such variable."""
 
     text: str

@@ -9,6 +9,7 @@ Answer = TypeVar("Answer")
 
 
 class Dialog(ModalScreen[Answer]):
+    CSS_PATH = "dialogs.tcss"
     BINDINGS = [Binding("escape,ctrl+c", "close", id="close", priority=True)]
 
     def action_close(self, answer: Answer | None = None) -> None:

@@ -2,12 +2,14 @@
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
-from typing import Literal, NamedTuple, TypeAlias
+from typing import Literal, TypeAlias
+
+from msgspec import Struct
 
 Direction: TypeAlias = Literal[-1, 1]
 
 
-class Jump(NamedTuple):
+class Jump(Struct, frozen=True):
     """A step to go to, and what the user is told on arriving."""
 
     step: int

@@ -4,7 +4,9 @@ from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from heapq import heappop, heappush
 from itertools import islice, pairwise
-from typing import Literal, NamedTuple, TypeAlias, cast
+from typing import Literal, TypeAlias, cast
+
+from msgspec import Struct
 
 from tracer.trace import events as ev
 from tracer.trace.index import Life
@@ -20,7 +22,7 @@ _SAMPLED_RUNS = 8
 _ENDS = ("returned", "raised", "cancelled")
 
 
-class Lane(NamedTuple):
+class Lane(Struct, frozen=True):
     """Tasks of one function that never overlap, oldest first."""
 
     name: str

@@ -5,7 +5,9 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
 from itertools import islice
 from random import Random
-from typing import NamedTuple, cast
+from typing import cast
+
+from msgspec import Struct
 
 from tracer.trace import events as ev
 from tracer.trace.display import count
@@ -21,7 +23,7 @@ _LONGEST_CHOICE = 200
 _VALUE_WIDTH = 30
 
 
-class Question(NamedTuple):
+class Question(Struct, frozen=True):
     """The answer, a position in `choices`, comes true at `step`."""
 
     step: int
@@ -34,7 +36,7 @@ class Question(NamedTuple):
 def question_between(trace: Trace, seen: int, until: int) -> Question | None:
     """The first thing worth predicting after step `seen`, if it happens by step `until`."""
     questions = (_next_task(trace, seen, until), _next_output(trace, seen, until))
-    return min((question for question in questions if question), default=None)
+    return min(filter(None, questions), key=lambda question: question.step, default=None)
 
 
 def _next_task(trace: Trace, seen: int, until: int) -> Question | None:

@@ -2,7 +2,9 @@
 
 from collections.abc import Container, Iterator
 from itertools import count, islice
-from typing import NamedTuple, TypeAlias
+from typing import TypeAlias
+
+from msgspec import Struct
 
 from tracer.trace.kinds import is_declaration
 from tracer.trace.model import Trace
@@ -18,11 +20,11 @@ MOST_CHILDREN = 500
 _COMPARED_WIDTH = 200
 
 
-class Caption(NamedTuple):
+class Caption(Struct, frozen=True):
     text: str
 
 
-class Entry(NamedTuple):
+class Entry(Struct, frozen=True):
     """A variable or a part of one. `before` holds its earlier value, if it had one."""
 
     path: Path

@@ -2,7 +2,8 @@
 
 from collections.abc import Sequence
 from functools import cached_property
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from tracer.trace import events as ev
 from tracer.trace.errors import TracerError
@@ -18,7 +19,7 @@ from tracer.tui.navigation.jump import Direction, Jump, Nowhere, further
 from tracer.tui.navigation.lanes import Lanes
 
 
-class History(NamedTuple):
+class History(Struct, frozen=True):
     """The steps that changed one variable, and what it then referred to."""
 
     name: str

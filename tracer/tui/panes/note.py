@@ -1,6 +1,8 @@
 """Text that needs room: a finding, a diff, a question and its answer."""
 
-from typing import Literal, NamedTuple
+from typing import Literal
+
+from msgspec import Struct
 
 from tracer.trace.display import safe
 from tracer.tui.panes.pane import Pane
@@ -11,7 +13,7 @@ _NARROWEST = 20
 _DEEPEST_INDENT = 12
 
 
-class Note(NamedTuple):
+class Note(Struct, frozen=True):
     """Each paragraph has one role. A short screen makes room for the first three kinds."""
 
     kind: Literal["finding", "failure", "diff", "question", "answer"]

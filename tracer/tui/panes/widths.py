@@ -1,7 +1,6 @@
 """How the table's columns share the room. They are sized once, so they stay put as it moves."""
 
-from typing import NamedTuple
-
+from msgspec import Struct
 from rich.cells import cell_len
 
 from tracer.trace.rows import Row, Table
@@ -15,7 +14,7 @@ _NARROWEST_WHAT = 24
 _NARROW = 100
 
 
-class Widths(NamedTuple):
+class Widths(Struct, frozen=True):
     who: int
     what: int
     values: list[int]
