@@ -78,11 +78,11 @@ class AsyncCall(Job):
 class Ticks(Job):
     """One call of `tick`: a microtask that queues itself again until its turns are used up."""
 
-    __slots__ = ("left", "promise", "times")
+    __slots__ = ("left", "promise")
 
     def __init__(self, times: int) -> None:
         super().__init__(current_realm())
-        self.times = self.left = len(range(times))
+        self.left = len(range(times))
         self.promise = pending(self)
 
     def start(self) -> Promise[None]:

@@ -13,12 +13,11 @@ _LONGEST_DELAY = 2**31 - 1
 class Callback(Job):
     """A plain call. An exception that leaves it ends the run, as it ends Node."""
 
-    __slots__ = ("args", "function", "kind")
+    __slots__ = ("args", "function")
 
-    def __init__(self, kind: str, function: Handler, args: tuple[object, ...]) -> None:
-        require_function(function, kind)
+    def __init__(self, caller: str, function: Handler, args: tuple[object, ...]) -> None:
+        require_function(function, caller)
         super().__init__(current_realm())
-        self.kind = kind
         self.function = function
         self.args = args
 
@@ -31,8 +30,8 @@ class Macrotask(Callback):
 
     __slots__ = ()
 
-    def __init__(self, kind: str, function: Handler, args: tuple[object, ...]) -> None:
-        super().__init__(kind, function, args)
+    def __init__(self, caller: str, function: Handler, args: tuple[object, ...]) -> None:
+        super().__init__(caller, function, args)
         if (promise := self.realm.constructing) and promise.source is None:
             promise.source = self
 
@@ -44,10 +43,10 @@ class Immediate(Macrotask):
 class Timeout(Macrotask):
     __slots__ = ("delay",)
 
-    def __init__(self, kind: str, function: Handler, ms: float, args: tuple[object, ...]) -> None:
+    def __init__(self, caller: str, function: Handler, ms: float, args: tuple[object, ...]) -> None:
         if not isinstance(ms, int | float):
-            raise TypeError(f"{kind} needs a delay in milliseconds, not {type(ms).__name__}")
-        super().__init__(kind, function, args)
+            raise TypeError(f"{caller} needs a delay in milliseconds, not {type(ms).__name__}")
+        super().__init__(caller, function, args)
         self.delay = (int(ms) if 1 <= ms <= _LONGEST_DELAY else 1) * MILLISECOND
         self._set(self.realm.scheduler.present())
 

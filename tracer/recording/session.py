@@ -16,6 +16,7 @@ from tracer.loop.scheduler import Scheduler
 from tracer.recording import parameters
 from tracer.recording.asyncio_face.part import asyncio_loop
 from tracer.recording.exclusive import exclusive
+from tracer.recording.findings.collection import Collection
 from tracer.recording.findings.error import error_finding
 from tracer.recording.findings.limit import INTERRUPTED, limit_finding
 from tracer.recording.findings.spins.watcher import spins
@@ -108,6 +109,8 @@ class Session:
         )
         self.sources, self.files = self._importer.sources, self._importer.files
         self.places = Places(self.sources, self.files)
+        self.collection = Collection(self)
+        """The findings that do not end the run."""
         self.tasks: Tasks | None = None
         """asyncio's, once the program has imported it."""
         self.journal = Journal()

@@ -97,6 +97,12 @@ def test_an_unhandled_rejection_is_reported_where_it_began_and_the_run_goes_on(r
     assert "# here" in trace.header.sources[0].text.splitlines()[finding.line - 1]
 
 
+def test_repeated_rejections_are_counted_and_follow_the_error_that_ended_the_run(run):
+    trace = run("for _ in range(3): Promise.reject(1)\nset_timeout(lambda: 1 / 0, 5)")
+    assert [finding.kind for finding in trace.findings] == ["error", "lost-exception"]
+    assert "this happened 3 times; the first is shown" in trace.findings[1].evidence
+
+
 def test_a_handler_is_in_time_until_the_microtasks_drain(run):
     trace = run("bad = Promise.reject(1)\ntick(5).then(lambda: next_tick(bad.catch, print))")
     assert (trace.output, trace.findings) == ("1\n", [])

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 @contextmanager
 def asyncio_loop(session: Session) -> Iterator[None]:
     """The part of a session that runs and records asyncio."""
-    collection = Collection(session)
+    collection = session.collection
     patches = Patches("asyncio", partial(_attach, session, collection))
     session.jobs.hear(reached_outside=partial(_reached_outside, session))
     with (

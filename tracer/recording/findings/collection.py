@@ -6,15 +6,15 @@ from collections.abc import Callable, Hashable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
+from tracer.recording.findings.wording import Words
 from tracer.recording.places import Place
 from tracer.trace.errors import TracerError
 from tracer.trace.header import FindingKind
 
 if TYPE_CHECKING:
-    from tracer.recording.findings.wording import Words
     from tracer.recording.session import Session
 
-Wording = Callable[["Words"], list[str]]
+Wording = Callable[[Words], list[str]]
 """Gives the message, then the evidence."""
 
 _MOST_FINDINGS = 100
@@ -54,8 +54,6 @@ class Collection:
         self.sweeps.clear()
         if not self._entries or isinstance(session.error, TracerError):
             return
-        from tracer.recording.findings.wording import Words
-
         words = Words(session)
         entries = sorted(self._entries.values(), key=lambda each: (each.step, each.place.line))
         for entry in entries[:_MOST_FINDINGS]:

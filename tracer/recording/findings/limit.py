@@ -36,6 +36,7 @@ def limit_finding(session: Session, message: str) -> Finding:
     if not (tasks and tasks.live):
         return words.finding("limit", place, message, (), step)
 
+    # These import asyncio, which a program without tasks is spared.
     from tracer.recording.findings.deadlock_report import beside_timers
     from tracer.recording.findings.lost import earlier_deaths
     from tracer.recording.findings.stuck import stuck_tasks

@@ -13,13 +13,13 @@ from tracer.js.errors import as_reason
 from tracer.js.promise import Promise, Reaction
 from tracer.js.realm import Job
 from tracer.js.timers import Callback
+from tracer.recording.findings.wording import shown
 from tracer.recording.heap.constants import brief
 from tracer.recording.places import Place
 
 if TYPE_CHECKING:
     from tracer.recording.session import Session
 
-_MOST_FINDINGS = 100
 _LONGEST_PATH = 10
 
 
@@ -38,7 +38,6 @@ class Rejections:
         """What the running job passes on: a rejected promise, or the `reject` that it calls."""
         self._latest: WeakValueDictionary[int, Promise[Any]] = WeakValueDictionary()
         """By the `id` of its reason. `finally_` passes a reason on from an earlier job."""
-        self._reported: set[tuple[Place, str]] = set()
 
     def queued(self, job: Callback) -> None:
         # `set_timeout(reject, 10)` will reject with none of the user's code on the stack.
@@ -68,22 +67,17 @@ class Rejections:
         self._stories[promise] = story
 
     def report(self, promise: Promise[Any]) -> None:
-        from tracer.recording.findings.wording import Words, shown
-
         session = self._session
-        step, path = self._stories[promise]
-        start = path[0] if path else session.places.top
-        message = f"a promise was rejected with {brief(promise.result)}, and nothing handled it"
-        if (start, message) in self._reported or len(self._reported) >= _MOST_FINDINGS:
+        if session.journal.closed:
             return
-        self._reported.add((start, message))
-        evidence = [shown(place) for place in reversed(path[:_LONGEST_PATH])]
+        step, path = self._stories[promise]
+        message = f"a promise was rejected with {brief(promise.result)}, and nothing handled it"
+        lines = [message, *map(shown, reversed(path[:_LONGEST_PATH]))]
         if isinstance(call := promise.source, AsyncCall):
             name = call.coroutine.__name__
-            evidence.append(f"it ended a call of {name}, whose promise had no await and no catch")
-        session.journal.report(
-            Words(session).finding("lost-exception", start, message, evidence, step)
-        )
+            lines.append(f"it ended a call of {name}, whose promise had no await and no catch")
+        start = path[0] if path else session.places.top
+        session.collection.add("lost-exception", start, step, lambda _: lines, message)
 
     def _here(self) -> tuple[Place, ...]:
         place = self._session.places.here()

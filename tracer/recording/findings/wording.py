@@ -12,6 +12,7 @@ from tracer.recording.heap.constants import encodable, exception_text
 from tracer.recording.heap.kinds import inherited, of_class
 from tracer.recording.places import Place
 from tracer.trace.display import safe, seconds
+from tracer.trace.events import Event
 from tracer.trace.header import Finding, FindingKind, Header
 from tracer.trace.model import Trace
 
@@ -67,8 +68,7 @@ class Words:
         named_by = min(
             session.tasks.settle_names() if session.tasks else 0, session.journal.step + 1
         )
-        header = Header("", tuple(session.sources), tuple(session.hooks.functions))
-        return Trace(header, session.journal.events[:named_by]).task_names
+        return trace_of(session, session.journal.events[:named_by]).task_names
 
     def portable(self, text: str) -> str:
         """The same on any machine and in any run, and safe to print."""
@@ -76,6 +76,11 @@ class Words:
             text = text.replace(f"{root}/", "")
         text = _FOLDERS.sub("", _ADDRESS.sub("", text[: _LONGEST_LINE * 2]))
         return safe(encodable(text if len(text) <= _LONGEST_LINE else f"{text[:_LONGEST_LINE]}…"))
+
+
+def trace_of(session: Session, events: Sequence[Event]) -> Trace:
+    """A run's steps so far, to be asked what a saved trace can be."""
+    return Trace(Header("", tuple(session.sources), tuple(session.hooks.functions)), events)
 
 
 def headline(error: BaseException) -> str:

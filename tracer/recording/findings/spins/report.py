@@ -7,13 +7,12 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from tracer.loop.spins.source import outline_of
-from tracer.recording.findings.wording import Words, some
+from tracer.recording.findings.wording import Words, some, trace_of
 from tracer.recording.places import Place
 from tracer.trace import events as ev
 from tracer.trace.display import seconds
-from tracer.trace.header import Finding, FindingKind, Header
+from tracer.trace.header import Finding, FindingKind
 from tracer.trace.index import Spot
-from tracer.trace.model import Trace
 from tracer.trace.state import Task
 from tracer.trace.values import TaskRef
 
@@ -38,8 +37,7 @@ class _Spin:
     def __init__(self, session: Session, cycle: Cycle, sample: Sample) -> None:
         self._session, self._cycle, self._sample = session, cycle, sample
         events = session.journal.events
-        header = Header("", tuple(session.sources), tuple(session.hooks.functions))
-        self._trace = Trace(header, events)
+        self._trace = trace_of(session, events)
         self.state = self._trace.state_at(-1)
         self.start = cycle.start_in(events)
         self._since = seconds(self._trace.state_at(self.start).nanoseconds)
