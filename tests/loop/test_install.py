@@ -10,6 +10,7 @@ import time
 from asyncio import Future, Task, all_tasks
 from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime
+from pathlib import Path
 
 import pytest
 
@@ -82,9 +83,10 @@ def test_two_open_loops_share_the_clock_and_not_their_callbacks():
     assert (log, scheduler.now, first.is_closed()) == (["first"], 7 * SECOND, True)
 
 
-def test_the_clock_functions_behave_as_built_ins():
+def test_replaced_functions_behave_as_the_originals():
     with installed(Scheduler()):
-        assert pickle.loads(pickle.dumps(time.sleep)) is time.sleep
+        for function in (time.sleep, os.path.exists, Path.is_dir):
+            assert pickle.loads(pickle.dumps(function)) is function
         assert type("Holder", (), {"clock": time.monotonic})().clock() > 0
 
 

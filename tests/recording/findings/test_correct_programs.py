@@ -469,6 +469,19 @@ tasks = []
 async def main():
     tasks.extend(map(create_task, (late(), again(0))))
     await sleep(2.5)
+
+# a heartbeat on an endless iterator of its own
+class Ticker:
+    def __aiter__(self):
+        return self
+    async def __anext__(self):
+        await sleep(1)
+async def beat():
+    async for _ in Ticker():
+        print("beat")
+async def main():
+    task = create_task(beat())
+    await sleep(2.5)
 """)
 
 

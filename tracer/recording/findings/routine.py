@@ -26,11 +26,12 @@ _ENDLESS = frozenset({"count", "cycle", "repeat"})
 _LOOKS = frozenset({"wait", "is_set"})
 _LIFE_SIGNS = frozenset({"is_closing", "is_closed", "is_connected", "is_alive", "is_running"})
 """What a library's object answers to these does not change by its being used."""
+_SPAWNS = frozenset({"create_task", "ensure_future"})
 _LONG_COUNT = 100
 
 
 def in_routine(stack: Sequence[Place]) -> bool:
-    return any(_routines_at(place) or _starts_itself_again(place) for place in stack)
+    return any(_routines_at(place) or _never_runs_out(place) for place in stack)
 
 
 def is_pause(place: Place) -> bool:
@@ -52,16 +53,21 @@ def _routines_at(place: Place) -> list[Loop]:
     return [loop for loop in loops if _is_endless(loop, outline) or _only_counts(loop, outline)]
 
 
-def _starts_itself_again(place: Place) -> bool:
-    """Whether the line's function always ends by making a new task of itself."""
-    return any(
-        is_call_of(node, {"create_task", "ensure_future"}) and place.function in names(node)
-        for function in outline_of(place.source.text).definitions.get(place.function, ())
-        if isinstance(function, ast.AsyncFunctionDef) and holds(function, place.line)
-        if not any(isinstance(part, ast.Return | ast.If) for part in ast.walk(function))
-        if isinstance(function.body[-1], ast.Expr | ast.Assign)
-        for node in ast.walk(function.body[-1])
-    )
+def _never_runs_out(place: Place) -> bool:
+    """Whether the line's function is an endless `__anext__`, or always starts itself again."""
+    for function in outline_of(place.source.text).definitions.get(place.function, ()):
+        if isinstance(function, ast.AsyncFunctionDef) and holds(function, place.line):
+            kinds, last = set(map(type, ast.walk(function))), function.body[-1]
+            if function.name == "__anext__":
+                return ast.Raise not in kinds and names(function).isdisjoint({"anext", "__anext__"})
+            return (
+                kinds.isdisjoint({ast.Return, ast.If})
+                and isinstance(last, ast.Expr | ast.Assign)
+                and any(
+                    is_call_of(n, _SPAWNS) and function.name in names(n) for n in ast.walk(last)
+                )
+            )
+    return False
 
 
 def _is_endless(loop: Loop, outline: Outline) -> bool:
