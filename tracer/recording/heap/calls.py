@@ -7,7 +7,6 @@ because libraries look at their caller; what it was given is compared afterwards
 
 import bisect
 import heapq
-import weakref
 from collections import Counter
 from collections.abc import Callable
 from functools import cache, partial
@@ -33,7 +32,7 @@ from tracer.recording.rewrite.sites import CallSite
 class Calls:
     def __init__(self, heap: Heap) -> None:
         self._heap = heap
-        self._harmless_classes: dict[int, weakref.ref[type]] = {}
+        self._harmless_classes: dict[int, None] = heap.class_table()
         self._wrappers: dict[int, Callable[..., object]] = {
             id(setattr): partial(self._on_attribute, setattr),
             id(delattr): partial(self._on_attribute, delattr),
@@ -77,8 +76,8 @@ class Calls:
             module, name = of_class(callee, "__module__"), of_class(callee, "__name__")
             if not (trust.only_reads(module, name) or is_users(callee, self._heap.modules)):
                 return self._wrappers.get(id(callee))
-            forget = partial(self._harmless_classes.pop, id(callee))
-            self._harmless_classes[id(callee)] = weakref.ref(callee, forget)
+            self._heap.tie(callee, None)
+            self._harmless_classes[id(callee)] = None
             return callee
         if cls is MethodDescriptorType:
             return None if callee.__name__ in MUTATORS or "into" in callee.__name__ else callee

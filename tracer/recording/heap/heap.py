@@ -2,12 +2,9 @@
 
 from __future__ import annotations
 
-import weakref
 from collections import Counter, deque
-from collections.abc import Callable, Container, Iterable
+from collections.abc import Callable, Container, Iterable, Sequence
 from dataclasses import replace
-from functools import partial
-from itertools import count
 from math import isfinite
 from types import FunctionType, MethodType, SimpleNamespace
 from typing import Any
@@ -16,12 +13,13 @@ import msgspec
 
 from tracer.recording.heap import constants
 from tracer.recording.heap.constants import HEAD, INT_BITS
-from tracer.recording.heap.kinds import Kind, classify, definition, inherited, is_users, of_class
+from tracer.recording.heap.kinds import Kind, definition, of_class
+from tracer.recording.heap.registry import Registry
 from tracer.recording.heap.shadows import NODES, Bundle, Held, Shadow, value_of, values_of
 from tracer.recording.journal import Journal
 from tracer.recording.limits import Limits
 from tracer.trace.events import New
-from tracer.trace.values import Group, Opaque, Ref, Value
+from tracer.trace.values import Group, Opaque, Value
 
 _LONGEST_INLINE_TUPLE = 32
 """A longer one is an object, so that passing it around costs nothing."""
@@ -33,18 +31,14 @@ _OBJECT_ITEMS = 4
 _GLANCE = 20
 
 
-class _Tie(weakref.ref[Any]):
-    __slots__ = ("address", "kept")
-    address: int
-    kept: list[object]
+Capturer = tuple[Callable[[Any, Any], Held], Any]
+"""A function for one class's instances, and its first argument. `partial` is slower to call."""
 
 
-class Heap:
+class Heap(Registry):
     def __init__(self, journal: Journal, limits: Limits, modules: Container[str]) -> None:
+        super().__init__(modules)
         self.add = journal.add
-        self.modules = modules
-        """The names of the user's own modules."""
-        self.numbers = count()
         self.alert = False
         """Whether anything can change unseen, so that the program's reads have to be watched."""
         self.has_defaults = False
@@ -60,9 +54,7 @@ class Heap:
         self._budget = limits.items
         self._left = limits.text
         self._depth = 0
-        self._shadows: dict[int, weakref.ref[Shadow]] = {}
-        self._tied: dict[int, _Tie] = {}
-        self._capturers: dict[int, Callable[[Any], Held]] = {}
+        self._capturers: dict[int, Capturer] = self.class_table()
         self._views: list[tuple[type, Callable[[Any], dict[str, object]]]] = []
         self._stand_ins: list[tuple[type, Callable[[Any], Value | None]]] = []
         self._unread: deque[tuple[Shadow, object]] = deque()
@@ -81,12 +73,6 @@ class Heap:
             type(function) is FunctionType and function.__globals__.get("__name__") in self.modules
         )
 
-    def find(self, obj: object) -> Shadow | None:
-        """An object's shadow, if the trace knows the object."""
-        if (reference := self._shadows.get(id(obj))) is None or (shadow := reference()) is None:
-            return None
-        return None if shadow.lent and shadow.lent != id(type(obj)) else shadow
-
     def capture(self, obj: Any) -> Any:
         """What a variable or a container now holds. Objects are recorded when first seen."""
         cls = type(obj)
@@ -104,7 +90,11 @@ class Heap:
             if shadow.lent == id(cls):
                 self.confirm(shadow, obj)
                 return shadow
-        return (self._capturers.get(id(cls)) or self._learn(cls))(obj)
+        try:
+            capture, detail = self._capturers[id(cls)]
+        except KeyError:
+            capture, detail = self._learn(cls)
+        return capture(detail, obj)
 
     def value(self, obj: Any) -> Value:
         """A value that passes by, such as a result. A large new container is only glanced at."""
@@ -119,19 +109,22 @@ class Heap:
         cls = type(obj)
         if cls is str or cls is int:
             return self.capture(obj)
-        if issubclass(cls, tuple):
-            return self._group(obj, self.key)
         if cls is MethodType and type(obj.__func__) is FunctionType:
-            return self._bundle("method", (), map(self.capture, (obj.__self__, obj.__name__)))
-        options = inherited(cls, "__dataclass_params__")
-        if options and options.frozen and options.eq and is_users(cls, self.modules):
-            return self._record(obj)
+            method = self._group("method", (), (obj.__self__, obj.__name__), self.capture)
+            return method or self.capture(obj)
+        kind = self.kind_of(cls)
+        if kind.base is tuple:
+            return self._inline(kind, obj, self.key)
+        if kind.is_record and kind.read:
+            entries = kind.read(obj)
+            names, values = tuple(str(name) for name, _ in entries), [v for _, v in entries]
+            return self._group(kind.name, names, values, self.key) or Group(kind.name, ())
         return self.capture(obj)
 
     def entries(self, shadow: Shadow, obj: object) -> list[tuple[Held, Held]]:
         """The present content of anything but a list."""
         kind, capture = shadow.kind, self.capture
-        entries = kind.read(obj) if kind.read else []
+        entries = [] if kind.read is None else kind.read(obj)
         if kind.shape == "set":
             entries.sort(key=lambda entry: self._order(entry[0]))
         held: list[tuple[Held, Held]] = []
@@ -149,62 +142,36 @@ class Heap:
         is_set = type(members) is set or type(members) is frozenset
         return sorted(members, key=self._order) if is_set else members
 
-    def adopt(self, obj: object, kind: Kind) -> Shadow:
-        """Give an object its number and an empty shadow."""
-        number = next(self.numbers)
-        shadow = Shadow(Ref(number), number, kind, kind.mirror())
-        self._shadows[id(obj)] = weakref.ref(shadow)
-        if kind.is_weak:
-            self.tie(obj, shadow)
-        return shadow
-
-    def tie(self, obj: object, kept: object) -> None:
-        """Keep something for as long as `obj` lives."""
-        if (tie := self._tied.get(address := id(obj))) is None:
-            tie = self._tied[address] = _Tie(obj, self._forget)
-            tie.address, tie.kept = address, []
-        tie.kept.append(kept)
-
     def __reduce__(self) -> tuple[object, ...]:
         """Code that is pickled whole takes the heap along, and only ever asks it these."""
         return SimpleNamespace, (), {"alert": False, "has_defaults": False}
 
     def close(self) -> None:
+        super().close()
         self.alert = self.has_defaults = False
-        for table in (self._shadows, self._tied, self._capturers, self._views, self._stand_ins):
-            table.clear()
+        self._views.clear()
+        self._stand_ins.clear()
 
-    def _forget(self, tie: _Tie) -> None:
-        self._tied.pop(tie.address, None)
-        self._capturers.pop(tie.address, None)
-        if (reference := self._shadows.pop(tie.address, None)) and (shadow := reference()):
-            shadow.clear()  # It may be in a cycle, which would outlast the lists in it.
-
-    def _learn(self, cls: type) -> Callable[[Any], Held]:
-        self.tie(cls, None)
-        capturer = self._capturer(cls)
+    def _learn(self, cls: type) -> Capturer:
+        capturer = self._capturer(cls, self.kind_of(cls))
         if write := next((w for base, w in self._stand_ins if issubclass(cls, base)), None):
-            capturer = partial(_first_of, write, capturer)
+            capturer = _first_of, (write, *capturer)
         self._capturers[id(cls)] = capturer
         return capturer
 
-    def _capturer(self, cls: type) -> Callable[[Any], Held]:
+    def _capturer(self, cls: type, kind: Kind) -> Capturer:
         if writer := constants.writer_for(cls):
-            if cls is FunctionType or issubclass(cls, type):
-                return partial(self._definition, writer)
-            return partial(self._constant, writer)
-        kind = classify(cls, self.modules)
-        if issubclass(cls, tuple):
-            return partial(self._tuple, kind)
+            is_definition = cls is FunctionType or issubclass(cls, type)
+            return self._definition if is_definition else self._constant, writer
+        if kind.base is tuple:
+            return self._tuple, kind
         if issubclass(cls, frozenset):
-            return lambda obj: self._group(obj, self.key)
+            return self._frozenset, kind
         if fields := next((f for base, f in self._views if issubclass(cls, base)), None):
             kind = replace(
                 kind, read=lambda obj: list(fields(obj).items()), attribute=None, is_view=True
             )
-        if kind.read or kind.is_weak:
-            return partial(self._new, kind)
-        return lambda _: Opaque(f"<{kind.name}>")
+        return self._new if kind.read or kind.is_weak else _by_name, kind
 
     def _constant(self, writer: constants.Writer, obj: object) -> Held:
         value = writer(obj, self.limits.text if self._room > 0 else min(self.limits.text, HEAD))
@@ -220,45 +187,42 @@ class Heap:
             return self._new(definition(f"class {of_class(obj, '__name__')}"), obj)
         return self._constant(writer, obj)
 
-    def _tuple(self, kind: Kind, obj: tuple[object, ...]) -> Held:
-        if tuple.__len__(obj) > _LONGEST_INLINE_TUPLE:
+    def _tuple(self, kind: Kind, obj: object) -> Held:
+        if kind.size(obj) > _LONGEST_INLINE_TUPLE:
             return self._new(kind, obj)
-        return self._group(obj, self.capture)
+        return self._inline(kind, obj, self.capture)
 
-    def _group(self, obj: Any, capture: Callable[[object], Held]) -> Held:
-        cls = type(obj)
-        base: Any = tuple if issubclass(cls, tuple) else frozenset
-        if not self._depth:
-            self._left = self.limits.text  # Tuples that share tuples can unfold without end.
-        self._left -= base.__len__(obj)
-        if self._left < 0 or self._depth >= self.limits.depth:
-            return constants.cut_container(obj, base)
-        items = base.__iter__(obj)
-        if base is frozenset:
-            return self._bundle("frozenset", (), map(capture, sorted(items, key=self._order)))
-        if cls is tuple:
-            return self._bundle("tuple", (), map(capture, items))
-        fields = inherited(cls, "_fields")
-        named = type(fields) is tuple and all(type(field) is str for field in fields)
-        return self._bundle(of_class(cls, "__name__"), fields if named else (), map(capture, items))
+    def _inline(self, kind: Kind, obj: Any, capture: Callable[[object], Held]) -> Held:
+        items = obj if type(obj) is tuple else list(tuple.__iter__(obj))
+        group = self._group(kind.name, kind.fields, items, capture)
+        return constants.cut_container(obj, tuple) if group is None else group
 
-    def _record(self, obj: object) -> Held:
-        kind = classify(type(obj), self.modules)
-        entries = kind.read(obj) if kind.read and self._depth < self.limits.depth else []
-        if not self._depth:
-            self._left = self.limits.text
-        names = tuple(str(name) for name, _ in entries)
-        return self._bundle(kind.name, names, (self.key(value) for _, value in entries))
+    def _frozenset(self, _: Kind, obj: frozenset[object]) -> Held:
+        fits = frozenset.__len__(obj) <= self.limits.text
+        members = sorted(frozenset.__iter__(obj), key=self._order) if fits else None
+        group = None if members is None else self._group("frozenset", (), members, self.key)
+        return group or constants.cut_container(obj, frozenset)
 
-    def _bundle(self, name: str, fields: tuple[str, ...], parts: Iterable[Held]) -> Held:
-        self._depth += 1
+    def _group(
+        self, name: str, fields: tuple[str, ...], items: Sequence[object], capture: Any
+    ) -> Group | Bundle | None:
+        """None if it is past the limits. Tuples that share tuples can unfold without end."""
+        depth = self._depth
+        self._left = left = (self._left if depth else self.limits.text) - len(items)
+        if left < 0 or depth >= self.limits.depth:
+            return None
+        values, nodes = [], []
+        self._depth = depth + 1
         try:
-            held = list(parts)
+            for item in items:
+                if type(held := capture(item)) in NODES:
+                    nodes.append(held)
+                    held = held.value
+                values.append(held)
         finally:
-            self._depth -= 1
-        values = values_of(held)
+            self._depth = depth
         group = Group(name, tuple(values), fields)
-        return group if values == held else Bundle(group, held)
+        return Bundle(group, nodes) if nodes else group
 
     def _order(self, member: object) -> tuple[int, float, str]:
         """Sorts a set's members by something other than their hashes and addresses."""
@@ -268,7 +232,7 @@ class Heap:
             return 1, 0, member
         if shadow := self.find(member):
             return 2, shadow.id, ""
-        kind = classify(type(member), self.modules)
+        kind = self.kind_of(type(member))
         if kind.shape == "object" and kind.read:
             return 3, 0, f"{kind.name}{constants.brief(dict(kind.read(member)))}"
         if kind.base is tuple:
@@ -277,7 +241,8 @@ class Heap:
 
     def _new(self, kind: Kind, obj: object) -> Held:
         """Objects within objects wait in line, so that any depth can be read."""
-        is_first = not self._unread
+        unread = self._unread
+        is_first = not unread
         if is_first:
             self._budget = self.limits.items if self._room > 0 else HEAD
         size = 0 if kind.base is None else kind.size(obj)
@@ -288,29 +253,28 @@ class Heap:
         self._budget -= size + _OBJECT_ITEMS
         self._room -= size * _ITEM_BYTES
         shadow = self.adopt(obj, kind)
-        self.has_defaults |= kind.fills_itself
-        self._unread.append((shadow, obj))
+        if kind.fills_itself:
+            self.has_defaults = True
+        unread.append((shadow, obj))
         if is_first:
             depth, self._depth = self._depth, 0
             try:
-                while self._unread:
-                    self._read(*self._unread[0])
-                    self._unread.popleft()
+                while unread:
+                    waiting, obj = unread[0]
+                    self._read(waiting, obj)
+                    unread.popleft()
             finally:
                 self._depth = depth
-                self._unread.clear()
+                unread.clear()
         return shadow
 
     def _read(self, shadow: Shadow, obj: object) -> None:
-        kind, capture = shadow.kind, self.capture
-        items: list[Any] = []
-        if kind.shape == "list" and kind.read:
-            shadow.content.extend(map(capture, kind.read(obj)))
+        kind = shadow.kind
+        if kind.shape == "list" and kind.read is not None:
+            shadow.content += [self.capture(item) for item in kind.read(obj)]
             items = values_of(shadow.content)
-        elif kind.read:
-            for key, held in self.entries(shadow, obj):
-                if (edit := shadow.put(key, held)) is not None:
-                    items += (edit.key,) if kind.shape == "set" else (edit.key, edit.value)
+        else:
+            items = shadow.fill(self.entries(shadow, obj))
         self.add(New(shadow.id, kind.shape, kind.name, items))
 
 
@@ -325,8 +289,11 @@ def _told_apart(entries: list[tuple[Held, Held]]) -> list[tuple[Held, Held]]:
     return numbered
 
 
-def _first_of(
-    write: Callable[[Any], Value | None], otherwise: Callable[[Any], Held], obj: object
-) -> Held:
-    value = write(obj)
-    return otherwise(obj) if value is None else value
+def _first_of(ways: tuple[Any, Any, Any], obj: object) -> Any:
+    stand_in, capture, detail = ways
+    value = stand_in(obj)
+    return capture(detail, obj) if value is None else value
+
+
+def _by_name(kind: Kind, _: object) -> Held:
+    return Opaque(f"<{kind.name}>")

@@ -9,7 +9,7 @@ from __future__ import annotations
 from collections import OrderedDict, deque
 from collections.abc import Callable, Container, Iterable
 from dataclasses import dataclass
-from functools import partial
+from functools import lru_cache, partial
 from itertools import chain
 from types import FunctionType, GetSetDescriptorType, MemberDescriptorType, ModuleType
 from typing import Any
@@ -53,6 +53,10 @@ class Kind:
     """Whether the user's code stores the items, and so records them itself."""
     fills_itself: bool = False
     """Whether reading a missing key adds it."""
+    fields: tuple[str, ...] = ()
+    """A named tuple's."""
+    is_record: bool = False
+    """Whether it is a frozen dataclass of the user's, which as a key is known by its fields."""
     is_definition: bool = False
     is_view: bool = False
     """Whether it is a library's object, shown through fields of our choosing."""
@@ -96,19 +100,26 @@ def classify(cls: type, modules: Container[str]) -> Kind:
     if base is None:
         attributes, origin = _Attributes(cls), (of_class(cls, "__module__"), name)
         is_open = is_users(cls, modules) or origin in _OPEN_LIBRARY_CLASSES
-        return kind("object", attributes.all if is_open else None, attribute=attributes.one)
+        options = inherited(cls, "__dataclass_params__")
+        is_record = bool(is_open and options and options.frozen and options.eq)
+        read = attributes.all if is_open else None
+        return kind("object", read, attribute=attributes.one, is_record=is_record)
     size = len if cls is base else base.__len__
     kind = partial(kind, base=base, size=size, is_plain=not is_overridden)
     if base is dict:
-        read = _ordered_entries if issubclass(cls, OrderedDict) else _entries
+        entries = _ordered_entries if issubclass(cls, OrderedDict) else _entries
         fills = type(inherited(cls, "__missing__")) not in (FunctionType, type(None))
-        return kind("dict", read, fills_itself=fills)
+        return kind("dict", entries, fills_itself=fills)
     if base is set:
         return kind("set", _members)
     items = list.copy if base is list else partial(_items, base)
-    return kind("list", items, mirror=deque if base is deque else list)
+    fields = inherited(cls, "_fields") if base is tuple else ()
+    if type(fields) is not tuple or any(type(field) is not str for field in fields):
+        fields = ()
+    return kind("list", items, mirror=deque if base is deque else list, fields=fields)
 
 
+@lru_cache(maxsize=1024)
 def definition(name: str) -> Kind:
     """The kind of one function, class or module of the user's: its data, without its machinery."""
     read, attribute = _definition_entries, _definition_attribute

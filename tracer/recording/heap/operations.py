@@ -91,14 +91,14 @@ def _adding(*, left: bool, many: bool) -> Operation:
     return added
 
 
-_append_to_deque = _adding(left=False, many=False)
-
-
 def _append(heap: Heap, shadow: Shadow, obj: Any, args: Args, result: object) -> Change | None:
     base = shadow.kind.base
     if base is list or (base is deque and shadow.kind.size(obj) > len(shadow.content)):
         return shadow.append(heap.capture(args[0]))
-    return _append_to_deque(heap, shadow, obj, args, result)
+    if base is deque and shadow.content:  # It is bounded and full.
+        held = heap.capture(args[0])
+        return shadow.batch([shadow.pop(0), shadow.append(held)])
+    return _resized_at(heap, shadow, obj, len(shadow.content))
 
 
 def _insert(heap: Heap, shadow: Shadow, obj: Any, args: Args, _: object) -> Change | None:
@@ -175,12 +175,12 @@ def _heap_pop(heap: Heap, shadow: Shadow, obj: Any, *_: object) -> Change | None
     while index < size:
         held = heap.capture(_list_item(obj, index))
         edits.append(shadow.replace(index, held))
-        for child in (2 * index + 2, 2 * index + 1):
-            if child < size and old[child] == held and same(old[child], held):
-                index = child
-                break
+        left, right = 2 * index + 1, 2 * index + 2
+        may_be_left = left < size and old[left] == held
+        if right < size and old[right] == held and (not may_be_left or same(old[right], held)):
+            index = right
         else:
-            break
+            index = left if may_be_left else size
     if len(old) > size:
         edits.append(shadow.pop(size))
     return shadow.batch(edits)

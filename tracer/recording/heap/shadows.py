@@ -54,15 +54,29 @@ class Shadow(Node, weakref=True):
     def put(self, key: Any, held: Any) -> Set | None:
         """Set a key or an attribute, unless it has this value already."""
         if type(key) in NODES:
-            if self.keys is None:
-                self.keys = {}
-            self.keys[key.value] = key
-            key = key.value
+            key = self._keep(key)
         old = self.content.get(key, ABSENT)
         if old is held or (old == held and same(old, held)):
             return None
         self.content[key] = held
         return Set(self.id, key, held.value if type(held) in NODES else held)
+
+    def fill(self, entries: Iterable[tuple[Any, Any]]) -> list[Value]:
+        """Give a new shadow its entries. The result is the `items` of its `New` step."""
+        content, items = self.content, []
+        for key, held in entries:
+            if type(key) in NODES:
+                key = self._keep(key)
+            content[key] = held
+            items.append(key)
+            items.append(held.value if type(held) in NODES else held)
+        return items[::2] if self.kind.shape == "set" else items
+
+    def _keep(self, key: Node) -> Value:
+        if self.keys is None:
+            self.keys = {}
+        self.keys[key.value] = key
+        return key.value
 
     def remove(self, key: Value) -> Delete | None:
         if self.keys:
@@ -94,7 +108,7 @@ class Shadow(Node, weakref=True):
 
     def batch(self, edits: Iterable[Edit | None]) -> Change | None:
         """One operation's edits, as one step."""
-        made = list(filter(None, edits))
+        made = [edit for edit in edits if edit is not None]
         return Batch(self.id, made) if len(made) > 1 else made[0] if made else None
 
     def splice(self, start: int, removed: int, items: list[Held]) -> Splice | None:
@@ -112,6 +126,7 @@ class Shadow(Node, weakref=True):
         return Splice(self.id, start, removed, values_of(items))
 
 
+_encode = msgspec.json.Encoder().encode
 ABSENT = Node(None)
 NODES = frozenset({Bundle, Shadow})
 """Asking this is quicker than an `isinstance` that fails."""
@@ -135,4 +150,4 @@ def same(old: Held, new: Held) -> bool:
     if kind is int or kind is str or kind is Shadow or kind is Opaque:
         return old == new
     old, new = value_of(old), value_of(new)
-    return old == new and msgspec.json.encode(old) == msgspec.json.encode(new)
+    return old == new and _encode(old) == _encode(new)

@@ -11,7 +11,7 @@ from tracer.recording.heap.calls import Calls
 from tracer.recording.heap.compare import compare
 from tracer.recording.heap.heap import Heap
 from tracer.recording.heap.kinds import TRACEBACK
-from tracer.recording.heap.targets import Attributes, Items
+from tracer.recording.heap.targets import Attributes, Items, record_attribute
 from tracer.recording.hooks.frames import Activation, FrameHooks
 from tracer.recording.journal import Journal
 from tracer.recording.rewrite.sites import CallSite, FunctionSite
@@ -47,6 +47,9 @@ class Hooks(FrameHooks):
         if in_place:
             return Attributes((self._heap, shadow, obj, partial(self.in_place, in_place)))
         return Attributes((self._heap, shadow, obj, None)) if shadow else obj
+
+    def stored(self, obj: object, name: str) -> None:
+        record_attribute(self._heap, self._find(obj), obj, name)
 
     def operand(self, value: T) -> T:
         """Keep the right side of `|=` or its like, which says where to look for the change."""

@@ -25,7 +25,7 @@ class Idle:
     """Hooks that do nothing, for code that outlives its run or goes to another process."""
 
     line = loop = callback = enter = enter_module = leave = _nothing
-    unbind = hold = rescan = returned = recover = _nothing
+    stored = unbind = hold = rescan = returned = recover = _nothing
     result = yielding = resumed = closure = items = attributes = _first
     operand = touch = reading = expose = share = _first
     local = shared = in_place = callee = lend = _last
@@ -59,7 +59,7 @@ class OtherThread(Idle):
             self._defer(id(obj), partial(loans.returned, self._heap, [obj], kept=True))
         return obj
 
-    attributes = items
+    attributes = stored = items
 
     def in_place(self, _: str, value: T) -> T:
         return self.items(value)

@@ -80,7 +80,20 @@ class Statements:
         self._rewrite.generic_visit(node)
         return [node]
 
+    def _store(
+        self, node: ast.Assign | ast.AnnAssign | ast.AugAssign, target: ast.expr
+    ) -> list[ast.stmt]:
+        """`self.x = y` needs no stand-in, as a local variable is the same when it is read again."""
+        match target:
+            case ast.Attribute(ast.Name(owner), name) if node.value and not name.startswith("__"):
+                if self._rewrite.scope.home(owner) == "local" and owner in self._rewrite.scope.own:
+                    node.value = self._expression(node.value)
+                    return [node, _do(node, hook("stored", load(owner), ast.Constant(name)))]
+        return []
+
     def _assign(self, node: ast.Assign) -> list[ast.stmt]:
+        if len(node.targets) == 1 and (store := self._store(node, node.targets[0])):
+            return store
         names = list(dict.fromkeys(targets(*node.targets)))
         read = {part.id for part in ast.walk(node.value) if isinstance(part, ast.Name)}
         binds = self._binds(node, names)
@@ -101,6 +114,8 @@ class Statements:
     def _annassign(self, node: ast.AnnAssign) -> list[ast.stmt]:
         if node.value is None:
             return [node]
+        if store := self._store(node, node.target):
+            return store
         node.target = self._expression(node.target)  # type: ignore[assignment]
         node.value = self._expression(node.value)
         return [node, *self._binds(node, targets(node.target))]
@@ -109,6 +124,8 @@ class Statements:
         method = _IN_PLACE.get(type(node.op))
         if isinstance(node.value, ast.Constant) and isinstance(node.value.value, int | float):
             method = method if isinstance(node.op, ast.Mult) else None
+            if not method and (store := self._store(node, node.target)):
+                return store
         self._simple(node)
         if method and not isinstance(node.op, ast.Add | ast.Mult):
             node.value = at(node.value, hook("operand", node.value))

@@ -1,0 +1,74 @@
+"""Finds an object's shadow by its address, for just as long as the object lives."""
+
+from __future__ import annotations
+
+import weakref
+from collections.abc import Container
+from itertools import count
+from typing import Any
+
+from tracer.recording.heap.kinds import Kind, classify
+from tracer.recording.heap.shadows import Shadow
+from tracer.trace.values import Ref
+
+
+class _Tie(weakref.ref[Any]):
+    __slots__ = ("address", "kept")
+    address: int
+    kept: list[object]
+
+
+class Registry:
+    def __init__(self, modules: Container[str]) -> None:
+        self.modules = modules
+        """The names of the user's own modules."""
+        self.numbers = count()
+        self._shadows: dict[int, weakref.ref[Shadow]] = {}
+        self._tied: dict[int, _Tie] = {}
+        self._class_tables: list[dict[int, Any]] = []
+        self._kinds: dict[int, Kind] = self.class_table()
+
+    def find(self, obj: object) -> Shadow | None:
+        """An object's shadow, if the trace knows the object."""
+        if (reference := self._shadows.get(id(obj))) is None or (shadow := reference()) is None:
+            return None
+        return None if shadow.lent and shadow.lent != id(type(obj)) else shadow
+
+    def adopt(self, obj: object, kind: Kind) -> Shadow:
+        """Give an object its number and an empty shadow."""
+        number = next(self.numbers)
+        shadow = Shadow(Ref(number), number, kind, kind.mirror())
+        self._shadows[id(obj)] = weakref.ref(shadow)
+        if kind.is_weak:
+            self.tie(obj, shadow)
+        return shadow
+
+    def tie(self, obj: object, kept: object) -> None:
+        """Keep something for as long as `obj` lives."""
+        if (tie := self._tied.get(address := id(obj))) is None:
+            tie = self._tied[address] = _Tie(obj, self._forget)
+            tie.address, tie.kept = address, []
+        tie.kept.append(kept)
+
+    def class_table(self) -> dict[int, Any]:
+        """For what is known of classes, by their `id`. An entry for a tied class goes with it."""
+        self._class_tables.append({})
+        return self._class_tables[-1]
+
+    def kind_of(self, cls: type) -> Kind:
+        if (kind := self._kinds.get(id(cls))) is None:
+            self.tie(cls, None)
+            kind = self._kinds[id(cls)] = classify(cls, self.modules)
+        return kind
+
+    def close(self) -> None:
+        tables: list[dict[int, Any]] = [self._shadows, self._tied, *self._class_tables]
+        for table in tables:
+            table.clear()
+
+    def _forget(self, tie: _Tie) -> None:
+        self._tied.pop(tie.address, None)
+        for table in self._class_tables:
+            table.pop(tie.address, None)
+        if (reference := self._shadows.pop(tie.address, None)) and (shadow := reference()):
+            shadow.clear()  # It may be in a cycle, which would outlast the lists in it.
