@@ -49,6 +49,17 @@ class _Timeline:
         self._step = max(1, min(sliver, _LONGEST_STEP)) if self._times[-1] else _LONGEST_STEP
         self._tracks = {task: n for n, task in enumerate(self._index.lives, _CALLBACKS + 1)}
         self._tick_starts = sorted([*self._index.ticks, *self._index.clocks, self._last + 1])
+        self._waits = self._wait_words()
+
+    def _wait_words(self) -> dict[int, str]:
+        """In the order of the steps: task by task, large containers would be replayed each time."""
+        steps = sorted(
+            step
+            for life in self._index.lives.values()
+            for step, status in zip(life.steps, life.statuses, strict=True)
+            if status == "waiting"
+        )
+        return {at: wait_words(self._trace, cast(ev.Wait, self._events[at]), at) for at in steps}
 
     def entries(self) -> Iterator[Entry]:
         return chain(
@@ -76,9 +87,7 @@ class _Timeline:
         ends = [*starts[1:], self._time(self._last) + self._step]
         for step, status, start, end in zip(life.steps, life.statuses, starts, ends, strict=True):
             if status in ("running", "ready", "waiting") and end > start:
-                event = self._events[step]
-                is_wait = status == "waiting" and isinstance(event, ev.Wait)
-                name = wait_words(self._trace, cast(ev.Wait, event), step) if is_wait else status
+                name = self._waits[step] if status == "waiting" else status
                 yield self._slice(name, status, self._tracks[task], start, end, step)
 
     def _ticks(self) -> Iterator[Entry]:

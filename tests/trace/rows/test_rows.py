@@ -307,3 +307,19 @@ def test_nameless_callbacks_and_promises_read_plainly(record):
     ]
     assert any(row.endswith("waits for the first of 2 promises") for row in rows)
     assert "main: sets a timer due at 0.025s; ends" in rows
+
+
+def test_another_column_does_not_spread_out_a_counted_wait(record):
+    table = Table(
+        record("""
+        import asyncio
+        label = "x"
+        async def main():
+            for turn in range(5):
+                await asyncio.sleep(0)
+        asyncio.run(main())
+    """)
+    )
+    wider = table.watching([*names(table), "label"])
+    assert names(wider) == ["turn", "label"]
+    assert "starts; waits 5 turns" in [row.what for row in wider]

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from bisect import bisect_right
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from difflib import get_close_matches
 from functools import cached_property
 from itertools import chain, islice
@@ -89,8 +89,8 @@ class Chooser:
                     column.add(family, inside, holders)
         return list(columns.values())
 
-    def named(self, names: Sequence[str]) -> list[Column]:
-        return [self._column(name) for name in dict.fromkeys(names)]
+    def named(self, names: Sequence[str], kept: Mapping[str, Column]) -> list[Column]:
+        return [kept.get(name) or self._column(name) for name in dict.fromkeys(names)]
 
     def watchable(self) -> list[str]:
         """The names of all that holds data, in the order of their first bindings."""

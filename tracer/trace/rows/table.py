@@ -118,7 +118,7 @@ class Table(Sequence[Row]):
         self._variables = Variables(trace)
         self._chooser = Chooser(self._variables, self.comments)
         self.detail = detail
-        self._watch(self._chooser.named(watch) if watch else self._chooser.default())
+        self._watch(self._chooser.named(watch, {}) if watch else self._chooser.default())
 
     def with_detail(self, detail: Detail) -> Table:
         """The same columns at another level of detail."""
@@ -128,9 +128,12 @@ class Table(Sequence[Row]):
         return table
 
     def watching(self, names: Sequence[str]) -> Table:
-        """The same level of detail with just these columns, which may be none."""
-        table = copy(self)
-        table._watch(self._chooser.named(names))
+        """The same level of detail with just these columns, which may be none.
+
+        Those that it has already stay as they are, and so do the rows that they lead to.
+        """
+        table, kept = copy(self), {column.name: column for column in self.columns}
+        table._watch(self._chooser.named(names, kept))
         return table
 
     def watchable(self) -> list[str]:

@@ -6,7 +6,7 @@ import re
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator, Sequence
 from itertools import chain
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, get_args
 
 from tracer.trace import events as ev
 from tracer.trace.display import count, safe
@@ -36,6 +36,7 @@ _WINDOW = 200
 _MOST_PHRASES = 6
 _WIDEST_VALUE = 40
 _PRELUDE = (ev.Spawn, ev.Clock)
+_CHANGES = get_args(ev.Change)
 _MUTE = (ev.Line, ev.Call, ev.New)
 _REPEATS = ("silence", "spin", "loop")
 _VALUE, _FRAME, _EVENT = range(3)
@@ -141,8 +142,8 @@ class Telling:
         trace, events, spots = self._trace, self._events, self._spots
         is_story = self._detail == "story"
         steps = [s for s in self._steps if type(events[s]) not in _MUTE or s in self._comments]
-        created = list(filter(trace.index.is_creation, steps))
-        timers = list(filter(self._is_timer, steps))
+        created = [s for s in steps if type(events[s]) is ev.Spawn and trace.index.is_creation(s)]
+        timers = [s for s in steps if type(events[s]) is ev.Enqueue and _is_timer(events[s])]
         cancels = [s for s in steps if type(events[s]) is ev.Cancel]
         worded = {id(spots[step]) for step in steps if step in self._comments}
         for step in steps:
@@ -150,11 +151,10 @@ class Telling:
             is_worded = id(spot) in worded
             if step in self._comments:
                 yield step, self._filled(step), _EVENT
+            if type(event) in _CHANGES:
+                yield from () if is_worded else self._change(event, step)
+                continue
             match event:
-                case ev.Set() | ev.Delete() | ev.Splice() | ev.Clear() | ev.Batch() if (
-                    not is_worded
-                ):
-                    yield from self._change(event, step)
                 case ev.Return(_, value) if self._detail == "line" and value is not None:
                     yield step, step_words(trace, step), _FRAME
                 case ev.Tick() | ev.Run():
@@ -228,10 +228,6 @@ class Telling:
             return len(created)
         return int(self._events[created[-1]].task - self._events[created[0]].task + 1)
 
-    def _is_timer(self, step: int) -> bool:
-        event = self._events[step]
-        return type(event) is ev.Enqueue and event.due is not None and event.task is None
-
     def _filled(self, worded: int) -> str:
         step = end_of_statement(self._trace, worded, self._span.end)
         sight = Sight(self._trace, step)
@@ -245,3 +241,8 @@ class Telling:
             return show(self._trace, value, step, _WIDEST_VALUE, bare=True)
 
         return safe(self._comments[worded].fill(read))
+
+
+def _is_timer(job: ev.Enqueue) -> bool:
+    """A task's own timer is told as its sleep."""
+    return job.due is not None and job.task is None

@@ -88,7 +88,7 @@ class _Stops:
         cells = self._table.cells(row, _VALUE)
         live = self._index.live_tasks.at(row.last)
         tasks = [state.task(task) for task in islice(live, _MOST_SHOWN)]
-        told = [(task_name(self._trace, task.id), self._status(task)) for task in tasks]
+        told = [(task_name(self._trace, task.id), self._status(task, row.last)) for task in tasks]
         if len(live) > len(tasks):
             told.append(("…", f"{len(live) - len(tasks):,} more"))
         return Stop(
@@ -110,11 +110,11 @@ class _Stops:
     def _share(self, part: object) -> Shared:
         return self.shared.setdefault(part, len(self.shared))
 
-    def _status(self, task: Task) -> str:
+    def _status(self, task: Task, step: int) -> str:
         if task.status != "waiting" or task.wait is None:
             return task.status
         if task.since not in self._waits:
-            self._waits[task.since] = wait_words(self._trace, task.wait, task.since)
+            self._waits[task.since] = wait_words(self._trace, task.wait, step)
         return self._waits[task.since]
 
     def _variables(self, state: State, scope: int | None) -> list[Pair]:
