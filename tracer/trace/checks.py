@@ -4,10 +4,10 @@ from itertools import accumulate
 
 from tracer.trace.header import Header
 
-DEEPEST = 100
+_DEEPEST = 100
 """How many tuples or batches may lie inside each other. Views walk them by recursion."""
 
-_NESTING = 2 * DEEPEST + 6  # Each is two arrays deep, inside those of the step itself.
+_NESTING = 2 * _DEEPEST + 6  # Each is two arrays deep, inside those of the step itself.
 _ALL_BUT_OPENINGS = bytes(set(range(256)) - set(b"[\n"))
 _ALL_BUT_BRACKETS = bytes(set(range(256)) - set(b"[]"))
 _UP_AND_DOWN = bytes.maketrans(b"[]", b"\x01\xff")

@@ -136,7 +136,7 @@ class Index:
         return self.before_clock(earliest, after - 1)
 
     def is_creation(self, step: int) -> bool:
-        """Whether a step creates a task that does not start at once, and so tell of itself."""
+        """Whether a step creates a task for later. One that starts at once tells of that itself."""
         events, after = self.events, step + 1
         return type(events[step]) is ev.Spawn and (
             after == len(events) or type(events[after]) is not ev.Run

@@ -2,7 +2,7 @@
 
 from tracer.trace.display import seconds
 from tracer.tui.navigation.walk import Walk
-from tracer.tui.spans import Line, width_of
+from tracer.tui.spans import Line, line_width
 
 _LONGEST_VALUE = 40
 _WIDE = 100
@@ -35,7 +35,7 @@ def hints(text: str, width: int) -> Line:
     for hint in text.split(","):
         key, _, meaning = hint.partition(" ")
         longer = [*line, (f" {key}", "key"), (f" {meaning} ", "")]
-        if width_of(longer) > width:
+        if line_width(longer) > width:
             break
         line = longer
     return line

@@ -24,7 +24,7 @@ from tracer.tui.panes.source import SourcePane
 from tracer.tui.panes.state import StatePane
 from tracer.tui.panes.table import TablePane
 from tracer.tui.panes.tasks import TasksPane
-from tracer.tui.spans import ROLES, Line, Palette, width_of
+from tracer.tui.spans import ROLES, Line, Palette, line_width
 
 A = TypeVar("A")
 P = TypeVar("P", bound=Pane)
@@ -131,7 +131,7 @@ class PaneScreen(Screen[None]):
     def say(self, text: str) -> None:
         """In the footer, or in the note pane if it is too long for that."""
         self.message = [(f" {text}", "strong")] if text else []
-        if width_of(self.message) > self.app.size.width:
+        if line_width(self.message) > self.app.size.width:
             self.message = []
             self.note = Note("answer", "Note", [(line, "") for line in text.split("\n")])
 
@@ -218,7 +218,7 @@ class PaneScreen(Screen[None]):
             self._footer.say(self.message, [])
         else:
             always = bars.hints("? help,q quit", width)
-            self._footer.say(bars.hints(self._hints(), width - width_of(always)), always)
+            self._footer.say(bars.hints(self._hints(), width - line_width(always)), always)
 
     def _modes(self) -> list[str]:
         walk, quiz = self.walk, self.quiz

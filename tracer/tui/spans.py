@@ -9,14 +9,14 @@ from textual.content import Content
 from textual.strip import Strip
 from textual.widget import Widget
 
-from tracer.trace.display import safe
+from tracer.trace.display import clip, safe
 
 Span: TypeAlias = tuple[str, str]
 """Text and its role, or "" for none."""
 Line: TypeAlias = list[Span]
 
-BACKDROPS = {"current", "selected", "bar"}
-ROLES = BACKDROPS | {
+ROLES = {
+    *("current", "selected", "bar"),  # Backdrops, which go behind the others.
     *("strong", "muted", "faint", "key", "changed", "error"),
     *("keyword", "string"),
     *("running", "polling", "ready", "pausing", "blocked"),
@@ -52,16 +52,13 @@ class Palette:
         return style
 
 
-def width_of(line: Line) -> int:
+def line_width(line: Line) -> int:
     return sum(cell_len(text) for text, _ in line)
 
 
 def fit(text: str, width: int) -> str:
     """Text padded or cut to a width, counted in the terminal's cells."""
-    text = safe(text)
-    if cell_len(text) > width > 0:
-        return set_cell_size(text, width - 1) + "…"
-    return set_cell_size(text, max(width, 0))
+    return set_cell_size(clip(safe(text), width), max(width, 0))
 
 
 def fit_name(name: str, width: int) -> str:
@@ -78,7 +75,7 @@ def plain_title(text: str) -> Content:
 
 def cut(line: Line, width: int) -> Line:
     """A line of at most this width, with a mark if some of it is gone."""
-    if width_of(line) <= width:
+    if line_width(line) <= width:
         return line
     kept: Line = []
     for text, role in line:

@@ -31,10 +31,10 @@ def write_diff(
     _write_changes(terminal, "Final values", diff.values)
     _write_changes(terminal, "Work", _work(diff.a, diff.b))
     _write_findings(terminal, diff)
-    write_parting(terminal, diff)
+    _write_parting(terminal, diff)
 
 
-def write_parting(terminal: Terminal, diff: Diff) -> None:
+def _write_parting(terminal: Terminal, diff: Diff) -> None:
     """The rows around the first difference, side by side."""
     if diff.parting is None:
         _heading(terminal, f"The runs tell the same story, in {count(len(diff.a.table), 'row')}")

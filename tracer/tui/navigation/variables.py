@@ -16,7 +16,7 @@ from tracer.tui.navigation.walk import Walk
 Path: TypeAlias = tuple[int, str, *tuple[str, ...]]
 """A scope, then a variable's name and the labels that lead into its value."""
 
-MOST_CHILDREN = 500
+_MOST_CHILDREN = 500
 _COMPARED_WIDTH = 200
 
 
@@ -115,14 +115,14 @@ def _opened(walk: Walk, entry: Entry, opened: Container[Path]) -> Iterator[Capti
     earlier = {
         label: value
         for before in entry.before
-        for label, value in islice(_children(trace, before, walk.since), MOST_CHILDREN)
+        for label, value in islice(_children(trace, before, walk.since), _MOST_CHILDREN)
     }
-    children = list(islice(_children(trace, entry.value, walk.step), MOST_CHILDREN + 1))
-    for label, value in children[:MOST_CHILDREN]:
+    children = list(islice(_children(trace, entry.value, walk.step), _MOST_CHILDREN + 1))
+    for label, value in children[:_MOST_CHILDREN]:
         child = Entry((*entry.path, label), value, (earlier[label],) if label in earlier else ())
         yield from _opened(walk, child, opened)
-    if len(children) > MOST_CHILDREN:
-        yield Caption(f"{'  ' * len(entry.path)}… only the first {MOST_CHILDREN} are listed")
+    if len(children) > _MOST_CHILDREN:
+        yield Caption(f"{'  ' * len(entry.path)}… only the first {_MOST_CHILDREN} are listed")
 
 
 def _children(trace: Trace, value: Value, step: int) -> Iterator[tuple[str, Value]]:
@@ -137,7 +137,7 @@ def _children(trace: Trace, value: Value, step: int) -> Iterator[tuple[str, Valu
             yield from ((f".{key}", item) for key, item in content.items())
         else:
             # Showing a key may read this same dict again, so the pairs are taken first.
-            pairs = list(islice(content.items(), MOST_CHILDREN + 1))
+            pairs = list(islice(content.items(), _MOST_CHILDREN + 1))
             yield from ((f"[{show(trace, key, step, 40)}]", item) for key, item in pairs)
 
 

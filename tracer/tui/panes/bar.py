@@ -3,7 +3,7 @@
 from textual.strip import Strip
 from textual.widget import Widget
 
-from tracer.tui.spans import Line, Palette, width_of
+from tracer.tui.spans import Line, Palette, line_width
 
 
 class Bar(Widget):
@@ -23,6 +23,6 @@ class Bar(Widget):
             self.refresh()
 
     def render_line(self, y: int) -> Strip:
-        right = min(width_of(self.right), self.size.width)
+        right = min(line_width(self.right), self.size.width)
         parts = ((self.left, self.size.width - right), (self.right, right))
         return Strip.join(self._palette.strip(line, width, "bar") for line, width in parts)

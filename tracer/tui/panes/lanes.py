@@ -9,7 +9,7 @@ from tracer.tui.navigation.jump import Direction, Jump, Nowhere
 from tracer.tui.panes.pane import Pane
 from tracer.tui.spans import Line, fit_name
 
-GLYPHS = {"running": "■", "polling": "∘", "ready": "□", "pausing": "━", "blocked": "┄"}
+_GLYPHS = {"running": "■", "polling": "∘", "ready": "□", "pausing": "━", "blocked": "┄"}
 _COUNT = "in flight"
 
 
@@ -81,7 +81,7 @@ class LanesPane(Pane):
         first = max(min(self.top, self.selected), self.selected - self.room)
         near = range(first, min(first + self.room + 1, self.count))
         used = {role for position in near for _, role in self._seen(position)}
-        words = [(glyph, word) for word, glyph in GLYPHS.items() if word in used]
+        words = [(glyph, word) for word, glyph in _GLYPHS.items() if word in used]
         return " ".join(f"{glyph} {_COUNT if word == 'pausing' else word}" for glyph, word in words)
 
     def _title_of(self, position: int) -> str:
@@ -117,7 +117,7 @@ class LanesPane(Pane):
         lane = lanes.lanes[position]
         cells: Line = []
         for task, run in groupby(lanes.cells(lane, self._edges), key=lambda c: c[0] if c else None):
-            drawn = [(GLYPHS[cell[1]], str(cell[1])) if cell else (" ", "") for cell in run]
+            drawn = [(_GLYPHS[cell[1]], str(cell[1])) if cell else (" ", "") for cell in run]
             name = "" if task is None or not lane.is_shared else self.walk.trace.task_names[task]
             name = name.removeprefix(lane.name.removesuffix("()"))
             if name.isascii() and len(name) * 2 <= len(drawn):

@@ -7,7 +7,7 @@ from tracer.tui.navigation import moves
 from tracer.tui.navigation.jump import Direction, Jump, Nowhere
 from tracer.tui.panes.highlight import highlight
 from tracer.tui.panes.pane import Pane
-from tracer.tui.spans import Line, cut, width_of
+from tracer.tui.spans import Line, cut, line_width
 
 _MOST_MARKED_TASKS = 1000
 _NARROW = 70
@@ -47,7 +47,7 @@ class SourcePane(Pane):
             note = (f" ◂ {', '.join(waiting[:shown])}{more}", "pausing")
         else:
             return line
-        room = max(self.size.width - 1 + self.left - width_of([note]), self.size.width // 2)
+        room = max(self.size.width - 1 + self.left - line_width([note]), self.size.width // 2)
         return [*cut(line, room), note]
 
     def is_current(self, position: int) -> bool:
