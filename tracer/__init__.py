@@ -3,6 +3,7 @@
 TYPE_CHECKING = False  # The command starts Python twice, and `typing` is slow to import.
 if TYPE_CHECKING:
     from tracer.exploration.program import explore as explore
+    from tracer.loop.event_loop import new_event_loop as new_event_loop
     from tracer.recording.limits import Limits as Limits
     from tracer.recording.session import record as record
     from tracer.trace.errors import TracerError as TracerError

@@ -159,3 +159,8 @@ def test_a_broken_pipe_of_the_programs_own_is_its_error(tracer, script):
 def test_the_limit_on_output_counts_bytes(tracer, script):
     result = tracer("run", script("for _ in 'abc':\n    print('é' * 4)"), "--max-output", "20")
     assert (result.stdout, "20 bytes of output" in result.stderr) == ("éééé\n" * 2, True)
+
+
+def test_a_limit_may_be_far_more_than_the_memory(tracer, script):
+    result = tracer("run", script("print('ran')"), "--max-source", "999,999,999,999")
+    assert (result.returncode, result.stdout) == (0, "ran\n")

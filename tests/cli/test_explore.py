@@ -1,7 +1,7 @@
 import shlex
 from pathlib import Path
 
-import tracer
+from tracer import load
 
 RACE = """\
 import asyncio, sys
@@ -30,7 +30,7 @@ def test_the_printed_command_replays_the_failure(invoke):
 
     again = invoke("run", "-o", "again.jsonl", *shlex.split(command)[2:])
     assert again.exit_code == 1
-    assert tracer.load("again.jsonl").findings == tracer.load("f.jsonl").findings != []
+    assert load("again.jsonl").findings == load("f.jsonl").findings != []
 
 
 def test_a_token_that_no_longer_fits_is_wrong_usage(invoke):
@@ -63,3 +63,8 @@ def test_an_interrupted_search_says_how_far_it_got(invoke):
     Path("stop.py").write_text(RACE + "raise KeyboardInterrupt\n")
     result = invoke("explore", "stop.py", "--", "0.01")
     assert (result.exit_code, result.stderr) == (130, "tracer: stopped after 0 passing runs\n")
+
+
+def test_what_bypasses_sys_stdout_stays_out_of_the_verdict(tracer, script):
+    result = tracer("explore", script("import os\nos.write(1, b'noise')"))
+    assert (result.stdout, result.stderr) == ("the only order passes\n", "noise")

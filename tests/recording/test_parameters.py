@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import pytest
 
 from tracer import TracerError
@@ -62,3 +64,10 @@ def test_the_defaults_type_says_how_a_value_is_read(record, name, given, expecte
 def test_a_wrong_value_or_name_is_explained(record, params, message):
     with pytest.raises(TracerError, match=message):
         record(SOURCE, params)
+
+
+def test_arguments_are_words(record):
+    source = "import sys\nprint(sys.argv[1:])"
+    assert record(source, argv=[Path("in.txt"), 3]).output == "['in.txt', '3']\n"
+    with pytest.raises(TracerError, match=r"argv takes a list of words, such as \['-n', '3'\]"):
+        record(source, argv="-n 3")

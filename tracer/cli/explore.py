@@ -1,10 +1,7 @@
 """`tracer explore`"""
 
-from __future__ import annotations
-
 import shlex
 import sys
-from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
@@ -16,11 +13,9 @@ from tracer.cli.options import program_command
 from tracer.cli.request import Request
 from tracer.cli.terminal import Status
 from tracer.exploration import RUNS, SLACK
+from tracer.exploration.outputs import output_lines
 from tracer.recording.limits import Limits
 from tracer.trace.display import count, safe
-
-_MOST_OUTPUTS = 10
-_MOST_LINES = 8
 
 
 @program_command(
@@ -66,7 +61,7 @@ def explore(
 
     found = request.program(program)
     destination = None if output is None else checked_destination(output, str(found.path))
-    with _progress(runs) as progress:
+    with terminal.stdout_reserved(), _progress(runs) as progress:
         result = explore(
             found,
             request.params(found),
@@ -81,7 +76,7 @@ def explore(
             progress=progress,
         )
     if (failure := result.failure) is None:
-        _show(result.summary, *_outputs(result.outputs))
+        _show(result.summary, *output_lines(result.outputs))
         if destination:
             terminal.say(f"tracer: no run failed, so {output} was not written")
         return
@@ -111,36 +106,6 @@ def _progress(most: int) -> Iterator[Callable[[int], None]]:
 
 def _show(*texts: str) -> None:
     print(*map(safe, "\n".join(texts).split("\n")), sep="\n")
-
-
-def _outputs(outputs: Counter[str]) -> Iterator[str]:
-    """The lines that all runs print, and then what is left of each distinct output."""
-    if list(outputs) == [""]:
-        return
-    counts = [Counter(output.splitlines()) for output in outputs]
-    always = {line for line, n in counts[0].items() if all(other[line] == n for other in counts)}
-    variants = [[line for line in o.splitlines() if line not in always] for o in outputs]
-    if len(set(map(tuple, variants))) < len(outputs):  # It is the order of the lines that varies.
-        always = set()
-    if always:
-        yield "\nEvery run prints:"
-        yield from _indented([line for line in next(iter(outputs)).splitlines() if line in always])
-    if len(outputs) > 1:
-        yield f"\n{len(outputs):,} different outputs:"
-        for output, times in outputs.most_common(_MOST_OUTPUTS):
-            lines = [line for line in output.splitlines() if line not in always] or ["(nothing)"]
-            yield from _indented(
-                lines, count(times, "run"), len(count(max(outputs.values()), "run"))
-            )
-    if len(outputs) > _MOST_OUTPUTS:
-        yield f"  and {len(outputs) - _MOST_OUTPUTS:,} more"
-
-
-def _indented(lines: list[str], label: str = "", width: int = 0) -> Iterator[str]:
-    if len(lines) > _MOST_LINES + 1:
-        lines = [*lines[:_MOST_LINES], f"({len(lines) - _MOST_LINES:,} more lines)"]
-    for number, line in enumerate(lines):
-        yield f"  {'' if number else label:<{width}}{'  ' if width else ''}{line}"
 
 
 def _replay_command(request: Request, program: str, token: str | None) -> str:

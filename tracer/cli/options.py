@@ -1,4 +1,4 @@
-"""The options that commands share, and the what-if flags that a program adds to them."""
+"""The options that commands share."""
 
 from collections.abc import Callable
 from dataclasses import fields
@@ -8,6 +8,7 @@ from typing import Any
 import click
 
 from tracer.cli.request import Request
+from tracer.cli.what_if import SET_ASIDE, ProgramCommand
 from tracer.recording.limits import Limits
 from tracer.trace.errors import TracerError
 from tracer.trace.file_limits import FileLimits
@@ -45,7 +46,7 @@ def program_command(
             function(_request(click.get_current_context(), options), **options)
 
         epilog = "\n  ".join([f"{_WHAT_IF}\n\n\b\nExamples:", *examples])
-        command = click.command(cls=_ProgramCommand, epilog=epilog)(callback)
+        command = click.command(cls=ProgramCommand, epilog=epilog)(callback)
         command.params += _shared_options(opens_traces=opens_traces, replays=replays)
         return command
 
@@ -86,18 +87,15 @@ def _shared_options(*, opens_traces: bool, replays: bool) -> list[click.Paramete
 
 def _limit(flag: str, default: object, meaning: str) -> click.Option:
     described = f"{meaning}  [default: {default:,}]"
-    return click.Option([flag], type=_Count(), default=default, metavar="N", help=described)
+    return click.Option([flag], type=_count, default=default, metavar="N", help=described)
 
 
-class _Count(click.ParamType[int]):
-    name = "count"
-
-    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> int:
-        """Also as messages write it, `5,000,000`."""
-        digits = str(value).replace(",", "").replace("_", "")
-        if not (digits.isdecimal() and len(digits) < 19 and int(digits) > 0):
-            self.fail(f"{value!r} is not a whole number above 0.", param, ctx)
-        return int(digits)
+def _count(value: object) -> int:
+    """Also as messages write it, `5,000,000`."""
+    digits = str(value).replace(",", "").replace("_", "")
+    if not (digits.isdecimal() and len(digits) < 19 and int(digits) > 0):
+        raise click.BadParameter(f"{value!r} is not a whole number above 0.")
+    return int(digits)
 
 
 def _request(context: click.Context, options: dict[str, Any]) -> Request:
@@ -114,42 +112,5 @@ def _request(context: click.Context, options: dict[str, Any]) -> Request:
         schedule=options.pop("schedule", None),
         limits=Limits(**{name: options.pop(f"max_{name}") for name in _LIMITS}),
         file_limits=FileLimits(**{name: n for name, n in file_limits.items() if n}),
-        **context.meta[__name__],
+        **context.meta[SET_ASIDE],
     )
-
-
-class _ProgramCommand(click.Command):
-    allow_extra_args = True  # To be refused here, with advice.
-
-    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
-        """Sets aside what click cannot know: the program's flags, and its arguments."""
-        end = args.index("--") if "--" in args else len(args)
-        options = [param for param in self.get_params(ctx) if isinstance(param, click.Option)]
-        own = {flag: not option.is_flag for option in options for flag in option.opts}
-        words, kept = args[:end], []
-        flags: dict[str, str | None] = {}
-        while words:
-            word = words.pop(0)
-            flag, equals, value = word.partition("=")
-            if flag in own or not flag.startswith("--"):
-                kept += [word, words.pop(0)] if own.get(word) and words else [word]
-            elif equals:
-                flags[flag] = value
-            else:
-                has_value = words and words[0] not in own and not words[0].startswith("--")
-                flags[flag] = words.pop(0) if has_value else None
-        ctx.meta[__name__] = {
-            "flags": flags,
-            "argv": tuple(args[end + 1 :]),
-            "own_flags": {flag: flag in (w.partition("=")[0] for w in kept) for flag in own},
-        }
-        try:
-            extra = super().parse_args(ctx, kept)
-        except click.MissingParameter as error:
-            if flags and isinstance(error.param, click.Argument):
-                advice = f"Put it before {next(iter(flags))}."
-                raise click.MissingParameter(advice, ctx, error.param) from None
-            raise
-        if extra:
-            raise TracerError(f"{extra[0]!r} is unexpected. A program's arguments go after --")
-        return []

@@ -5,15 +5,15 @@ from __future__ import annotations
 import os
 import sys
 import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from contextlib import nullcontext, suppress
-from difflib import get_close_matches
 from typing import TYPE_CHECKING
 
 from msgspec import Struct
 
 from tracer.cli import terminal
 from tracer.cli.terminal import Status
+from tracer.cli.what_if import read_flag, suggestion
 from tracer.lasting import lasting
 from tracer.recording.limits import Limits
 from tracer.recording.output import READER_LEFT
@@ -24,7 +24,6 @@ from tracer.trace.file_limits import FileLimits
 
 if TYPE_CHECKING:
     from tracer.recording.session import Part
-    from tracer.trace.header import Parameter
     from tracer.trace.model import Trace
 
 _TRACE_SUFFIXES = (".jsonl", ".json", ".gz", ".trace")
@@ -62,7 +61,7 @@ class Request(Struct, frozen=True):
                     f"tracer: {parameter.flag} is read as tracer's own option."
                     f" For the program's constant, use --set {parameter.name}=VALUE"
                 )
-        chosen = dict(self._setting(parameters, *flag) for flag in self.flags.items())
+        chosen = dict(read_flag(parameters, *flag, self.own_flags) for flag in self.flags.items())
         return chosen | {lookup(parameters, name).name: v for name, v in self.settings.items()}
 
     def trace(self, source: str) -> Trace:
@@ -115,37 +114,13 @@ class Request(Struct, frozen=True):
             what = next(iter(self.flags), "--set, --schedule or --")
             raise TracerError(
                 f"{path} is a saved trace, which never runs again, so it takes no {what}"
-                + self._suggestion(what, [])
+                + suggestion(what, self.own_flags)
             )
         with warnings.catch_warnings(record=True, action="always") as notes:
             trace = load(path, self.file_limits)
         for note in notes:
             terminal.say(f"tracer: {note.message}")
         return trace
-
-    def _setting(
-        self, parameters: Sequence[Parameter], flag: str, value: str | None
-    ) -> tuple[str, str]:
-        by_flag = {parameter.flag: parameter for parameter in parameters}
-        spelled = flag.lower().replace("_", "-")
-        is_negated = spelled not in by_flag and value is None
-        parameter = by_flag.get(spelled.replace("--no-", "--", 1) if is_negated else spelled)
-        if parameter is None:
-            known = f"The program's flags are {', '.join(by_flag)}"
-            none = "The program has no upper-case constants, and its own arguments go after --"
-            raise TracerError(
-                f"there is no flag {flag}{self._suggestion(spelled, list(by_flag)) or '.'}"
-                f" {known if by_flag else none}"
-            )
-        if value is None and parameter.default not in ("True", "False"):
-            raise TracerError(
-                f"{parameter.flag} takes a value, such as {parameter.written_default}"
-            )
-        return parameter.name, str(not is_negated) if value is None else value
-
-    def _suggestion(self, flag: str, program_flags: list[str]) -> str:
-        close = get_close_matches(flag, [*program_flags, *self.own_flags], n=1, cutoff=0.75)
-        return f". Did you mean {close[0]}?" if close else ""
 
 
 def report(trace: Trace) -> int:

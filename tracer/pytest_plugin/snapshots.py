@@ -35,7 +35,7 @@ class TraceExtension(SingleFileSnapshotExtension):
             raise TracerError(
                 f"trace_snapshot takes what tracer.record returns, not a {type(data).__name__}"
             )
-        return encode(masked(data))
+        return encode(data)
 
     def matches(self, *, serialized_data: SerializedData, snapshot_data: SerializedData) -> bool:
         if serialized_data == snapshot_data:

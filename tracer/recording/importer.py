@@ -105,7 +105,7 @@ class Importer:
         program = self._program
         file = self.files.setdefault(str(path), len(self.sources))
         if file == len(self.sources):
-            self.sources.append(Source(encodable(_relative(path, program.root)), text))
+            self.sources.append(Source(_relative(path, program.root), text))
         key = (path, text, file, self._chosen)
         code = None if self._record else program.compiled.get(key)
         if code is None:
@@ -127,8 +127,9 @@ class _Loader(SourceFileLoader):
         return self._compile_file(Path(self.path))
 
 
+@lru_cache(maxsize=256)
 def _relative(path: Path, root: Path) -> str:
-    return path.relative_to(root).as_posix()
+    return encodable(path.relative_to(root).as_posix())
 
 
 def _home(spec: ModuleSpec) -> str:
@@ -155,8 +156,7 @@ def _users_modules(root: Path, names: tuple[str, ...]) -> list[str]:
         top = root / name.partition(".")[0]
         if not isinstance(spec, ModuleSpec) or not (spec.origin or top.is_dir()):
             return False
-        return is_users_file(spec.origin or str(top), root) and (
-            spec.origin or str(top)
-        ).startswith(str(top))
+        file = spec.origin or str(top)
+        return file.startswith(str(top)) and is_users_file(file, root)
 
     return list(filter(is_users, names))

@@ -3,6 +3,7 @@
 import ast
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
+from functools import lru_cache
 from typing import Any
 
 from tracer.trace.errors import TracerError
@@ -33,10 +34,8 @@ def choose(parameters: Sequence[Parameter], params: Mapping[str, object]) -> lis
     chosen = {parameter.name: parameter for parameter in parameters}
     for name, value in params.items():
         old = lookup(parameters, name)
-        default = ast.literal_eval(old.default)
-        value = _read(old, default, value) if isinstance(value, str) else value
-        source = _source(old, value)
-        unchanged = source == _source(old, default)
+        source = _read(old, value) if isinstance(value, str) else _source(old, value)
+        unchanged = source == _source_of_default(old)
         chosen[old.name] = Parameter(old.name, old.default, old.default if unchanged else source)
     return list(chosen.values())
 
@@ -130,14 +129,23 @@ def _source(parameter: Parameter, value: object) -> str:
     return source
 
 
-def _read(parameter: Parameter, default: object, text: str) -> object:
+@lru_cache(maxsize=64)  # A search chooses the same values for each of its runs.
+def _source_of_default(parameter: Parameter) -> str:
+    return _source(parameter, ast.literal_eval(parameter.default))
+
+
+@lru_cache(maxsize=64)
+def _read(parameter: Parameter, text: str) -> str:
+    """The source of the value that a flag's text stands for."""
+    default = ast.literal_eval(parameter.default)
     try:
-        return _like(default, text)
+        value = _like(default, text)
     except (*_NOT_LITERAL, KeyError):
         wanted = _WANTED.get(type(default), "values with commas between them")
         raise TracerError(
             f"{parameter.flag} takes {wanted}, such as {parameter.written_default}, not {text!r}"
         ) from None
+    return _source(parameter, value)
 
 
 def _like(default: Any, text: str) -> object:

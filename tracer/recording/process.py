@@ -98,11 +98,9 @@ class Process:
     def _joins(self) -> Iterator[Callable[[], object]]:
         for thread in set(threading.enumerate()) - self._older_threads:
             # An executor's idle workers would wait for ever; Python tells them to stop.
-            is_pooled = (
-                getattr(getattr(thread, "_target", None), "__module__", "")
-                or type(thread).__module__
-            )
-            if not thread.daemon and not is_pooled.startswith("concurrent.futures"):
+            target = getattr(thread, "_target", None)
+            home = getattr(target, "__module__", "") or type(thread).__module__
+            if not thread.daemon and not home.startswith("concurrent.futures"):
                 yield thread.join
 
     def _register(self, real: Any, function: Any, /, *args: object, **options: object) -> object:

@@ -9,8 +9,9 @@ import traceback
 import warnings
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
 from importlib.util import decode_source
+from itertools import islice
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeAlias
@@ -24,6 +25,7 @@ if TYPE_CHECKING:
 ProgramLike: TypeAlias = "str | PathLike[str] | Callable[..., object] | Program"
 
 EXAMPLES = Path(__file__).parent.parent / "examples"
+_BLOCK = 1 << 16
 _JAVASCRIPT = {".js", ".mjs", ".cjs", ".jsx", ".ts", ".mts", ".cts", ".tsx"}
 
 
@@ -104,7 +106,9 @@ def find_program(wanted: ProgramLike, limits: Limits | None = None) -> Program:
 
 def read_source(path: Path, limits: Limits) -> str:
     with path.open("rb") as file:
-        source = file.read(limits.source + 1)
+        # `read(limit)` would set aside that much memory, however small the file.
+        blocks = iter(partial(file.read, _BLOCK), b"")
+        source = b"".join(islice(blocks, limits.source // _BLOCK + 1))
     if len(source) > limits.source:
         raise TracerError(f"{path} is over the limit of {limits.source:,} bytes (--max-source)")
     try:

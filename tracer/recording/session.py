@@ -95,10 +95,13 @@ class Session:
         record: bool = True,
         arguments: Mapping[str, object] | None = None,
     ) -> None:
+        if isinstance(argv, str):
+            raise TracerError(f"argv takes a list of words, such as {argv.split()}")
         self.limits = limits or Limits()
         self.program = find_program(program, self.limits)
         self.parameters = parameters.choose(_parameters_of(self.program), params or {})
-        self.argv, self.epoch, self.echo, self.recording = tuple(argv), epoch, echo, record
+        self.argv = tuple(map(str, argv))
+        self.epoch, self.echo, self.recording = epoch, echo, record
         self._arguments = arguments or {}
         self._importer = self.importer(
             self.program,
