@@ -76,7 +76,7 @@ class _Finder:
     def in_steps(self, chunks: Sequence[Chunk]) -> None:
         has_functions = self._parameters or self._accessors
         for chunk in chunks:
-            if has_functions or may_name_a_secret(chunk.gist) or b"@" in chunk.gist:
+            if has_functions or may_name_a_secret(chunk.json, chunk.gist) or b"@" in chunk.gist:
                 for event in chunk.events:
                     if type(event) is not ev.Line:
                         self._in_step(event)

@@ -18,8 +18,8 @@ _MENTION = re.compile(f"{_WORD}|token", re.IGNORECASE)
 _GENERATED = re.compile(r"(?<![a-z\d])(?=[a-z]*+\d)(?=\d*+[a-z])[a-z\d]{12}", re.I | re.ASCII)
 _VARIABLE = re.compile("key|token|secret|passw|passphrase|credential|_pass$|_pwd$", re.IGNORECASE)
 _LONGEST_NAME = 100
-_HINTS = [gist(word.encode()) for word in ("pass", "pwd", "token", *_WORDS)]
-_KEY_HINTS = [gist(f"{kind}key".encode()) for kind in _KEYS]
+_HINTS = [(word.encode(), gist(word.encode())) for word in ("pass", "pwd", "token", *_WORDS)]
+_KEY_HINTS = [(kind.encode(), gist(f"{kind}key".encode())) for kind in _KEYS]
 
 
 @lru_cache(maxsize=4096)
@@ -45,7 +45,7 @@ def looks_generated(value: object) -> bool:
     return isinstance(text, str) and _GENERATED.search(text) is not None
 
 
-def may_name_a_secret(text_gist: bytes) -> bool:
-    """A quick test that is never wrong when it says no."""
+def may_name_a_secret(text: bytes, text_gist: bytes) -> bool:
+    """A quick test that is never wrong when it says no. A gist alone says yes too often."""
     hints = _HINTS + _KEY_HINTS if gist(b"key") in text_gist else _HINTS
-    return any(hint in text_gist for hint in hints)
+    return any(hint in text_gist and word in text.lower() for word, hint in hints)

@@ -21,7 +21,7 @@ def url_passwords(text: str) -> list[str]:
 def labelled_secrets(text: str, *, is_source: bool = False) -> Iterator[str]:
     """In source, what follows a label may be code, or a blank to be filled in."""
     yield from url_passwords(text)
-    if not may_name_a_secret(gist(text.encode(errors="replace"))):
+    if not may_name_a_secret(data := text.encode(errors="replace"), gist(data)):
         return
     for label in _LABEL.finditer(text):
         name, sign, scheme = label.groups()
