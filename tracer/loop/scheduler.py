@@ -147,9 +147,10 @@ class Scheduler:
         elif timers and self.turns >= self.polls.next_look:
             self.polls.look()
         self.turns += 1
-        # Operators, as after a call a signal handler could run, and queue a job between the two.
-        batch += ready
-        ready *= 0
+        if ready:
+            # Operators, as after a call a signal handler could run and queue a job in between.
+            batch += ready
+            ready *= 0
         while timers and timers[0][0] <= self.now:
             batch.append(heappop(timers)[2])
         self._immediates_are_next = True
