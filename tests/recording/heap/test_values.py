@@ -5,7 +5,7 @@ import math
 import pytest
 
 from tracer.recording.limits import Limits
-from tracer.trace.events import Batch, New, Set, Splice
+from tracer.trace.events import Batch, New, Output, Set, Splice
 from tracer.trace.values import Cut
 
 
@@ -171,6 +171,71 @@ def test_a_huge_value_is_cut(record, expression, kind, size):
     assert isinstance(value, Cut)
     assert (value.type, value.size) == (kind, size)
     assert len(value.head) < 200
+
+
+@pytest.mark.parametrize(
+    ("expression", "reads"),
+    [
+        ("range(10**5000)", "<range>"),
+        ("fractions.Fraction(10**5000, 3)", "<Fraction>"),
+        ("ValueError(range(10**5000))", "ValueError(<range>)"),
+        ("uuid.UUID.__new__(uuid.UUID)", "<UUID>"),
+    ],
+)
+def test_a_value_that_python_cannot_print(record, expression, reads):
+    trace = record(f"import fractions, uuid\nx = {expression}")
+    assert (trace.findings, trace.state_at(-1).variables["x"]) == ([], reads)
+
+
+def test_an_integer_past_the_programs_own_limit_on_digits(record):
+    trace = record("""
+        import sys
+        most = sys.get_int_max_str_digits()
+        sys.set_int_max_str_digits(640)
+        try:
+            x = 10**700
+        finally:
+            sys.set_int_max_str_digits(most)
+    """)
+    (value,) = [e.value for e in trace.events if isinstance(e, Set) and e.key == "x"]
+    assert (trace.findings, value.size) == ([], 701)
+
+
+@pytest.mark.parametrize(
+    "items",
+    [
+        "[0, 1, True, 1.0, 2, 2.0]",
+        "[(0, 1), (0, True), (1, []), (1.0, []), (2, [])]",
+        "[Lax(0), Lax(1), Lax(1), Lax(2)]",
+    ],
+)
+def test_a_heap_of_equal_and_repeated_items(record, items):
+    trace = record(f"""
+        import heapq, random
+
+        class Lax:
+            def __init__(self, n):
+                self.n = n
+
+            def __lt__(self, other):
+                return self.n <= other.n
+
+            def __repr__(self):
+                return f"Instance(type='Lax', attributes={{vars(self)}})"
+
+        rng, items, heap = random.Random(1), {items}, []
+        for _ in range(400):
+            if rng.random() < 0.55 or not heap:
+                heapq.heappush(heap, rng.choice(items))
+            elif rng.random() < 0.8:
+                heapq.heappop(heap)
+            else:
+                heapq.heapreplace(heap, rng.choice(items))
+            print(heap)
+    """)
+    prints = [step for step, event in enumerate(trace.events) if isinstance(event, Output)]
+    recorded = [repr(trace.state_at(step).variables["heap"]) for step in prints]
+    assert recorded == trace.output.splitlines()
 
 
 def test_the_size_limit_can_be_raised(record):

@@ -1,6 +1,7 @@
 """Values that never change, or whose inside is not recorded, written down without user code."""
 
 import math
+import sys
 from collections import deque
 from collections.abc import Callable
 from enum import Enum
@@ -45,7 +46,7 @@ def writer_for(cls: type) -> Writer | None:
     """How to write down an instance of `cls`, unless it is an object that can change."""
     module, name = str(of_class(cls, "__module__")).partition(".")[0], of_class(cls, "__name__")
     if name in _SAFE_REPR.get(module, ()):
-        return _complex if cls is complex else lambda obj, longest: _opaque(repr(obj), longest)
+        return _complex if cls is complex else _by_repr
     if module == "datetime" and name in ("datetime", "time"):
         return _moment
     return next((writer for base, writer in _WRITERS if issubclass(cls, base)), None)
@@ -105,12 +106,19 @@ def _opaque(text: str, longest: int) -> Value:
     return Opaque(encodable(text if len(text) <= longest else f"{text[:longest]}…"))
 
 
+def _by_repr(obj: object, longest: int) -> Value:
+    try:
+        return _opaque(repr(obj), longest)
+    except (ValueError, AttributeError):  # It holds an enormous integer, or is only half made.
+        return Opaque(f"<{type(obj).__name__}>")
+
+
 def _int(obj: int, longest: int) -> Value:
     number = int.__add__(obj, 0)
     if number.bit_length() < INT_BITS:
         return number
     digits = int(number.bit_length() * math.log10(2)) + 1
-    if digits <= min(longest, _MOST_DIGITS):
+    if digits <= min(longest, _MOST_DIGITS, sys.get_int_max_str_digits() or longest):
         return Literal(repr(number))
     return Cut("int", hex(number >> max(number.bit_length() // 4 - 16, 0) * 4), digits)
 
@@ -140,7 +148,7 @@ def _bytes(obj: bytes, longest: int) -> Value:
 
 def _moment(obj: Any, longest: int) -> Value:
     has_plain_zone = of_class(type(obj.tzinfo), "__module__") in ("datetime", "zoneinfo")
-    return _opaque(repr(obj if has_plain_zone else obj.replace(tzinfo=None)), longest)
+    return _by_repr(obj if has_plain_zone else obj.replace(tzinfo=None), longest)
 
 
 def _member(member: Enum, longest: int) -> Value:

@@ -169,21 +169,30 @@ def _heap_push(heap: Heap, shadow: Shadow, obj: Any, args: Args, _: object) -> C
 
 
 def _heap_pop(heap: Heap, shadow: Shadow, obj: Any, *_: object) -> Change | None:
-    """Items moved up along one path from the root. Of two equal children, the right one moves."""
-    size, old, index = shadow.kind.size(obj), shadow.content, 0
+    """Items moved up along one path from the root."""
+    size, old = shadow.kind.size(obj), shadow.content
     edits: list[Edit | None] = []
-    while index < size:
-        held = heap.capture(_list_item(obj, index))
+    path = [0] if size else []
+    for index in path:
+        held = heap.capture(item := _list_item(obj, index))
         edits.append(shadow.replace(index, held))
         left, right = 2 * index + 1, 2 * index + 2
         may_be_left = left < size and old[left] == held
         if right < size and old[right] == held and (not may_be_left or same(old[right], held)):
-            index = right
-        else:
-            index = left if may_be_left else size
+            path.append(right)
+            # Of two equal children the right one moves, unless a `__lt__` has other ideas.
+            may_be_left = may_be_left and not _is_ordered_strictly(item)
+        if may_be_left:
+            path.append(left)
     if len(old) > size:
         edits.append(shadow.pop(size))
     return shadow.batch(edits)
+
+
+def _is_ordered_strictly(item: Any) -> bool:
+    cls = type(item)
+    parts = map(type, item) if cls is tuple else [cls]
+    return all(part is int or part is float or part is str or part is bool for part in parts)
 
 
 # Dicts and sets. Looking a key up would call the user's `__hash__`, so only sizes are checked.
