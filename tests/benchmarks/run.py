@@ -12,6 +12,7 @@ from pathlib import Path
 
 HERE = Path(__file__).parent
 SIZES = {"pool": 5000, "contention": 1000, "timers": 20000, "crawler": 5000, "pipeline": 10000}
+SIZES |= {"builds": 5000, "auction": 1500}  # Never profile these two: they show what carries over.
 ROUNDS = 5
 
 
