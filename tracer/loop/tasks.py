@@ -5,7 +5,6 @@ from __future__ import annotations
 import asyncio
 from abc import ABCMeta
 from collections.abc import Callable, Iterator
-from functools import partial
 from itertools import count
 from typing import TYPE_CHECKING, Any, TypeAlias
 
@@ -79,9 +78,9 @@ class Task(NativeTask, metaclass=_StandIn):
             name = loop.admit(self, coro, name)
             is_eager = options.get("eager_start") and loop.is_running()
             if is_eager and (observer := loop.listener()) and asyncio.iscoroutine(coro):
-                start = partial(super().__init__, coro, loop=loop, name=name, **options)
-                observer.run_eagerly(self, _EagerStart(start))
-                del self, start
+                options |= {"coro": coro, "loop": loop, "name": name}
+                observer.run_eagerly(self, _EagerStart(super().__init__, options))
+                del self
                 return
         NativeTask.__init__(self, coro, loop=loop, name=name, **options)
         del self  # An eager task's traceback may hold this frame, which must not keep it alive.
@@ -100,14 +99,16 @@ _STANDS_FOR: dict[type, type] = {Future: NativeFuture, Task: NativeTask}
 
 
 class _EagerStart:
+    """A task's first step. As with the others, its callback is a method of the task."""
+
     _cancelled = False
 
-    def __init__(self, start: Callable[[], None]) -> None:
-        self._start = start
+    def __init__(self, initialise: Callable[..., None], arguments: dict[str, Any]) -> None:
+        self._callback, self._arguments = initialise, arguments
 
     def _run(self) -> None:
-        self._start()
-        del self._start
+        self._callback(**self._arguments)
+        del self._callback
 
 
 class TaskSet(set[Any]):

@@ -94,10 +94,9 @@ class Tasks:
         self.created(task, task._coro)
         return record_of(task)
 
-    def step(self, job: Any, task: Any = None) -> None:
+    def step(self, job: Any) -> None:
         """Run a task to its next suspension, and record what became of it."""
-        if task is None:
-            task = job._callback.__self__
+        task = job._callback.__self__
         record = task._tracer_note
         if record.shared is not None:
             shared, record.shared = record.shared, None
@@ -125,7 +124,7 @@ class Tasks:
     def run_eagerly(self, task: NativeTask, start: Job) -> None:
         if record := record_of(task):
             self._add(Run(record.number))
-            self.step(start, task)
+            self.step(start)
         else:
             start._run()
 

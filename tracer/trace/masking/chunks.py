@@ -12,19 +12,23 @@ _encode = msgspec.json.Encoder().encode_lines
 
 
 class Chunk:
-    def __init__(self, events: Sequence[Event]) -> None:
-        self.events = events
-        self.json = _encode(events)
+    def __init__(self, events: Sequence[Event], span: slice) -> None:
+        self._all, self._span = events, span
+        self.json = _encode(self.events)
         self.gist = gist(self.json)
         self.is_changed = False
+
+    @property
+    def events(self) -> Sequence[Event]:
+        return self._all[self._span]
 
     def has(self, part: bytes) -> bool:
         return gist(part) in self.gist and part in self.json
 
     def change(self, events: Sequence[Event]) -> None:
         if (json := _encode(events)) != self.json:
-            self.events, self.json, self.is_changed = events, json, True
-            self.gist = gist(json)
+            self._all, self._span = events, slice(None)
+            self.json, self.gist, self.is_changed = json, gist(json), True
 
     def outputs(self) -> Iterator[Output]:
         events = self.events if self.has(b'["output",') else ()
@@ -32,7 +36,7 @@ class Chunk:
 
 
 def chunks_of(events: Sequence[Event]) -> list[Chunk]:
-    return [Chunk(events[start : start + _STEPS]) for start in range(0, len(events), _STEPS)]
+    return [Chunk(events, slice(at, at + _STEPS)) for at in range(0, len(events), _STEPS)]
 
 
 def as_json(text: str) -> bytes:
