@@ -15,6 +15,10 @@ UPTIME = 100_000 * SECOND
 READING = 1_000
 """The nanoseconds between two readings, which is about the least that `time.time` can show."""
 FREE_READINGS = 1_000
+_FREE_AT_WORK = 500_000
+"""Past this many, even a loop that looks like work is taken to wait for the clock."""
+_BETWEEN_LOOKS = 97
+"""Readings. A prime, so that the looks fall on each line that reads in turn."""
 _WALL_GRAIN = 300 * SECOND
 
 
@@ -44,7 +48,9 @@ class Clock:
         self._origin = origin
         self._reading = reading
         self._instant = 0
-        self._readings = 0
+        self._readings = self._watched = 0
+        """The readings at this instant, and those of them that have moved the clock."""
+        self._is_watched = False
 
     def read(self, reader: FrameType | None) -> int:
         scheduler = self.scheduler
@@ -52,12 +58,23 @@ class Clock:
         if not scheduler.outside.active and package_of(reader) not in sys.stdlib_module_names:
             scheduler.readings += 1
             self.offset += self._reading
-            self._readings = self._readings + 1 if scheduler.now == self._instant else 1
+            if scheduler.now != self._instant:
+                self._readings = self._watched = 0
+            self._readings += 1
             if self._readings > FREE_READINGS and threading.get_ident() == scheduler.outside.home:
-                # The program may be watching the clock, so it moves, by ever longer steps.
-                scheduler.advance(scheduler.now + 2 * self._readings)
+                self._move_if_watched(reader)
             self._instant = scheduler.now
         return scheduler.present() + self.offset
+
+    def _move_if_watched(self, reader: FrameType | None) -> None:
+        """By ever longer steps, so that a loop which waits for any time at all soon ends."""
+        if (self._readings - FREE_READINGS) % _BETWEEN_LOOKS == 1:
+            from tracer.loop.spins.watching import is_at_work
+
+            self._is_watched = self._readings > _FREE_AT_WORK or not is_at_work(reader)
+        if self._is_watched:
+            self._watched += 1
+            self.scheduler.advance(self.scheduler.now + 2 * (FREE_READINGS + self._watched))
 
     def read_wall(self, reader: FrameType | None, real: int) -> int:
         elapsed = self.read(reader) - self._origin

@@ -14,6 +14,10 @@ Loop: TypeAlias = ast.While | ast.For | ast.AsyncFor
 Function: TypeAlias = ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda
 
 REPORTS = frozenset({"print", "debug", "info", "warning", "error", "exception"})
+ENDLESS = frozenset({"count", "cycle", "repeat"})
+_EXHAUSTION = frozenset(
+    {"QueueEmpty", "Empty", "StopIteration", "StopAsyncIteration", "IndexError", "KeyError"}
+)
 _SPECIAL_METHODS = [
     f"__{name}__"
     for name in ("bool", "len", "call", "contains", "getitem", "next", "anext", "await")
@@ -73,16 +77,16 @@ def outline_of(text: str) -> Outline:
     return Outline(text)
 
 
-def outline_at(site: Site) -> Outline:
-    linecache.checkcache(site.file)  # It may have been edited since an earlier run.
-    return outline_of("".join(linecache.getlines(site.file)))
+def outline_at(file: str) -> Outline:
+    linecache.checkcache(file)  # It may have been edited since an earlier run.
+    return outline_of("".join(linecache.getlines(file)))
 
 
 def tallies(sites: Iterable[Site]) -> set[str]:
     """The names that the code at these sites counts up or down, and never acts on."""
     uses = _Uses()
     for site in sites:
-        outline = outline_at(site)
+        outline = outline_at(site.file)
         if code := outline.repeated_at(site):
             uses.read(code, outline)
     if uses.counters and uses.counters.isdisjoint(uses.consulted):
@@ -175,3 +179,27 @@ def is_call_of(node: ast.AST, names: Iterable[str]) -> bool:
 
 def holds(node: ast.stmt | ast.expr, line: int) -> bool:
     return node.lineno <= line <= (node.end_lineno or node.lineno)
+
+
+def exits(loop: Loop) -> Iterator[tuple[ast.expr, ...]]:
+    """For each way out of a loop, the conditions that lead there. Giving up on an error is none."""
+    if isinstance(loop, ast.While) and not isinstance(loop.test, ast.Constant):
+        yield (loop.test,)
+    todo: list[tuple[ast.AST, tuple[ast.expr, ...], bool]] = [(n, (), True) for n in loop.body]
+    while todo:
+        node, guards, is_own = todo.pop()
+        is_error = isinstance(node, ast.ExceptHandler) and not catches(node, _EXHAUSTION)
+        if isinstance(node, ast.Return) or (isinstance(node, ast.Break) and is_own):
+            yield guards
+        elif not (is_error or isinstance(node, Function | ast.ClassDef)):
+            inner = (*guards, node.test) if isinstance(node, ast.If) else guards
+            is_own = is_own and not isinstance(node, Loop)
+            todo += [(child, inner, is_own) for child in ast.iter_child_nodes(node)]
+
+
+def names(code: ast.AST) -> set[str]:
+    return {name_of(node) for node in ast.walk(code) if isinstance(node, ast.Name | ast.Attribute)}
+
+
+def catches(handler: ast.ExceptHandler, errors: Iterable[str]) -> bool:
+    return handler.type is not None and not names(handler.type).isdisjoint(errors)

@@ -5,15 +5,20 @@ from __future__ import annotations
 import ast
 from collections.abc import Iterable, Iterator, Sequence
 
-from tracer.loop.spins.source import Loop, holds, is_call_of, name_of, outline_of
+from tracer.loop.spins.source import (
+    Loop,
+    catches,
+    exits,
+    holds,
+    is_call_of,
+    name_of,
+    names,
+    outline_of,
+)
 from tracer.recording.places import Place
 from tracer.trace.header import Source
 
-_Definition = ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda | ast.ClassDef
 _TAKE_CALLBACKS = ("call_soon", "call_soon_threadsafe", "add_done_callback")
-_EXHAUSTION = frozenset(
-    {"QueueEmpty", "Empty", "StopIteration", "StopAsyncIteration", "IndexError", "KeyError"}
-)
 
 
 def loops_around(place: Place) -> list[Loop]:
@@ -38,7 +43,7 @@ def awaits_cancellation(place: Place) -> bool:
         and isinstance(node.body[-1], ast.Expr)
         and holds(node.body[-1], place.line)
         and not node.orelse
-        and any(_catches(each, {"CancelledError"}) for each in node.handlers)
+        and any(catches(each, {"CancelledError"}) for each in node.handlers)
         for block in blocks(place.source)
     )
 
@@ -67,30 +72,6 @@ def hand_overs(sources: Sequence[Source], callback: str) -> list[Place]:
     ]
 
 
-def exits(loop: Loop) -> Iterator[tuple[ast.expr, ...]]:
-    """For each way out of a loop, the conditions that lead there. Giving up on an error is none."""
-    if isinstance(loop, ast.While) and not isinstance(loop.test, ast.Constant):
-        yield (loop.test,)
-    todo: list[tuple[ast.AST, tuple[ast.expr, ...], bool]] = [(n, (), True) for n in loop.body]
-    while todo:
-        node, guards, is_own = todo.pop()
-        is_error = isinstance(node, ast.ExceptHandler) and not _catches(node, _EXHAUSTION)
-        if isinstance(node, ast.Return) or (isinstance(node, ast.Break) and is_own):
-            yield guards
-        elif not (is_error or isinstance(node, _Definition)):
-            inner = (*guards, node.test) if isinstance(node, ast.If) else guards
-            is_own = is_own and not isinstance(node, Loop)
-            todo += [(child, inner, is_own) for child in ast.iter_child_nodes(node)]
-
-
 def blocks(source: Source) -> Iterator[list[ast.stmt]]:
     bodies = (getattr(node, "body", None) for node in outline_of(source.text).nodes)
     return (body for body in bodies if body and isinstance(body, list))
-
-
-def names(code: ast.AST) -> set[str]:
-    return {name_of(node) for node in ast.walk(code) if isinstance(node, ast.Name | ast.Attribute)}
-
-
-def _catches(handler: ast.ExceptHandler, errors: Iterable[str]) -> bool:
-    return handler.type is not None and not names(handler.type).isdisjoint(errors)

@@ -11,18 +11,20 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import pairwise
 
 from tracer.loop.spins.source import (
+    ENDLESS,
     REPORTS,
     Loop,
     Outline,
+    exits,
     holds,
     is_call_of,
     name_of,
+    names,
     outline_of,
 )
-from tracer.recording.findings.reading import blocks, exits, loops_around, names
+from tracer.recording.findings.reading import blocks, loops_around
 from tracer.recording.places import Place
 
-_ENDLESS = frozenset({"count", "cycle", "repeat"})
 _LOOKS = frozenset({"wait", "is_set"})
 _LIFE_SIGNS = frozenset({"is_closing", "is_closed", "is_connected", "is_alive", "is_running"})
 """What a library's object answers to these does not change by its being used."""
@@ -71,7 +73,7 @@ def _never_runs_out(place: Place) -> bool:
 
 
 def _is_endless(loop: Loop, outline: Outline) -> bool:
-    if not isinstance(loop, ast.While) and _ENDLESS.isdisjoint(names(loop.iter)):
+    if not isinstance(loop, ast.While) and ENDLESS.isdisjoint(names(loop.iter)):
         return False
     ways_out = list(exits(loop))
     conditions = [guard for guards in ways_out for guard in guards]

@@ -1,0 +1,163 @@
+"""Readings move the clock under a loop that waits for it, and not under work."""
+
+import pytest
+
+from tests.recording.findings.samples import BOTH_WAYS, run, samples
+from tracer.loop import clock
+
+WORK = samples("""
+# a stamp on each item
+async def job():
+    for n in range(10_000):
+        stamp = time.time()
+
+# a stamp that a dataclass makes
+import dataclasses
+@dataclasses.dataclass
+class Row:
+    made: float = dataclasses.field(default_factory=time.time)
+async def job():
+    rows = [Row() for _ in range(10_000)]
+
+# a time slice
+async def job():
+    since = time.perf_counter()
+    for n in range(10_000):
+        if time.perf_counter() - since > 0.001:
+            await sleep(0)
+            since = time.perf_counter()
+
+# a backlog with a time to live
+def is_fresh(born):
+    return time.monotonic() - born < 60
+async def job():
+    backlog = [time.monotonic()] * 10_000
+    while backlog:
+        is_fresh(backlog.pop())
+
+# a count
+async def job():
+    n = 0
+    while n < 10_000:
+        stamp = time.time()
+        n += 1
+
+# a worker that times its items
+async def worker(queue):
+    while True:
+        await queue.get()
+        start = time.perf_counter()
+        await sleep(0)
+        took = time.perf_counter() - start
+        queue.task_done()
+async def job():
+    queue = Queue()
+    for n in range(5_000):
+        queue.put_nowait(n)
+    task = create_task(worker(queue))
+    await queue.join()
+
+# a task for each item
+async def stamp():
+    return time.time(), time.monotonic()
+async def job():
+    await gather(*(stamp() for _ in range(5_000)))
+
+# batches with a pause between them
+async def job():
+    batches = []
+    while len(batches) < 2:
+        batches.append([time.time() for _ in range(10_000)])
+        await sleep(0.001)
+""")
+
+WAITS = samples("""
+# work for a set time
+async def job(end):
+    queue = Queue()
+    while time.monotonic() < end:
+        queue.put_nowait(1)
+        await queue.get()
+
+# work until a reading that is kept
+async def job(end):
+    items = []
+    while True:
+        now = time.monotonic()
+        if now >= end:
+            break
+        items.append(1)
+        items.pop()
+
+# a count without end
+async def job(end):
+    for n in itertools.count():
+        if time.monotonic() >= end:
+            break
+
+# a scan for what is due
+async def job(end):
+    pending = [end - 1, end]
+    while pending:
+        for due in pending[:]:
+            if due <= time.monotonic():
+                pending.pop(0)
+
+# a skip until something is due
+async def job(end):
+    pending = [end]
+    while pending:
+        if pending[0] > time.monotonic():
+            continue
+        pending.pop()
+
+# samples until a timer fires
+async def job(end):
+    timer, stamps = create_task(sleep(2)), []
+    while not timer.done():
+        stamps.append(time.time())
+        await sleep(0)
+
+# a callback that queues itself
+async def job(end):
+    def look():
+        for _ in range(1):
+            get_running_loop().call_soon(look) if time.monotonic() < end else done.set()
+    done = Event()
+    look()
+    await done.wait()
+""")
+WAIT_FOR_IT = """
+async def main():
+    start = time.monotonic()
+    await job(start + 2)
+    print(round(time.monotonic() - start))
+"""
+
+
+@BOTH_WAYS
+@pytest.mark.parametrize("name", WORK)
+def test_work_that_reads_the_clock_is_not_timed_out(script, name, recorded):
+    main = "async def main():\n    await wait_for(job(), 0.01)\n    await sleep(0)\n"
+    main += "    print(get_running_loop().scheduler.now <= 2_000_000)"
+    trace = run(script, WORK[name] + main, recorded, steps=500_000)
+    assert (trace.findings, trace.output) == ([], "True\n")
+
+
+@BOTH_WAYS
+@pytest.mark.parametrize("name", WAITS)
+def test_a_wait_for_the_clock_soon_ends(script, name, recorded):
+    main = WAIT_FOR_IT + "    print(get_running_loop().scheduler.readings < 50_000)"
+    trace = run(script, WAITS[name] + main, recorded, steps=1_000_000)
+    assert (trace.findings, trace.output) == ([], "2\nTrue\n")
+
+
+def test_a_wait_that_looks_like_work_ends_too(script, monkeypatch):
+    monkeypatch.setattr(clock, "_FREE_AT_WORK", 5_000)
+    source = """
+async def job(end):
+    for _ in range(10**9):
+        if time.monotonic() >= end:
+            break
+"""
+    assert run(script, source + WAIT_FOR_IT, steps=500_000).output == "2\n"
