@@ -95,15 +95,15 @@ def test_what_a_subprocess_prints_stays_out_of_the_table(tracer, script):
 @pytest.mark.parametrize(
     ("wait", "number"),
     [
-        ("lock = threading.Lock(); lock.acquire(); lock.acquire()", signal.SIGINT),
-        ("lock = threading.Lock(); lock.acquire(); lock.acquire()", signal.SIGTERM),
-        ("await asyncio.to_thread(threading.Event().wait)", signal.SIGTERM),
+        ("queue.SimpleQueue().get()", signal.SIGINT),
+        ("queue.SimpleQueue().get()", signal.SIGTERM),
+        ("await asyncio.to_thread(queue.SimpleQueue().get)", signal.SIGTERM),
         ("while os.urandom(10_000): await asyncio.sleep(1)", signal.SIGHUP),
     ],
 )
 def test_one_signal_ends_a_wait_and_keeps_the_trace(start, script, wait, number):
     path = script(f"""
-        import asyncio, os, threading
+        import asyncio, os, queue, threading
         async def main():
             print("started")
             threading.Timer(0.2, os.kill, [os.getpid(), {number:d}]).start()

@@ -14,6 +14,7 @@ from tracer.loop.clock import READING, UPTIME, Clock
 from tracer.loop.outside import here
 from tracer.loop.patches.clocks import TIME_PATCHES, collections_timed_for_real, virtual_wall_clock
 from tracer.loop.patches.files import FILE_PATCHES
+from tracer.loop.patches.locks import LOCK_PATCHES
 from tracer.loop.patches.order import ASYNCIO_PATCHES
 from tracer.loop.patches.outside import OUTSIDE_PATCHES
 from tracer.loop.patches.patching import Patch, Patches
@@ -170,5 +171,6 @@ _PATCHES = (
     Patches("random", _random),
     *OUTSIDE_PATCHES,
     *WAIT_PATCHES,
+    LOCK_PATCHES,
     *FILE_PATCHES,
 )

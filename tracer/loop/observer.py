@@ -41,6 +41,12 @@ class Observer:
     def blocked(self, duration: int) -> None:
         """`time.sleep` was called, in or outside a loop. The clock is about to move."""
 
+    def thread_blocks(self, obstacle: object) -> None:
+        """The scheduler's thread waits, with no timeout, on a `threading.Condition` or a lock."""
+
+    def idle(self) -> None:
+        """The loop has nothing to run, and is about to wait briefly for something outside."""
+
     def reached_outside(self, what: Reach) -> None:
         """From here on the run may not repeat. Heard once, on the stack of the code that did it."""
 

@@ -30,8 +30,10 @@ _owners: WeakKeyDictionary[threading.Thread, Outside] = WeakKeyDictionary()
 class _Here(threading.local):
     """Which program the current thread works for, if any."""
 
+    outside: Outside | None = None  # For a foreign thread, `current_thread` comes back here.
+
     def __init__(self) -> None:
-        self.outside: Outside | None = _owners.get(threading.current_thread())
+        self.outside = _owners.get(threading.current_thread())
 
 
 here = _Here()
@@ -59,6 +61,8 @@ class Outside:
         """What the `time` module tells this program, while it is installed."""
         self.submitted: WeakSet[Future[object]] = WeakSet()
         """The work given to thread pools."""
+        self.is_given_up = False
+        """Whether the program's threads are to end at their next wait, as they are deadlocked."""
         self._errands: deque[Callable[[], bool]] = deque()
         self._workers: set[threading.Thread] = set()
         self._lead: int | None = None
@@ -120,6 +124,8 @@ class Outside:
         if outstanding and idle:
             patience = min(_GLANCE, max(timers[0][0] - scheduler.now, 0)) if timers else _GLANCE
         if self.loop and self.loop.is_running():
+            if patience and scheduler.observer:
+                scheduler.observer.idle()
             self.loop.poll(patience / 1e9)
         elif timers:
             real_sleep(patience / 1e9)

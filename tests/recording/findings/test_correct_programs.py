@@ -470,6 +470,62 @@ async def main():
     tasks.extend(map(create_task, (late(), again(0))))
     await sleep(2.5)
 
+# a thread's lock that threads and tasks share
+import threading
+def add(lock, total):
+    for _ in range(3):
+        with lock:
+            time.sleep(0.06)
+            total.append(1)
+async def main():
+    lock, total = threading.Lock(), []
+    work = gather(to_thread(add, lock, total), to_thread(add, lock, total))
+    await sleep(0.01)
+    add(lock, total)
+    await work
+    assert len(total) == 9
+
+# a thread's lock used as a signal
+import threading
+async def main():
+    (lock := threading.Lock()).acquire()
+    threading.Timer(0.2, lock.release).start()
+    lock.acquire()
+
+# a thread's lock that behaves as the real one
+import _thread, copy, threading, weakref
+async def main():
+    lock = threading.Lock()
+    assert isinstance(lock, _thread.LockType) and repr(lock).startswith("<unlocked _thread.lock")
+    with threading.Condition(lock) as taken:
+        assert taken and weakref.ref(lock)().locked()
+        assert not (lock.acquire(False) or lock.acquire(timeout=0.01))
+    for misuse, error in (lock.release, RuntimeError), (lambda: copy.copy(lock), TypeError):
+        with contextlib.suppress(error):
+            misuse()
+            assert False
+
+# a condition whose lock a thread is waiting for
+import threading
+def notify(lock, condition):
+    with lock:
+        condition.notify()
+async def main():
+    condition = threading.Condition(lock := threading.Lock())
+    with condition:
+        threading.Thread(target=notify, args=(lock, condition)).start()
+        time.sleep(0.02)
+        condition.wait()
+
+# a thread that waits while a task sleeps
+import queue
+async def main():
+    jobs = queue.Queue()
+    work = create_task(to_thread(lambda: jobs.get()))
+    await sleep(0.6)
+    jobs.put(1)
+    await work
+
 # a heartbeat on an endless iterator of its own
 class Ticker:
     def __aiter__(self):

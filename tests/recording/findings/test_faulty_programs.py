@@ -447,6 +447,90 @@ async def main():
     answer.result()  # deadlock: main blocks the event loop's own thread
 run(main())
 
+# a thread's lock held across an await
+import threading
+async def refresh(lock):
+    with lock:  # deadlock: a threading.Lock that this same thread took at script.py:4
+        await sleep(1)
+async def main():
+    lock = threading.Lock()
+    await gather(refresh(lock), refresh(lock))
+
+# a thread's lock held across an await, beside a thread at work
+import dataclasses, threading
+@dataclasses.dataclass
+class Cache:
+    lock: threading.Lock = dataclasses.field(default_factory=threading.Lock)
+    def size(self):
+        with self.lock:  # deadlock: a callback blocks the event loop's own thread
+            return 0
+async def main():
+    cache = Cache()
+    threading.Thread(target=time.sleep, args=(0.3,)).start()
+    get_running_loop().call_soon(cache.size)
+    with cache.lock:
+        await sleep(1)
+
+# a thread's lock that is never released, and that a clean-up wants too
+from threading import Lock
+async def hold(lock):
+    lock.acquire()
+    try:
+        await sleep(5)
+    finally:
+        lock.acquire()
+async def main():
+    task = create_task(hold(lock := Lock()))
+    await sleep(1)
+    lock.acquire()  # deadlock: hold waits at script.py:6
+
+# a thread's lock whose holder waits for the loop
+import threading
+def sync(lock, loop, taken):
+    with lock:
+        taken.set()
+        run_coroutine_threadsafe(sleep(1), loop).result()
+async def main():
+    lock, taken = threading.Lock(), threading.Event()
+    get_running_loop().run_in_executor(None, sync, lock, get_running_loop(), taken)
+    taken.wait()
+    with lock:  # deadlock: a thread is blocked at script.py:6
+        pass
+run(main())
+
+# a thread that wants the lock of the task that awaits it
+import threading
+def save(lock):
+    with lock:
+        pass
+async def main():
+    with (lock := threading.Lock()):
+        await to_thread(save, lock)  # deadlock: a thread is blocked at script.py:4
+
+# a pool's only thread that waits for more work of that pool
+from concurrent.futures import ThreadPoolExecutor
+async def main():
+    pool = ThreadPoolExecutor(1)
+    page = lambda: pool.submit(int).result()
+    await get_running_loop().run_in_executor(pool, page)  # deadlock: no thread can go on
+run(main())
+
+# a cycle in a server that goes on listening
+async def main():
+    locks = [Lock(), Lock()]
+    async def handle(reader, writer):
+        locks.reverse()
+        first, second = locks
+        with contextlib.closing(writer):
+            async with first:
+                await sleep(0.1)
+                async with second:  # deadlock: wait for each other
+                    pass
+    async with await start_server(handle, "127.0.0.1", 0) as server:
+        ends = await gather(*(open_connection(*server.sockets[0].getsockname()) for _ in "ab"))
+        with contextlib.closing(ends[0][1]), contextlib.closing(ends[1][1]):
+            await ends[0][0].read()
+
 # work left at exit that only the collector could see
 import gc
 async def produce(queue):

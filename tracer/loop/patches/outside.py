@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import _thread
 import os
 import sys
 import threading
@@ -26,6 +27,19 @@ def _threads() -> Iterator[Patch]:
         original(self)
 
     yield threading.Thread, "start", start
+
+
+def _bare_threads() -> Iterator[Patch]:
+    original = _thread.start_new_thread
+
+    def start(function: Callable[..., object], args: tuple[Any, ...], kwargs: Any = None) -> object:
+        if not here.outside:
+            return original(function, args, kwargs or {})
+        thread = threading.Thread(target=function, args=args, kwargs=kwargs, daemon=True)
+        thread.start()
+        return thread.ident
+
+    yield _thread, "start_new_thread", start
 
 
 def _pools() -> Iterator[Patch]:
@@ -118,6 +132,7 @@ def _signals() -> Iterator[Patch]:
 
 OUTSIDE_PATCHES = (
     Patches("threading", _threads),
+    Patches("_thread", _bare_threads),
     Patches("concurrent.futures.thread", _pools),
     Patches("subprocess", _subprocesses),
     Patches("multiprocessing.process", _processes),

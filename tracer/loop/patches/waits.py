@@ -12,23 +12,36 @@ from collections.abc import Callable, Iterator
 from functools import wraps
 from typing import Any
 
-from tracer.loop.outside import home_clock
+from tracer.loop.observer import Halt
+from tracer.loop.outside import here, home_clock
 from tracer.loop.patches.patching import Patch, Patches
 from tracer.loop.scheduler import MILLISECOND
 
 
-def _ran_out(timeout: float | None) -> None:
+def ran_out(timeout: float | None) -> None:
     # While anything is outstanding, the clock has kept pace by itself.
     if timeout and (clock := home_clock()) and not clock.scheduler.outside.active:
         # Rounded, as the timeout may be what is left of another, by the real clock.
         clock.scheduler.advance(clock.scheduler.now + round(timeout * 1000) * MILLISECOND)
 
 
+def before_blocking(obstacle: object) -> None:
+    """This thread is about to wait, with no timeout, on a condition or a lock."""
+    _end_if_given_up()
+    if (clock := home_clock()) and clock.scheduler.observer:
+        clock.scheduler.observer.thread_blocks(obstacle)
+
+
+def _end_if_given_up() -> None:
+    if here.outside and here.outside.is_given_up:
+        raise Halt
+
+
 def _giving_nothing(wait: Callable[..., Any]) -> Callable[..., Any]:
     @wraps(wait)
     def timed(self: object, timeout: float | None = None) -> object:
         if not (result := wait(self, timeout)):
-            _ran_out(timeout)
+            ran_out(timeout)
         return result
 
     return timed
@@ -40,7 +53,7 @@ def _raising(wait: Callable[..., object]) -> Callable[..., object]:
         try:
             return wait(self, *args, **options)
         except TimeoutError:
-            _ran_out(self.gettimeout())
+            ran_out(self.gettimeout())
             raise
 
     return timed
@@ -48,7 +61,17 @@ def _raising(wait: Callable[..., object]) -> Callable[..., object]:
 
 def _conditions() -> Iterator[Patch]:
     """Events, queues, semaphores, barriers and a pool's futures all wait on one."""
-    yield threading.Condition, "wait", _giving_nothing(threading.Condition.wait)
+    timed = _giving_nothing(threading.Condition.wait)
+
+    @wraps(timed)
+    def wait(self: threading.Condition, timeout: float | None = None) -> object:
+        if timeout is None:
+            before_blocking(self)
+        result = timed(self, timeout)
+        _end_if_given_up()
+        return result
+
+    yield threading.Condition, "wait", wait
 
 
 def _selectors() -> Iterator[Patch]:
@@ -61,7 +84,7 @@ def _select() -> Iterator[Patch]:
 
     def timed(read: Any, write: Any, error: Any, timeout: float | None = None) -> object:
         if not any(ready := original(read, write, error, timeout)):
-            _ran_out(timeout)
+            ran_out(timeout)
         return ready
 
     yield select, "select", staticmethod(timed)  # As a built-in, it does not bind in a class.

@@ -61,6 +61,8 @@ def attach(session: Session, collection: Collection) -> Iterator[Patch]:
         exception_reported=losses.reported,
         keeps_failure=losses.keeps_failure,
         stalled=deadlocks.stalled,
+        idle=deadlocks.idle,
+        thread_blocks=deadlocks.of_threads.loop_blocks,
         blocked=Blocking(session, tasks, collection).slept,
     )
 
@@ -71,4 +73,3 @@ def attach(session: Session, collection: Collection) -> Iterator[Patch]:
     session.journal.watchers.insert(0, deadlocks.look)
     yield from Watch(session, tasks, tasks.objects).patches()
     yield from thread_losses.patches()
-    yield deadlocks.blocking_waits()

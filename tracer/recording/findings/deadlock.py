@@ -2,23 +2,18 @@
 
 from __future__ import annotations
 
-import sys
-import threading
-from functools import wraps
-from traceback import walk_stack
 from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
-from tracer.loop.clock import package_of
-from tracer.loop.patches.patching import Patch
+from tracer.loop.scheduler import SECOND
+from tracer.loop.spins.source import name_of, outline_of
 from tracer.recording.asyncio_face.records import TaskRecord
 from tracer.recording.findings import reading
-from tracer.recording.findings.company import has_signal_handler, has_thread
 from tracer.recording.findings.deadlock_report import Report, beside_timers
 from tracer.recording.findings.stuck import stuck_tasks
+from tracer.recording.findings.thread_deadlock import ThreadDeadlocks
 from tracer.recording.findings.waiting import FOR_TASKS, Waiting
-from tracer.recording.findings.wording import Words, shown
 
 if TYPE_CHECKING:
     from tracer.recording.asyncio_face.tasks import Tasks
@@ -28,6 +23,8 @@ _PATIENCE = 200_000
 """Steps for which other tasks may be at work before a deadlock beside them stops the run."""
 _STEPS_PER_TASK = 100
 """Between two looks, so that they stay a small share of a run with many tasks."""
+_BETWEEN_IDLE_LOOKS = SECOND // 2
+_PATIENCE_WITH_OUTSIDE = 2 * SECOND
 _RESCUES = {"release", "cancel"}
 
 
@@ -35,7 +32,8 @@ class Deadlocks:
     def __init__(self, session: Session, tasks: Tasks) -> None:
         self._session = session
         self._tasks = tasks
-        self._next_look = 0
+        self.of_threads = ThreadDeadlocks(session, tasks)
+        self._next_look = self._next_idle_look = 0
 
     def stalled(self, _: object) -> None:
         waiting = Waiting(self._session, self._tasks)
@@ -43,36 +41,30 @@ class Deadlocks:
         finding = report.finding("no timer, thread or I/O is left to wake a task")
         self._session.journal.halt(replace(finding, step=self._session.journal.step))
 
-    def blocking_waits(self) -> Patch:
-        """Threads' events, queues, semaphores and futures all wait on a `Condition`."""
-        original, home = threading.Condition.wait, threading.current_thread()
-
-        @wraps(original)
-        def wait(condition: threading.Condition, timeout: float | None = None) -> bool:
-            if timeout is None and threading.current_thread() is home:
-                self._blocked_thread(home)
-            return original(condition, timeout)
-
-        return threading.Condition, "wait", wait
-
-    def _blocked_thread(self, home: threading.Thread) -> None:
-        session, task = self._session, self._tasks.current
-        if session.journal.closed or not task or not _is_users_call(session):
+    def idle(self) -> None:
+        """A thread or a socket keeps the loop from stalling, whether or not it can be of help."""
+        session, scheduler = self._session, self._session.scheduler
+        if scheduler.now < self._next_idle_look or session.journal.closed:
             return
-        if has_signal_handler(session) or has_thread([home]):
+        self._next_idle_look = scheduler.now + _BETWEEN_IDLE_LOOKS
+        loop, waiting = scheduler.outside.loop, Waiting(session, self._tasks)
+        if not loop or waiting.timers:
             return
-        waiting, words = Waiting(session, self._tasks), Words(session)
-        others = [each for each in waiting.tasks if each is not task]
-        message = f"{words.name(task)} blocks the event loop's own thread for ever"
-        evidence = [
-            *map(shown, waiting.stack(task)[-4:]),
-            "this call waits without an await, so no task can run, and there is no other thread",
-            *waiting.lines(others, words),
-        ]
-        step = session.journal.step
-        session.journal.halt(
-            words.finding("deadlock", waiting.place(task), message, evidence, step)
-        )
+        if not (scheduler.timers or loop.listens()):
+            self.of_threads.loop_idles(waiting)
+        stuck, long_ago = stuck_tasks(waiting), scheduler.now - _PATIENCE_WITH_OUTSIDE
+        is_old = bool(stuck) and all(task.now < long_ago for task in stuck)
+        if is_old and self._only_listens(waiting, stuck):
+            report = Report(waiting, self._tasks, stuck)
+            session.journal.halt(report.finding("meanwhile the loop only waited for the outside"))
+
+    def _only_listens(self, waiting: Waiting, stuck: list[TaskRecord]) -> bool:
+        """What comes from outside may run any of the program's code, so none of it may rescue."""
+        others = set(waiting.tasks).difference(stuck)
+        nodes = (node for each in self._session.sources for node in outline_of(each.text).nodes)
+        return all(
+            task.reason in ("io", *FOR_TASKS) or waiting.is_idle(task) for task in others
+        ) and _RESCUES.isdisjoint(map(name_of, nodes))
 
     def look(self) -> None:
         """Stop early where waiting for the limit could show nothing new."""
@@ -103,13 +95,3 @@ class Deadlocks:
             and all(task.step > long_ago for task in sleepers)
             and all(timer.step > long_ago for timer in waiting.timers)
         )
-
-
-def _is_users_call(session: Session) -> bool:
-    """An installed package may be waiting for a thread that Python does not know of."""
-    for frame, _ in walk_stack(sys._getframe(2)):
-        if frame.f_code.co_filename in session.files:
-            return True
-        if package_of(frame) not in ("threading", "queue", "concurrent", "tracer"):
-            break
-    return False
