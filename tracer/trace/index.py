@@ -39,6 +39,8 @@ class Life(Struct, gc=False):
 
 
 NOWHERE = Spot(None, None, 0, 0, None)
+_MOST_REBUILT = 32
+"""Items. A small object that never changes is made again at each look, to spare the memory."""
 _TASK_EVENTS = {ev.Tick, ev.Run, ev.Wait, ev.End, ev.Spawn, ev.Cancel}
 
 
@@ -94,11 +96,11 @@ class Index:
         if birth is None:
             return {}
         first = first_content(birth, self.header.functions)
-        if target not in self.changes:
+        if target not in self.changes and len(first) <= _MOST_REBUILT:
             return first
-        events = self.events
+        events, changes = self.events, self.changes.get(target, ())
         replay = self._replays[target] = Replay(
-            first, self.changes[target], lambda content, at: apply_change(content, events[at])
+            first, changes, lambda content, at: apply_change(content, events[at])
         )
         return replay.at(step)
 
