@@ -79,7 +79,8 @@ def plain(trace: Trace, value: Value, step: int) -> object:
                 made[target] = _SEQUENCES[birth.type](items)
         elif birth.shape == "set":
             made[target] = "…"
-            made[target] = {_hashable(convert(member, depth)) for member in content}
+            members = {_hashable(convert(member, depth)) for member in content}
+            made[target] = frozenset(members) if birth.type == "frozenset" else members
         else:
             entries: dict[Any, object] = {}
             made[target] = entries if birth.shape == "dict" else Instance(birth.type, entries)

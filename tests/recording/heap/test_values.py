@@ -137,6 +137,27 @@ def test_values_that_json_cannot_hold(record, tmp_path):
     }
 
 
+def test_a_large_frozenset_is_recorded_once_and_is_still_a_key_by_its_members(record):
+    trace = record("""
+        words = frozenset(range(100))
+        def use(allowed):
+            allowed |= {-1}
+        for _ in range(3):
+            same = words
+            del same
+        use(words)
+        counts = {words: 1}
+        counts[frozenset(range(100))] += 1
+        nested = {words, frozenset(range(1, 101))}
+    """)
+    words, variables = frozenset(range(100)), trace.state_at(-1).variables
+    assert [type(variables["words"]), variables["words"]] == [frozenset, words]
+    assert variables["counts"] == {words: 2}
+    assert variables["nested"] == {words, frozenset(range(1, 101))}
+    assert [value for _, value in trace.history("allowed")] == [words, words | {-1}]
+    assert sum(isinstance(e, New) and e.type == "frozenset" for e in trace.events) == 2
+
+
 def test_cycles_and_deep_nesting(record):
     trace = record("""
         loop = []

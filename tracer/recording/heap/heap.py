@@ -21,8 +21,8 @@ from tracer.recording.limits import Limits
 from tracer.trace.events import New
 from tracer.trace.values import Group, Opaque, Value
 
-_LONGEST_INLINE_TUPLE = 32
-"""A longer one is an object, so that passing it around costs nothing."""
+_LONGEST_INLINE = 32
+"""A longer tuple or frozenset is an object, so that passing it around costs nothing."""
 _ROOM_PER_STEP = 40
 """Bytes that large values may take, for each step that the run may take. Then they are cut."""
 _ITEM_BYTES = 8
@@ -113,7 +113,7 @@ class Heap(Registry):
             method = self._group("method", (), (obj.__self__, obj.__name__), self.capture)
             return method or self.capture(obj)
         kind = self.kind_of(cls)
-        if kind.base is tuple:
+        if kind.base is tuple or kind.base is frozenset:
             return self._inline(kind, obj, self.key)
         if kind.is_record and kind.read:
             entries = kind.read(obj)
@@ -163,10 +163,8 @@ class Heap(Registry):
         if writer := constants.writer_for(cls):
             is_definition = cls is FunctionType or issubclass(cls, type)
             return self._definition if is_definition else self._constant, writer
-        if kind.base is tuple:
-            return self._tuple, kind
-        if issubclass(cls, frozenset):
-            return self._frozenset, kind
+        if kind.base is tuple or kind.base is frozenset:
+            return self._immutable, kind
         if fields := next((f for base, f in self._views if issubclass(cls, base)), None):
             kind = replace(
                 kind, read=lambda obj: list(fields(obj).items()), attribute=None, is_view=True
@@ -187,17 +185,19 @@ class Heap(Registry):
             return self._new(definition(f"class {of_class(obj, '__name__')}"), obj)
         return self._constant(writer, obj)
 
-    def _tuple(self, kind: Kind, obj: object) -> Held:
-        if kind.size(obj) > _LONGEST_INLINE_TUPLE:
+    def _immutable(self, kind: Kind, obj: object) -> Held:
+        if kind.size(obj) > _LONGEST_INLINE:
             return self._new(kind, obj)
         return self._inline(kind, obj, self.capture)
 
     def _inline(self, kind: Kind, obj: Any, capture: Callable[[object], Held]) -> Held:
+        if kind.base is frozenset:
+            return self._frozenset(obj)
         items = obj if type(obj) is tuple else list(tuple.__iter__(obj))
         group = self._group(kind.name, kind.fields, items, capture)
         return constants.cut_container(obj, tuple) if group is None else group
 
-    def _frozenset(self, _: Kind, obj: frozenset[object]) -> Held:
+    def _frozenset(self, obj: frozenset[object]) -> Held:
         fits = frozenset.__len__(obj) <= self.limits.text
         members = sorted(frozenset.__iter__(obj), key=self._order) if fits else None
         group = None if members is None else self._group("frozenset", (), members, self.key)
@@ -224,7 +224,7 @@ class Heap(Registry):
         group = Group(name, tuple(values), fields)
         return Bundle(group, nodes) if nodes else group
 
-    def _order(self, member: object) -> tuple[int, float, str]:
+    def _order(self, member: Any) -> tuple[int, float, str]:
         """Sorts a set's members by something other than their hashes and addresses."""
         if type(member) is int and member.bit_length() < INT_BITS:
             return 0, member, ""
@@ -237,7 +237,8 @@ class Heap(Registry):
             return 3, 0, f"{kind.name}{constants.brief(dict(kind.read(member)))}"
         if kind.base is tuple:
             return 4, 0, constants.brief(member, 4)
-        return 5, 0, msgspec.json.encode(value_of(self.capture(member))).decode()
+        held = self._frozenset(member) if kind.base is frozenset else self.capture(member)
+        return 5, 0, msgspec.json.encode(value_of(held)).decode()
 
     def _new(self, kind: Kind, obj: object) -> Held:
         """Objects within objects wait in line, so that any depth can be read."""

@@ -18,7 +18,7 @@ from tracer.trace.events import Shape
 
 Entries = list[tuple[object, object]]
 
-_CONTAINERS = (list, deque, bytearray, tuple, dict, set)
+_CONTAINERS = (list, deque, bytearray, tuple, dict, set, frozenset)
 _OPEN_LIBRARY_CLASSES = {
     ("types", "SimpleNamespace"),
     ("argparse", "Namespace"),
@@ -110,8 +110,8 @@ def classify(cls: type, modules: Container[str]) -> Kind:
         entries = _ordered_entries if issubclass(cls, OrderedDict) else _entries
         fills = type(inherited(cls, "__missing__")) not in (FunctionType, type(None))
         return kind("dict", entries, fills_itself=fills)
-    if base is set:
-        return kind("set", _members)
+    if base is set or base is frozenset:
+        return kind("set", partial(_members, base))
     items = list.copy if base is list else partial(_items, base)
     fields = inherited(cls, "_fields") if base is tuple else ()
     if type(fields) is not tuple or any(type(field) is not str for field in fields):
@@ -152,8 +152,8 @@ def _types(objects: Iterable[object]) -> Iterable[type]:
     return {id(cls): cls for cls in map(type, objects)}.values()
 
 
-def _members(members: set[object]) -> Entries:
-    return [(member, None) for member in _items(set, members)]
+def _members(base: Any, members: object) -> Entries:
+    return [(member, None) for member in _items(base, members)]
 
 
 class _Attributes:

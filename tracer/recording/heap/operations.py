@@ -267,7 +267,7 @@ def _toggle(heap: Heap, shadow: Shadow, obj: Any, args: Args, _: object) -> Chan
     for key in map(heap.key, heap.in_order(args[0])):
         keys.setdefault(value_of(key), key)
     gone = sum(value in shadow.content for value in keys)
-    _require(len(shadow.content) + len(keys) - 2 * gone == set.__len__(obj))
+    _require(len(shadow.content) + len(keys) - 2 * gone == shadow.kind.size(obj))
     return shadow.batch([shadow.remove(v) or shadow.put(key, None) for v, key in keys.items()])
 
 
