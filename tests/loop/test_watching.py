@@ -3,7 +3,7 @@
 import pytest
 
 from tests.recording.findings.samples import BOTH_WAYS, run, samples
-from tracer.loop import clock
+from tracer.recording.limits import Limits
 
 WORK = samples("""
 # a stamp on each item
@@ -127,6 +127,39 @@ async def job(end):
     look()
     await done.wait()
 """)
+
+WAITS_THAT_LOOK_LIKE_WORK = samples("""
+# a poll of an empty queue
+async def job(end):
+    queue = Queue()
+    get_running_loop().call_later(2, queue.put_nowait, 1)
+    while True:
+        left = end - time.monotonic()
+        try:
+            return queue.get_nowait()
+        except QueueEmpty:
+            await sleep(0)
+
+# an item that is put back until it is due
+async def job(end):
+    pending = [end]
+    while pending:
+        due = pending.pop()
+        if due > time.monotonic():
+            pending.append(due)
+            await sleep(0)
+
+# a search that is broken off
+def candidates():
+    for n in range(10**9):
+        yield n * n
+async def job(end):
+    for candidate in candidates():
+        score = candidate % 1000
+        best = max(score, 500)
+        if time.monotonic() >= end:
+            break
+""")
 WAIT_FOR_IT = """
 async def main():
     start = time.monotonic()
@@ -152,12 +185,17 @@ def test_a_wait_for_the_clock_soon_ends(script, name, recorded):
     assert (trace.findings, trace.output) == ([], "2\nTrue\n")
 
 
-def test_a_wait_that_looks_like_work_ends_too(script, monkeypatch):
-    monkeypatch.setattr(clock, "_FREE_AT_WORK", 5_000)
+@pytest.mark.parametrize("name", WAITS_THAT_LOOK_LIKE_WORK)
+def test_a_wait_that_looks_like_work_ends_within_the_limit_on_steps(script, name):
+    trace = run(script, WAITS_THAT_LOOK_LIKE_WORK[name] + WAIT_FOR_IT, steps=Limits().steps)
+    assert (trace.findings, trace.output) == ([], "2\n")
+
+
+def test_a_walk_through_many_items_is_never_in_doubt(script):
     source = """
-async def job(end):
-    for _ in range(10**9):
-        if time.monotonic() >= end:
-            break
+async def main():
+    for n in range(100_000):
+        time.time()
+    print(get_running_loop().scheduler.now)
 """
-    assert run(script, source + WAIT_FOR_IT, steps=500_000).output == "2\n"
+    assert run(script, source, steps=500_000).output == "0\n"

@@ -15,8 +15,6 @@ UPTIME = 100_000 * SECOND
 READING = 1_000
 """The nanoseconds between two readings, which is about the least that `time.time` can show."""
 FREE_READINGS = 1_000
-_FREE_AT_WORK = 500_000
-"""Past this many, even a loop that looks like work is taken to wait for the clock."""
 _BETWEEN_LOOKS = 97
 """Readings. A prime, so that the looks fall on each line that reads in turn."""
 _WALL_GRAIN = 300 * SECOND
@@ -69,9 +67,9 @@ class Clock:
     def _move_if_watched(self, reader: FrameType | None) -> None:
         """By ever longer steps, so that a loop which waits for any time at all soon ends."""
         if (self._readings - FREE_READINGS) % _BETWEEN_LOOKS == 1:
-            from tracer.loop.spins.watching import is_at_work
+            from tracer.loop.spins.watching import free_readings
 
-            self._is_watched = self._readings > _FREE_AT_WORK or not is_at_work(reader)
+            self._is_watched = self._readings > free_readings(reader)
         if self._is_watched:
             self._watched += 1
             self.scheduler.advance(self.scheduler.now + 2 * (FREE_READINGS + self._watched))

@@ -28,10 +28,15 @@ from tracer.loop.spins.source import (
 )
 
 _REMOVALS = ("pop", "popleft", "popitem", "heappop", "get_nowait", "read", "readline")
+_FOR_A_WALK = 500_000
+"""The free readings of a `for` that has no way out but the end of its items."""
+_FOR_LIKELY_WORK = 50_000
+"""It may yet be a wait, as when it puts its item back, and must end within the limit on steps."""
 
 
-def is_at_work(reader: FrameType | None) -> bool:
-    """Whether this stack is a task's or the script's, and each loop on it is getting somewhere."""
+def free_readings(reader: FrameType | None) -> int:
+    """How many readings at one instant this stack may take before it counts as waiting."""
+    allowances: list[int] = []
     runs_once = False  # A plain callback may queue itself again, which is a loop too.
     for frame, line in walk_stack(reader):
         code, package = frame.f_code, package_of(frame)
@@ -39,22 +44,25 @@ def is_at_work(reader: FrameType | None) -> bool:
             break
         if package == "tracer" or package in sys.stdlib_module_names:
             continue
-        if _may_wait(outline_at(code.co_filename), line):
-            return False
+        allowances += _allowances(outline_at(code.co_filename), line)
+        runs_once = code.co_name == "<module>" or bool(code.co_flags & CO_COROUTINE)
         if code.co_name == "<module>":
-            return True
-        runs_once = bool(code.co_flags & CO_COROUTINE)
-    return runs_once
+            break
+    return min(allowances, default=_FOR_LIKELY_WORK) if runs_once else 0
 
 
 @lru_cache(maxsize=64)
-def _may_wait(outline: Outline, line: int) -> bool:
-    return not all(_advances(loop, line) for loop in outline.loops_around(line))
+def _allowances(outline: Outline, line: int) -> list[int]:
+    return [_allowance(loop, line) for loop in outline.loops_around(line)]
+
+
+def _allowance(loop: Loop, line: int) -> int:
+    if isinstance(loop, ast.While) or is_call_of(loop.iter, ENDLESS):
+        return _FOR_LIKELY_WORK if _advances(loop, line) else 0
+    return _FOR_LIKELY_WORK if [*exits(loop)] else _FOR_A_WALK
 
 
 def _advances(loop: Loop, line: int) -> bool:
-    if not isinstance(loop, ast.While) and not is_call_of(loop.iter, ENDLESS):
-        return True
     conditions = [condition for way_out in exits(loop) for condition in way_out]
     consulted = {name for condition in conditions for name in names(condition)}
     deciding: list[ast.expr | ast.stmt] = [*conditions, *_assignments(loop, consulted)]
