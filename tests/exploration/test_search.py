@@ -268,3 +268,16 @@ def test_a_bad_option_is_named(options):
 def test_an_everyday_race_needs_a_delay_and_its_fix_passes_every_order(path):
     assert tracer.explore(path).failure.header.schedule
     assert tracer.explore(path, {"fixed": True}).exhausted
+
+
+def test_a_search_does_not_wait_for_a_file(script, monkeypatch):
+    monkeypatch.setattr("tracer.loop.patches.files.real_sleep", pytest.fail)
+    source = """
+import asyncio, os
+async def main():
+    for _ in range(5):
+        if not os.path.exists(__file__ + ".stop"):
+            await asyncio.sleep(1)
+asyncio.run(main())
+"""
+    assert tracer.explore(script(source)).failure is None

@@ -68,6 +68,8 @@ def _patient(look: Callable[..., object]) -> Callable[..., object]:
         found, caller, clock = look(*args, **options), sys._getframe(1), home_clock()
         if not (clock and args and type(args[0]).__module__.startswith(("builtins", "pathlib"))):
             return found
+        if clock.scheduler.stretch:  # A search would wait in each of its many runs.
+            return found
         if origin_of(caller.f_globals.get("__name__")) is not Origin.USER:
             return found
         polls = _polls.get(clock) or _polls.setdefault(clock, _Polls())
