@@ -10,6 +10,7 @@ from tracer import Trace
 from tracer.trace.events import Output
 from tracer.trace.file import decode, encode
 from tracer.trace.masking import masked
+from tracer.trace.masking.texts import labelled_secrets
 
 SECRET = "zq7Xw9Kp2Lm4Vb8N"
 
@@ -115,6 +116,7 @@ def test_a_variable_that_the_program_removes(from_environment):
         "settings = f'[db]\\npassword = {s}\\n'",
         "settings = f'password = \"{s}\"'",
         "pwd = s",
+        "token = s",
         "api_key_europe = s",
         "def call(token_for_billing): pass\ncall(s)",
         "def get_password(): return s\nget_password()",
@@ -234,6 +236,45 @@ def test_what_is_no_secret_stays(record, monkeypatch):
             return '{"password": "{password}"}', ("password", "username")
     """)
     assert masked(trace) is trace
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        "for token in 'the internationalization of variable1'.split(): print('token:', token)",
+        "current_token = 'IDENTIFIER'\nprint(current_token == 'continue')",
+        "print(\"unexpected token: 'function'\")",
+        "key = cache_key = 'customer00012'",
+        "rows = sorted([], key=lambda row: row['sha256checksum'])",
+        "tokenizer = 'cl100kbasemodel'",
+        "pwd = '/home/someone'",
+        "# print('token: ', value, 'and more')",
+    ],
+)
+def test_what_is_only_named_like_a_secret_stays(record, source):
+    trace = record(source)
+    assert masked(trace) is trace
+
+
+def test_the_state_of_a_lock_or_a_future_among_secrets_stays(record):
+    trace = record("""
+        import asyncio, types
+        async def main():
+            credentials = types.SimpleNamespace()
+            credentials.lock, credentials.renewal = asyncio.Lock(), asyncio.Future()
+            async with credentials.lock:
+                credentials.renewal.cancel()
+                await asyncio.sleep(1)
+        asyncio.run(main())
+    """)
+    assert masked(trace) is trace
+
+
+def test_labels_within_one_long_word_are_read_once():
+    text = "|".join(f"token=word{n:06}" for n in range(1000))
+    secrets = set(labelled_secrets(text))
+    assert {"word000000", "word000999"} <= secrets
+    assert sum(map(len, secrets)) < 2 * len(text)
 
 
 @pytest.fixture(scope="module")

@@ -10,6 +10,7 @@ from tracer.trace.header import Header
 from tracer.trace.masking.chunks import Chunk, as_json
 from tracer.trace.masking.literals import secret_literals
 from tracer.trace.masking.names import (
+    is_namesake,
     is_secret_name,
     is_secret_variable,
     looks_generated,
@@ -23,6 +24,8 @@ from tracer.trace.values import Cut, Group, Literal, Opaque, Ref, Value, read_li
 
 _SCHEME = re.compile(r"(?:bearer|basic|token) +", re.IGNORECASE)
 _FEWEST_IN_A_DUMP = 3
+_RECORDERS_FIELDS = ("since", "state")
+"""Of a lock and a future. Their texts come again in findings and in other objects."""
 
 
 def find_secrets(trace: Trace, chunks: Sequence[Chunk], secrets: Secrets) -> None:
@@ -117,7 +120,8 @@ class _Finder:
         name = key.source[2:-1] if type(key) is Literal else key
         if type(name) is str and is_secret_name(name):
             # A parser's `token` may well be a list or a record, and is no secret then.
-            if type(value) not in (Ref, Group) or not name.lower().endswith("token"):
+            is_record = type(value) in (Ref, Group) and name.lower().endswith("token")
+            if not (is_record or is_namesake(name, value)):
                 self._take([value])
         elif type(value) is str:
             self._in_text(value)
@@ -181,10 +185,11 @@ def _contents(event: ev.Event) -> list[Value]:
     """The values, without the keys, that a step puts into a container or an object."""
     match event:
         case ev.New(shape="dict" | "object", items=items):
-            return items[1::2]
+            pairs = zip(items[::2], items[1::2], strict=False)
+            return [value for key, value in pairs if key not in _RECORDERS_FIELDS]
         case ev.New(shape="list" | "set", items=items) | ev.Splice(items=items):
             return items
-        case ev.Set(_, key, value):
+        case ev.Set(_, key, value) if key not in _RECORDERS_FIELDS:
             return [key if value is None else value]
         case ev.Batch(_, edits):
             return [value for edit in edits for value in _contents(edit)]

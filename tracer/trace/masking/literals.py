@@ -5,12 +5,17 @@ import re
 import warnings
 from collections.abc import Iterable, Iterator
 
-from tracer.trace.masking.names import is_secret_name, is_secret_variable, looks_generated
+from tracer.trace.masking.names import (
+    is_namesake,
+    is_secret_name,
+    is_secret_variable,
+    looks_generated,
+)
 from tracer.trace.masking.texts import labelled_secrets
 
 _MAY_HAVE_ONE = re.compile(r"pass|pwd|token|secret|auth|credential|cookie|key(?!word|board|error)")
 _COMMENT = re.compile("#.*")
-_QUOTES = re.compile(r"""^\s*[bBfFrRuU]*['"]+|['"]+\s*$""")
+_QUOTES = re.compile(r"""^\s*[bBfFrRuU]*['"]+|(?<!['"])['"]+\s*$""")
 
 
 def secret_literals(source: str) -> Iterator[str | bytes]:
@@ -37,7 +42,7 @@ def _named_by(node: ast.AST) -> Iterator[ast.Constant]:
     for target, value in _bindings(node):
         name = _name_of(target)
         if value and is_secret_name(name):
-            yield from _literals(value)
+            yield from (each for each in _literals(value) if not is_namesake(name, each.value))
         elif name == "auth" and isinstance(value, ast.Tuple) and value.elts:
             yield from _literals(value.elts[-1])
         if value and (is_secret_name(name) or is_secret_variable(name) or name == "auth"):

@@ -15,7 +15,17 @@ _NAME = re.compile(
     re.IGNORECASE,
 )
 _MENTION = re.compile(f"{_WORD}|token", re.IGNORECASE)
-_GENERATED = re.compile(r"(?<![a-z\d])(?=[a-z]*+\d)(?=\d*+[a-z])[a-z\d]{12}", re.I | re.ASCII)
+_GENERATED = re.compile(
+    r"(?<![^\W_])(?=[A-Za-z]*+\d)(?=\d*+[A-Za-z])"
+    r"(?![A-Z]?[a-z]*+\d++[a-z]*+(?![^\W_]))"  # Not words and a number, as `customer00012`.
+    r"[^\W_]{12}",
+    re.ASCII,
+)
+_NAMESAKE = re.compile(
+    r"(?i:(?:(?:cur|curr|current|next|prev|previous|last|peek)_?)?token)"
+    r"=(?:[A-Z]?[a-z_]{,24}|[A-Z_]{,24})\d?[.,:;!?]?"
+    r"|(?i:pwd)=/.*"
+)
 _VARIABLE = re.compile("key|token|secret|passw|passphrase|credential|_pass$|_pwd$", re.IGNORECASE)
 _LONGEST_NAME = 100
 _HINTS = [(word.encode(), gist(word.encode())) for word in ("pass", "pwd", "token", *_WORDS)]
@@ -32,6 +42,11 @@ def is_secret_name(name: str) -> bool:
 def mentions_a_secret(name: str) -> bool:
     """`api_key_europe` holds one and `password_prompt` does not, so the value has to decide."""
     return is_secret_name(name) or (len(name) <= _LONGEST_NAME and bool(_MENTION.search(name)))
+
+
+def is_namesake(name: str, value: object) -> bool:
+    """Whether it is only called like a secret: a parser's `token`, or the directory `pwd`."""
+    return isinstance(value, str) and _NAMESAKE.fullmatch(f"{name}={value}") is not None
 
 
 def is_secret_variable(name: str) -> bool:
