@@ -3,6 +3,7 @@
 import threading
 
 import pytest
+from textual.events import Key
 
 from tracer import TracerError, tui
 from tracer.trace.events import Tick
@@ -75,3 +76,18 @@ def test_what_is_wrong_with_the_rest_is_raised(pool, may_finish, monkeypatch, mo
     may_finish.set()
     with pytest.raises(TracerError, match=message):
         tui.step(Trace(pool.header, [*pool.events, *more]), watch=watch)
+
+
+@pytest.mark.parametrize(
+    ("more", "first"), [([Tick(999)], []), ([], ["end", "q"])], ids=["damaged", "quit"]
+)
+def test_keys_that_are_waiting_when_it_closes_are_dropped(pool, may_finish, more, first):
+    stepper = app.Stepper(Trace(pool.header, [*pool.events, *more]))
+
+    async def type_ahead(pilot):
+        threading.Timer(0.3, may_finish.set).start()
+        for key in (*first, "slash", "a", "enter"):
+            stepper.post_message(Key(key, None))
+
+    stepper.run(headless=True, auto_pilot=type_ahead)
+    assert (bool(stepper.failure), stepper.return_code) == (bool(more), 0)

@@ -75,7 +75,9 @@ class Stepper(App[None]):
         """A key that needs more than the first rows waits, and so do those behind it."""
         if isinstance(event, events.Key) and not self._is_answerable(event.key):
             await self.is_open.wait()
-        await super().on_event(event)
+        # A dialog that opens while the app is closing never gets its widgets.
+        if self.return_code is None or not isinstance(event, events.InputEvent):
+            await super().on_event(event)
 
     def _is_answerable(self, key: str) -> bool:
         if self.is_open.is_set():
