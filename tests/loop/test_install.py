@@ -3,6 +3,7 @@ import gc
 import os
 import pickle
 import random
+import socket
 import subprocess
 import sys
 import threading
@@ -145,6 +146,7 @@ def test_random_repeats_and_urandom_does_not():
 def test_everything_is_restored_after_an_error():
     owners = [time, random, random.Random, threading.Thread, ThreadPoolExecutor, subprocess.Popen]
     owners += [asyncio, asyncio.tasks, asyncio.events, asyncio.runners, asyncio.taskgroups]
+    owners += [socket.socket, Path]
 
     def snapshot():
         return [dict(vars(owner)) for owner in owners], random.getstate(), [*sys.meta_path]

@@ -55,7 +55,9 @@ class Patches:
 
     def _apply(self) -> None:
         for owner, name, value in self._make():
-            self._originals.append((owner, name, getattr(owner, name, _ABSENT)))
+            is_inherited = isinstance(owner, type) and name not in vars(owner)
+            original = _ABSENT if is_inherited else getattr(owner, name, _ABSENT)
+            self._originals.append((owner, name, original))
             setattr(owner, name, value)
 
     def find_spec(
