@@ -333,3 +333,8 @@ def test_a_thread_sees_the_main_one_end_with_the_script(record, wait):
         print("done")
     """)
     assert (trace.output, trace.findings) == ("done\ncleaned up\n", [])
+
+
+def test_os_exit_can_be_sent_to_a_process_pool(record):
+    trace = record("import os, pickle\nprint(pickle.loads(pickle.dumps(os._exit)) is os._exit)")
+    assert trace.output == "True\n"

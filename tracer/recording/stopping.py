@@ -10,6 +10,7 @@ import sys
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import wraps
 from typing import TYPE_CHECKING, NoReturn
 
 from tracer.loop.patches.patching import Patch, Patches
@@ -25,7 +26,13 @@ _PATIENCE_SECONDS = 1.0
 def stopping(session: Session) -> Iterator[None]:
     stopper = _Stopper(session)
     runners = Patches("asyncio", stopper.runner_patches)
-    os._exit = stopper.exit
+
+    @wraps(os._exit)
+    def _exit(status: int) -> NoReturn:
+        stopper.exit(status)
+
+    _exit.__module__ = "os"  # Where it now is, so that it can be pickled for a process pool.
+    os._exit = _exit
     runners.hold()
     try:
         yield
