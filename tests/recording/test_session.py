@@ -338,3 +338,13 @@ def test_a_thread_sees_the_main_one_end_with_the_script(record, wait):
 def test_os_exit_can_be_sent_to_a_process_pool(record):
     trace = record("import os, pickle\nprint(pickle.loads(pickle.dumps(os._exit)) is os._exit)")
     assert trace.output == "True\n"
+
+
+def test_a_failure_that_is_retrieved_through_the_class_is_not_lost(record):
+    trace = record("""
+        import asyncio
+        from concurrent.futures import Future, ThreadPoolExecutor
+        with ThreadPoolExecutor() as pool:
+            errors = list(map(Future.exception, [pool.submit(int, "x")]))
+    """)
+    assert trace.findings == []

@@ -45,10 +45,20 @@ class _Look:
         self._errands = errands
 
     def __get__(self, future: Future[Any] | None, owner: type) -> Any:
-        is_programs = type(future) is Future and package_of(sys._getframe(1)) != "tracer"
-        if is_programs and future and (errand := self._errands.get(future)):
-            errand.is_seen = True
+        if future is None:
+            return self
+        if package_of(sys._getframe(1)) != "tracer":
+            self._note(future)
         return self._method.__get__(future, owner)
+
+    def __call__(self, future: Future[Any], *args: object, **options: object) -> object:
+        """As in `map(Future.result, futures)`."""
+        self._note(future)
+        return self._method(future, *args, **options)
+
+    def _note(self, future: Future[Any]) -> None:
+        if type(future) is Future and (errand := self._errands.get(future)):
+            errand.is_seen = True
 
 
 class LossesInThreads:
