@@ -156,6 +156,7 @@ def test_everything_is_restored_after_an_error():
         asyncio.new_event_loop().run_until_complete(asyncio.sleep(1))
         raise ZeroDivisionError
     assert snapshot() == before
+    assert "recv" not in vars(socket.socket)  # It is inherited.
     assert datetime.now(UTC).year > 1970
 
 
