@@ -86,4 +86,5 @@ def name_of(function: Any) -> str:
         return name_of(function.func)
     if kind is MethodType:
         return name_of(function.__func__)
-    return encodable((function if kind in (FunctionType, BuiltinFunctionType) else kind).__name__)
+    is_named = kind in (FunctionType, BuiltinFunctionType, type)
+    return encodable((function if is_named else kind).__name__)

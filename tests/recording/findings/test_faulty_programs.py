@@ -665,6 +665,11 @@ async def main():
     reply.cancel()
     await sleep(2)
 
+# a class as a callback, which fails
+async def main():
+    get_running_loop().call_soon(int, "x")  # lost-exception: a callback raised ValueError
+    await sleep(1)
+
 # a library's callback that fails
 async def main():
     queue = Queue(1)
