@@ -335,9 +335,25 @@ def test_a_thread_sees_the_main_one_end_with_the_script(record, wait):
     assert (trace.output, trace.findings) == ("done\ncleaned up\n", [])
 
 
-def test_os_exit_can_be_sent_to_a_process_pool(record):
-    trace = record("import os, pickle\nprint(pickle.loads(pickle.dumps(os._exit)) is os._exit)")
-    assert trace.output == "True\n"
+def test_whatever_python_can_send_to_another_process_can_still_be_sent(script, plain_output):
+    source = """
+        import _thread, asyncio, concurrent.futures, glob, multiprocessing, os, pathlib, pickle
+        import random, select, selectors, signal, socket, subprocess, threading, time
+        modules = [*globals().values(), concurrent.futures, os.path]
+        def members(owner):
+            names = [name for name in dir(owner) if name[0] != "_" or name == "_exit"]
+            return [(name, getattr(owner, name, None)) for name in names]
+        for module in [each for each in modules if type(each) is type(os)]:
+            for name, value in members(module):
+                for inner, part in [("", value), *(members(value) * isinstance(value, type))]:
+                    try:
+                        callable(part) and pickle.loads(pickle.dumps(part))
+                    except Exception:
+                        print(module.__name__, name, inner)
+    """
+    command = [sys.executable, "-m", "tracer", "run", script(source)]
+    traced = subprocess.run(command, capture_output=True, text=True, check=True).stdout
+    assert set(traced.splitlines()) <= set(plain_output(source).splitlines())
 
 
 def test_a_failure_that_is_retrieved_through_the_class_is_not_lost(record):

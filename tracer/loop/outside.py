@@ -8,8 +8,8 @@ from collections import deque
 from collections.abc import Callable
 from time import monotonic_ns as real_ns
 from time import sleep as real_sleep
-from typing import TYPE_CHECKING
-from weakref import WeakKeyDictionary, WeakSet
+from typing import TYPE_CHECKING, TypeVar
+from weakref import WeakKeyDictionary, WeakSet, ref
 
 if TYPE_CHECKING:
     from concurrent.futures import Future
@@ -20,6 +20,8 @@ if TYPE_CHECKING:
     from tracer.loop.scheduler import Scheduler
 
 __all__ = ["Outside", "here", "home_clock", "is_pool_code", "real_ns", "real_sleep"]
+
+T = TypeVar("T")
 
 _GLANCE = 5_000_000
 """The longest wait, in nanoseconds: a thread or a process can end without waking the loop."""
@@ -82,15 +84,18 @@ class Outside:
         self._errands.append(is_over)
         self.reach(what)
 
+    def expect_end(self, work: T, has_ended: Callable[[T], bool]) -> None:
+        """For a thread or its future, which lives while it runs and is not to be kept longer."""
+        weak = ref(work)
+        self.expect("a thread", lambda: (live := weak()) is None or has_ended(live))
+
     def adopt(self, thread: threading.Thread) -> None:
         """Count a thread as the program's. One of a pool counts only while it has work."""
         _owners[thread] = self
         if is_pool_code(getattr(getattr(thread, "_target", None), "__code__", None)):
             self._workers.add(thread)
         else:
-            self.expect(
-                "a thread", lambda: bool(thread.ident) and thread not in threading.enumerate()
-            )
+            self.expect_end(thread, _has_ended)
 
     def borrow_worker(self) -> None:
         """Count the pool's thread that calls this, until it has reported its work as done."""
@@ -148,6 +153,10 @@ class Outside:
         del frames[threading.get_ident()]  # This frame would keep itself alive.
         tops = (frames.get(worker.ident or 0) for worker in [*self._workers] if worker.is_alive())
         return any(top and not is_pool_code(top.f_code) for top in tops)
+
+
+def _has_ended(thread: threading.Thread) -> bool:
+    return bool(thread.ident) and thread not in threading.enumerate()
 
 
 def is_pool_code(code: object) -> bool:

@@ -25,21 +25,21 @@ _PATIENCE_SECONDS = 1.0
 @contextmanager
 def stopping(session: Session) -> Iterator[None]:
     stopper = _Stopper(session)
-    runners = Patches("asyncio", stopper.runner_patches)
 
     @wraps(os._exit)
     def _exit(status: int) -> NoReturn:
         stopper.exit(status)
 
-    _exit.__module__ = "os"  # Where it now is, so that it can be pickled for a process pool.
-    os._exit = _exit
+    exits = Patches("os", lambda: [(os, "_exit", _exit)])
+    runners = Patches("asyncio", stopper.runner_patches)
+    exits.hold()
     runners.hold()
     try:
         yield
     finally:
         stopper.close()
         runners.release()
-        os._exit = stopper.real_exit
+        exits.release()
 
 
 class _Stopper:

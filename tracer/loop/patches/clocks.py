@@ -14,7 +14,7 @@ from typing import Any
 
 from tracer.loop.clock import Clock, package_of
 from tracer.loop.outside import here, home_clock, real_sleep
-from tracer.loop.patches.patching import Patch, Patches, Rebinding
+from tracer.loop.patches.patching import BuiltIn, Patch, Patches, Rebinding
 from tracer.loop.scheduler import SECOND
 
 _REAL_TIME_PACKAGES = frozenset(
@@ -34,13 +34,6 @@ def _clock_for(caller: FrameType | None) -> Clock | None:
     return outside.clock if outside and package_of(caller) not in _REAL_TIME_PACKAGES else None
 
 
-class _BuiltIn(staticmethod):  # type: ignore[type-arg]
-    """Like a built-in function, it does not bind when a class holds it, and is pickled by name."""
-
-    def __reduce__(self) -> str:
-        return self.__name__
-
-
 def _virtual(real: Callable[..., float], in_seconds: bool) -> Callable[..., float]:
     @wraps(real)
     def read(*which: int) -> float:
@@ -49,7 +42,7 @@ def _virtual(real: Callable[..., float], in_seconds: bool) -> Callable[..., floa
             return real(*which)
         return clock.read(caller) / SECOND if in_seconds else clock.read(caller)
 
-    return _BuiltIn(read)
+    return BuiltIn(read)
 
 
 @wraps(real_sleep)
@@ -61,7 +54,7 @@ def _sleep(seconds: float, /) -> None:
         real_sleep(seconds)  # Which also refuses a bad argument in Python's own words.
 
 
-_REPLACEMENTS = [(real_sleep, _BuiltIn(_sleep))] + [
+_REPLACEMENTS = [(real_sleep, BuiltIn(_sleep))] + [
     (real, _virtual(real, in_seconds=not unit))
     for name in ("monotonic", "perf_counter", "clock_gettime")
     for unit in ("", "_ns")

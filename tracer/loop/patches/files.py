@@ -89,10 +89,7 @@ def _patient(look: Callable[..., object]) -> Callable[..., object]:
 def _looks(module: str) -> Iterator[Patch]:
     owner = getattr(sys.modules[module], "Path", sys.modules[module])
     for name in _LOOKS[module]:
-        look = _patient(getattr(owner, name))
-        # Named after where it now is, so that it can be pickled for a process pool.
-        look.__module__, look.__qualname__ = module, f"Path.{name}" if module == "pathlib" else name
-        yield owner, name, look
+        yield owner, name, _patient(getattr(owner, name))
 
 
 FILE_PATCHES = tuple(Patches(module, partial(_looks, module)) for module in _LOOKS)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copyreg
 import sys
 import threading
 from _thread import LockType, allocate_lock
@@ -85,10 +86,18 @@ class _Maker(type):
         return isinstance(instance, LockType)
 
 
+def _by_name(_: object) -> Any:
+    from pkgutil import resolve_name
+
+    return resolve_name, ("threading:Lock",)
+
+
 def _locks() -> Iterator[Patch]:
     yield threading, "Lock", _Maker("lock", (), {"__module__": "_thread"})
 
 
 # To a trace and to a fingerprint, it is the real thing.
 WatchedLock.__module__, WatchedLock.__name__, WatchedLock.__qualname__ = "_thread", "lock", "lock"
+# `multiprocessing` sends `threading.Lock` itself to a manager's process.
+copyreg.pickle(_Maker, _by_name)
 LOCK_PATCHES = Patches("threading", _locks)

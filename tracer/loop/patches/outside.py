@@ -62,7 +62,7 @@ def _pools() -> Iterator[Patch]:
         outside.reach("a thread")
         future = original(self, work)
         outside.submitted.add(future)
-        outside.expect("a thread", future.done)
+        outside.expect_end(future, type(future).done)
         return future
 
     yield pool, "submit", submit

@@ -6,7 +6,7 @@ import sys
 import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from importlib.machinery import ModuleSpec
-from types import ModuleType
+from types import FunctionType, ModuleType
 from typing import TypeAlias
 
 Patch: TypeAlias = tuple[object, str, object]
@@ -14,6 +14,13 @@ Patch: TypeAlias = tuple[object, str, object]
 
 _ABSENT = object()
 _lock = threading.RLock()
+
+
+class BuiltIn(staticmethod):  # type: ignore[type-arg]
+    """Like a built-in function, it does not bind when a class holds it, and is pickled by name."""
+
+    def __reduce__(self) -> str:
+        return self.__name__
 
 
 class Patches:
@@ -59,6 +66,7 @@ class Patches:
             original = _ABSENT if is_inherited else getattr(owner, name, _ABSENT)
             self._originals.append((owner, name, original))
             setattr(owner, name, value)
+            _name_after_its_place(owner, name, value)
 
     def find_spec(
         self, name: str, path: Sequence[str] | None, target: ModuleType | None = None
@@ -79,6 +87,15 @@ class Patches:
 
             loader.exec_module = execute_and_patch  # type: ignore[method-assign]
         return spec
+
+
+def _name_after_its_place(owner: object, name: str, value: object) -> None:
+    """So that a replacement can be pickled for another process, as the original can."""
+    if type(value) is FunctionType and "<locals>" in value.__code__.co_qualname:
+        if isinstance(owner, type):
+            value.__module__, value.__qualname__ = owner.__module__, f"{owner.__qualname__}.{name}"
+        elif isinstance(owner, ModuleType):
+            value.__module__, value.__qualname__ = owner.__name__, name
 
 
 class Rebinding:

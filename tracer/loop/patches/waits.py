@@ -14,7 +14,7 @@ from typing import Any
 
 from tracer.loop.observer import Halt
 from tracer.loop.outside import here, home_clock
-from tracer.loop.patches.patching import Patch, Patches
+from tracer.loop.patches.patching import BuiltIn, Patch, Patches
 from tracer.loop.scheduler import MILLISECOND
 
 
@@ -87,7 +87,7 @@ def _select() -> Iterator[Patch]:
             ran_out(timeout)
         return ready
 
-    yield select, "select", staticmethod(timed)  # As a built-in, it does not bind in a class.
+    yield select, "select", BuiltIn(wraps(original)(timed))
 
 
 def _sockets() -> Iterator[Patch]:

@@ -56,6 +56,9 @@ class _Look:
         self._note(future)
         return self._method(future, *args, **options)
 
+    def __reduce__(self) -> tuple[object, ...]:
+        return getattr, (Future, self._method.__name__)
+
     def _note(self, future: Future[Any]) -> None:
         if type(future) is Future and (errand := self._errands.get(future)):
             errand.is_seen = True
