@@ -158,6 +158,16 @@ def test_a_large_frozenset_is_recorded_once_and_is_still_a_key_by_its_members(re
     assert sum(isinstance(e, New) and e.type == "frozenset" for e in trace.events) == 2
 
 
+def test_a_lazy_module_is_not_made_to_load(record):
+    trace = record("""
+        import types
+        class Lazy(types.ModuleType):
+            __dict__ = property(lambda self: print("loaded"))
+        lazy = Lazy("api")
+    """)
+    assert (trace.output, trace.state_at(-1).variables["lazy"]) == ("", "<module api>")
+
+
 def test_cycles_and_deep_nesting(record):
     trace = record("""
         loop = []

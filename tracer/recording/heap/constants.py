@@ -167,7 +167,7 @@ def _method(method: Any, longest: int) -> Value:
 
 
 def _module(module: ModuleType, longest: int) -> Value:
-    name = object.__getattribute__(module, "__dict__").get("__name__")
+    name = vars(ModuleType)["__dict__"].__get__(module).get("__name__")
     return _opaque(f"<module {name if type(name) is str else '?'}>", longest)
 
 
