@@ -20,6 +20,7 @@ from tracer.recording.findings.collection import Collection
 from tracer.recording.findings.error import error_finding
 from tracer.recording.findings.limit import INTERRUPTED, limit_finding
 from tracer.recording.findings.spins.watcher import spins
+from tracer.recording.heap.collector import Collector
 from tracer.recording.heap.constants import encodable
 from tracer.recording.heap.heap import Heap
 from tracer.recording.hooks.objects import Hooks
@@ -150,6 +151,8 @@ class Session:
             stack.callback(self._release)
             for part in (*PARTS, *parts):
                 stack.enter_context(part(self))
+            # After the clock's part, which would wrap its callback.
+            stack.enter_context(Collector(self.heap, self.journal).installed())
             stack.callback(self.journal.close)
             self._switch.use(self.hooks)
             self._attempt(lambda: self._run_script(code))

@@ -6,6 +6,7 @@ because libraries look at their caller; what it was given is compared afterwards
 """
 
 import bisect
+import gc
 import heapq
 from collections import Counter
 from collections.abc import Callable
@@ -21,6 +22,7 @@ from types import (
 from typing import Any
 
 from tracer.recording.heap import loans, operations, targets, trust
+from tracer.recording.heap.collector import collect_all
 from tracer.recording.heap.compare import compare
 from tracer.recording.heap.heap import Heap
 from tracer.recording.heap.kinds import inherited, is_users, of_class
@@ -40,6 +42,7 @@ class Calls:
             id(bisect.insort_right): partial(self._insort, bisect.insort_right),
             id(map): partial(self._mapping, map),
             id(filter): partial(self._mapping, filter),
+            id(gc.collect): self._collect,
         }
         for function in (heapq.heappush, heapq.heappop, heapq.heapreplace, heapq.heappushpop):
             self._wrappers[id(function)] = partial(self._on_heap, function)
@@ -185,6 +188,13 @@ class Calls:
                 args = (known, *args[1:])
         try:
             return cls(*args, **options)
+        except BaseException as error:
+            hide_frame(error)
+            raise
+
+    def _collect(self, /, *args: Any, **options: Any) -> int:
+        try:
+            return gc.collect(*args, **options) if args or options else collect_all(self._heap)
         except BaseException as error:
             hide_frame(error)
             raise

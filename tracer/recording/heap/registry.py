@@ -23,6 +23,8 @@ class Registry:
         self.modules = modules
         """The names of the user's own modules."""
         self.numbers = count()
+        self.spared: list[object] | None = None
+        """While garbage is collected: objects that must last, as their end would go unseen."""
         self._shadows: dict[int, weakref.ref[Shadow]] = {}
         self._tied: dict[int, _Tie] = {}
         self._class_tables: list[dict[int, Any]] = []
@@ -34,6 +36,11 @@ class Registry:
             return None
         return None if shadow.lent and shadow.lent != id(type(obj)) else shadow
 
+    def containers_among(self, objects: list[object]) -> list[object]:
+        """Those with a shadow whose end no weak reference will report."""
+        shadows, tied = self._shadows, self._tied
+        return [obj for obj in objects if (at := id(obj)) in shadows and at not in tied]
+
     def adopt(self, obj: object, kind: Kind) -> Shadow:
         """Give an object its number and an empty shadow."""
         number = next(self.numbers)
@@ -41,6 +48,8 @@ class Registry:
         self._shadows[id(obj)] = weakref.ref(shadow)
         if kind.is_weak:
             self.tie(obj, shadow)
+        elif self.spared is not None:
+            self.spared.append(obj)
         return shadow
 
     def tie(self, obj: object, kept: object) -> None:
@@ -49,6 +58,8 @@ class Registry:
             tie = self._tied[address] = _Tie(obj, self._forget)
             tie.address, tie.kept = address, []
         tie.kept.append(kept)
+        if self.spared is not None:  # A weak reference made in a finalizer never calls back.
+            self.spared.append(obj)
 
     def class_table(self) -> dict[int, Any]:
         """For what is known of classes, by their `id`. An entry for a tied class goes with it."""
