@@ -139,11 +139,14 @@ def test_a_program_that_has_heard_ctrl_c_may_take_its_time(tracer, script):
         "os._exit(3)",
         "threading.Timer(0.01, os._exit, [3]).start(); threading.Event().wait()",
         "threading.Timer(0.01, os._exit, [3]).start(); await asyncio.to_thread(os.read, r, 1)",
+        "signal(SIGINT, SIG_IGN); threading.Timer(0.01, os._exit, [3]).start(); os.read(r, 1)",
+        "signal(SIGINT, print); threading.Timer(0.01, os._exit, [3]).start(); os.read(r, 1)",
     ],
 )
 def test_os_exit_keeps_the_trace(tracer, script, ending):
     path = script(f"""
         import asyncio, atexit, os, threading
+        from signal import SIG_IGN, SIGINT, signal
         atexit.register(print, "at exit")
         r, w = os.pipe()
         async def main():

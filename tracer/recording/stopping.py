@@ -14,12 +14,15 @@ from functools import wraps
 from typing import TYPE_CHECKING, NoReturn
 
 from tracer.loop.patches.patching import Patch, Patches
+from tracer.recording.signals import handler_of, set_handler
 from tracer.trace.events import Tick
 
 if TYPE_CHECKING:
     from tracer.recording.session import Session
 
 _PATIENCE_SECONDS = 1.0
+_EXIT_SIGNAL = getattr(signal, "SIGURG", None)
+"""Wakes the program when a thread has ended it. SIGINT may be ignored, or have a handler."""
 
 
 @contextmanager
@@ -50,10 +53,15 @@ class _Stopper:
         self._hosts_threads = set(sys._current_frames()) - {self._thread}
         self._running = threading.Lock()
         self._running.acquire()
+        self._takes_signals = self._thread == threading.main_thread().ident
+        if _EXIT_SIGNAL and self._takes_signals and handler_of(_EXIT_SIGNAL) == signal.SIG_DFL:
+            set_handler(_EXIT_SIGNAL, self._on_exit_signal)
 
     def close(self) -> None:
         self._session = None
         self._running.release()
+        if _EXIT_SIGNAL and handler_of(_EXIT_SIGNAL) == self._on_exit_signal:
+            set_handler(_EXIT_SIGNAL, int(signal.SIG_DFL))
 
     def exit(self, status: int) -> NoReturn:
         """A forked child, or a watchdog of the host's such as pytest-timeout, means the process."""
@@ -64,7 +72,7 @@ class _Stopper:
             session.exit_status = operator.index(status) % 256
             session.error = SystemExit(status)
         if thread != self._thread:
-            self._interrupt_until(lambda: False)
+            self._signal_until(_EXIT_SIGNAL, lambda: False)
         session.journal.halt()
 
     def runner_patches(self) -> Iterator[Patch]:
@@ -77,17 +85,21 @@ class _Stopper:
             if self._session:
                 events = self._session.journal.events
                 since = len(events)
-                self._interrupt_until(lambda: Tick in map(type, events[since:]))
+                self._signal_until(signal.SIGINT, lambda: Tick in map(type, events[since:]))
 
         yield runner, "_on_sigint", on_sigint
 
-    def _interrupt_until(self, is_heard: Callable[[], bool]) -> None:
-        def watch() -> None:
+    def _on_exit_signal(self, *_: object) -> None:
+        if self._session and self._session.journal.closed:
+            self._session.journal.halt()
+
+    def _signal_until(self, number: int | None, is_heard: Callable[[], bool]) -> None:
+        def watch(number: int) -> None:
             while not self._running.acquire(timeout=_PATIENCE_SECONDS):
                 if is_heard():
                     return
-                signal.pthread_kill(self._thread, signal.SIGINT)
+                signal.pthread_kill(self._thread, number)
             self._running.release()
 
-        if self._thread == threading.main_thread().ident:
-            _thread.start_new_thread(watch, ())  # Not by `threading`, where the program sees it.
+        if number and self._takes_signals:
+            _thread.start_new_thread(watch, (number,))  # Not by `threading`: the program sees that.
