@@ -74,8 +74,9 @@ def test_garbage_is_collected_as_the_run_goes_and_the_collector_is_put_back(reco
     assert (gc.get_threshold(), gc.callbacks) == before
 
 
-@pytest.mark.parametrize("seed", range(3))
-def test_a_churning_graph_has_as_many_objects_as_the_program_made(record, seed):
+@pytest.mark.parametrize("collect", ["gc.collect()", "gc.collect(0)", "gc.collect(1)"])
+@pytest.mark.parametrize("seed", range(2))
+def test_a_churning_graph_has_as_many_objects_as_the_program_made(record, seed, collect):
     trace = record(f"""
         import gc, random
 
@@ -105,8 +106,8 @@ def test_a_churning_graph_has_as_many_objects_as_the_program_made(record, seed):
                 nodes.append(made)
             for _ in range(5):
                 link(random.choice(nodes), random.choice(nodes))
-            if random.random() < 0.002:
-                gc.collect()
+            if random.random() < 0.01:
+                {collect}
     """)
     objects = {e.value for e in trace.events if isinstance(e, Set) and e.key == "made"}
     assert (trace.findings, len(objects)) == ([], 6000)

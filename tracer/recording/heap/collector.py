@@ -8,6 +8,7 @@ steps, and starts by itself only where a library allocates a great deal.
 import gc
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import chain
 
 from tracer.recording.heap.registry import Registry
 from tracer.recording.journal import Journal
@@ -15,6 +16,7 @@ from tracer.recording.journal import Journal
 _YOUNG_OBJECTS = 2_000
 _YOUNG_OBJECTS_UNATTENDED = 30_000
 _FEWEST_FOR_ALL = 20_000
+_OLDEST = 2 if gc.get_threshold()[2] else 1  # The incremental collector has two generations.
 
 
 class Collector:
@@ -36,10 +38,14 @@ class Collector:
             gc.set_threshold(*thresholds)
 
     def __call__(self, phase: str, info: dict[str, int]) -> None:
-        """Hears of a collection that is not ours, and has what it leaves behind taken soon."""
-        self._heap.spared = [] if phase == "start" else None
-        if info["collected"]:
-            self._room = self._journal.next_check = 0
+        """Hears of a collection that is not ours. One of old objects needs a second pass soon."""
+        is_young = info["generation"] < _OLDEST
+        if phase == "start":
+            self._heap.spared = self._young_containers(info["generation"]) if is_young else []
+        else:
+            self._heap.spared = None
+            if info["collected"] and not is_young:
+                self._room = self._journal.next_check = 0
 
     def _look(self) -> None:
         if not gc.isenabled():
@@ -49,10 +55,14 @@ class Collector:
             collect_all(self._heap)
             self._room = max(len(gc.get_objects()), _FEWEST_FOR_ALL)
         elif young >= _YOUNG_OBJECTS:
-            # Their shadows may be older than they are, or be kept by a dying object's.
-            with _sparing(self._heap, self._heap.containers_among(gc.get_objects(0))):
+            with _sparing(self._heap, self._young_containers(0)):
                 gc.collect(0)
             self._room -= young
+
+    def _young_containers(self, generation: int) -> list[object]:
+        """Their shadows may be older than they are, or be kept by a dying object's."""
+        young = chain.from_iterable(map(gc.get_objects, range(generation + 1)))
+        return self._heap.containers_among(list(young))
 
 
 def collect_all(heap: Registry) -> int:

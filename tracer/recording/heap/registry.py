@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import weakref
 from collections.abc import Container
-from itertools import count
+from itertools import compress, count
 from typing import Any
 
 from tracer.recording.heap.kinds import Kind, classify
@@ -38,8 +38,8 @@ class Registry:
 
     def containers_among(self, objects: list[object]) -> list[object]:
         """Those with a shadow whose end no weak reference will report."""
-        shadows, tied = self._shadows, self._tied
-        return [obj for obj in objects if (at := id(obj)) in shadows and at not in tied]
+        known = compress(objects, map(self._shadows.__contains__, map(id, objects)))
+        return [obj for obj in known if id(obj) not in self._tied]
 
     def adopt(self, obj: object, kind: Kind) -> Shadow:
         """Give an object its number and an empty shadow."""
