@@ -3,16 +3,18 @@
 The peers come with `pip install '.[bench]'`. Every figure is the best of a few alternating rounds.
 """
 
+import compileall
 import json
 import subprocess
 import sys
 import tempfile
 import time
+from importlib.util import find_spec
 from pathlib import Path
 
 HERE = Path(__file__).parent
 SIZES = {"pool": 5000, "contention": 1000, "timers": 20000, "crawler": 5000, "pipeline": 10000}
-SIZES |= {"builds": 5000, "auction": 1500}  # Never profile these two: they show what carries over.
+SIZES |= {"builds": 5000, "auction": 1500}  # Never tune recording to these: they are the check.
 ROUNDS = 5
 
 
@@ -106,6 +108,7 @@ def stepping(_):
 SECTIONS = {f.__name__: f for f in (recording, loop, scaling, startup, exploring, stepping)}
 
 if __name__ == "__main__":
+    compileall.compile_dir(Path(find_spec("tracer").origin).parent, quiet=1)  # As pip does.
     for name in sys.argv[1:] or SECTIONS:
         print(SECTIONS[name].__doc__)
         with tempfile.TemporaryDirectory() as folder:
