@@ -133,6 +133,21 @@ def test_a_program_that_has_heard_ctrl_c_may_take_its_time(tracer, script):
     assert (result.returncode, result.stdout) == (130, "tidied up\n")
 
 
+def test_ctrl_c_gives_the_program_no_thread(tracer, script):
+    path = script("""
+        import asyncio, signal, threading
+        async def main():
+            try:
+                signal.raise_signal(signal.SIGINT)
+                await asyncio.Event().wait()
+            finally:
+                print(threading.active_count())
+        asyncio.run(main())
+    """)
+    result = tracer("run", path, "-o", "t.jsonl")
+    assert (result.returncode, result.stdout, load("t.jsonl").header.outside) == (130, "1\n", None)
+
+
 @pytest.mark.parametrize(
     "ending",
     [

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-import _thread
 import operator
 import os
 import signal
 import sys
 import threading
+from _thread import start_new_thread
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import wraps
@@ -102,4 +102,5 @@ class _Stopper:
             self._running.release()
 
         if number and self._takes_signals:
-            _thread.start_new_thread(watch, (number,))  # Not by `threading`: the program sees that.
+            # The unpatched function, so that the thread does not count as the program's.
+            start_new_thread(watch, (number,))
