@@ -9,14 +9,12 @@ from types import FrameType
 
 from tracer.loop.outside import real_sleep
 from tracer.loop.scheduler import SECOND, Scheduler
+from tracer.loop.spins.readings import Readings
 
 UPTIME = 100_000 * SECOND
 """Where `time.monotonic` starts. Programs take 0 for "long ago"."""
 READING = 1_000
 """The nanoseconds between two readings, which is about the least that `time.time` can show."""
-FREE_READINGS = 1_000
-_BETWEEN_LOOKS = 97
-"""Readings. A prime, so that the looks fall on each line that reads in turn."""
 _WALL_GRAIN = 300 * SECOND
 
 
@@ -45,10 +43,7 @@ class Clock:
         """The wall clock's start, which the first look at it settles."""
         self._origin = origin
         self._reading = reading
-        self._instant = 0
-        self._readings = self._watched = 0
-        """The readings at this instant, and those of them that have moved the clock."""
-        self._is_watched = False
+        self._readings = Readings(scheduler)
 
     def read(self, reader: FrameType | None) -> int:
         scheduler = self.scheduler
@@ -56,23 +51,9 @@ class Clock:
         if not scheduler.outside.active and package_of(reader) not in sys.stdlib_module_names:
             scheduler.readings += 1
             self.offset += self._reading
-            if scheduler.now != self._instant:
-                self._readings = self._watched = 0
-            self._readings += 1
-            if self._readings > FREE_READINGS and threading.get_ident() == scheduler.outside.home:
-                self._move_if_watched(reader)
-            self._instant = scheduler.now
+            if threading.get_ident() == scheduler.outside.home:
+                self._readings.charge(reader)
         return scheduler.present() + self.offset
-
-    def _move_if_watched(self, reader: FrameType | None) -> None:
-        """By ever longer steps, so that a loop which waits for any time at all soon ends."""
-        if (self._readings - FREE_READINGS) % _BETWEEN_LOOKS == 1:
-            from tracer.loop.spins.watching import free_readings
-
-            self._is_watched = self._readings > free_readings(reader)
-        if self._is_watched:
-            self._watched += 1
-            self.scheduler.advance(self.scheduler.now + 2 * (FREE_READINGS + self._watched))
 
     def read_wall(self, reader: FrameType | None, real: int) -> int:
         elapsed = self.read(reader) - self._origin

@@ -11,6 +11,7 @@ from functools import lru_cache, reduce
 from types import CodeType, CoroutineType
 from typing import TYPE_CHECKING, NoReturn
 
+from tracer.loop.conditions import ClockMode, Conditions
 from tracer.loop.observer import Halt
 from tracer.loop.scheduler import Scheduler
 from tracer.recording import parameters
@@ -65,14 +66,17 @@ def record(
     *,
     argv: Sequence[str] = (),
     limits: Limits | None = None,
+    clock: ClockMode = "auto",
     epoch: float | None = None,
+    seed: int | None = 0,
 ) -> Trace:
     """Run an example, a script or a module-level async function, and give its trace.
 
     `params` replace the program's upper-case constants, and `argv` are the script's arguments.
-    `epoch` fixes what `time.time()` starts at.
+    `epoch` pins what `time.time()` starts at, and `seed` is for `random`.
     """
-    return Session(program, params, argv=argv, limits=limits, epoch=epoch).run()
+    conditions = Conditions(clock=clock, epoch=epoch, seed=seed)
+    return Session(program, params, argv=argv, limits=limits, conditions=conditions).run()
 
 
 class Session:
@@ -91,7 +95,7 @@ class Session:
         *,
         argv: Sequence[str] = (),
         limits: Limits | None = None,
-        epoch: float | None = None,
+        conditions: Conditions | None = None,
         echo: bool = False,
         record: bool = True,
         arguments: Mapping[str, object] | None = None,
@@ -102,7 +106,8 @@ class Session:
         self.program = find_program(program, self.limits)
         self.parameters = parameters.choose(_parameters_of(self.program), params or {})
         self.argv = tuple(map(str, argv))
-        self.epoch, self.echo, self.recording = epoch, echo, record
+        self.conditions = conditions or Conditions()
+        self.echo, self.recording = echo, record
         self._arguments = arguments or {}
         self._importer = self.importer(
             self.program,
@@ -130,6 +135,8 @@ class Session:
         self.before_end: list[Callable[[], None]] = []
         """Last findings, once the program is over and its garbage collected, unless halted."""
         self.outside: Outside | None = None
+        self.live: Outside | None = None
+        self.unseen: Outside | None = None
         self.schedule: str | None = None
         self.exit_status: int | None = None
         self.error: BaseException | None = None
@@ -261,6 +268,8 @@ class Session:
             tuple(self.journal.findings),
             self.outside,
             self.exit_status,
+            live=self.live,
+            unseen=self.unseen,
         )
 
 

@@ -129,3 +129,7 @@ class Header(Struct, frozen=True):
     exit_status: int | None = None
     missing: int = 0
     """How many steps at the end were lost, because the file was cut short."""
+    live: Outside | None = None
+    """The first contact, from which the run was on the real clock."""
+    unseen: Outside | None = None
+    """The first event loop that ran without the scheduler."""

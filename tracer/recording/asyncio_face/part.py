@@ -25,7 +25,7 @@ def asyncio_loop(session: Session) -> Iterator[None]:
     session.jobs.hear(reached_outside=partial(_reached_outside, session))
     with (
         Unawaited(session, collection).watching(),
-        installed(session.scheduler, epoch=session.epoch),
+        installed(session.scheduler, epoch=session.conditions.epoch),
     ):
         patches.hold()
         try:
