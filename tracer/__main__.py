@@ -4,12 +4,13 @@ import os
 import sys
 
 from tracer.hash_seed import restore_environment, with_fixed_hashes
+from tracer.restart import restart
 
 
 def main() -> None:
     if not restore_environment() and sys.flags.hash_randomization:
         # The seed is read when Python starts, so start again.
-        os.execve(sys.executable, [sys.executable, *sys.orig_argv[1:]], with_fixed_hashes())
+        restart(with_fixed_hashes())
     if not sys.flags.safe_path:
         del sys.path[0]  # Under `python -m`, a queue.py in this folder would be imported for ours.
 

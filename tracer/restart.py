@@ -1,0 +1,31 @@
+"""Replaces the running command with a new start of the same command."""
+
+import os
+import sys
+from collections.abc import Mapping
+from contextlib import suppress
+from typing import NoReturn
+
+
+def restart(environment: Mapping[str, str]) -> NoReturn:
+    """Start this command again with `environment`, and end with the new start's exit status.
+
+    The standard streams are flushed first. No exit handler or `finally` block runs.
+    """
+    for stream in (sys.stdout, sys.stderr):
+        with suppress(AttributeError, OSError, ValueError):  # It may be missing or closed.
+            stream.flush()
+    command = [sys.executable, *sys.orig_argv[1:]]
+    if sys.platform != "win32":
+        os.execve(sys.executable, command, environment)
+    os._exit(_run_child(command, environment))
+
+
+def _run_child(command: list[str], environment: Mapping[str, str]) -> int:
+    """On Windows `execve` ends the parent at once, and the shell would not wait for the child."""
+    import subprocess
+
+    child = subprocess.Popen(command, env=environment)
+    while True:
+        with suppress(KeyboardInterrupt):  # The console sends Ctrl-C to the child too.
+            return child.wait()
