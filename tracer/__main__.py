@@ -1,6 +1,5 @@
 """The `tracer` command. This module runs twice, so it imports next to nothing."""
 
-import os
 import sys
 
 from tracer.hash_seed import restore_environment, with_fixed_hashes
