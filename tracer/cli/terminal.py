@@ -44,7 +44,7 @@ def is_interactive() -> bool:
 @contextmanager
 def settings_restored() -> Iterator[None]:
     """A program that is stopped half-way may have turned echo or line editing off."""
-    if os.name != "posix" or not os.isatty(0):
+    if sys.platform == "win32" or not os.isatty(0):
         yield
         return
     import termios

@@ -98,7 +98,10 @@ class _Stopper:
             while not self._running.acquire(timeout=_PATIENCE_SECONDS):
                 if is_heard():
                     return
-                signal.pthread_kill(self._thread, number)
+                if sys.platform == "win32":
+                    signal.raise_signal(number)  # Python runs its handler on the main thread.
+                else:
+                    signal.pthread_kill(self._thread, number)
             self._running.release()
 
         if number and self._takes_signals:

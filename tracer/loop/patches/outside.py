@@ -95,6 +95,8 @@ def _processes() -> Iterator[Patch]:
 
 
 def _forks() -> Iterator[Patch]:
+    if sys.platform == "win32":
+        return
     original = os.fork
 
     def fork() -> int:
@@ -109,6 +111,8 @@ def _forks() -> Iterator[Patch]:
 
 def _has_ended(child: int) -> bool:
     """It is left for the program to reap."""
+    if sys.platform == "win32" or (sys.platform == "darwin" and sys.version_info < (3, 13)):
+        return True  # There is no `waitid`, so forks are not watched.
     try:
         return os.waitid(os.P_PID, child, os.WEXITED | os.WNOHANG | os.WNOWAIT) is not None
     except ChildProcessError:
