@@ -116,3 +116,19 @@ def test_an_early_choice_rules_out_a_later_one():
     a, b = [("plain", 10, None), ("plain", 11, None)], [("plain", 30, None), ("plain", 30, None)]
     orders = {"".join(output.split()[::2]) for output in explored([a, b], 2, ties=False).outputs}
     assert orders == {"aabb", "abab"}
+
+
+def test_a_timer_that_is_cancelled_as_soon_as_it_is_set_never_fires(script):
+    result = tracer.explore(
+        script("""
+            import asyncio
+            async def hurried():
+                async with asyncio.timeout(1):
+                    pass
+                await asyncio.sleep(2)
+            async def main():
+                await asyncio.gather(hurried(), asyncio.sleep(3))
+            asyncio.run(main())
+        """)
+    )
+    assert (result.runs, result.exhausted, result.doubt) == (2, True, None)

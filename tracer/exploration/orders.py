@@ -71,7 +71,8 @@ class Orders:
             before = pending
             pending = {n: window for n, window in before.items() if timers[n].last >= moment}
             for number in set_after.get(moment - 1, ()):
-                pending[number] = self._window(timers[number])
+                if timers[number].last >= moment:  # Or it was cancelled as soon as it was set.
+                    pending[number] = self._window(timers[number])
             if before:
                 gaps = _after(gaps, moment - 1, before, moments[moment - 1], pending)
             if len(pending) > 1:
