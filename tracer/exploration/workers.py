@@ -8,9 +8,10 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import BrokenExecutor, Executor, ProcessPoolExecutor
 from contextlib import AbstractContextManager, ExitStack, contextmanager
 from functools import lru_cache, partial
+from importlib import import_module
 from itertools import islice
 from time import perf_counter
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
 from tracer.exploration.course import Timing
 from tracer.exploration.trials import Run, Trial, try_timing
@@ -35,18 +36,13 @@ def processes(jobs: int) -> Iterator[tuple[Executor, int]]:
 @contextmanager
 def dask(address: str) -> Iterator[tuple[Executor, int]]:
     try:
-        from distributed import Client
+        import_module("distributed")
     except ImportError:
         raise TracerError("a cluster needs Dask: pip install 'dry-run-tracer[cluster]'") from None
-    try:
-        client: Any = Client(address, set_as_default=False)  # type: ignore[no-untyped-call]
-    except (OSError, ValueError) as error:
-        raise TracerError(f"cannot reach the cluster at {address}: {error}") from None
-    with client:
-        if not (workers := len(client.nthreads())):
-            raise TracerError(f"the cluster at {address} has no workers")
-        with client.get_executor(pure=False) as executor:
-            yield executor, workers
+    from tracer.exploration.cluster import connected
+
+    with connected(address) as cluster:
+        yield cluster, cluster.workers
 
 
 class Workers(ExitStack):
