@@ -22,9 +22,11 @@ from types import (
     FunctionType,
     GeneratorType,
     MethodDescriptorType,
+    MethodType,
 )
 from typing import Any
 
+from tracer.recording.hooks.objects import Hooks
 from tracer.recording.session import Session
 
 _ATOMS = {type(None), bool, int, float, str, bytes, range}
@@ -101,6 +103,8 @@ class _Proof:
                 and self._is_closed(obj.__code__, obj)
                 and self._is_constant(obj.__defaults__)
             )
+        if kind is MethodType:  # The hook that waits on the stack for a comprehension's result.
+            return obj.__func__ is Hooks.built
         if kind is MethodDescriptorType:
             return obj.__objclass__ in _PURE
         return kind in _ATOMS or any(obj is pure for pure in _PURE)

@@ -159,6 +159,10 @@ def _has_ended(thread: threading.Thread) -> bool:
     return bool(thread.ident) and thread not in threading.enumerate()
 
 
+def was_started_by_a_run(thread: threading.Thread) -> bool:
+    return thread in _owners
+
+
 def is_pool_code(code: object) -> bool:
     """Whether this is the loop in which a pool's thread waits for work."""
     pools = sys.modules.get("concurrent.futures.thread")

@@ -33,14 +33,12 @@ class _NoImports(Importer):
     def installed(self) -> Iterator[None]:
         yield
 
-    def unload(self) -> None:
-        pass
-
 
 class LiveSession(Session):
     """Runs `body`. `modules` start with the test's own, and `functions` go with them."""
 
     importer = _NoImports
+    is_whole_program = False
 
     def __init__(
         self,

@@ -64,7 +64,8 @@ class Importer:
         finally:
             sys.meta_path.remove(self)
             sys.path[:] = path
-            self.unload()
+            for name in self.modules:
+                sys.modules.pop(name, None)
             sys.modules.update(older)
 
     def new_module(self) -> ModuleType:
@@ -78,10 +79,6 @@ class Importer:
         elif self._program.entry:
             module.__package__ = name.rpartition(".")[0]
         return module
-
-    def unload(self) -> None:
-        for name in self.modules:
-            sys.modules.pop(name, None)
 
     def find_spec(
         self, name: str, path: Sequence[str] | None = None, target: ModuleType | None = None

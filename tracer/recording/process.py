@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import atexit
 import gc
 import logging
 import signal
@@ -14,6 +13,7 @@ from contextlib import chdir, contextmanager, suppress
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
+from tracer.recording.exit_handlers import ExitHandlers
 from tracer.recording.rewrite.instrument import deeper_recursion
 from tracer.recording.signals import handler_of, set_handler
 
@@ -24,20 +24,21 @@ _HOOK_FRAMES = 30
 
 
 class Process:
-    def __init__(self, argv: Sequence[str], files: Container[str]) -> None:
+    """Unless `whole_program`, the run is one call in a process that goes on, as a test is."""
+
+    def __init__(self, argv: Sequence[str], files: Container[str], *, whole_program: bool) -> None:
         self._argv = list(argv)
-        self._files = files
-        self._at_exit: list[partial[object]] = []
+        self._whole_program = whole_program
+        self._exit_handlers = ExitHandlers(files, whole_program=whole_program)
         self._older_threads = set(threading.enumerate())
-        self._older_handlers = set(_log_handlers())
+        self._older_handlers = {ref for ref in _log_handlers() if ref()}
         self._script_ended = threading.Event()
 
     @contextmanager
     def installed(self) -> Iterator[None]:
-        saved = sys.argv, atexit.register, atexit.unregister, sys.unraisablehook, sys.excepthook
+        saved = sys.argv, sys.unraisablehook, sys.excepthook
+        thread_hook = threading.excepthook
         sys.argv = self._argv
-        atexit.register = partial(self._register, atexit.register)  # type: ignore[assignment]
-        atexit.unregister = partial(self._unregister, atexit.unregister)
         # The collector then walks only what this run makes, so collecting at the end is quick.
         gc.freeze()
         # The host's callbacks, such as Hypothesis's, would read and so move the program's clock.
@@ -48,6 +49,7 @@ class Process:
                 warnings.catch_warnings(),
                 chdir("."),
                 _own_signals(),
+                self._exit_handlers.installed(),
                 self._own_main_thread(),
                 _own_logs(self._older_handlers),
             ):
@@ -57,22 +59,31 @@ class Process:
             gc.collect()
             gc.unfreeze()
             gc.callbacks[:] = callbacks
-            sys.argv, atexit.register, atexit.unregister, sys.unraisablehook, sys.excepthook = saved
+            threading.excepthook = thread_hook
+            sys.argv, sys.unraisablehook, sys.excepthook = saved
 
-    def exit(self, submitted: Iterable[Future[object]]) -> None:
-        """Do what Python does when a script ends: wait for its threads, call `atexit`, flush."""
+    def join_threads(self, submitted: Iterable[Future[object]]) -> None:
+        """Wait for the program's threads, and the work given to pools, as Python's exit does."""
         self._script_ended.set()
         while waits := [*self._joins(), *(w.exception for w in [*submitted] if not w.done())]:
             for wait in waits:
                 with suppress(Exception):  # Work may be cancelled meanwhile.
                     wait()
-        while self._at_exit:
-            self._at_exit.pop()()
+
+    def exit(self, failed: Callable[[Exception], None]) -> None:
+        """Call the exit handlers, close the logs and flush. `failed` hears of a handler's error."""
+        self._exit_handlers.run(failed)
         for ref in reversed(_log_handlers()):
-            if ref not in self._older_handlers and (handler := ref()):
-                _flush(handler)
-        _flush(sys.stdout)
-        _flush(sys.stderr)
+            if (handler := ref()) and ref not in self._older_handlers:
+                if self._whole_program:
+                    logging.shutdown([ref])
+                else:
+                    _flush(handler)
+        for stream in (sys.stdout, sys.stderr):
+            try:
+                _flush(stream)
+            except OSError as error:  # The program has put a file of its own there.
+                failed(error.with_traceback(None))
 
     @contextmanager
     def _own_main_thread(self) -> Iterator[None]:
@@ -102,17 +113,6 @@ class Process:
             home = getattr(target, "__module__", "") or type(thread).__module__
             if not thread.daemon and not home.startswith("concurrent.futures"):
                 yield thread.join
-
-    def _register(self, real: Any, function: Any, /, *args: object, **options: object) -> object:
-        """A library's exit handler belongs to the real process, where the library stays loaded."""
-        if sys._getframe(1).f_code.co_filename not in self._files:
-            return real(function, *args, **options)
-        self._at_exit.append(partial(function, *args, **options))
-        return function
-
-    def _unregister(self, real: Callable[[Any], None], function: object) -> None:
-        self._at_exit = [call for call in self._at_exit if call.func != function]
-        real(function)
 
 
 @contextmanager
@@ -154,7 +154,7 @@ def _own_logs(older: Container[object]) -> Iterator[None]:
             logging.disable(disabled)
         if root.level != level:
             root.setLevel(level)
-        if added := [ref() for ref in _log_handlers() if ref not in older]:
+        if added := [ref() for ref in _log_handlers() if ref() and ref not in older]:
             for logger in list(root.manager.loggerDict.values()):
                 for handler in list(getattr(logger, "handlers", ())):
                     if handler in added and not isinstance(handler, logging.NullHandler):

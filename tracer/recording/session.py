@@ -17,16 +17,18 @@ from tracer.loop.scheduler import Scheduler
 from tracer.recording import parameters
 from tracer.recording.asyncio_face.part import asyncio_loop
 from tracer.recording.exclusive import exclusive
+from tracer.recording.finalization import finalize_modules
 from tracer.recording.findings.collection import Collection
-from tracer.recording.findings.error import error_finding
+from tracer.recording.findings.company import Company
+from tracer.recording.findings.error import error_finding, report_exit_handler
 from tracer.recording.findings.limit import INTERRUPTED, limit_finding
 from tracer.recording.findings.spins.watcher import spins
-from tracer.recording.heap.collector import Collector
 from tracer.recording.heap.constants import encodable
 from tracer.recording.heap.heap import Heap
 from tracer.recording.hooks.objects import Hooks
-from tracer.recording.hooks.switch import Idle, OtherThread, Switch
+from tracer.recording.hooks.switch import Idle, OtherThread, Outlived, Switch
 from tracer.recording.importer import Importer
+from tracer.recording.internal_errors import internal_error
 from tracer.recording.journal import Journal
 from tracer.recording.js_face.part import javascript
 from tracer.recording.limits import Limits
@@ -87,6 +89,8 @@ class Session:
     """
 
     importer = Importer
+    is_whole_program = True
+    """Whether the run has modules of its own, which end with it. A test has not."""
 
     def __init__(
         self,
@@ -127,13 +131,15 @@ class Session:
         self.hooks = Hooks(self.journal, self.heap)
         self.jobs = JobRecorder(self.journal, self.heap, self.hooks)
         self.scheduler = Scheduler(self.jobs)
-        self._switch = Switch(OtherThread(self.hooks, self.heap, self.journal))
+        self.other_thread = OtherThread(self.hooks, self.heap, self.journal)
+        self._switch = Switch(self.other_thread)
         self.hooks.on_other_thread = self._switch.split
+        self.company = Company(self)
 
         self.after_script: list[Callable[[], None]] = []
         """What runs when the top level has ended well, as JavaScript's loop does."""
         self.before_end: list[Callable[[], None]] = []
-        """Last findings, once the program is over and its garbage collected, unless halted."""
+        """Last looks, once the program is over and before its objects end, unless halted."""
         self.outside: Outside | None = None
         self.live: Outside | None = None
         self.unseen: Outside | None = None
@@ -141,31 +147,20 @@ class Session:
         self.exit_status: int | None = None
         self.error: BaseException | None = None
         """The exception that ended the program, if one did."""
+        self._is_finalized = False
 
     def run(self, *parts: Part) -> Trace:
         """Run the program once, with these parts besides the usual ones."""
         code = self._importer.compile_program()
-        process = Process([self.program.typed or str(self.program.path), *self.argv], self.files)
-        capture = Capture(self.journal, self.limits.output, self.stop)
         self.journal.watchers.append(self._step_limit)
         self.journal.next_check = min(self.journal.next_check, self.limits.steps)
         environment = dict(os.environ) if self.recording else None
-        with ExitStack() as stack:
-            stack.enter_context(exclusive(self._release))
-            stack.enter_context(capture.installed(echo=self.echo))
-            stack.enter_context(process.installed())
-            stack.enter_context(self._importer.installed())
-            stack.callback(self._release)
-            for part in (*PARTS, *parts):
-                stack.enter_context(part(self))
-            # After the clock's part, which would wrap its callback.
-            stack.enter_context(Collector(self.heap, self.journal).installed())
-            stack.callback(self.journal.close)
-            self._switch.use(self.hooks)
-            self._attempt(lambda: self._run_script(code))
-            if not isinstance(self.error, KeyboardInterrupt):
-                self._attempt(lambda: process.exit(self.scheduler.outside.submitted))
-            self._attempt(self._wind_up)
+        try:
+            self._run(code, parts)
+        except Exception as error:
+            if failure := internal_error(error, self.files):
+                raise failure from error
+            raise
         trace = Trace(self._header(), self.journal.events[: self.journal.length], environment)
         self.journal.events.clear()
         if isinstance(self.error, KeyboardInterrupt):
@@ -177,6 +172,45 @@ class Session:
     def stop(self, message: str) -> NoReturn:
         """End the run here, with a `limit` finding."""
         self.journal.halt(limit_finding(self, message))
+
+    def stop_if_internal(self, error: BaseException | None) -> None:
+        """End the run if `error` came from tracer's own code, before the program is blamed."""
+        if error is None or self.journal.closed:
+            return
+        if failure := internal_error(error, self.files):
+            self._fail(failure)
+
+    def _fail(self, error: TracerError) -> NoReturn:
+        self.error = error
+        self.journal.findings.clear()
+        self.journal.halt()
+
+    def _run(self, code: CodeType, parts: Sequence[Part]) -> None:
+        argv = [self.program.typed or str(self.program.path), *self.argv]
+        process = Process(argv, self.files, whole_program=self.is_whole_program)
+        capture = Capture(self.journal, self.limits.output, self.stop)
+        with ExitStack() as stack:
+            stack.enter_context(exclusive(self._release))
+            stack.enter_context(capture.installed(echo=self.echo))
+            stack.enter_context(process.installed())
+            stack.enter_context(self._importer.installed())
+            stack.callback(self._finalize)
+            stack.callback(self._stop_threads)
+            stack.callback(self._release)
+            for part in (*PARTS, *parts):
+                stack.enter_context(part(self))
+            # After the clock's part, which would wrap its callback.
+            stack.enter_context(self.hooks.collector.installed())
+            stack.callback(self.journal.close)
+            self.hooks.on_exception = self.stop_if_internal
+            self._switch.use(self.hooks)
+            self._attempt(lambda: self._run_script(code))
+            # After Ctrl-C Python would wait for the threads too, and need a second one.
+            if not isinstance(self.error, KeyboardInterrupt):
+                self._attempt(lambda: process.join_threads(self.scheduler.outside.submitted))
+            self._attempt(lambda: process.exit(self._exit_handler_failed))
+            if not isinstance(self.error, KeyboardInterrupt):
+                self._attempt(self._wind_up)
 
     def _run_script(self, code: CodeType) -> None:
         add = self.journal.add
@@ -221,7 +255,8 @@ class Session:
                 self._switch.use(self.hooks)
 
     def _ended_by(self, error: BaseException) -> None:
-        self.error = error
+        self.stop_if_internal(error)
+        was_interrupted, self.error = isinstance(self.error, KeyboardInterrupt), error
         if isinstance(error, SystemExit):
             has_message = not (error.code is None or isinstance(error.code, int))
             if has_message:
@@ -229,26 +264,51 @@ class Session:
                     print(error.code, file=sys.stderr)
             self.exit_status = 1 if has_message else int(error.code or 0) % 256
         elif isinstance(error, KeyboardInterrupt):
-            self.stop(INTERRUPTED)
+            if not was_interrupted:
+                self.journal.report(limit_finding(self, INTERRUPTED))
         elif isinstance(error, TracerError):
-            self.journal.findings.clear()
-            self.journal.halt()
+            self._fail(error)
         else:
             self.journal.report(error_finding(self, error))
+
+    def _exit_handler_failed(self, error: Exception) -> None:
+        self.stop_if_internal(error)
+        report_exit_handler(self, error)
 
     def _wind_up(self) -> None:
         """As at Python's exit, the program's objects end, which may print or lose an exception."""
         self.hooks.catch_up()
         self._switch.use(Idle())
-        self._importer.unload()
-        gc.collect()
         for work in self.before_end:
             work()
+        if self.error is not None and self.is_whole_program:
+            self.error = SystemExit(self.exit_status)  # A traceback holds the program's objects.
+        self._finalize()
+
+    def _finalize(self) -> None:
+        """End the program's objects. Those of a halted run end too, once its trace is closed."""
+        if self._is_finalized:
+            return
+        self._is_finalized = True
+        if self.is_whole_program:
+            if isinstance(self.error, KeyboardInterrupt):
+                self.error = KeyboardInterrupt()
+            in_use = bool(self.company.threads_in_program())
+            finalize_modules([*self._importer.modules], self.files, in_use=in_use)
+        else:
+            gc.collect()
+
+    def _stop_threads(self) -> None:
+        """Python's exit would stop the threads that are left, and here the process goes on."""
+        if self.is_whole_program and (threads := self.company.threads_in_program()):
+            self._switch.use(Idle(), Outlived(threads))
+            self._switch.split()
 
     def _release(self) -> None:
         """Code holds its hooks unseen by the collector, so they must not lead back to it."""
         self._switch.use(Idle(), Idle())
         self.heap.close()
+        self.hooks.on_exception = lambda _: None
         for held in (self.journal.watchers, self.hooks.active, self.hooks.deferred):
             held.clear()
 

@@ -61,6 +61,10 @@ class JobRecorder(Observer):
     def run(self, job: Job) -> None:
         if len(self._events) >= self._journal.next_check:
             self._journal.check()
+        collector = self._hooks.collector
+        collector.work_left -= 1
+        if collector.work_left <= 0:
+            collector.collect()
         if self._heap.alert:
             self._heap.epoch += 1
             self._hooks.catch_up()

@@ -6,7 +6,7 @@ import asyncio
 import sys
 from collections.abc import Iterator
 from functools import partial
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from tracer.loop.handles import TimerHandle
 from tracer.loop.patches.patching import Patch
@@ -15,6 +15,7 @@ from tracer.recording.asyncio_face.jobs import Jobs
 from tracer.recording.asyncio_face.tasks import Tasks
 from tracer.recording.asyncio_face.watch import Watch
 from tracer.recording.findings.blocking import Blocking
+from tracer.recording.findings.collected_tasks import report_collected
 from tracer.recording.findings.collection import Collection
 from tracer.recording.findings.deadlock import Deadlocks
 from tracer.recording.findings.leftovers import Leftovers
@@ -31,7 +32,11 @@ def attach(session: Session, collection: Collection) -> Iterator[Patch]:
     tasks = session.tasks = Tasks(session)
     jobs = Jobs(session, tasks)
     leftovers = Leftovers(session, tasks, collection)
-    losses = Losses(session, tasks, collection, leftovers.destroyed)
+
+    def destroyed(task: object) -> bool:
+        return leftovers.destroyed(task) or report_collected(session, tasks, task)
+
+    losses = Losses(session, tasks, collection, destroyed)
     thread_losses = LossesInThreads(session, collection)
     deadlocks = Deadlocks(session, tasks)
 
@@ -44,6 +49,10 @@ def attach(session: Session, collection: Collection) -> Iterator[Patch]:
         if by_ctrl_c := sys._getframe(2).f_code.co_name == "_on_sigint":
             tasks.at_interrupt = limit_finding(session, INTERRUPTED)
         tasks.cancel_requested(task, by_ctrl_c=by_ctrl_c)
+
+    def exception_reported(context: dict[str, Any]) -> bool:
+        session.stop_if_internal(context.get("exception"))
+        return losses.reported(context)
 
     def script_ended() -> None:
         leftovers.judge()
@@ -58,7 +67,7 @@ def attach(session: Session, collection: Collection) -> Iterator[Patch]:
         loop_started=tasks.loop_started,
         loop_stopped=tasks.loop_stopped,
         shutdown_began=shutdown_began,
-        exception_reported=losses.reported,
+        exception_reported=exception_reported,
         keeps_failure=losses.keeps_failure,
         stalled=deadlocks.stalled,
         idle=deadlocks.idle,

@@ -143,6 +143,7 @@ class Tasks:
                 record.cancellation = source[0].cancellation if source else None
             self.cancelled.append(record)
         elif (result := task._exception) is not None:
+            self._session.stop_if_internal(result)
             outcome = "raised"
             self.failed.append(record)
         else:

@@ -133,7 +133,7 @@ class Watch:
 
     def _heard(self, method: Callable[..., object], operation: str) -> Callable[..., object]:
         """A queue's `_put` or `_get`, which also records what it did to the items."""
-        heap = self.session.heap
+        heap, other_thread = self.session.heap, self.session.other_thread
 
         def heard(queue: Any, *item: object) -> object:
             try:
@@ -147,6 +147,8 @@ class Watch:
                     operations.record(heap, shadow, queue._queue, operation, item, result)
                 if not item and (task := self.tasks.current):
                     self.objects.state(queue).taken(task)
+            else:
+                other_thread.items(queue._queue)
             return result
 
         return heard

@@ -29,13 +29,14 @@ class BlockedThreads:
     def __init__(self, session: Session, freed: object = None) -> None:
         self._session = session
         self._freed = freed
+        self._hosts = session.company.hosts_threads()
         self._frames = self._look()
 
     def are_all(self) -> bool:
         """Whether no other thread can ever go on, and no signal is expected."""
         if has_signal_handler(self._session):
             return False
-        known = [threading.current_thread(), *self._frames]
+        known = [threading.current_thread(), *self._frames, *self._hosts]
         return not has_thread(known) and self._look() == self._frames
 
     def lines(self) -> list[str]:
@@ -59,7 +60,8 @@ class BlockedThreads:
     def _look(self) -> dict[threading.Thread, FrameType]:
         frames = sys._current_frames()
         del frames[threading.get_ident()]
-        tops = ((thread, frames.get(thread.ident or 0)) for thread in threading.enumerate())
+        threads = (thread for thread in threading.enumerate() if thread not in self._hosts)
+        tops = ((thread, frames.get(thread.ident or 0)) for thread in threads)
         return {thread: top for thread, top in tops if top and self._is_blocked(top)}
 
     def _is_blocked(self, top: FrameType) -> bool:

@@ -5,16 +5,60 @@ from __future__ import annotations
 import signal
 import sys
 import threading
+import weakref
 from collections.abc import Container
+from traceback import walk_stack
+from types import FrameType
 from typing import TYPE_CHECKING
 
-from tracer.loop.outside import is_pool_code, real_sleep
+from tracer.loop.outside import is_pool_code, real_sleep, was_started_by_a_run
+from tracer.recording.hooks.switch import Switch
 from tracer.recording.signals import handler_of
 
 if TYPE_CHECKING:
     from tracer.recording.session import Session
 
 _REAL_SECONDS_TO_WAKE = 0.05
+_TEST_RUNNER = ("_pytest", "pytest_", "xdist", "execnet")
+
+
+class Company:
+    """Tells the program's threads from those of its host, such as a test runner or a notebook."""
+
+    def __init__(self, session: Session) -> None:
+        self._files = session.files
+        self._outside = session.scheduler.outside
+        self._whole_program = session.is_whole_program
+        self._older = weakref.WeakSet(threading.enumerate())
+        self._older_idents = set(sys._current_frames())
+
+    def hosts_threads(self) -> list[threading.Thread]:
+        """The other threads that can do nothing for the program."""
+        return [thread for thread in threading.enumerate() if self._is_hosts(thread)]
+
+    def threads_in_program(self) -> list[threading.Thread]:
+        """The threads that the run has started, and that are in the program's code now."""
+        newer = (thread for thread in threading.enumerate() if thread not in self._older)
+        return [thread for thread in newer if self._is_in_program(thread)]
+
+    def _is_hosts(self, thread: threading.Thread) -> bool:
+        if isinstance(thread, vars(threading)["_DummyThread"]):  # It gets its object at any time.
+            return thread.ident in self._older_idents
+        if thread not in self._older:
+            return False
+        frames = _stack_of(thread)
+        if any(is_pool_code(frame.f_code) for frame in frames):
+            return all(work.done() for work in [*self._outside.submitted])
+        if self._whole_program:
+            # A library may still have the thread that it started for an earlier run.
+            return not was_started_by_a_run(thread) or any(map(_is_instrumented, frames))
+        # A fixture may have started it, for this test to wait on.
+        task = getattr(thread, "function", None) or getattr(thread, "_target", None)
+        is_runners = str(getattr(task, "__module__", "")).startswith(_TEST_RUNNER)
+        return is_runners or thread is threading.main_thread()
+
+    def _is_in_program(self, thread: threading.Thread) -> bool:
+        return any(frame.f_code.co_filename in self._files for frame in _stack_of(thread))
 
 
 def has_signal_handler(session: Session) -> bool:
@@ -34,6 +78,16 @@ def has_thread(besides: Container[threading.Thread]) -> bool:
         # One that has just been given work looks idle until it wakes.
         real_sleep(_REAL_SECONDS_TO_WAKE)
     return not all(map(_awaits_work, threads))
+
+
+def _stack_of(thread: threading.Thread) -> list[FrameType]:
+    top = sys._current_frames().get(thread.ident or 0)
+    return [frame for frame, _ in walk_stack(top)] if top else []
+
+
+def _is_instrumented(frame: FrameType) -> bool:
+    """Whether this is the code of some run's program. Any that goes on for long has a hook."""
+    return any(isinstance(constant, Switch) for constant in frame.f_code.co_consts)
 
 
 def _awaits_work(thread: threading.Thread) -> bool:

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from itertools import takewhile
 from typing import TYPE_CHECKING
 
-from tracer.recording.findings.wording import MOST_LISTED, Words, shown
+from tracer.recording.findings.wording import MOST_LISTED, Words, headline, shown
 from tracer.recording.places import Place
 from tracer.trace.events import Line, Return
 from tracer.trace.header import Finding
@@ -45,6 +45,14 @@ def error_finding(session: Session, error: BaseException) -> Finding:
     place = path[-1] if path else session.places.top
     step = _step_of(session, place, inner)
     return words.finding("error", place, message, evidence[:_MOST_LINES], step)
+
+
+def report_exit_handler(session: Session, error: Exception) -> None:
+    """An `atexit` function or a `weakref.finalize` callback has failed."""
+    path = session.places.of_error(error)
+    lines = [f"an exit handler raised {headline(error)}, and Python only logs that", *_folded(path)]
+    place = path[-1] if path else session.places.top
+    session.collection.add("lost-exception", place, session.journal.step, lambda _: lines)
 
 
 def origin_of(error: BaseException) -> BaseException:

@@ -39,6 +39,7 @@ class Unawaited:
     def watching(self) -> Iterator[None]:
         depth = sys.get_coroutine_origin_tracking_depth()
         self._collection.sweeps.append(self._sweep)
+        self._session.before_end.append(self._sweep)
         self._session.journal.watchers.append(self._spare_tracking)
         setattr(warnings, _HOOK, self._dropped)
         sys.set_coroutine_origin_tracking_depth(1)

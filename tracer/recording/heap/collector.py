@@ -3,37 +3,51 @@
 A cycle of lists or dicts has a cycle of shadows. If the objects were collected alone, the next
 list at one of their addresses would be taken for the old one. So the collector runs between
 steps, and starts by itself only where a library allocates a great deal.
+
+Python collects after so many new objects, but the recorder makes objects too. The program's work is
+counted instead, so that a weak reference dies at the same point whether or not a run is recorded.
 """
 
 import gc
 from collections.abc import Iterator
 from contextlib import contextmanager
 from itertools import chain
+from threading import get_ident
 
-from tracer.recording.heap.registry import Registry
+from tracer.recording.heap.registry import SHADOWS_AT_A_TIME, Registry
 from tracer.recording.journal import Journal
 
-_YOUNG_OBJECTS = 2_000
+_WORK = 1_000
+"""Ticks, turns of loops and items of comprehensions between two collections."""
 _YOUNG_OBJECTS_UNATTENDED = 30_000
-_FEWEST_FOR_ALL = 20_000
+_OBJECTS_PER_SHADOW = 3
+_LONGEST_GAP, _OBJECTS_PER_GAP = 64, 2_000
+"""Collections between two full ones: at most so many, or one for so many objects."""
 _OLDEST = 2 if gc.get_threshold()[2] else 1  # The incremental collector has two generations.
 
 
 class Collector:
     def __init__(self, heap: Registry, journal: Journal) -> None:
+        self.work_left = _WORK
+        """The hooks count this down, and call `collect` when it is used up."""
         self._heap, self._journal = heap, journal
-        self._room = _FEWEST_FOR_ALL
-        """How many more objects may be made before all are looked at."""
+        self._thread = get_ident()
+        self._collections, self._next_full = 0, 1
+        self._owes_a_pass = False
+        self._allowance = 0
+        """How far Python's threshold is raised, so that it does not count the shadows."""
 
     @contextmanager
     def installed(self) -> Iterator[None]:
         thresholds = gc.get_threshold()
         gc.set_threshold(_YOUNG_OBJECTS_UNATTENDED)
         gc.callbacks.append(self)
-        self._journal.watchers.append(self._look)
+        self._journal.watchers.append(self._second_pass)
+        self._heap.on_shadows = self._allow_for_shadows
         try:
             yield
         finally:
+            self._heap.on_shadows = lambda: None
             _remove_callback()
             gc.set_threshold(*thresholds)
 
@@ -44,20 +58,40 @@ class Collector:
             self._heap.spared = self._young_containers(info["generation"]) if is_young else []
         else:
             self._heap.spared = None
+            self._set_allowance(0)
             if info["collected"] and not is_young:
-                self._room = self._journal.next_check = 0
+                self._owes_a_pass, self._journal.next_check = True, 0
 
-    def _look(self) -> None:
-        if not gc.isenabled():
+    def collect(self) -> None:
+        """Collect the young objects, or at doubling intervals all of them."""
+        self.work_left = _WORK
+        if not gc.isenabled() or get_ident() != self._thread:
             return
-        young = gc.get_count()[0]
-        if young >= self._room:
-            collect_all(self._heap)
-            self._room = max(len(gc.get_objects()), _FEWEST_FOR_ALL)
-        elif young >= _YOUNG_OBJECTS:
+        self._set_allowance(0)
+        self._collections += 1
+        if self._collections < self._next_full:
             with _sparing(self._heap, self._young_containers(0)):
                 gc.collect(0)
-            self._room -= young
+            return
+        collect_all(self._heap)
+        gap = self._collections
+        if gap > _LONGEST_GAP:
+            gap = min(gap, max(_LONGEST_GAP, len(gc.get_objects()) // _OBJECTS_PER_GAP))
+        self._next_full += gap
+
+    def _allow_for_shadows(self) -> None:
+        self._set_allowance(self._allowance + SHADOWS_AT_A_TIME * _OBJECTS_PER_SHADOW)
+
+    def _set_allowance(self, objects: int) -> None:
+        # A threshold that the program has set itself stays.
+        if gc.get_threshold()[0] == _YOUNG_OBJECTS_UNATTENDED + self._allowance:
+            gc.set_threshold(_YOUNG_OBJECTS_UNATTENDED + objects)
+            self._allowance = objects
+
+    def _second_pass(self) -> None:
+        if self._owes_a_pass and gc.isenabled():
+            self._owes_a_pass = False
+            collect_all(self._heap)
 
     def _young_containers(self, generation: int) -> list[object]:
         """Their shadows may be older than they are, or be kept by a dying object's."""

@@ -34,11 +34,8 @@ def record(heap: Heap, shadow: Shadow, obj: object, name: str, args: Args, resul
                 heap.add(change)
             if len(shadow.content) == shadow.kind.size(obj):
                 return
-    except _UnsureError:
-        pass
-    except (LookupError, RuntimeError, StopIteration, ZeroDivisionError):
-        if not shadow.lent:  # Otherwise another thread has changed it meanwhile.
-            raise
+    except (_UnsureError, LookupError, RuntimeError, StopIteration, ZeroDivisionError):
+        pass  # The shadow may be behind: another thread can change the container at any time.
     compare(heap, shadow, obj)
 
 

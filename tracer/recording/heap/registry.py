@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 import weakref
-from collections.abc import Container
+from collections.abc import Callable, Container
 from itertools import compress, count
 from typing import Any
 
 from tracer.recording.heap.kinds import Kind, classify
 from tracer.recording.heap.shadows import Shadow
 from tracer.trace.values import Ref
+
+SHADOWS_AT_A_TIME = 251
 
 
 class _Tie(weakref.ref[Any]):
@@ -25,6 +27,8 @@ class Registry:
         self.numbers = count()
         self.spared: list[object] | None = None
         """While garbage is collected: objects that must last, as their end would go unseen."""
+        self.on_shadows: Callable[[], None] = lambda: None
+        """Called once for about every `SHADOWS_AT_A_TIME` new shadows."""
         self._shadows: dict[int, weakref.ref[Shadow]] = {}
         self._tied: dict[int, _Tie] = {}
         self._class_tables: list[dict[int, Any]] = []
@@ -44,6 +48,8 @@ class Registry:
     def adopt(self, obj: object, kind: Kind) -> Shadow:
         """Give an object its number and an empty shadow."""
         number = next(self.numbers)
+        if not number % SHADOWS_AT_A_TIME:
+            self.on_shadows()
         shadow = Shadow(Ref(number), number, kind, kind.mirror())
         self._shadows[id(obj)] = weakref.ref(shadow)
         if kind.is_weak:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import sys
 import weakref
-from collections.abc import Callable
+from collections.abc import Callable, Sized
 from sys import _getframe
 from threading import get_ident
 from types import FrameType, FunctionType
@@ -12,6 +12,7 @@ from typing import Any, TypeVar
 
 from msgspec import Struct
 
+from tracer.recording.heap.collector import Collector
 from tracer.recording.heap.compare import compare
 from tracer.recording.heap.constants import INT_BITS
 from tracer.recording.heap.heap import Heap
@@ -24,6 +25,7 @@ from tracer.trace.header import Function
 from tracer.trace.values import Opaque, Value
 
 T = TypeVar("T")
+S = TypeVar("S", bound=Sized)
 Place = FunctionSite | FunctionType
 """Where a shared variable lives: a module's globals, or the cell of a one-variable closure."""
 
@@ -57,6 +59,7 @@ class FrameHooks:
 
     def __init__(self, journal: Journal, heap: Heap) -> None:
         self.line = self._add = journal.add
+        self.collector = Collector(heap, journal)
         self.functions: list[Function] = []
         self.active: dict[FrameType, Activation] = {}
         self.on_other_thread: Callable[[], None] = lambda: None
@@ -73,11 +76,23 @@ class FrameHooks:
 
     def loop(self, line: Line) -> None:
         self._add(line)
+        collector = self.collector
+        collector.work_left -= 1
+        if collector.work_left <= 0:
+            collector.collect()
         if len(self._events) >= self._journal.next_check:
             if get_ident() == self._thread:
                 self._journal.check()
             else:
                 self.on_other_thread()
+
+    def built(self, container: S) -> S:
+        """A comprehension has made this list, set or dict."""
+        collector = self.collector
+        collector.work_left -= len(container)
+        if collector.work_left <= 0:
+            collector.collect()
+        return container
 
     def callback(self, line: Line) -> None:
         """A lambda is a line of its own only when it is not part of its caller's line."""

@@ -29,6 +29,8 @@ class Hooks(FrameHooks):
         self.calls = Calls(heap)
         self.deferred: dict[object, Callable[[], object]] = {}
         """What other threads have changed, waiting for this one to record it."""
+        self.on_exception: Callable[[BaseException | None], None] = lambda _: None
+        """Hears of an exception before the program's `except`, `finally` or `with` does."""
         self._find, self._lent = heap.find, heap.lent
         self._operand: tuple[object, ...] = ()
 
@@ -128,7 +130,12 @@ class Hooks(FrameHooks):
 
     def recover(self) -> None:
         """An exception may have skipped the hooks that follow a call or a `yield`."""
+        if (error := exception()) is not None:
+            self.on_exception(error)
         self._settle(self.active.get(_getframe(1)))
+
+    def raised(self) -> None:
+        self.on_exception(exception())
 
     def leave(self) -> None:
         frame = _getframe(1)

@@ -1,10 +1,12 @@
 """Gives each thread its hooks: only the program's first thread is recorded line by line."""
 
 import threading
+from collections.abc import Iterable
 from functools import partial
 from operator import attrgetter
 from types import BuiltinFunctionType
 from typing import Any, TypeVar
+from weakref import WeakSet
 
 from tracer.loop.observer import Halt
 from tracer.recording.heap import loans
@@ -25,9 +27,9 @@ class Idle:
     """Hooks that do nothing, for code that outlives its run or goes to another process."""
 
     line = loop = callback = enter = enter_module = leave = _nothing
-    stored = unbind = hold = rescan = returned = recover = _nothing
+    stored = unbind = hold = rescan = returned = recover = raised = _nothing
     result = yielding = resumed = closure = items = attributes = _first
-    operand = touch = reading = expose = share = _first
+    operand = touch = reading = expose = share = built = _first
     local = shared = in_place = callee = lend = _last
 
 
@@ -77,6 +79,18 @@ class OtherThread(Idle):
         if not self._journal.closed:
             self._deferred[key] = record
             self._heap.alert = True
+
+
+class Outlived(Idle):
+    """Ends the threads that outlive their program, each at the next turn of a loop."""
+
+    def __init__(self, threads: Iterable[threading.Thread]) -> None:
+        self._threads = WeakSet(threads)
+
+    def loop(self, *_: object) -> None:
+        if (thread := threading.current_thread()) in self._threads:
+            vars(thread)["_invoke_excepthook"] = _nothing  # The host's hook would report it.
+            raise Halt
 
 
 class Switch:

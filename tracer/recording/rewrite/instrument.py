@@ -9,9 +9,9 @@ from dataclasses import dataclass
 from types import CodeType
 
 from tracer.recording.rewrite import code
-from tracer.recording.rewrite.code import HEAP, HOOKS, Builder, at, hook
+from tracer.recording.rewrite.code import HEAP, HOOKS
 from tracer.recording.rewrite.statements import Statements, WithoutExtras
-from tracer.trace.events import Line
+from tracer.recording.rewrite.work import count_comprehensions, guard_loops
 
 _EXTRA_DEPTH = 30_000
 """Enough frames to rewrite the deepest tree that Python itself compiles."""
@@ -27,7 +27,7 @@ class Instrumented:
 
 
 def instrument(tree: ast.Module, filename: str, file: int, *, record: bool) -> Instrumented:
-    """Unless `record`, only loops get a hook, so that an endless one can still be stopped."""
+    """Unless `record`, only loops and comprehensions get a hook."""
 
     def compiled(tree: ast.Module) -> CodeType:
         return compile(tree, filename, "exec", dont_inherit=True)
@@ -39,21 +39,13 @@ def instrument(tree: ast.Module, filename: str, file: int, *, record: bool) -> I
             statements.module(tree)
             constants = statements.constants
         else:
-            constants = _guard_loops(tree, file)
+            constants = guard_loops(tree, file)
+        count_comprehensions(tree)
         ast.fix_missing_locations(tree)
         try:
             return Instrumented(compiled(tree), constants)
         except SyntaxError:
             return Instrumented(compiled(WithoutExtras().visit(tree)), constants)
-
-
-def _guard_loops(tree: ast.Module, file: int) -> dict[str, object]:
-    build = Builder()
-    for node in list(ast.walk(tree)):
-        if isinstance(node, ast.While | ast.For | ast.AsyncFor):
-            turn = hook("loop", build.constant(Line(file, node.lineno)))
-            node.body.insert(0, at(node, ast.Expr(turn)))
-    return build.constants
 
 
 @contextmanager

@@ -201,7 +201,9 @@ class Statements:
         return [_do(self._loop, self._rewrite.line("loop", self._loop))] if self._loop else []
 
     def _with(self, node: ast.With | ast.AsyncWith) -> list[ast.stmt]:
-        body = self._block(node.body)
+        # The context manager may swallow an exception, so the recorder looks at it first.
+        look = _do(node, hook("raised")), at(node, ast.Raise(None, None))
+        body: list[ast.stmt] = [at(node, _on_error(self._block(node.body), *look))]
         if isinstance(node, ast.AsyncWith):
             # Leaving may wait, as a task group does, and that is this line's wait.
             body = [at(node, _finally(body, _do(node, self._rewrite.line("line", node))))]
