@@ -4,7 +4,7 @@ from textwrap import dedent, indent
 
 import pytest
 
-from tracer.loop.spins import polls
+from tracer.loop.spins import meter, polls
 from tracer.recording.limits import Limits
 from tracer.recording.session import Session
 
@@ -47,6 +47,36 @@ with asyncio.Runner(loop_factory={factory}) as runner:
 
 POLLS = {
     "plain": "while not done: await asyncio.sleep(0)",
+    "seven turns a pass": """
+        while not done:
+            for _ in range(7):
+                await asyncio.sleep(0)
+    """,
+    "a task for each look": """
+        async def look():
+            return done
+        while not await asyncio.create_task(look()):
+            pass
+    """,
+    "several pollers": """
+        async def poll():
+            while not done:
+                await asyncio.sleep(0)
+        await asyncio.gather(*(poll() for _ in range(12)))
+    """,
+    "each look under a timeout": """
+        while not done:
+            async with asyncio.timeout(500):
+                await asyncio.sleep(0)
+    """,
+    "beside much data": """
+        rows = [[n] for n in range(2000)]
+        while not done and rows:
+            await asyncio.sleep(0)
+    """,
+}
+
+TALLIES = {
     "local tally": "n = 0\nwhile not done:\n    n += 1\n    await asyncio.sleep(0)\nassert n > 1",
     "global tally": "while not done:\n    polls = polls + 1\n    await asyncio.sleep(0)",
     "item tally": "while not state['done']:\n    state['polls'] += 1\n    await asyncio.sleep(0)",
@@ -64,17 +94,6 @@ POLLS = {
             if done:
                 break
             await asyncio.sleep(0)
-    """,
-    "seven turns a pass": """
-        while not done:
-            for _ in range(7):
-                await asyncio.sleep(0)
-    """,
-    "a task for each look": """
-        async def look():
-            return done
-        while not await asyncio.create_task(look()):
-            pass
     """,
     "several pollers": """
         async def poll():
@@ -96,16 +115,6 @@ POLLS = {
                 loop.call_soon(poll)
         poll()
         await result
-    """,
-    "each look under a timeout": """
-        while not done:
-            async with asyncio.timeout(500):
-                await asyncio.sleep(0)
-    """,
-    "beside much data": """
-        rows = [[n] for n in range(2000)]
-        while not done and rows:
-            await asyncio.sleep(0)
     """,
 }
 
@@ -210,13 +219,41 @@ def test_work_takes_no_time(script, body, record):
     assert trace.state_at(-1).tick > 3 * polls.FIRST_GAP
 
 
-def test_a_tally_is_judged_by_the_file_as_it_is_now(script):
-    outputs = [run(script, body, False).output for body in (POLLS["local tally"], WORK["counter"])]
-    assert outputs == ["3600\n", "0\n"]
+@pytest.fixture
+def small_counts(monkeypatch):
+    monkeypatch.setattr(polls, "FREE_CALLBACKS", 500)
+    monkeypatch.setattr(polls, "CALLBACK_COST", 1_000_000)
+    monkeypatch.setattr(meter, "DOUBLING", 100)
+    for module in (polls, meter):
+        monkeypatch.setattr(module, "STEADY", 2_000)
 
 
-def test_the_loop_alone_sees_through_a_tally(plain_output):
-    assert plain_output(program(POLLS["local tally"], "tracer.new_event_loop")) == "3600\n"
+@pytest.mark.usefixtures("small_counts")
+@pytest.mark.parametrize("body", TALLIES.values(), ids=TALLIES)
+def test_a_poll_that_counts_is_charged_until_its_timer_fires_recorded_or_not(script, body):
+    traces = [run(script, body, record) for record in (True, False)]
+    assert [(trace.output, trace.findings) for trace in traces] == [("3600\n", [])] * 2
+    assert traces[0].state_at(-1).tick == traces[1].state_at(-1).tick > meter.STEADY
+
+
+def test_a_poll_that_counts_outlasts_many_short_sleeps_within_the_limit_on_steps(script):
+    body = """
+        async def work():
+            for _ in range(3000):
+                await asyncio.sleep(0.01)
+        worker = asyncio.create_task(work())
+        while not worker.done():
+            polls += 1
+            await asyncio.sleep(0)
+        print(polls)
+    """
+    turns, seconds = Session(script(program(body)), record=False).run().output.split()
+    assert seconds == "30"
+    assert int(turns) < Limits().steps / 10
+
+
+def test_the_loop_alone_sees_a_poll(plain_output):
+    assert plain_output(program(POLLS["plain"], "tracer.new_event_loop")) == "3600\n"
 
 
 def test_a_spin_that_looks_like_work_still_lets_a_timer_fire_in_the_end(script):
@@ -228,11 +265,11 @@ def test_a_spin_that_looks_like_work_still_lets_a_timer_fire_in_the_end(script):
             await asyncio.sleep(0)
         print(len(seen))
     """
-    turns = int(run(script, body, record=False).output.split()[0])
-    assert 0.3e9 / polls.TURN_COST <= turns < 1.1 * 0.3e9 / polls.TURN_COST
+    turns = int(Session(script(program(body)), record=False).run().output.split()[0])
+    assert turns - polls.FREE_CALLBACKS == pytest.approx(0.3e9 / polls.CALLBACK_COST, abs=100)
 
 
-def test_an_immediate_poll_with_a_tally_lets_an_interval_beat(record):
+def test_an_immediate_poll_with_a_tally_lets_an_interval_beat(record, small_counts):
     trace = record("""
         from tracer.js import set_immediate, set_interval, clear_interval
         beats, spins = [], 0
@@ -248,7 +285,7 @@ def test_an_immediate_poll_with_a_tally_lets_an_interval_beat(record):
         poll()
     """)
     assert (trace.state_at(-1).clock, trace.findings) == (5, [])
-    assert 2 * polls.FIRST_GAP <= int(trace.output) < 4 * polls.FIRST_GAP
+    assert meter.STEADY < int(trace.output) < 2 * meter.STEADY
 
 
 def test_a_look_runs_none_of_the_programs_code_and_keeps_nothing_alive(script):
@@ -283,12 +320,11 @@ def test_timeouts_that_come_and_go_are_not_fired_by_a_jump(record):
     assert (trace.state_at(-1).clock, trace.findings) == (0, [])
 
 
-@pytest.mark.parametrize("turns", [1, 5000])
-def test_long_work_does_not_count_against_the_timeout_of_each_item(script, monkeypatch, turns):
-    monkeypatch.setattr(polls, "PATIENCE", 1000)
-    monkeypatch.setattr(polls, "TURN_COST", 50_000)
+@pytest.mark.usefixtures("small_counts")
+@pytest.mark.parametrize("turns", [1, 500])
+def test_long_work_does_not_count_against_the_timeout_of_each_item(script, turns):
     body = f"""
-        for _ in range(30_000 // {turns}):
+        for _ in range(10_000 // {turns}):
             async with asyncio.timeout(1):
                 for _ in range({turns}):
                     await asyncio.sleep(0)

@@ -1,8 +1,9 @@
-"""Readings move the clock under a loop that waits for it, and not under work."""
+"""Readings move the clock fast under an exact repeat, and otherwise by their count."""
 
 import pytest
 
 from tests.recording.findings.samples import BOTH_WAYS, run, samples
+from tracer.loop.spins import meter, readings
 from tracer.recording.limits import Limits
 
 WORK = samples("""
@@ -72,6 +73,47 @@ async def job():
 """)
 
 WAITS = samples("""
+# a bare deadline
+async def job(end):
+    while time.monotonic() < end:
+        pass
+
+# a deadline behind a helper, in two tasks
+def is_due(end):
+    return time.monotonic() >= end
+async def wait_until(end):
+    while not is_due(end):
+        await sleep(0)
+async def job(end):
+    await gather(wait_until(end), wait_until(end))
+
+# a scan for what is due
+async def job(end):
+    pending = [end - 1, end]
+    while pending:
+        for due in pending[:]:
+            if due <= time.monotonic():
+                pending.pop(0)
+
+# a skip until something is due
+async def job(end):
+    pending = [end]
+    while pending:
+        if pending[0] > time.monotonic():
+            continue
+        pending.pop()
+
+# a callback that queues itself
+async def job(end):
+    def look():
+        for _ in range(1):
+            get_running_loop().call_soon(look) if time.monotonic() < end else done.set()
+    done = Event()
+    look()
+    await done.wait()
+""")
+
+WAITS_THAT_LOOK_LIKE_WORK = samples("""
 # work for a set time
 async def job(end):
     queue = Queue()
@@ -95,22 +137,6 @@ async def job(end):
         if time.monotonic() >= end:
             break
 
-# a scan for what is due
-async def job(end):
-    pending = [end - 1, end]
-    while pending:
-        for due in pending[:]:
-            if due <= time.monotonic():
-                pending.pop(0)
-
-# a skip until something is due
-async def job(end):
-    pending = [end]
-    while pending:
-        if pending[0] > time.monotonic():
-            continue
-        pending.pop()
-
 # samples until a timer fires
 async def job(end):
     timer, stamps = create_task(sleep(2)), []
@@ -118,17 +144,6 @@ async def job(end):
         stamps.append(time.time())
         await sleep(0)
 
-# a callback that queues itself
-async def job(end):
-    def look():
-        for _ in range(1):
-            get_running_loop().call_soon(look) if time.monotonic() < end else done.set()
-    done = Event()
-    look()
-    await done.wait()
-""")
-
-WAITS_THAT_LOOK_LIKE_WORK = samples("""
 # a poll of an empty queue
 async def job(end):
     queue = Queue()
@@ -171,8 +186,8 @@ async def main():
 @BOTH_WAYS
 @pytest.mark.parametrize("name", WORK)
 def test_work_that_reads_the_clock_is_not_timed_out(script, name, recorded):
-    main = "async def main():\n    await wait_for(job(), 0.01)\n    await sleep(0)\n"
-    main += "    print(get_running_loop().scheduler.now <= 2_000_000)"
+    main = "async def main():\n    await wait_for(job(), 0.02)\n    await sleep(0)\n"
+    main += "    print(get_running_loop().scheduler.now <= 15_000_000)"
     trace = run(script, WORK[name] + main, recorded, steps=500_000)
     assert (trace.findings, trace.output) == ([], "True\n")
 
@@ -186,16 +201,46 @@ def test_a_wait_for_the_clock_soon_ends(script, name, recorded):
 
 
 @pytest.mark.parametrize("name", WAITS_THAT_LOOK_LIKE_WORK)
-def test_a_wait_that_looks_like_work_ends_within_the_limit_on_steps(script, name):
-    trace = run(script, WAITS_THAT_LOOK_LIKE_WORK[name] + WAIT_FOR_IT, steps=Limits().steps)
-    assert (trace.findings, trace.output) == ([], "2\n")
+def test_a_wait_that_looks_like_work_ends_at_the_same_reading_recorded_or_not(
+    script, monkeypatch, name
+):
+    monkeypatch.setattr(readings, "FREE_READINGS", 1_000)
+    monkeypatch.setattr(meter, "STEADY", 2_000)
+    monkeypatch.setattr(meter, "DOUBLING", 200)
+    source = WAITS_THAT_LOOK_LIKE_WORK[name] + WAIT_FOR_IT
+    source += "    print(get_running_loop().scheduler.readings)"
+    recorded, unrecorded = (run(script, source, each, steps=500_000) for each in (True, False))
+    assert recorded.findings == []
+    assert recorded.output == unrecorded.output
+    assert recorded.output.startswith("2\n")
 
 
-def test_a_walk_through_many_items_is_never_in_doubt(script):
+def test_a_long_wait_that_looks_like_work_ends_within_the_limit_on_steps(script):
+    source = WAITS_THAT_LOOK_LIKE_WORK["a count without end"] + WAIT_FOR_IT.replace("2", "60")
+    trace = run(script, source, steps=Limits().steps)
+    assert (trace.findings, trace.output) == ([], "60\n")
+
+
+def test_work_is_charged_a_microsecond_for_each_reading_past_the_free_ones(script):
     source = """
 async def main():
     for n in range(100_000):
         time.time()
     print(get_running_loop().scheduler.now)
 """
-    assert run(script, source, steps=500_000).output == "0\n"
+    assert run(script, source, steps=500_000).output == "90000000\n"
+
+
+def test_nothing_is_charged_or_jumped_while_time_is_real(script):
+    source = """
+import threading
+async def main():
+    over, scheduler = threading.Event(), get_running_loop().scheduler
+    threading.Thread(target=over.wait).start()
+    timer = create_task(sleep(3600))
+    for _ in itertools.repeat(None, 60_000):
+        await sleep(0, time.monotonic() > 0)
+    print(scheduler.charged, timer.cancel())
+    over.set()
+"""
+    assert run(script, source, recorded=False, steps=500_000).output == "0 True\n"

@@ -38,6 +38,8 @@ class Scheduler:
     def __init__(self, observer: Observer | None = None) -> None:
         self.observer = observer
         self.now = 0
+        self.charged = 0
+        """The part of `now` that stands for work, and not for waiting."""
         self.turns = 0
         self.queues: dict[QueueName, deque[Job]] = {
             name: deque() for name in ("next-tick", "microtasks", "ready", "immediates")
@@ -115,6 +117,11 @@ class Scheduler:
             if self.observer is not None:
                 self.observer.clock_moved(now)
 
+    def charge(self, duration: int) -> None:
+        """Move the clock for work that the program has done."""
+        self.charged += duration
+        self.advance(self.now + duration)
+
     def tick(self) -> bool:
         """Run the next job, and say whether there was one."""
         while (job := self._take()) is None or job._cancelled:
@@ -144,8 +151,11 @@ class Scheduler:
             if not timers:
                 return False
             self.advance(timers[0][0])
-        elif timers and self.turns >= self.polls.next_look:
-            self.polls.look()
+        elif timers:
+            polls = self.polls
+            polls.callbacks += len(ready) + len(self._immediates)
+            if self.turns >= polls.next_turn:
+                polls.attend()
         self.turns += 1
         if ready:
             # Operators, as after a call a signal handler could run and queue a job in between.

@@ -128,11 +128,14 @@ async def parked():
         raise
 async def for_ever():
     await sleep(math.inf)
+async def dormant(resource):
+    async with resource:
+        await sleep(60)
 async def listener(event):
     await event.wait()
     print("told")
 async def main():
-    tasks = [create_task(c) for c in (parked(), for_ever(), listener(Event()))]
+    tasks = [create_task(c) for c in (parked(), for_ever(), dormant(Lock()), listener(Event()))]
     await sleep(1)
 
 # cancelled but not awaited
@@ -405,21 +408,6 @@ async def main():
         with contextlib.suppress(TimeoutError, ValueError):
             await wait_for(wrap_future(pool.submit(fail_late)), 0.01)
 run(main())
-
-# heartbeats that count up to a distant end
-MOST = 10_000
-async def ranged():
-    for beat in range(1, 1000):
-        print("beat", beat)
-        await sleep(1)
-async def capped():
-    beats = 0
-    while beats < MOST:
-        beats += 1
-        await sleep(1)
-async def main():
-    tasks = create_task(ranged()), create_task(capped())
-    await sleep(2.5)
 
 # heartbeats that end only if their link fails
 class Link:

@@ -686,6 +686,33 @@ async def main():
     task = create_task(upload())
     await sleep(2.5)
 
+# a long count cut off
+async def upload():
+    for chunk in range(1000):
+        await sleep(1)  # abandoned-task: upload was cut off
+        print("sent", chunk)
+async def main():
+    task = create_task(upload())
+    await sleep(2.5)
+
+# a long sleep cut off before its work
+async def remind():
+    await sleep(86_400)  # abandoned-task: remind was cut off
+    print("due")
+async def main():
+    task = create_task(remind())
+    await sleep(1)
+
+# a backlog cut off, which a helper drains under another name
+def take(rows):
+    return rows.pop()
+async def flush(backlog):
+    while backlog:
+        await sleep(1, take(backlog))  # abandoned-task: flush was cut off
+async def main():
+    task = create_task(flush([1, 2, 3]))
+    await sleep(1.5)
+
 # a short count cut off
 async def upload():
     for chunk in range(5):
@@ -816,6 +843,33 @@ def test_ctrl_c_says_who_was_waiting_before_asyncio_cancelled_them(script):
     assert "main waits at script.py:5 for an item from an empty queue, since 0s" in finding.evidence
     cancels = [event for event in stop.value.trace.events if isinstance(event, Cancel)]
     assert [cancel.reason for cancel in cancels] == ["interrupt"]
+
+
+@pytest.mark.parametrize("start", ["run(main())", "new_event_loop().run_until_complete(main())"])
+def test_ctrl_c_in_a_wait_for_input_does_not_claim_that_code_was_running(script, start):
+    source = f"""
+        import os, signal, socket, threading
+        def interrupt(loop_thread):
+            while sys._current_frames()[loop_thread].f_code.co_name != "select":
+                time.sleep(0.001)
+            os.kill(os.getpid(), signal.SIGINT)
+        async def main():
+            ours, theirs = socket.socketpair()
+            with ours, theirs:
+                ours.setblocking(False)
+                squares = []
+                for n in range(3000):
+                    squares.append(n * n)
+                threading.Thread(target=interrupt, args=[threading.get_ident()]).start()
+                await get_running_loop().sock_recv(ours, 1)
+        {start}  # run_
+    """
+    with pytest.raises(Interrupted) as stop:
+        run(script, source)
+    [finding] = stop.value.trace.findings
+    assert (finding.kind, finding.line) == ("limit", 15)
+    assert "running" not in str(finding)
+    assert "main waits at script.py:15 for input or output" in str(finding)
 
 
 def test_an_earlier_finding_outlives_the_one_that_stops_the_run(script):

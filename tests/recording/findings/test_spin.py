@@ -252,4 +252,4 @@ def test_starvation_names_whom_it_starves(script):
     assert "from 1s on" in text
     assert "the timer due at 2s can never fire" in text
     assert "newcomer is ready and can never run" in text
-    assert "sleeper is still waiting at script.py:5" in text
+    assert "sleeper waits at script.py:5 for a sleep of 2s to end, since 0s" in text

@@ -84,6 +84,49 @@ async def main():
     await done.wait()
 """)
 
+_READERS = """
+class Shelf:
+    def __init__(self):
+        self.readers, self.is_open = 0, True
+        self.changed, self.is_free = Condition(), Event()
+    @contextlib.asynccontextmanager
+    async def reading(self):
+        self.readers += 1
+        yield
+        self.readers -= 1
+        self.is_free.set()
+        async with self.changed:
+            self.changed.notify_all()
+async def reader(shelf, delay):
+    await sleep(delay)
+    while shelf.is_open:
+        async with shelf.reading():
+            await sleep(2)
+async def writer(shelf):
+    await sleep(3)
+{wait}
+    shelf.is_open = False
+async def main():
+    shelf = Shelf()
+    {start}
+"""
+WRITERS = {
+    "condition": """
+    async with shelf.changed:
+        await shelf.changed.wait_for(lambda: not shelf.readers)  # here""",
+    "event": """
+    while shelf.readers:
+        shelf.is_free.clear()
+        await shelf.is_free.wait()  # here""",
+    "poll": """
+    while shelf.readers:
+        await sleep(0.5)  # here""",
+}
+STARTS = {
+    "together": "await gather(reader(shelf, 0), reader(shelf, 1), writer(shelf))",
+    "alone": "crew = [create_task(reader(shelf, n)) for n in (0, 1)]; await gather(writer(shelf))",
+}
+
 
 def _findings(script, source, recorded):
     limits = Limits(steps=90_000)
@@ -95,6 +138,33 @@ def test_a_starved_task_stops_the_run(script, recorded):
     [finding] = _findings(script, _STARVED, recorded)
     assert (finding.kind, finding.line) == ("limit", 17)
     assert "(--max-steps); main had been waiting here for" in finding.message
+
+
+@BOTH_WAYS
+@pytest.mark.parametrize("start", STARTS)
+@pytest.mark.parametrize("wait", WRITERS)
+def test_a_writer_behind_overlapping_readers_is_the_finding(script, wait, start, recorded):
+    source = _READERS.format(wait=WRITERS[wait], start=STARTS[start])
+    [finding] = _findings(script, source, recorded)
+    assert finding.kind == "limit"
+    assert "# here" in whole(source).splitlines()[finding.line - 1]
+    assert finding.evidence[0].startswith(("writer waits", "writer is running"))
+
+
+@pytest.mark.parametrize("spin", ["set_interval(print, 1000)", "again()"])
+def test_an_async_function_that_is_left_waiting_is_named(script, spin):
+    source = f"""
+        from tracer.js import *
+        @async_function
+        async def order():
+            await Promise(lambda resolve: None)
+        def again():
+            set_immediate(again)
+        order()
+        {spin}
+    """
+    [finding] = Session(script(source), limits=Limits(steps=20_000)).run().findings
+    assert "order is still waiting at script.py:4" in finding.evidence
 
 
 @BOTH_WAYS

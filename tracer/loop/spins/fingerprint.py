@@ -10,20 +10,18 @@ import sys
 import time
 import types
 from collections import defaultdict, deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from contextlib import suppress
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 from io import StringIO
 from itertools import chain, count, islice
-from typing import Any
+from typing import Any, NamedTuple
 
 from tracer.loop.spins.origin import Origin, is_a, origin_of, origin_of_type
-from tracer.loop.spins.peek import UNKNOWN, attributes_of, hidden_state, variables_of
-from tracer.loop.spins.source import Names, Site
+from tracer.loop.spins.peek import UNKNOWN, attributes_of, hidden_state, names_in_code, variables_of
 
-_TEXT = (str, bytes, bool, type(None))
-_NUMBERS = (int, float, complex)
+_SCALARS = (str, bytes, bool, type(None), int, float, complex)
 _CONTAINERS = (list, tuple, deque, set, frozenset)
 _SUSPENDABLE = {
     types.CoroutineType: "cr",
@@ -31,8 +29,8 @@ _SUSPENDABLE = {
     types.AsyncGeneratorType: "ag",
 }
 _BUILTINS_WITH_INPUTS = frozenset({"open", "input", "eval", "exec", "getattr", "__import__"})
-_METHODS_WITH_INPUTS = frozenset({"time", "get_name", "cache_info"})
-"""Of libraries that are otherwise pure: the loop's clock, and counters that they keep."""
+METHODS_WITH_INPUTS = frozenset({"time", "get_name"})
+"""Of asyncio, which is otherwise pure: the loop's clock, and its count of tasks."""
 _OF_A_FUTURE = ("_state", "_result", "_exception", "_callbacks", "_coro", "_fut_waiter")
 _THREADS_OBJECTS = {
     **{
@@ -45,12 +43,24 @@ _THREADS_OBJECTS = {
 """All the state that these have, apart from their locks."""
 
 
+class Site(NamedTuple):
+    """The line where a frame stands, or the first line of a function that is `queued`."""
+
+    file: str
+    line: int
+    queued: bool
+
+
+class Names(NamedTuple):
+    variables: set[str]
+    attributes: set[str]
+    ignored: frozenset[tuple[str, ...]] = frozenset()
+    """Entries of dicts, each by its variable and its key."""
+
+
 @dataclass
 class Fingerprint:
-    shape: list[object] = field(default_factory=list)
-    """Everything but the numbers."""
-    numbers: list[tuple[tuple[str, ...], complex]] = field(default_factory=list)
-    """Each with what the source may call it: its variable or attribute, and its key."""
+    values: list[object] = field(default_factory=list)
     sites: list[Site] = field(default_factory=list, compare=False)
     """Where the user's coroutines stand, and the user's functions that are queued."""
     complete: bool = field(default=True, compare=False)
@@ -60,7 +70,7 @@ class Fingerprint:
 
 
 def fingerprint(
-    roots: Iterable[object], most_objects: int, widest: int, focus: Names | None = None
+    roots: Iterable[object], most_objects: int, widest: int = 32, focus: Names | None = None
 ) -> Fingerprint:
     """Read what `roots` lead to, nearest first, and of a long container only its two ends.
 
@@ -74,7 +84,7 @@ class _Walk:
         self._widest = widest
         self._focus = focus
         self._print = Fingerprint()
-        self._note = self._print.shape.append
+        self._note = self._print.values.append
         self._waiting: deque[tuple[Any, tuple[str, ...]]] = deque()
         self._seen: dict[int, tuple[int, object]] = {}
         self._called: tuple[str, ...] = ()
@@ -87,9 +97,7 @@ class _Walk:
             value, self._called = self._waiting.popleft()
             if self._focus and self._called in self._focus.ignored:
                 continue
-            if type(value) in _NUMBERS:
-                self._print.numbers.append((self._called, value))
-            elif type(value) in _TEXT:
+            if type(value) in _SCALARS:
                 self._note(value)
             elif id(value) in self._seen:
                 self._note(self._seen[id(value)][0])
@@ -195,12 +203,11 @@ class _Walk:
 
     def _variables(self, code: types.CodeType, module: dict[str, Any], own: dict[str, Any]) -> None:
         """Follow the variables that the user's code has, and the globals that it names."""
-        mentioned = dict.fromkeys(_mentions(code))
-        focus = self._focus or Names({*mentioned, *own}, set(mentioned))
-        attributes = [name for name in mentioned if name in focus.attributes]
-        self._require(_METHODS_WITH_INPUTS.isdisjoint(attributes))
+        mentioned, attributes = names_in_code(code)
+        if focus := self._focus:
+            attributes = [name for name in attributes if name in focus.attributes]
         for name in dict.fromkeys(chain(own, mentioned)):
-            if name in focus.variables or name == ".0":  # The latter is a comprehension's iterator.
+            if not focus or name in focus.variables or name == ".0":  # A comprehension's iterator.
                 if name in own or name in module:
                     self._variable(name, own[name] if name in own else module[name], attributes)
                 else:
@@ -227,7 +234,7 @@ class _Walk:
             self._require(origin_of(method.__module__) is Origin.PURE)
             self._require(name not in _BUILTINS_WITH_INPUTS)
         else:
-            self._require(name not in _METHODS_WITH_INPUTS)
+            self._require(name not in METHODS_WITH_INPUTS)
             self._follow([owner])
 
     def _class(self, kind: type) -> None:
@@ -245,9 +252,11 @@ class _Walk:
                 )
 
     def _attributes(self, attributes: dict[str, object]) -> None:
+        focus = self._focus
         for name, value in attributes.items():
-            # Special methods and private names are used without being spelt as they are stored.
-            if not self._focus or name in self._focus.attributes or "__" in name:
+            # Special methods are used without being named, and private names are stored mangled.
+            spelt = "__" + name.partition("__")[2]
+            if not focus or name.endswith("__") or not focus.attributes.isdisjoint((name, spelt)):
                 self._follow_named(name, value)
 
     def _instance(self, value: Any, kind: type, origin: Origin) -> None:
@@ -285,10 +294,3 @@ class _Walk:
         self._require(False)
         last = () if isinstance(items, set | frozenset) else reversed(items)
         return chain(islice(items, self._widest // 2), islice(last, self._widest // 2))
-
-
-def _mentions(code: types.CodeType) -> Iterator[str]:
-    yield from code.co_names
-    for constant in code.co_consts:
-        if type(constant) is types.CodeType:
-            yield from _mentions(constant)

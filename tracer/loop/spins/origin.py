@@ -31,7 +31,7 @@ def origin_of(module: object) -> Origin:
         return Origin.PURE if pure else Origin.INERT
     if module == "__main__":
         return Origin.USER
-    if package.lstrip("_") in _PURE:
+    if package in sys.stdlib_module_names and package.lstrip("_") in _PURE:
         return Origin.PURE
     file = getattr(sys.modules.get(package), "__dict__", {}).get("__file__") or ""
     installed = "site-packages" in file or "dist-packages" in file

@@ -1,14 +1,18 @@
 """Reads frames and objects without running the user's code or changing what it would see."""
 
+import dis
 import sys
 import types
 from contextlib import suppress
 from inspect import CO_OPTIMIZED
 from typing import Any
+from weakref import finalize
 from zlib import crc32
 
 UNKNOWN = "unknown"
 _MOST_BYTES = 1 << 22
+_NAMES: dict[int, tuple[list[str], list[str]]] = {}
+"""By the `id` of a code object, for as long as that lives."""
 
 
 def hidden_state(value: Any) -> object:
@@ -19,6 +23,8 @@ def hidden_state(value: Any) -> object:
             return members["__repr__"](value) if "__repr__" in members else None
         if base is enumerate:
             return members["__reduce__"](value)[1][1]
+        if home == "functools" and "cache_info" in members:
+            return members["cache_info"](value)
         if base.__module__ == "_random":
             return hash(members["getstate"](value))
         if home == "io" and base.__name__.startswith(("Buffered", "Bytes", "String", "File")):
@@ -44,6 +50,23 @@ def variables_of(frame: types.FrameType) -> dict[str, Any]:
     if type(live) is dict and sys.getrefcount(live) <= 3:
         live.clear()
     return variables
+
+
+def names_in_code(code: types.CodeType) -> tuple[list[str], list[str]]:
+    """The globals and the attributes that some code names, with the functions within it."""
+    if (known := _NAMES.get(id(code))) is None:
+        variables, attributes = list[str](), list[str]()
+        for each in dis.get_instructions(code):
+            if type(each.argval) is types.CodeType:
+                inner = names_in_code(each.argval)
+                variables += inner[0]
+                attributes += inner[1]
+            elif each.opcode in dis.hasname:
+                is_variable = each.opname.endswith(("_GLOBAL", "_GLOBALS", "_NAME"))
+                (variables if is_variable else attributes).append(each.argval)
+        known = _NAMES[id(code)] = [*dict.fromkeys(variables)], [*dict.fromkeys(attributes)]
+        finalize(code, _NAMES.pop, id(code)).atexit = False
+    return known
 
 
 def attributes_of(value: object) -> dict[str, object]:

@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING
 from msgspec.structs import replace
 
 from tracer.loop.scheduler import SECOND
-from tracer.loop.spins.source import name_of, outline_of
 from tracer.recording.asyncio_face.records import TaskRecord
 from tracer.recording.findings import reading
 from tracer.recording.findings.deadlock_report import Report, beside_timers
@@ -25,7 +24,6 @@ _STEPS_PER_TASK = 100
 """Between two looks, so that they stay a small share of a run with many tasks."""
 _BETWEEN_IDLE_LOOKS = SECOND // 2
 _PATIENCE_WITH_OUTSIDE = 2 * SECOND
-_RESCUES = {"release", "cancel"}
 
 
 class Deadlocks:
@@ -61,10 +59,9 @@ class Deadlocks:
     def _only_listens(self, waiting: Waiting, stuck: list[TaskRecord]) -> bool:
         """What comes from outside may run any of the program's code, so none of it may rescue."""
         others = set(waiting.tasks).difference(stuck)
-        nodes = (node for each in self._session.sources for node in outline_of(each.text).nodes)
         return all(
             task.reason in ("io", *FOR_TASKS) or waiting.is_idle(task) for task in others
-        ) and _RESCUES.isdisjoint(map(name_of, nodes))
+        ) and not reading.may_rescue(waiting.code)
 
     def look(self) -> None:
         """Stop early where waiting for the limit could show nothing new."""
@@ -83,7 +80,7 @@ class Deadlocks:
         active = [task for task in others if task.reason not in FOR_TASKS]
         places = [place for task in others for place in waiting.stack(task)]
         places += [timer.place for timer in waiting.timers if timer.place]
-        if reading.may_call(set(places), session.sources, _RESCUES):
+        if reading.may_rescue(waiting.code, set(places)):
             return False
         if main in known and not waiting.timers and all(map(waiting.is_idle, active)):
             return True

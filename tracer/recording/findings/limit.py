@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import sys
 from collections import defaultdict
-from functools import cache
-from itertools import islice
-from traceback import walk_stack
+from itertools import chain, islice
+from traceback import walk_stack, walk_tb
 from typing import TYPE_CHECKING
 
+from tracer.loop.scheduler import Scheduler
+from tracer.recording.findings.still_waiting import has_long_waited, longest_waiter, still_waiting
 from tracer.recording.findings.wording import Words, shown, some
 from tracer.recording.places import Place, frames_of
 from tracer.trace.display import seconds
@@ -24,7 +25,6 @@ if TYPE_CHECKING:
 INTERRUPTED = "stopped by Ctrl-C"
 _LONG_TICK = 2_000
 """Steps. A tick that has lasted this long is itself what keeps the run going."""
-_FOR_A_TURN = ("lock", "semaphore", "put", "barrier", "join")
 
 
 def limit_finding(session: Session, message: str) -> Finding:
@@ -34,42 +34,44 @@ def limit_finding(session: Session, message: str) -> Finding:
     if tasks and tasks.at_interrupt and message == INTERRUPTED:
         return tasks.at_interrupt
     if not (tasks and tasks.live):
-        return words.finding("limit", place, message, (), step)
+        return words.finding("limit", place, message, still_waiting(session, words), step)
 
     # These import asyncio, which a program without tasks is spared.
     from tracer.recording.findings.deadlock_report import beside_timers
-    from tracer.recording.findings.lost import earlier_deaths
     from tracer.recording.findings.stuck import stuck_tasks
     from tracer.recording.findings.waiting import Waiting
 
     waiting = Waiting(session, tasks)
-    latest = islice(reversed(session.journal.events), _LONG_TICK)
-    if not any(type(event) is Tick for event in latest):
-        who = words.name(tasks.current) if tasks.current else "this code"
+    running = None
+    if _is_in_a_long_tick(session):
+        who = words.name(running) if (running := tasks.current) else "this code"
         evidence = [f"{who} was running, and had not let the loop turn"]
-        waiting.tasks = [task for task in waiting.tasks if task is not tasks.current]
     elif stuck := [t for t in stuck_tasks(waiting) if t.step < step // 2]:
         return beside_timers(waiting, tasks, stuck)
     else:
-        task, place, since = _longest_waiter(waiting)
+        task = longest_waiter(waiting)
+        place, since = _wait_of(waiting, task)
         evidence = []
         if since is not None:
             wait = seconds(session.scheduler.now - since)
             message += f"; {words.name(task)} had been waiting here for {wait}"
-        waiting.tasks.sort(key=lambda each: (each is not task, each.step))
-    evidence += waiting.lines(waiting.tasks, words, timed=True)
-    evidence += earlier_deaths(session, tasks, words)
-    evidence += some([*waiting.ignored_cancellations(tasks.live.values(), words)])
+    evidence += still_waiting(session, words, besides=running)
     evidence.append(f"the clock stood at {seconds(session.scheduler.now)}")
     return words.finding("limit", place, message, evidence, step)
+
+
+def repeat_finding(session: Session, period: int) -> Finding:
+    """For a run that is bound to meet the limit."""
+    steps = len(session.journal.events)
+    return limit_finding(
+        session, f"stopped after {steps:,} steps, as the last {period:,} repeat for ever"
+    )
 
 
 def watch_task_limit(session: Session, tasks: Tasks) -> None:
     """Tasks that multiply are told by where they come from, as there are too many to name."""
     if len(tasks.live) <= (most := session.limits.tasks):
         return
-    from tracer.recording.findings.lost import earlier_deaths
-
     places, words = session.places, Words(session)
     crowds = defaultdict(list)
     for task in tasks.live.values():
@@ -84,11 +86,20 @@ def watch_task_limit(session: Session, tasks: Tasks) -> None:
 
     origins = sorted(crowds, key=lambda origin: -len(crowds[origin]))
     message = f"stopped with more than {most:,} unfinished tasks (--max-tasks)"
-    evidence = [shown(origins[0]), *some(origins, crowd), *earlier_deaths(session, tasks, words)]
+    evidence = [shown(origins[0]), *some(origins, crowd), *still_waiting(session, words)]
     evidence.append(f"the clock stood at {seconds(session.scheduler.now)}")
     session.journal.halt(
         words.finding("limit", origins[0], message, evidence, session.journal.step)
     )
+
+
+def _is_in_a_long_tick(session: Session) -> bool:
+    """After a long tick the loop may have gone on to wait, which leaves no step."""
+    raised_in = walk_tb(session.error.__traceback__) if session.error else ()
+    frames = (frame for frame, _ in chain(walk_stack(sys._getframe()), raised_in))
+    if any(frame.f_code is Scheduler.begin_turn.__code__ for frame in frames):
+        return False
+    return Tick not in map(type, islice(reversed(session.journal.events), _LONG_TICK))
 
 
 def _latest_line(session: Session) -> Place:
@@ -98,32 +109,13 @@ def _latest_line(session: Session) -> Place:
     return session.places.top
 
 
-def _longest_waiter(waiting: Waiting) -> tuple[TaskRecord, Place, int | None]:
-    """The task that never gets its turn, where it stands, and since when if that is known."""
-    from tracer.recording.findings.reading import is_polling
-
-    needed = set(waiting.with_awaited([waiting.main])) if waiting.main else set()
-    halfway = waiting.session.journal.step // 2
-    polls_at = cache(is_polling)
-
-    def has_long_waited(task: TaskRecord) -> bool:
-        return task.started and task.step < halfway
-
-    def poll_of(task: TaskRecord) -> Place | None:
-        stack = waiting.stack(task) if task.reason in ("timer", "turn") else []
-        return next(filter(polls_at, reversed(stack)), None)
-
-    def rank(task: TaskRecord) -> tuple[bool, bool, bool, bool, int]:
-        is_starved = has_long_waited(task) and (task in needed or task.reason in _FOR_A_TURN)
-        is_end = not waiting.awaited_by(task)
-        return is_end, is_starved or bool(poll_of(task)), task in needed, is_starved, -task.number
-
-    task = max(waiting.tasks, key=rank)
-    if has_long_waited(task):
-        return task, waiting.place(task), task.now
-    if poll := poll_of(task):
-        return task, poll, _entered(waiting, task, poll)
-    return task, waiting.place(task), None
+def _wait_of(waiting: Waiting, task: TaskRecord) -> tuple[Place, int | None]:
+    """Where a task stands, and since when if that is known."""
+    if has_long_waited(waiting, task):
+        return waiting.place(task), task.now
+    if poll := waiting.poll_of(task):
+        return poll, _entered(waiting, task, poll)
+    return waiting.place(task), None
 
 
 def _entered(waiting: Waiting, task: TaskRecord, place: Place) -> int | None:
@@ -133,7 +125,7 @@ def _entered(waiting: Waiting, task: TaskRecord, place: Place) -> int | None:
         frames = [frame for frame, _ in walk_stack(sys._getframe())]
     else:
         frames = list(frames_of(getattr(task.task(), "_coro", None)))[::-1]
-    calls = (session.hooks.active.get(f) for f in frames if f.f_code.co_name == place.function)
+    calls = (session.hooks.active.get(f) for f in frames if session.places.of_frame(f) is place)
     if not (call := next(calls, None)):
         return None
     now = 0

@@ -100,7 +100,8 @@ class LossesInThreads:
     def _errand(self) -> _Errand | None:
         """For the future that is being made, if the user's own code called its maker."""
         maker = sys._getframe(2)
-        if maker.f_code.co_name not in _MAKERS or not maker.f_back:
+        is_maker = maker.f_code.co_name in _MAKERS and not self._session.places.of_frame(maker)
+        if not (is_maker and maker.f_back):
             return None
         caller, line = next(f for f in walk_stack(maker.f_back) if package_of(f[0]) != "tracer")
         place = self._session.places.at(caller.f_code.co_filename, line, caller.f_code.co_name)

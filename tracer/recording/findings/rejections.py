@@ -41,7 +41,9 @@ class Rejections:
 
     def queued(self, job: Callback) -> None:
         # `set_timeout(reject, 10)` will reject with none of the user's code on the stack.
-        if type(job.function) is FunctionType and job.function.__name__ == "reject":
+        function = job.function
+        is_ours = type(function) is FunctionType and function.__module__ == Promise.__module__
+        if is_ours and function.__name__ == "reject":
             self._stories[job] = _Story(self._session.journal.step, self._here())
 
     def running(self, job: Job) -> None:

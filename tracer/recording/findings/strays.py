@@ -11,9 +11,11 @@ import sys
 from collections.abc import Iterator
 from inspect import iscoroutinefunction
 
-from tracer.loop.spins.source import Outline, is_call_of, name_of
+from tracer.recording.findings.library_calls import SPAWNS
+from tracer.recording.findings.name_resolution import is_call_of, spelling
+from tracer.recording.findings.source import Outline
 
-_STARTERS = ("create_task", "ensure_future", "gather", "shield", "run", "run_until_complete")
+_STARTERS = SPAWNS | {"gather", "shield", "run", "run_until_complete"}
 _BY_NAME = ("getattr", "globals", "locals", "vars", "eval", "exec", "__import__", "import_module")
 _NEVER_WITH_ARGUMENTS = frozenset({"get", "join"})
 """A queue's take none, so these are a dict's and a string's."""
@@ -27,14 +29,14 @@ def may_stray(outline: Outline) -> bool:
     if not nodes or is_indirect or any(map(_hides_calls, nodes)):
         return True
     coroutines = own | set(_asyncios_coroutines())
-    safe = {call.func for node in nodes for call in _disposed_by(node, outline)}
+    safe = {call.func for node in nodes for call in _disposed_by(node)}
     for call in (node for node in nodes if isinstance(node, ast.Call) and node.args):
-        if is_call_of(call, _NEVER_WITH_ARGUMENTS - own):
+        if is_call_of(call, _NEVER_WITH_ARGUMENTS):
             safe.add(call.func)
     return any(
         isinstance(node, ast.Name | ast.Attribute)
         and isinstance(node.ctx, ast.Load)
-        and name_of(node) in coroutines
+        and spelling(node) in coroutines
         and node not in safe
         for node in nodes
     )
@@ -56,16 +58,16 @@ def _is_generator(function: ast.AsyncFunctionDef) -> bool:
     return ast.Yield in kinds and kinds.isdisjoint({ast.FunctionDef, ast.AsyncFunctionDef})
 
 
-def _disposed_by(node: ast.AST, outline: Outline) -> Iterator[ast.Call]:
+def _disposed_by(node: ast.AST) -> Iterator[ast.Call]:
     """The calls whose results this awaits, starts or drops at once."""
     values: list[ast.expr] = []
     match node:
-        case ast.Await(ast.Call(function, arguments) as call) if name_of(function) == "wait_for":
-            values = [call] if "wait_for" in outline.definitions else [call, *arguments]
+        case ast.Await(ast.Call(args=arguments) as call) if is_call_of(call, {"wait_for"}):
+            values = [call, *arguments]
         case ast.Await(value) | ast.Expr(value):
             values = [value]
-        case ast.Call(function, arguments) if name_of(function) in _STARTERS:
-            values = [] if name_of(function) in outline.definitions else arguments
+        case ast.Call(args=arguments) if is_call_of(node, _STARTERS):
+            values = arguments
     for value in values:
         match value:
             case ast.Starred(

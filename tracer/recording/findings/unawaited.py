@@ -54,12 +54,12 @@ class Unawaited:
         session = self._session
         if self._has_read_source or session.journal.step < _LONG_RUN or not session.tasks:
             return
-        from tracer.loop.spins.source import outline_of
+        from tracer.recording.findings.source import code_of
         from tracer.recording.findings.strays import may_stray
 
         self._has_read_source = True
         is_ours = sys.get_coroutine_origin_tracking_depth() == 1  # Debug mode asks for more.
-        if is_ours and not any(may_stray(outline_of(each.text)) for each in session.sources):
+        if is_ours and not any(map(may_stray, code_of(session.sources).files)):
             self._untracked_thread = get_ident()
             sys.set_coroutine_origin_tracking_depth(0)
 

@@ -7,10 +7,10 @@ from collections.abc import Iterable, Iterator, Sequence
 from functools import cache, cached_property
 from typing import TYPE_CHECKING
 
-from tracer.loop.scheduler import SECOND
 from tracer.recording.asyncio_face.objects import Holdable, SharedBarrier, SharedQueue
 from tracer.recording.asyncio_face.records import TaskRecord, Timer
 from tracer.recording.findings import reading, routine
+from tracer.recording.findings.source import Code, code_of
 from tracer.recording.findings.wording import Words, some
 from tracer.recording.places import Place, frames_of
 from tracer.trace.display import count, seconds
@@ -21,8 +21,10 @@ if TYPE_CHECKING:
 
 FOR_TASKS = ("task", "gather", "group", "wait")
 _FOR_WORK = ("get", "event", "condition", "future", "io")
+_BETWEEN_LOOKS = ("timer", "turn", "event")
+_FOR_EVER = 9 * 10**18
+"""The delay that is recorded for `sleep(math.inf)`."""
 _SERVING = ("serve_forever", "wait_closed", "sock_accept")
-_AS_GOOD_AS_FOR_EVER = 3600 * SECOND
 _OBJECTS = {
     "turn": "its next turn",
     "event": "an event to be set",
@@ -46,11 +48,11 @@ class Waiting:
         self._stacks: dict[TaskRecord, list[Place]] = {}
         if self.running:
             self._stacks[self.running] = session.places.running()
-        self._is_pause = cache(routine.is_pause)
-        self._awaits_cancellation = cache(reading.awaits_cancellation)
         self._holders = cache(_holders)
-        self._in_routine = cache(routine.in_routine)
-        self._is_repeated = cache(reading.is_repeated)
+
+    @cached_property
+    def code(self) -> Code:
+        return code_of(self.session.sources)
 
     def stack(self, task: TaskRecord) -> list[Place]:
         """The user's lines at which a task stands, outermost first."""
@@ -96,7 +98,7 @@ class Waiting:
         return found
 
     def in_routine(self, task: TaskRecord) -> bool:
-        return self._in_routine(tuple(self.stack(task)))
+        return any(routine.in_routine(self.code, place) for place in self.stack(task))
 
     def is_waiting_for_work(self, task: TaskRecord) -> bool:
         return task.reason in _FOR_WORK and not self._awaits_an_answer(task)
@@ -104,13 +106,38 @@ class Waiting:
     def _awaits_an_answer(self, task: TaskRecord) -> bool:
         """Whether a task that does one job waits for I/O, or for a timer that it set itself."""
         stack = self.stack(task)
-        if not (task.origin and stack) or any(map(self._is_repeated, stack)):
+        if not (task.origin and stack) or any(
+            reading.is_repeated(self.code, place) for place in stack
+        ):
             return False
         if task.reason == "future":
             return task in self._timer_setters
-        calls = {frame.f_code.co_name for frame in frames_of(getattr(task.task(), "_coro", None))}
-        is_idle = not calls.isdisjoint(_SERVING) or self._awaits_cancellation(stack[-1])
+        frames = frames_of(getattr(task.task(), "_coro", None))
+        calls = {
+            frame.f_code.co_name for frame in frames if not self.session.places.of_frame(frame)
+        }
+        is_idle = not calls.isdisjoint(_SERVING) or self._is_parked(task)
         return task.reason == "io" and not is_idle
+
+    def _is_parked(self, task: TaskRecord) -> bool:
+        """Whether it only waits to be shut down: nothing is to follow, or its sleep has no end."""
+        stack = self.stack(task)
+        if reading.awaits_cancellation(self.code, stack[-1]):
+            return True
+        return task.reason == "timer" and (
+            task.delay >= _FOR_EVER or all(reading.is_last_act(self.code, place) for place in stack)
+        )
+
+    def poll_of(self, task: TaskRecord) -> Place | None:
+        """Where it stands in a loop that looks for something again and again."""
+        if task.reason == "condition":  # `wait_for` has its loop in asyncio.
+            return self.place(task)
+        stack = reversed(self.stack(task) if task.reason in _BETWEEN_LOOKS else [])
+        return next((place for place in stack if reading.poll_around(self.code, place)), None)
+
+    def changes_state(self, task: TaskRecord) -> bool:
+        """Whether it is in a loop that does more than look."""
+        return any(reading.changes_state(self.code, place) for place in self.stack(task))
 
     @cached_property
     def _timer_setters(self) -> set[TaskRecord | None]:
@@ -122,13 +149,12 @@ class Waiting:
         asks_for_work = len(awaited) == 1 and awaited[0].principal and awaited[0].reason == "get"
         if self.is_waiting_for_work(task) or asks_for_work or not stack:
             return True
-        if task.reason == "timer" and (
-            task.delay >= _AS_GOOD_AS_FOR_EVER or self._awaits_cancellation(stack[-1])
-        ):
+        if task.reason == "timer" and self._is_parked(task):
             return True
         if not self.in_routine(task) or (task.inbox and task.inbox.size):
             return False
-        return not task.has_item or (task.reason == "timer" and self._is_pause(stack[-1]))
+        is_pausing = task.reason == "timer" and routine.is_pause(self.code, stack[-1])
+        return not task.has_item or is_pausing
 
     def object_of(self, task: TaskRecord, words: Words) -> str:
         """Finishes the sentence "It waits for"."""

@@ -7,7 +7,7 @@ from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass
 from itertools import count
 
-from tracer.loop.spins.source import Loop, outline_of
+from tracer.recording.findings.source import Loop, code_of
 from tracer.trace import events as ev
 from tracer.trace.header import Source
 from tracer.trace.values import Tagged, Value
@@ -63,7 +63,7 @@ class Cycle:
 
     def loop_around(self, sources: Sequence[Source], file: int, line: int) -> Loop | None:
         """The outermost loop around a line that takes a turn in every pass."""
-        loops, lines = outline_of(sources[file].text).loops_around(line), self.lines
+        loops, lines = code_of(sources).files[file].loops_around(line), self.lines
         return next((loop for loop in loops if ev.Line(file, loop.lineno) in lines), None)
 
     def code(self, sources: Sequence[Source]) -> list[ast.AST]:
@@ -71,8 +71,8 @@ class Cycle:
         lines = self.lines
         return [
             node
-            for file, source in enumerate(sources)
-            for node in outline_of(source.text).nodes
+            for file, outline in enumerate(code_of(sources).files)
+            for node in outline.nodes
             if isinstance(node, ast.Lambda | ast.GeneratorExp)
             or (
                 isinstance(node, ast.stmt | ast.ExceptHandler)

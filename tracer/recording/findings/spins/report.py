@@ -6,7 +6,9 @@ import ast
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from tracer.loop.spins.source import outline_of
+from tracer.recording.findings.limit import repeat_finding
+from tracer.recording.findings.source import code_of
+from tracer.recording.findings.still_waiting import longest_waiter, still_waiting
 from tracer.recording.findings.wording import Words, some, trace_of
 from tracer.recording.places import Place
 from tracer.trace import events as ev
@@ -57,7 +59,7 @@ class _Spin:
             for job in jobs
             if self._trace.index.enqueued[job.job] < self.start
         ]
-        evidence = [*some(starved, self._starved), *self._waiters()]
+        evidence = some(starved, self._starved)
         return self._finding("starvation", self._place(), message, evidence)
 
     def busy_wait(self, turns: int) -> Finding:
@@ -65,12 +67,24 @@ class _Spin:
             f"from {self._since} on, this only polls: {turns:,} empty turns of the event loop,"
             " and nothing is left that could change its state"
         )
-        evidence = ["no timer, thread or I/O is pending", *self._waiters()]
+        evidence = ["no timer, thread or I/O is pending"]
         return self._finding("busy-wait", self._place(), message, evidence)
 
     def poll_on_timer(self, turns: int) -> Finding | None:
         """Beside a task that is stuck on something else, a poll is more likely a heartbeat."""
         place = next((place for place, code in self._repeated_code() if _can_end(code)), None)
+        if (session := self._session).tasks and session.tasks.live:
+            from tracer.recording.findings.waiting import Waiting
+
+            waiting = Waiting(session, session.tasks)
+            waiter = longest_waiter(waiting)
+            if poll := waiting.poll_of(waiter):
+                rivals = (t for t in waiting.tasks if t is not waiter and t.step > self.start)
+                if any(map(waiting.changes_state, rivals)):  # They keep it from its turn.
+                    return repeat_finding(session, len(self._cycle))
+                loops = waiting.code.loops_around(poll)
+                if loops and _can_end(loops[-1]):
+                    place = ev.Line(session.sources.index(poll.source), loops[-1].lineno)
         stuck = (
             task.id != ev.SCRIPT and not any(type(each) is TaskRef for each in task.wait.on)
             for task in self._bystanders()
@@ -82,7 +96,7 @@ class _Spin:
             f"from {self._since} on, this only polls and sleeps: {turns:,} empty turns of the"
             " event loop, and nothing is left that could change its state"
         )
-        evidence = ["the only timers are those of the poll itself", *self._waiters()]
+        evidence = ["the only timers are those of the poll itself"]
         return self._finding("busy-wait", place, message, evidence)
 
     def _finding(
@@ -99,10 +113,8 @@ class _Spin:
             passes += ", on lines " + ", ".join(some(lines))
         where = Place(self._session.sources[place.file], place.line, "")
         words = Words(self._session)
-        if tasks := self._session.tasks:
-            from tracer.recording.findings.lost import earlier_deaths
-
-            evidence += earlier_deaths(self._session, tasks, words)
+        tasks = self._session.tasks
+        evidence += still_waiting(self._session, words, besides=tasks.current if tasks else None)
         return words.finding(kind, where, message, [passes, *evidence], step)
 
     def _place(self) -> ev.Line:
@@ -125,7 +137,7 @@ class _Spin:
             if not site.queued:
                 if loop := cycle.loop_around(session.sources, file, site.line):
                     yield ev.Line(file, loop.lineno), loop
-            elif function := outline_of(session.sources[file].text).repeated_at(site):
+            elif function := code_of(session.sources).files[file].function_at(site.line):
                 span = range(function.lineno, (function.end_lineno or function.lineno) + 1)
                 ran = any(line.file == file and line.line in span for line in cycle.lines)
                 if ran or not session.recording:
@@ -134,10 +146,6 @@ class _Spin:
     def _bystanders(self) -> list[Task]:
         """The tasks that have been waiting since before the spin."""
         return [t for t in self.state.tasks if t.status == "waiting" and t.since < self.start]
-
-    def _waiters(self) -> list[str]:
-        tasks = [task for task in self._bystanders() if task.id != ev.SCRIPT]
-        return some(tasks, lambda t: f"{t.name} is still waiting{self._where(' at', t.spot)}")
 
     def _starved(self, job: ev.Enqueue) -> str:
         index = self._trace.index

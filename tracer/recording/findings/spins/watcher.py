@@ -25,8 +25,7 @@ from tracer.trace import events as ev
 
 if TYPE_CHECKING:
     from tracer.loop.scheduler import Scheduler
-    from tracer.loop.spins.fingerprint import Fingerprint
-    from tracer.loop.spins.source import Names
+    from tracer.loop.spins.fingerprint import Fingerprint, Names
     from tracer.recording.findings.spins.cycle import Cycle
     from tracer.recording.session import Session
 
@@ -52,6 +51,7 @@ class Sample:
     step: int
     turns: int
     now: int
+    readings: int
     state: Fingerprint
     frame: FrameType | None = None
     """For a spin within one tick, the call whose `while` it is."""
@@ -84,7 +84,7 @@ class _Watcher(ABC):
 
     @abstractmethod
     def _focus(self, cycle: Cycle) -> Names | None:
-        """The part of the program's state that must repeat."""
+        """The part of the program's state that must repeat. None if that cannot be read."""
 
     @abstractmethod
     def _conclude(self, cycle: Cycle, first: Sample, last: Sample) -> None:
@@ -157,12 +157,15 @@ class _Watcher(ABC):
         most: int,
         frame: FrameType | None = None,
         line: ev.Line | None = None,
-    ) -> Sample:
+    ) -> Sample | None:
         from tracer.loop.spins.fingerprint import fingerprint
 
-        session, step = self._session, len(self._events)
-        state = fingerprint(roots, most, most, self._focus(cycle))
-        return Sample(step, session.scheduler.turns, session.scheduler.now, state, frame, line)
+        scheduler, step = self._session.scheduler, len(self._events)
+        focus = self._focus(cycle) if self._session.recording else None
+        if self._session.recording and not focus:
+            return None
+        state = fingerprint(roots, most, most, focus)
+        return Sample(step, scheduler.turns, scheduler.now, scheduler.readings, state, frame, line)
 
     def _may_be_changed_from_outside(self, cycle: Cycle) -> bool:
         """I/O can reach a program only through a tick; a thread or a signal at any time."""
@@ -180,11 +183,13 @@ class _Spins(_Watcher):
     def _focus(self, cycle: Cycle) -> Names | None:
         from tracer.recording.findings.spins.steering import names_in
 
-        return names_in(cycle.code(self._session.sources)) if self._session.recording else None
+        return names_in(cycle.code(self._session.sources))
 
     def _conclude(self, cycle: Cycle, first: Sample, last: Sample) -> None:
         from tracer.recording.findings.spins.report import spin_finding
 
+        if last.readings != first.readings:  # It may be waiting for a time of its own.
+            return
         if finding := spin_finding(self._session, cycle, first, last):
             self._session.journal.halt(finding)
         if last.now != first.now:  # A heartbeat, for ever: no later look could say more.
@@ -202,23 +207,20 @@ class _Circles(_Watcher):
 
         return Cycle.at_end_of(self._events, window, without_values)
 
-    def _focus(self, cycle: Cycle) -> Names:
-        from tracer.loop.spins.source import outline_of
+    def _focus(self, cycle: Cycle) -> Names | None:
+        from tracer.recording.findings.source import code_of
         from tracer.recording.findings.spins.steering import steering_names
 
         sources = self._session.sources
-        functions = {name for each in sources for name in outline_of(each.text).definitions}
-        return steering_names(cycle.code(sources), functions)
+        return steering_names(code_of(sources), cycle.code(sources))
 
     def _conclude(self, cycle: Cycle, first: Sample, last: Sample) -> None:
-        from tracer.recording.findings.limit import limit_finding
+        from tracer.recording.findings.limit import repeat_finding
 
         session = self._session
-        if not last.awaits_a_jump(first, session.scheduler):
-            message = (
-                f"stopped after {last.step:,} steps, as the last {len(cycle):,} repeat for ever"
-            )
-            session.journal.halt(limit_finding(session, message))
+        is_live = session.scheduler.outside.active
+        if not (is_live or last.awaits_a_jump(first, session.scheduler)):
+            session.journal.halt(repeat_finding(session, len(cycle)))
 
 
 def _gap_after(step: int) -> int:
