@@ -37,7 +37,7 @@ def dask():
 
 @pytest.mark.parametrize(
     ("victim", "how"),
-    [("scheduler", signal.SIGKILL), ("scheduler", signal.SIGTERM), ("worker", signal.SIGKILL)],
+    [("scheduler", signal.SIGKILL), ("scheduler", signal.SIGSTOP), ("worker", signal.SIGKILL)],
 )
 def test_losing_the_cluster_is_one_line(tracer, script, dask, tmp_path, monkeypatch, victim, how):
     scheduler = dask("scheduler", "--port", "0")
