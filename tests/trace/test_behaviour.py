@@ -2,6 +2,7 @@ import pytest
 
 from tracer.recording.program import example_names, find_program
 from tracer.trace.behaviour import first_difference
+from tracer.trace.masking import masked
 
 PARTS = [
     "import asyncio\n",
@@ -88,3 +89,12 @@ def test_an_example_is_the_same_under_many_more_definitions(record, name):
     for count in (1, 7, 50):
         unused = "".join(f"def unused_{n}(): pass\n" for n in range(count))
         assert first_difference(record(source), record(unused + source)) is None
+
+
+def test_secrets_may_change_and_move(record):
+    lines = ["PASSWORD = '%s-1'\n", "API_KEY = '%s-2'\n"]
+    use = "print(PASSWORD, API_KEY)"
+    a = masked(record("".join(lines) % ("zq7Xw", "zq7Xw") + use))
+    b = masked(record("".join(reversed(lines)) % ("Lm4Vb", "Lm4Vb") + use))
+    assert a.output != b.output
+    assert first_difference(a, b) is None

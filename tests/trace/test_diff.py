@@ -9,6 +9,7 @@ from rich.cells import cell_len
 import tracer
 from tracer.trace.align import align
 from tracer.trace.diff import diff
+from tracer.trace.file import decode, encode
 from tracer.views.diff import write_diff
 
 
@@ -99,3 +100,27 @@ def test_a_few_edits_to_a_long_sequence_leave_nearly_all_matched(kinds):
     pairs = align(a, b)
     assert_is_alignment(a, b, pairs)
     assert sum(None not in pair for pair in pairs) >= 4950
+
+
+def saved_with(record, word, source="password = WORD\nprint('the word was', password)"):
+    return decode(encode(record(source.replace("WORD", repr(word)))))
+
+
+def test_masked_values_are_never_called_the_same(record):
+    text = written(diff(saved_with(record, "zq7Xw-9Kp"), saved_with(record, "Lm4Vb-8N2")))
+    assert "Output matches, but for masked values, which may differ" in text
+    assert "? the word was [masked]" in text
+    assert "password  may differ: '[masked]'" in text
+    assert "same" not in text
+
+
+def test_ordinary_words_that_were_secrets_still_show_a_difference(record):
+    text = written(diff(saved_with(record, "elephant"), saved_with(record, "kangaroo")))
+    assert "- the word was elephant\n+ the word was kangaroo" in text
+
+
+def test_a_row_with_a_masked_value_is_not_counted_as_alike(record):
+    source = "import asyncio\npassword = WORD\nasync def main():\n  print(password)\n"
+    source += "  await asyncio.sleep(1)\n  print(%d)\nasyncio.run(main())"
+    text = written(diff(*(saved_with(record, "zq7Xw-9Kp", source % n) for n in (1, 2))))
+    assert "1 with masked values (?)" in text

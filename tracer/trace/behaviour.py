@@ -15,6 +15,7 @@ from msgspec import Struct
 from msgspec.structs import astuple, replace
 
 from tracer.trace import events as ev
+from tracer.trace.masking.shapes import MARK
 from tracer.trace.model import Trace
 from tracer.trace.values import Opaque, Ref, Value
 
@@ -29,7 +30,9 @@ _IMPORTED = ("<function ", "<class ", "<module ")
 def first_difference(a: Trace, b: Trace) -> tuple[Fact, Fact] | None:
     """Where each run first does what the other does not. None if they behave alike."""
     pairs = zip_longest(_Behaviour(a).facts(), _Behaviour(b).facts())
-    return next(((x, y) for x, y in pairs if x[1] != y[1]), None)
+    # Marks are numbered from the top of the source, so moving code changes their numbers too.
+    differing = ((x, y) for x, y in pairs if x[1] != y[1])
+    return next(((x, y) for x, y in differing if _unnumbered(x) != _unnumbered(y)), None)
 
 
 class _Behaviour:
@@ -145,6 +148,10 @@ class _Behaviour:
     def _is_first_at_top_level(self, step: int, event: ev.Set) -> bool:
         is_new = (event.target, event.key) not in self._changed
         return is_new and self._index.spots[step].scope == event.target
+
+
+def _unnumbered(fact: Fact) -> str:
+    return MARK.sub("[masked]", fact[1])
 
 
 def _without_places(text: str) -> str:

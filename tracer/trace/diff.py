@@ -12,6 +12,7 @@ from typing import NamedTuple
 from tracer.trace.align import Pair, align
 from tracer.trace.display import safe
 from tracer.trace.kinds import is_declaration
+from tracer.trace.masking.shapes import MARK
 from tracer.trace.model import Trace
 from tracer.trace.rows import Row, Table
 from tracer.trace.show import show
@@ -22,7 +23,7 @@ _TASK_NUMBER = re.compile(r"#\d+")
 
 
 class Change(NamedTuple):
-    """Something that reads differently in the two runs."""
+    """Something that reads differently in the two runs, or is masked and so may differ."""
 
     name: str
     a: str
@@ -66,13 +67,26 @@ class Diff:
     """Positions in each side's `table`."""
     restated: set[int]
     """The rows of `a` whose match does the same, but with other values or output."""
+    masked_rows: set[int]
+    """The rows of `a` that read like their match, but have a masked value."""
     parting: Parting | None
 
+    @property
+    def has_masked_values(self) -> bool:
+        changes = (change.a for change in (*self.parameters, *self.values))
+        return bool(self.masked_rows) or any(map(is_masked, chain(changes, self.a.lines)))
 
-class _Gist(NamedTuple):
+
+class _Summary(NamedTuple):
     words: str
     output: str
     changes: tuple[tuple[str, str], ...]
+    is_masked: bool
+
+
+def is_masked(text: str) -> bool:
+    """Two such texts may differ even where they read alike: a mark says nothing of its secret."""
+    return MARK.search(text) is not None
 
 
 def diff(a: Trace, b: Trace) -> Diff:
@@ -81,10 +95,13 @@ def diff(a: Trace, b: Trace) -> Diff:
     shared = {column.name for column in tables[0].columns} & {c.name for c in tables[1].columns}
     # The only `worker` of one run is `worker#1` of a run with two.
     same_tasks = set(a.task_names.values()) == set(b.task_names.values())
-    stories = [[_gist(table, row, shared, same_tasks) for row in table] for table in tables]
-    rows = align(*([gist.words for gist in story] for story in stories))
+    stories = [[_summary(table, row, shared, same_tasks) for row in table] for table in tables]
+    rows = align(*([row.words for row in story] for story in stories))
     values = _changes(_final_values(tables[0]), _final_values(tables[1]))
-    owners = {value.name.rpartition(".")[0] for value in values}  # Their attributes say it better.
+    # An object's changed attributes say it better than the object does.
+    owners = {value.name.rpartition(".")[0] for value in values if value.a != value.b}
+    matched = [(i, j) for i, j in rows if i is not None and j is not None]
+    restated = {i for i, j in matched if stories[0][i] != stories[1][j]}
     return Diff(
         sides[0],
         sides[1],
@@ -92,11 +109,8 @@ def diff(a: Trace, b: Trace) -> Diff:
         values=[value for value in values if value.name not in owners],
         output=align(sides[0].lines, sides[1].lines),
         rows=rows,
-        restated={
-            at_a
-            for at_a, at_b in rows
-            if at_a is not None and at_b is not None and stories[0][at_a] != stories[1][at_b]
-        },
+        restated=restated,
+        masked_rows={i for i, _ in matched if stories[0][i].is_masked} - restated,
         parting=_parting(tables, stories),
     )
 
@@ -123,7 +137,7 @@ def _side(table: Table) -> Side:
     return Side(table, lines, len(ticks), len(ticks) - len(busy), end)
 
 
-def _gist(table: Table, row: Row, names: set[str], same_tasks: bool) -> _Gist:
+def _summary(table: Table, row: Row, names: set[str], same_tasks: bool) -> _Summary:
     words = f"{row.who} {row.what}"
     changes = [
         (column.name, table.cell(row, column, _CELL).text)
@@ -131,10 +145,12 @@ def _gist(table: Table, row: Row, names: set[str], same_tasks: bool) -> _Gist:
         if column.name in names and (column.last_change(row.last) or -1) >= row.first
     ]
     words = words if same_tasks else _TASK_NUMBER.sub("", words)
-    return _Gist(words, table.output(row), tuple(sorted(changes)))
+    output = table.output(row)
+    has_mark = any(map(is_masked, (words, output, *(text for _, text in changes))))
+    return _Summary(words, output, tuple(sorted(changes)), has_mark)
 
 
-def _parting(tables: list[Table], stories: list[list[_Gist]]) -> Parting | None:
+def _parting(tables: list[Table], stories: list[list[_Summary]]) -> Parting | None:
     for position, (one, other) in enumerate(zip_longest(*stories)):
         if one != other:
             a, b = (table[min(position, len(table) - 1)].last if table else 0 for table in tables)
@@ -143,7 +159,8 @@ def _parting(tables: list[Table], stories: list[list[_Gist]]) -> Parting | None:
 
 
 def _changes(a: Mapping[str, str], b: Mapping[str, str]) -> list[Change]:
-    return [Change(name, a[name], b[name]) for name in a if name in b and a[name] != b[name]]
+    pairs = (Change(name, a[name], b[name]) for name in a if name in b)
+    return [pair for pair in pairs if pair.a != pair.b or is_masked(pair.a)]
 
 
 def _parameters(trace: Trace) -> dict[str, str]:

@@ -8,7 +8,7 @@ from os.path import commonprefix
 from typing import TextIO
 
 from tracer.trace.align import Pair
-from tracer.trace.diff import Change, Diff, Side
+from tracer.trace.diff import Change, Diff, Side, is_masked
 from tracer.trace.display import clip, count, safe, seconds, width_of
 from tracer.views.table_text import printed_lines, title_of
 from tracer.views.terminal import Style, Terminal, wrap
@@ -17,6 +17,7 @@ _CELL = 24
 _CONTEXT = 2
 _MOST_LINES = 40
 _MOST_ROWS = 8
+_UNKNOWN = "but for masked values, which may differ"
 
 
 def write_diff(
@@ -37,14 +38,19 @@ def write_diff(
 def _write_parting(terminal: Terminal, diff: Diff) -> None:
     """The rows around the first difference, side by side."""
     if diff.parting is None:
-        _heading(terminal, f"The runs tell the same story, in {count(len(diff.a.table), 'row')}")
+        rows = count(len(diff.a.table), "row")
+        if diff.has_masked_values:
+            _heading(terminal, f"The runs match in {rows}, {_UNKNOWN}")
+        else:
+            _heading(terminal, f"The runs tell the same story, in {rows}")
         return
     at = diff.parting.position
     _heading(terminal, f"The runs part at row {at + 1:,}")
     half = (terminal.width - 3) // 2
     lines = list(_side_by_side(diff.rows[max(at - _CONTEXT, 0) : at + 10 * _MOST_ROWS]))
     for a, b, is_matched in lines[: _CONTEXT + _MOST_ROWS]:
-        signs = "-+" if not is_matched else "~~" if a in diff.restated else "  "
+        sign = "~" if a in diff.restated else "?" if a in diff.masked_rows else " "
+        signs = sign * 2 if is_matched else "-+"
         left, right = _row_lines(diff.a, a, signs[0], half), _row_lines(diff.b, b, signs[1], half)
         styles: tuple[Style, Style] = ("", "") if is_matched else ("red", "green")
         for one, other in zip_longest(left, right, fillvalue=""):
@@ -53,7 +59,8 @@ def _write_parting(terminal: Terminal, diff: Diff) -> None:
             )
     matched = sum(None not in pair for pair in diff.rows)
     totals = {
-        "alike": matched - len(diff.restated),
+        "alike": matched - len(diff.restated) - len(diff.masked_rows),
+        "with masked values (?)": len(diff.masked_rows),
         "with other values (~)": len(diff.restated),
         "removed (-)": len(diff.a.table) - matched,
         "added (+)": len(diff.b.table) - matched,
@@ -76,7 +83,8 @@ def _write_changes(terminal: Terminal, heading: str, changes: Sequence[Change]) 
     for name, a, b in changes:
         lead = f"  {terminal.pad(clip(name, names), names)}  "
         if a == b:
-            terminal.line(lead + clip(f"{a} in both", room))
+            verdict = f"may differ: {a}" if is_masked(a) else f"{a} in both"
+            terminal.line(lead + clip(verdict, room))
         elif width_of(a) + width_of(b) + 3 <= room:
             terminal.line(f"{lead}{terminal.paint(a, 'red')} → {terminal.paint(b, 'green')}")
         else:
@@ -96,12 +104,14 @@ def _work(a: Side, b: Side) -> list[Change]:
 
 
 def _write_output(terminal: Terminal, diff: Diff) -> None:
-    differing = [at for at, pair in enumerate(diff.output) if None in pair]
+    unmatched = [at for at, pair in enumerate(diff.output) if None in pair]
+    # With no other difference, the masked lines are the ones to show.
+    differing = unmatched or [at for at, line in enumerate(diff.a.lines) if is_masked(line)]
     if not differing:
         lines = len(diff.a.lines)
         _heading(terminal, f"Output is the same: {count(lines, 'line')}" if lines else "No output")
         return
-    _heading(terminal, "Output")
+    _heading(terminal, "Output" if unmatched else f"Output matches, {_UNKNOWN}")
     near = {at + by for at in differing[:_MOST_LINES] for by in range(-_CONTEXT, _CONTEXT + 1)}
     shown = [at for at in sorted(near) if 0 <= at < len(diff.output)]
     for at in shown:
@@ -109,13 +119,18 @@ def _write_output(terminal: Terminal, diff: Diff) -> None:
             terminal.line(terminal.paint("  …", "dim"))
         a, b = diff.output[at]
         if a is not None:
-            terminal.paragraph(
-                safe(diff.a.lines[a]), "red" if b is None else "", "- " if b is None else "  "
-            )
+            line = safe(diff.a.lines[a])
+            terminal.paragraph(line, "red" if b is None else "", "- " if b is None else _sign(line))
         elif b is not None:
             terminal.paragraph(safe(diff.b.lines[b]), "green", "+ ")
     if more := sum(at > shown[-1] for at in differing):
-        terminal.paragraph(f"… and {count(more, 'more differing line')}", "dim", "  ")
+        kind = "more differing line" if unmatched else "more masked line"
+        terminal.paragraph(f"… and {count(more, kind)}", "dim", "  ")
+
+
+def _sign(text: str) -> str:
+    """For a text that both runs have."""
+    return "? " if is_masked(text) else "  "
 
 
 def _write_findings(terminal: Terminal, diff: Diff) -> None:
@@ -124,7 +139,7 @@ def _write_findings(terminal: Terminal, diff: Diff) -> None:
         _heading(terminal, "Findings")
     for finding in dict.fromkeys(a + b):
         if finding in a and finding in b:
-            terminal.paragraph(finding, "", "  ")
+            terminal.paragraph(finding, "", _sign(finding))
         elif finding in a:
             terminal.paragraph(finding, "red", "- ")
         else:

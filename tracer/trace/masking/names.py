@@ -1,66 +1,62 @@
-"""Which names say that what they hold is a secret."""
+"""What a name says about the value that it holds."""
 
 import re
+from enum import IntEnum
 from functools import lru_cache
 
-from tracer.trace.masking.gist import gist
+from tracer.trace.masking.shapes import GENERATED, MARK, NAME_LIKE, is_ordinary
 
-_WORDS = ("secret", "authorization", "credential", "cookie")
-_KEYS = ("api", "access", "secret", "private", "auth", "signing", "encryption", "license", "master")
-_WORD = "|".join(["password|passwd|passphrase", *_WORDS, *(f"{kind}[_-]?key" for kind in _KEYS)])
-# A bare `key` is nearly always a dict's, and `tokens` are a rate limiter's or a parser's.
-_NAME = re.compile(
-    rf"(?:(?:{_WORD})s?|token|(?:api|access|auth)_?tokens|[_-]pass|(?:^|[_-])pwd)"
-    r"(?:[_-]?(?:\d+|value|str|bytes|header|hash|base|old|new|dev|test|prod))?_*$",
-    re.IGNORECASE,
-)
-_MENTION = re.compile(f"{_WORD}|token", re.IGNORECASE)
-_GENERATED = re.compile(
-    r"(?<![^\W_])(?=[A-Za-z]*+\d)(?=\d*+[A-Za-z])"
-    r"(?![A-Z]?[a-z]*+\d++[a-z]*+(?![^\W_]))"  # Not words and a number, as `customer00012`.
-    r"[^\W_]{12}",
-    re.ASCII,
-)
-_NAMESAKE = re.compile(
-    r"(?i:(?:(?:cur|curr|current|next|prev|previous|last|peek)_?)?token)"
-    r"=(?:[A-Z]?[a-z_]{,24}|[A-Z_]{,24})\d?[.,:;!?]?"
-    r"|(?i:pwd)=/.*"
-)
-_VARIABLE = re.compile("key|token|secret|passw|passphrase|credential|_pass$|_pwd$", re.IGNORECASE)
-_LONGEST_NAME = 100
-_HINTS = [(word.encode(), gist(word.encode())) for word in ("pass", "pwd", "token", *_WORDS)]
-_KEY_HINTS = [(kind.encode(), gist(f"{kind}key".encode())) for kind in _KEYS]
+
+class Secrecy(IntEnum):
+    """The surer a name is to hold a secret, the less its value must look like one."""
+
+    NONE, POSSIBLE, LIKELY, CERTAIN = range(4)
+
+    def covers(self, text: str) -> bool:
+        """Whether `text` is a secret under such a name."""
+        if not self or not text.strip() or MARK.search(text):
+            return False
+        is_unusual = self is LIKELY and not (is_ordinary(text) or NAME_LIKE.fullmatch(text))
+        return self is CERTAIN or is_unusual or GENERATED.search(text) is not None
+
+
+NONE, POSSIBLE, LIKELY, CERTAIN = Secrecy
+HINTS = ("pass", "pw", "token", "secret", "auth", "credential", "cookie", "key")
+"""Every name that may hold a secret has one of these in it."""
+
+_KINDS = "api|access|secret|private|auth|signing|encryption|license|master"
+_WORD = rf"pass(?:word|wd|phrase)|secret|authorization|credential|cookie|(?:{_KINDS})[_.-]?key"
+_END = r"(?:[_-]?(?:\d+|value|str|bytes|header|hash|base|old|new|dev|test|prod))?_*$"
+_RULES = {  # The first that matches decides.
+    r"(?:cache|sort|idempotency|primary|foreign|partition|routing|public|websocket)[_-]?key": NONE,
+    r"^--no-|allow-credentials|(?-i:^PWD$)|[ =]": NONE,
+    # A parser has tokens too, and a shell a `pwd`.
+    r"^_*(?:(?:cur|next|prev|last|peek|first|start|end|eo)[a-z]*_?)?token$|^pwd$": LIKELY,
+    rf"(?:(?:{_WORD})s?|token|(?:{_KINDS})_?tokens|\w-key){_END}": CERTAIN,
+    rf"(?:(?<![a-z])|(?-i:(?<=[a-z])(?=P)))(?:pass|pwd?){_END}": CERTAIN,  # Not `bypass`.
+    r"(?-i:_KEY)$|(?<![a-z])auth$|^--key$": LIKELY,
+    rf"{_WORD}|token(?!iz)|.keys?(?![a-z])|(?-i:^KEY)(?![a-z])": POSSIBLE,
+}
 
 
 @lru_cache(maxsize=4096)
-def is_secret_name(name: str) -> bool:
-    """For a program's variable, attribute, key, parameter or option."""
-    return len(name) <= _LONGEST_NAME and _NAME.search(name) is not None
+def secrecy_of(name: str) -> Secrecy:
+    """For a variable, attribute, key, parameter, header or option."""
+    rules = _RULES if len(name) <= 100 and has_hint(name) else ()
+    return next((_RULES[rule] for rule in rules if re.search(rule, name, re.IGNORECASE)), NONE)
 
 
-@lru_cache(maxsize=4096)
-def mentions_a_secret(name: str) -> bool:
-    """`api_key_europe` holds one and `password_prompt` does not, so the value has to decide."""
-    return is_secret_name(name) or (len(name) <= _LONGEST_NAME and bool(_MENTION.search(name)))
+def secrecy_after(item: str, following: str, is_pair: bool) -> Secrecy:
+    """For what follows an option or a header in a sequence, but not in `("password", "email")`."""
+    if following.startswith("--") or not (is_pair or item.startswith("-")):
+        return NONE
+    return secrecy_of(item) if "-" in item else min(secrecy_of(item), LIKELY)
 
 
-def is_namesake(name: str, value: object) -> bool:
-    """Whether it is only called like a secret: a parser's `token`, or the directory `pwd`."""
-    return isinstance(value, str) and _NAMESAKE.fullmatch(f"{name}={value}") is not None
+def is_login(name: str) -> bool:
+    """Whether a pair under this name is a user and a password."""
+    return name.lower().rpartition("_")[2] == "auth"
 
 
-def is_secret_variable(name: str) -> bool:
-    """For the environment, where a wider net costs little."""
-    return _VARIABLE.search(name) is not None
-
-
-def looks_generated(value: object) -> bool:
-    """Whether it is a string with a long run of letters and digits, as keys have and words lack."""
-    text = value.decode(errors="replace") if isinstance(value, bytes) else value
-    return isinstance(text, str) and _GENERATED.search(text) is not None
-
-
-def may_name_a_secret(text: bytes, text_gist: bytes) -> bool:
-    """A quick test that is never wrong when it says no. A gist alone says yes too often."""
-    hints = _HINTS + _KEY_HINTS if gist(b"key") in text_gist else _HINTS
-    return any(hint in text_gist and word in text.lower() for word, hint in hints)
+def has_hint(text: str) -> bool:
+    return any(map(text.lower().__contains__, HINTS))

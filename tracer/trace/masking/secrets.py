@@ -1,116 +1,91 @@
-"""A set of secrets, and where they stand in a text."""
+"""The secrets found so far, the hunt for them in other texts, and the marks that replace them."""
 
+import codecs
 import json
 import re
-from bisect import bisect_left
-from collections.abc import Iterator
-from functools import cached_property
-from typing import NamedTuple
-from urllib.parse import quote, quote_plus
+import warnings
+from collections import deque
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from urllib.parse import quote, quote_plus, unquote
 
-SHORTEST = 8
-"""Anything shorter is too likely to occur by chance."""
-MARK = "[masked"
+from tracer.trace.masking.shapes import MARK, SHORTEST, Span, is_ordinary
+
 FEW = 40
 """Up to so many, a search for each is quicker than a look at every position."""
-
-_SHORTEST_STUMP = 4
-_ELLIPSIS = re.compile("['\"]?…")
-
-
-class Span(NamedTuple):
-    start: int
-    end: int
-    secret: str
+_PARTS = re.compile(r"(?i)(?<=^bearer ).+|(?<=^basic |^token ).+|(?<=\w=)[^\s;]+|[a-z\d+/]{40,}")
 
 
 class Secrets:
-    """Filled first, and searched afterwards."""
-
     def __init__(self) -> None:
-        self.dumped: set[tuple[str, str]] = set()
-        """The environment, if the program has copied or printed it."""
+        self.identifiers: set[str] = set()
+        """The names in the program's code, which a traceback may quote. They are never hunted."""
+        self.openings: dict[str, set[int]] = {}
+        """The first characters of each spelling, and the lengths of those that start so."""
         self._spellings: dict[str, tuple[str, int]] = {}
-
-    def __bool__(self) -> bool:
-        return bool(self._spellings)
+        self._marks: dict[str, str] = {}
 
     def add(self, secret: str, size: int = 0) -> None:
-        """With `size`, this is only the start of a secret of that length."""
-        if len(secret.strip()) < SHORTEST or MARK in secret or secret in self._spellings:
+        """Hunt it, unless it is ordinary. With `size`, it is the start of a secret so long."""
+        if (secret := secret.strip()) in self._spellings or is_ordinary(secret):
             return
-        secret = secret.strip()
+        if MARK.search(secret) or self.identifiers.issuperset(secret.split(".")):
+            return
         for spelling in _spellings(secret):
             self._spellings[spelling] = secret, max(size, len(spelling))
+            self.openings.setdefault(spelling[:SHORTEST], set()).add(len(spelling))
+        # A header's token, a cookie's value and a line of a private key also go about alone.
+        for part in _PARTS.findall(secret):
+            self.add(part)
 
-    @cached_property
-    def openings(self) -> dict[str, set[int]]:
-        """The first characters of each spelling, and the lengths of those that start so."""
-        openings: dict[str, set[int]] = {}
-        for spelling in self._spellings:
-            openings.setdefault(spelling[:SHORTEST], set()).add(len(spelling))
-        return openings
+    def mask(self, pieces: list[str], spans: Iterable[Span], line_end: str = "") -> list[str]:
+        """The pieces of a text, with a mark where each span and each hunted secret starts.
 
-    def spans(self, text: str, *, is_cut: bool = False) -> list[Span]:
-        """In order, with those that overlap joined."""
-        cuts = [match.start() for match in _ELLIPSIS.finditer(text)] if "…" in text else []
-        found = [*self._whole(text), *self._stumps(text, [*cuts, len(text)] if is_cut else cuts)]
-        joined: list[Span] = []
-        for span in sorted(found, key=lambda span: (span.start, -span.end)):
-            if not joined or span.start >= joined[-1].end:
-                joined.append(span)
-            elif span.end > joined[-1].end:
-                joined[-1] = joined[-1]._replace(end=span.end)
-        return joined
+        Each line that a secret ends leaves `line_end` behind.
+        """
+        text, at, end, masked = "".join(pieces), 0, 0, []
+        waiting = deque(sorted([*spans, *self._hunt(text)], key=lambda span: (span[0], -span[1])))
+        for piece in pieces if waiting else ():
+            end, kept = end + len(piece), []
+            while waiting and waiting[0][0] < end:
+                start, stop = waiting.popleft()
+                kept += [text[at:start], self._mark(text[start:stop])] if start >= at else []
+                kept.append(line_end * text.count("\n", max(at, start), at := max(at, stop)))
+            masked.append("".join([*kept, text[at:end]]))
+            at = max(at, end)
+        return masked or pieces
 
-    def _whole(self, text: str) -> Iterator[Span]:
+    def _mark(self, spelling: str) -> str:
+        """Secrets are numbered as they appear, so that two of them stay two keys of a dict."""
+        secret, _ = self._spellings.get(spelling, (spelling, 0))
+        number = f" {len(self._marks) + 1}" if self._marks else ""
+        return self._marks.setdefault(secret, f"[masked{number}]")
+
+    def _hunt(self, text: str) -> Iterator[Span]:
         for start in self._starts(text):
-            for length in self.openings[text[start : start + SHORTEST]]:
-                if found := self._spellings.get(text[start : start + length]):
-                    yield Span(start, min(start + found[1], len(text)), found[0])
+            lengths = self.openings[text[start : start + SHORTEST]]
+            found = (self._spellings.get(text[start : start + length]) for length in lengths)
+            yield from ((start, start + size) for _, size in filter(None, found))
+            if (cut := text.find("…", start + SHORTEST, start + max(lengths) + 1)) > 0:
+                stump = text[start:cut].rstrip("'\"")  # What a limit has left of a secret.
+                if any(spelling.startswith(stump) for spelling in self._spellings):
+                    yield start, start + len(stump)
 
-    def _starts(self, text: str) -> Iterator[int]:
-        openings, places = self.openings, range(len(text) - SHORTEST + 1)
-        if len(openings) > min(FEW, len(places)):
-            yield from (at for at in places if text[at : at + SHORTEST] in openings)
-            return
-        for opening in openings:
-            at = -1
-            while (at := text.find(opening, at + 1)) >= 0:
-                yield at
-
-    def _stumps(self, text: str, cuts: list[int]) -> Iterator[Span]:
-        """What is left of a secret where a long value was cut in the middle of it."""
-        for before, cut in zip([0, *cuts], cuts, strict=False):
-            for start in range(max(before, cut - self._longest), cut - _SHORTEST_STUMP + 1):
-                stump = text[start:cut]
-                at = bisect_left(self._sorted, stump)
-                if at < len(self._sorted) and self._sorted[at].startswith(stump):
-                    yield Span(start, cut, self._spellings[self._sorted[at]][0])
-                    break
-
-    @cached_property
-    def _sorted(self) -> list[str]:
-        return sorted(self._spellings)
-
-    @cached_property
-    def _longest(self) -> int:
-        return max(map(len, self._spellings), default=0)
+    def _starts(self, text: str) -> Iterable[int]:
+        if len(self.openings) > FEW:
+            return [at for at in range(len(text)) if text[at : at + SHORTEST] in self.openings]
+        patterns = (f"{re.escape(o[0])}(?={re.escape(o[1:])})" for o in self.openings if o in text)
+        return (found.start() for pattern in patterns for found in re.finditer(pattern, text))
 
 
 def _spellings(secret: str) -> set[str]:
-    """As it is, and as Python, JSON and a URL write it."""
-    if secret.isascii() and secret.replace("-", "").replace("_", "").isalnum():
+    """As it is, and with and without the escapes of Python, JSON and a URL."""
+    if re.fullmatch(r"(?a)[\w-]+", secret):
         return {secret}
     data = secret.encode(errors="backslashreplace")
-    return {
-        secret,
-        repr(secret)[1:-1],
-        repr(f'{secret}"')[1:-2],
-        repr(data)[2:-1],
-        json.dumps(secret)[1:-1],
-        json.dumps(secret, ensure_ascii=False)[1:-1],
-        quote(data),
-        quote(data, safe=""),
-        quote_plus(data),
-    }
+    spellings = {repr(secret)[1:-1], repr(f'{secret}"')[1:-2], repr(data)[2:-1]}
+    spellings |= {json.dumps(secret)[1:-1], json.dumps(secret, ensure_ascii=False)[1:-1]}
+    spellings |= {quote(data), quote(data, safe=""), quote_plus(data), unquote(secret)}
+    with suppress(UnicodeError), warnings.catch_warnings(action="ignore"):
+        spellings.add(codecs.decode(data, "unicode_escape").encode("latin-1").decode())
+    return {secret, *(spelling for spelling in spellings if not is_ordinary(spelling))}

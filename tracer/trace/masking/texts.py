@@ -1,42 +1,75 @@
-"""Finds the secrets that a text itself labels: printed dicts, JSON, settings, queries, headers."""
+"""Finds the secrets that a text labels: printed dicts, JSON, settings, headers, command lines."""
 
 import re
-from collections.abc import Iterator
 
-from tracer.trace.masking.gist import gist
-from tracer.trace.masking.names import is_namesake, is_secret_name, may_name_a_secret
+from tracer.trace.masking import names
+from tracer.trace.masking.names import CERTAIN, Secrecy, secrecy_of
+from tracer.trace.masking.shapes import PROSE, SHORTEST, Span, known_formats
 
-_LABEL = re.compile(r"""(?<![\w-])([\w-]++)(['"]? ?[:=] ?)((?:Bearer|Basic|Token) )?""")
-_QUOTED = re.compile(r"""b?(['"])((?:(?!\1).){8,}+)\1""")
-_BARE = re.compile(r"""[^\s&;,'"()\[\]{}<>\\]{8,}+""")
-_WORD = re.compile(r"[\w.~+/%-]*=*")
-_URL_PASSWORD = re.compile(r"://[^\s/:@]*+:([^\s/@{}]{8,}+)@")
-_LETTER_AND_DIGIT = re.compile(r"(?=.*[0-9]).*[A-Za-z]")
+_LABEL = r"""(?<![\w-])([\w-]++)((?:\\*+['"]\]?)? *+[:=] *+|['"], ?(?=b?['"])| )"""
+_QUOTED = re.compile(r"""b?(\\*+['"])((?:(?!\1)(?:\\.|.))*+)(?:\1|$)(?:, ?)?""")
+_BARE = re.compile(
+    r"""((?i:bearer|basic|token) )?+(?!--|=)((?:[^\s&;,'"()\[\]{}<>\\]|&(?![\w-]+=)\b)++)"""
+    r"""(?![(\[])(?=(?P<rest>(?: [^\r\n\\'",]{,200}|;[^\r\n\\'"]{,4000})?))"""
+)
+_NO_VALUE = (  # Nothing, a blank to be filled in, or code.
+    r"""None|null|[Tt]rue|[Ff]alse|\W+|\$[A-Z_]+|%(\(\w+\))?[sr]|\$?\{[^"':]*\}"""
+    r"|(,| \+) .*|(self|args)\.[a-z_.]+"
+)
 
 
-def url_passwords(text: str) -> list[str]:
-    return _URL_PASSWORD.findall(text)
+def secrets_in(text: str) -> list[Span]:
+    if len(text) < SHORTEST:
+        return []
+    spans, read_to = [*known_formats(text)], 0
+    for label in re.finditer(_LABEL, text) if names.has_hint(text) else ():
+        if label.end() >= read_to and (label[2] != " " or label[1].startswith("--")):
+            for start, read_to in _values(label) if secrecy_of(label[1]) else ():
+                if not re.fullmatch(_NO_VALUE, text[start:read_to]):
+                    spans.append((start, read_to))
+    return spans
 
 
-def labelled_secrets(text: str, *, is_source: bool = False) -> Iterator[str]:
-    """In source, what follows a label may be code, or a blank to be filled in."""
-    yield from url_passwords(text)
-    if not may_name_a_secret(data := text.encode(errors="replace"), gist(data)):
-        return
-    read_to = 0  # A label within another's value gives only its word, or time would be quadratic.
-    for label in _LABEL.finditer(text):
-        (name, sign, scheme), start = label.groups(), label.end()
-        if not is_secret_name(name):
-            continue
-        if quoted := _QUOTED.match(text, start):
-            is_code = is_source and quoted[2].startswith(("{", "%", ", ", " + "))
-            if not (is_code or is_namesake(name, quoted[2])):
-                yield quoted[2]
-        elif bare := (_BARE if start >= read_to else _WORD).match(text, start):
-            read_to = max(read_to, bare.end())
-            if text.startswith(("(", "["), bare.end()) or is_namesake(name, bare[0]):
-                continue
-            word = _WORD.findall(bare[0])[0]  # Punctuation may be the secret's, or the text's.
-            is_prose = word.replace("_", "").isalpha() or not (scheme or sign == "=")
-            if _LETTER_AND_DIGIT.match(bare[0]) or not (is_prose or is_source):
-                yield from (bare[0], word)
+def quoted_secrets(text: str, secrecy: Secrecy) -> list[Span]:
+    """For a value that is recorded as it reads, such as `b'…'` or `UUID('…')`."""
+    return [q.span(2) for q in _QUOTED.finditer(text) if secrecy.covers(q[2])] if secrecy else []
+
+
+def _values(label: re.Match[str]) -> list[Span]:
+    text, (name, sign), secrecy = label.string, label.groups(), secrecy_of(label[1])
+    is_sequence = text.startswith(("(", "["), label.end())
+    at = label.end() + is_sequence
+    items: list[re.Match[str]] = []
+    while (is_sequence or not items) and (item := _QUOTED.match(text, at)):
+        items, at = [*items, item], item.end()
+    if not items:
+        return _unquoted(label, secrecy)
+    if "," in sign:
+        is_pair = text.endswith(("(", "[", "(b"), 0, label.start() - 1)
+        secrecy = names.secrecy_after(name, items[0][2], is_pair)
+    elif names.is_login(name) and len(items) == 2:
+        secrecy, items = CERTAIN, items[1:]
+    return [item.span(2) for item in items if secrecy.covers(item[2])]
+
+
+def _unquoted(label: re.Match[str], secrecy: Secrecy) -> list[Span]:
+    """With no quotes to mark a value, what follows a label may be the rest of a sentence."""
+    text, (name, sign) = label.string, label.groups()
+    if not (bare := _BARE.match(text, label.end())):
+        return []
+    (scheme, value, rest), (start, end) = bare.groups(), bare.span(2)
+    if scheme or (sign == "=" and name.endswith("_KEY")):
+        secrecy = CERTAIN
+    elif sign == " ":
+        if PROSE.match(value) or value == name[2:].upper().replace("-", "_"):
+            return []  # A usage message.
+    elif name.lower().endswith("cookie") and rest.startswith(";"):
+        end += len(rest)
+    elif sign != "=" and value.isalpha() and rest.startswith(" "):
+        starts_line = text[label.start() - 1 : label.start()] in "\n"
+        if not starts_line or secrecy < CERTAIN or PROSE.search(value + rest):
+            return [(start, end)] if min(secrecy, names.LIKELY).covers(value) else []
+        end += len(rest)  # A setting of several words.
+    elif not any(map(str.isalpha, value)) and (secrecy < CERTAIN or name.lower() == "pass"):
+        return []  # A count or a date.
+    return [(start, end)] if secrecy.covers(value) else []

@@ -1,0 +1,55 @@
+"""Picks the few steps that are worth a visit, by searching the JSON of many at once."""
+
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from string import ascii_letters, digits, punctuation, whitespace
+from typing import Any
+
+import msgspec
+
+from tracer.trace.events import Event
+
+_CHUNK = 2_000
+_encode = msgspec.json.Encoder().encode_lines
+_LOWER = bytes(range(256)).lower()
+_COMMON = (digits + punctuation.replace("@", "") + whitespace + "defilnqtuDEFILNQTU").encode()
+_RUNS = bytes.maketrans(f"{ascii_letters}{digits}_-".encode(), b"x" * 64)
+
+
+class Prefilter:
+    """Keeps the JSON of each chunk of steps, and a short form without its commonest characters."""
+
+    def __init__(self, events: Sequence[Event]) -> None:
+        self._events = events
+        self._json = {at: _encode(events[at : at + _CHUNK]) for at in range(0, len(events), _CHUNK)}
+        self._short = {at: json.translate(_LOWER, _COMMON) for at, json in self._json.items()}
+
+    def containing(self, texts: Iterable[str], then: bytes = b"", run: int = 0) -> Iterator[int]:
+        """The steps with one of the texts, in any case, and the pattern `then` right after it.
+
+        With `run`, only chunks that have so many letters and digits in a row are searched.
+        """
+        needles = [msgspec.json.encode(t.encode(errors="replace").decode())[1:-1] for t in texts]
+        shorts = {re.escape(n.lower()): n.translate(_LOWER, _COMMON) for n in needles}
+        for at, json in self._json.items():
+            if not run or b"x" * run in json.translate(_RUNS):
+                likely = [needle for needle, short in shorts.items() if short in self._short[at]]
+                lower = json.lower() if likely else b""
+                for needle in likely:
+                    step, read = at, 0
+                    for found in re.finditer(needle + then + b".*", lower):
+                        yield (step := step + lower.count(b"\n", read, read := found.start()))
+
+    def of_kind(self, kind: type) -> list[tuple[int, Any]]:
+        tag = f'["{kind.__name__.lower()}",'.encode()
+        starts = (at for at, json in self._json.items() if tag in json)
+        chunks = (enumerate(self._events[at : at + _CHUNK], at) for at in starts)
+        return [(at, event) for chunk in chunks for at, event in chunk if type(event) is kind]
+
+    def json(self, changes: Mapping[int, Event]) -> list[bytes]:
+        """The steps as JSON Lines in several pieces, with some of them replaced."""
+        pieces = dict(self._json)
+        for at in {step - step % _CHUNK for step in changes}:
+            events = self._events[at : at + _CHUNK]
+            pieces[at] = _encode([*map(changes.get, range(at, at + len(events)), events)])
+        return list(pieces.values())
