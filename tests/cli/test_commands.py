@@ -173,7 +173,8 @@ def test_nothing_made_to_be_shared_has_a_secret(invoke, script, monkeypatch, wor
 def test_a_secret_has_one_mark_in_both_runs_of_a_diff(invoke, script, monkeypatch):
     monkeypatch.setenv("MY_KEY", "zq7Xw9Kp")
     path = script("import os\nAPI_KEY = 'first key'\nprint(os.environ['MY_KEY'])")
-    assert "Output is the same" in invoke("diff", path, "--api-key", "second key").stdout
+    shown = invoke("diff", path, "--api-key", "second key").stdout
+    assert "Output matches, but for masked values, which may differ" in shown
 
 
 @pytest.mark.parametrize("command", ["run", "export"])

@@ -86,6 +86,7 @@ HELD = [
 ]
 PRINTED = [
     "STRIPE_KEY=%s",
+    'STRIPE_KEY="%s"',
     "export MAPS_KEY=%s && run",
     "psql --password %s --verbose",
     "psql --password=%s",

@@ -37,6 +37,7 @@ def quoted_secrets(text: str, secrecy: Secrecy) -> list[Span]:
 
 def _values(label: re.Match[str]) -> list[Span]:
     text, (name, sign), secrecy = label.string, label.groups(), secrecy_of(label[1])
+    secrecy = CERTAIN if sign == "=" and name.endswith("_KEY") else secrecy  # As in a shell.
     is_sequence = text.startswith(("(", "["), label.end())
     at = label.end() + is_sequence
     items: list[re.Match[str]] = []
@@ -58,7 +59,7 @@ def _unquoted(label: re.Match[str], secrecy: Secrecy) -> list[Span]:
     if not (bare := _BARE.match(text, label.end())):
         return []
     (scheme, value, rest), (start, end) = bare.groups(), bare.span(2)
-    if scheme or (sign == "=" and name.endswith("_KEY")):
+    if scheme:
         secrecy = CERTAIN
     elif sign == " ":
         if PROSE.match(value) or value == name[2:].upper().replace("-", "_"):
