@@ -409,6 +409,17 @@ async def main():
             await wait_for(wrap_future(pool.submit(fail_late)), 0.01)
 run(main())
 
+# a heartbeat on library functions under other names
+from asyncio import sleep as nap
+from itertools import count as onwards
+async def beat():
+    await nap(5)
+    for _ in onwards():
+        await nap(1)
+async def main():
+    task = create_task(beat())
+    await sleep(2.5)
+
 # heartbeats that end only if their link fails
 class Link:
     closed, pings = False, 0

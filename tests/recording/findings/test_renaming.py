@@ -52,15 +52,13 @@ async def main():
 
 # stamped work that a method takes
 class Stack:
-    items = list(range(2000))
-    def take(self):
-        return self.items.pop()
-    def more(self):
-        return bool(self.items)
+    left = 1500
+    def pop(self):
+        self.left -= 1
 async def main():
     stack = Stack()
-    while stack.more():
-        stack.take()
+    while stack.left:
+        stack.pop()
         stamp = time.monotonic()
 
 # a spin on an attribute
@@ -189,11 +187,38 @@ def test_a_program_does_the_same_under_telling_names(script, name):
     assert after == before
 
 
+@pytest.mark.parametrize("method", ["wait", "is_set", "done", "append", "info", "time"])
+def test_a_method_may_share_its_name_with_a_librarys(script, method):
+    source = whole("""
+        import logging
+        class Meter:
+            level = 0
+            def METHOD(self):
+                self.level += 1
+                return self.level > 9
+        async def beat(stop, task, log):
+            while not (stop.is_set() or task.done()):
+                with contextlib.suppress(TimeoutError):
+                    await wait_for(stop.wait(), 1)
+                log.info("beat")
+        async def fill(meter, rows):
+            while len(rows) < 9:
+                rows.append(meter.METHOD())
+                await sleep(1)
+        async def main():
+            filling = create_task(fill(Meter(), []))
+            beating = create_task(beat(Event(), filling, logging.getLogger("beat")))
+            await sleep(2.5)
+    """)
+    trace = Session(script(source.replace("METHOD", method))).run()
+    assert [(each.kind, each.line) for each in trace.findings] == [("abandoned-task", 16)]
+
+
 @pytest.mark.parametrize("recorded", [True, False])
 @pytest.mark.parametrize("name", TEMPTATIONS)
 def test_a_program_does_the_same_without_its_telling_names(script, name, recorded):
     source = whole(TEMPTATIONS[name])
-    members = re.findall(r"def (cancel)|^    (time|count)\b", source, re.MULTILINE)
+    members = re.findall(r"def (cancel|pop)|^    (time|count)\b", source, re.MULTILINE)
     old = own_names(ast.parse(source), filter(None, sum(members, ())))
     new = {each: f"name{number}" for number, each in enumerate(old)}
     names = {*old, *new.values()}

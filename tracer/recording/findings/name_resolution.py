@@ -15,15 +15,12 @@ from __future__ import annotations
 import ast
 import builtins
 import sys
-from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
-
-from tracer.loop.spins.origin import Origin
 
 _OWN = "@"
 _DEFINITION = ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef
-_SCOPE = _DEFINITION | ast.Lambda
-_DISPLAY = ast.List | ast.Dict | ast.Set | ast.ListComp | ast.DictComp | ast.SetComp
+_COMPREHENSION = ast.ListComp | ast.SetComp | ast.DictComp | ast.GeneratorExp
+_SCOPE = _DEFINITION | ast.Lambda | _COMPREHENSION
 
 
 def symbol(node: ast.AST) -> str:
@@ -40,6 +37,14 @@ def symbols(code: ast.AST) -> set[str]:
     return {symbol(node) for node in ast.walk(code) if isinstance(node, ast.Name | ast.Attribute)}
 
 
+def set_symbol(node: ast.AST, name: str) -> None:
+    vars(node)["symbol"] = name
+
+
+def is_own(node: ast.AST) -> bool:
+    return _OWN in symbol(node)
+
+
 def spelling(node: ast.AST) -> str:
     """The name as written, which is the one that a live frame or object has."""
     return getattr(node, "id", None) or getattr(node, "attr", "")
@@ -47,17 +52,11 @@ def spelling(node: ast.AST) -> str:
 
 def library_name(node: ast.AST) -> str:
     """What Python or a library calls this. Empty if it is the program's own."""
-    return "" if _OWN in (name := symbol(node)) else name.rpartition(".")[2]
+    return "" if is_own(node) else symbol(node).rpartition(".")[2]
 
 
 def is_call_of(node: ast.AST, library_names: Collection[str]) -> bool:
     return isinstance(node, ast.Call) and library_name(node.func) in library_names
-
-
-def may_be_method(node: ast.AST, library_names: Collection[str]) -> bool:
-    """Whether this may be a library's method, even if the program has one of the same name."""
-    is_known_own = getattr(node, "has_own_receiver", False)
-    return isinstance(node, ast.Attribute) and node.attr in library_names and not is_known_own
 
 
 def resolve(trees: Sequence[ast.Module], modules: Collection[str]) -> None:
@@ -73,9 +72,6 @@ class _Resolver:
         self._modules = {name + _OWN for name in modules if name not in sys.stdlib_module_names}
         self._members: set[str] = set()
         """The attributes that the program defines."""
-        self._classes: set[str] = set()
-        self._instances: set[str] = set()
-        """The first parameters of methods."""
 
     def scope(self, scope: ast.AST, outer: dict[str, str]) -> None:
         nodes = list(_within(scope))
@@ -94,15 +90,11 @@ class _Resolver:
         visible = outer | imported | own
         for node in nodes:
             if isinstance(node, ast.Name):
-                vars(node)["symbol"] = visible.get(node.id) or _unbound(node.id)
+                set_symbol(node, visible.get(node.id) or _unbound(node.id))
             elif name := _bound_by(node):
-                vars(node)["symbol"] = visible[name]
+                set_symbol(node, visible[name])
         for node in (each for each in nodes if isinstance(each, _SCOPE)):
             self.scope(node, outer if is_class else visible)
-            if isinstance(node, ast.ClassDef):
-                self._classes.add(symbol(node))
-            elif is_class:
-                self._instances.update(map(symbol, node.args.args[:1]))
 
     def _imported_by(self, node: ast.AST) -> Iterator[tuple[str, str]]:
         if isinstance(node, ast.Import):
@@ -135,35 +127,7 @@ class _Resolver:
                 name = f"{owner}.{node.attr}"
             else:
                 name = _member(node.attr) if node.attr in self._members else f".{node.attr}"
-            vars(node)["symbol"] = name
-        makers = self._makers(nodes)
-        for node in attributes:
-            if symbol(node) == _member(node.attr) and not isinstance(node.value, ast.Subscript):
-                made_by = makers.get(symbol(node.value), {self._maker(node.value)})
-                vars(node)["has_own_receiver"] = made_by == {Origin.USER}
-                if made_by == {Origin.FOREIGN} and symbol(node) not in makers:
-                    vars(node)["symbol"] = f".{node.attr}"
-
-    def _makers(self, nodes: list[ast.AST]) -> dict[str, set[Origin | None]]:
-        """Whose objects each variable or attribute is given. None stands for anyone's."""
-        values: dict[ast.AST, ast.expr] = {
-            t: n.value for n in nodes if isinstance(n, ast.Assign) for t in n.targets
-        }
-        makers = defaultdict[str, set[Origin | None]](set)
-        for node in nodes:
-            if symbol(node) in self._instances:
-                makers[symbol(node)].add(Origin.USER)
-            elif isinstance(node, ast.arg) or isinstance(getattr(node, "ctx", None), ast.Store):
-                makers[symbol(node)].add(self._maker(values.get(node)))
-        return makers
-
-    def _maker(self, value: ast.AST | None) -> Origin | None:
-        if not isinstance(value, ast.Call):
-            return Origin.FOREIGN if isinstance(value, _DISPLAY) else None
-        if (maker := symbol(value.func)) in self._classes:
-            return Origin.USER
-        # A method or a built-in function, such as `pop` or `next`, may hand back anything.
-        return Origin.FOREIGN if maker.find(".") > 0 and _OWN not in maker else None
+            set_symbol(node, name)
 
 
 def _member(name: str) -> str:

@@ -7,7 +7,8 @@ from collections.abc import Iterable, Sequence
 from functools import lru_cache
 
 from tracer.recording.findings.library_calls import ADDITIONS
-from tracer.recording.findings.name_resolution import is_call_of, may_be_method, spelling
+from tracer.recording.findings.name_resolution import is_call_of, spelling
+from tracer.recording.findings.receivers import may_be_method
 from tracer.recording.findings.source import Code, catches, code_of, exits, holds
 from tracer.recording.places import Place
 from tracer.trace.header import Source

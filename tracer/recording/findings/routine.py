@@ -13,6 +13,7 @@ from itertools import pairwise
 
 from tracer.recording.findings.library_calls import LIFE_SIGNS, QUERIES, SPAWNS
 from tracer.recording.findings.name_resolution import is_call_of, library_name, symbol, symbols
+from tracer.recording.findings.receivers import arguments
 from tracer.recording.findings.source import Code, Loop, exits, holds
 from tracer.recording.places import Place
 
@@ -90,21 +91,12 @@ def _touched(code: Code, loop: Loop, tests: set[ast.AST]) -> set[str]:
     for call in calls:
         if isinstance(call.func, ast.Attribute) and not is_call_of(call, QUERIES):
             touched.add(symbol(call.func.value))
-    handed = [pair for call in calls for pair in _arguments(code, call)]
+    handed = [
+        (symbol(p), symbol(a)) for call in calls for p, a in arguments(call, code.definitions)
+    ]
     while more := {given for parameter, given in handed if parameter in touched} - touched:
         touched |= more
     return touched - {"", "asyncio"}
-
-
-def _arguments(code: Code, call: ast.Call) -> Iterator[tuple[str, str]]:
-    """Each parameter of the program's function that is called, with what it is given."""
-    for function in code.definitions(call.func):
-        parameters = [*function.args.posonlyargs, *function.args.args]
-        is_bound = symbol(function).startswith(".")
-        for parameter, given in zip(parameters[is_bound:], call.args, strict=False):
-            yield symbol(parameter), symbol(given)
-        named = {each.arg: symbol(each) for each in (*parameters, *function.args.kwonlyargs)}
-        yield from ((named[k.arg], symbol(k.value)) for k in call.keywords if k.arg in named)
 
 
 def _strikes(loop: Loop) -> set[str]:

@@ -11,6 +11,7 @@ from pathlib import PurePath
 from typing import TypeAlias
 
 from tracer.recording.findings.name_resolution import library_name, resolve, symbol
+from tracer.recording.findings.receivers import Def, resolve_receivers
 from tracer.recording.places import Place
 from tracer.trace.header import Source
 
@@ -63,10 +64,11 @@ class Code:
         self.files = list(map(Outline, trees))
         self.nodes = [node for file in self.files for node in file.nodes]
         self._by_source = dict(zip(sources, self.files, strict=True))
-        self._definitions = defaultdict[str, list[Function]](list)
+        self._definitions = defaultdict[str, list[Def]](list)
         for node in self.nodes:
-            if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef):
+            if isinstance(node, Def):
                 self._definitions[symbol(node)].append(node)
+        resolve_receivers(self.nodes, self.definitions)
 
     def file_of(self, place: Place) -> Outline:
         return self._by_source[place.source]
@@ -77,7 +79,7 @@ class Code:
     def function_around(self, place: Place) -> Function | None:
         return self.file_of(place).function_around(place.line)
 
-    def definitions(self, name: ast.AST) -> list[Function]:
+    def definitions(self, name: ast.AST) -> list[Def]:
         """The program's functions that a name or an attribute may stand for."""
         is_name = isinstance(name, ast.Name | ast.Attribute)
         return self._definitions.get(symbol(name), []) if is_name else []

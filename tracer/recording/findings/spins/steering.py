@@ -13,10 +13,10 @@ from tracer.recording.findings.library_calls import ADDITIONS, QUERIES, REPORTS
 from tracer.recording.findings.name_resolution import (
     is_call_of,
     library_name,
-    may_be_method,
     spelling,
     symbol,
 )
+from tracer.recording.findings.receivers import may_be_method
 from tracer.recording.findings.source import Code
 
 _UNNAMED_WRITERS = ("__setattr__", "__setitem__", "__set__", "__iadd__", "__isub__")
