@@ -872,6 +872,23 @@ def test_ctrl_c_in_a_wait_for_input_does_not_claim_that_code_was_running(script,
     assert "main waits at script.py:15 for input or output" in str(finding)
 
 
+@pytest.mark.parametrize("lines", [3, 3000])
+def test_ctrl_c_within_a_call_does_not_claim_that_code_was_running(script, lines):
+    source = f"""
+        import signal
+        async def main():
+            for n in range({lines}):
+                square = n * n
+            signal.raise_signal(signal.SIGINT)
+            await Event().wait()
+    """
+    with pytest.raises(Interrupted) as stop:
+        run(script, source)
+    [finding] = stop.value.trace.findings
+    assert (finding.kind, finding.line) == ("limit", 6)
+    assert "running" not in str(finding)
+
+
 def test_an_earlier_finding_outlives_the_one_that_stops_the_run(script):
     source = """
         async def main():

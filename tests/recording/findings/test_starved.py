@@ -148,7 +148,7 @@ def test_a_writer_behind_overlapping_readers_is_the_finding(script, wait, start,
     [finding] = _findings(script, source, recorded)
     assert finding.kind == "limit"
     assert "# here" in whole(source).splitlines()[finding.line - 1]
-    assert finding.evidence[0].startswith(("writer waits", "writer is running"))
+    assert finding.evidence[0].startswith(("writer waits", "writer holds the loop"))
 
 
 @pytest.mark.parametrize("spin", ["set_interval(print, 1000)", "again()"])

@@ -37,8 +37,8 @@ class Readings:
         """What a reading adds to the clock while the state repeats."""
         self._next_look = self._gap = _FIRST_GAP
 
-    def charge(self, reader: FrameType | None) -> None:
-        """Count a reading of the virtual clock, on the scheduler's thread."""
+    def charge(self, reader: FrameType | None) -> bool:
+        """Count a reading of the virtual clock, on the scheduler's thread. False: it was free."""
         meter = self._meter
         if meter.has_rested():
             self._start_afresh()
@@ -52,6 +52,7 @@ class Readings:
         if self._owed >= _LEAST_MOVE:
             self._scheduler.charge(self._owed)
             self._owed = 0
+        return meter.count > FREE_READINGS or bool(self._stride)
 
     def _start_afresh(self) -> None:
         self._owed = self._stride = 0

@@ -45,7 +45,9 @@ def limit_finding(session: Session, message: str) -> Finding:
     running = None
     if _is_in_a_long_tick(session):
         who = words.name(running) if (running := tasks.current) else "this code"
-        evidence = [f"{who} was running, and had not let the loop turn"]
+        # Ctrl-C may have come in a blocking call, which leaves no step either.
+        state = "was computing or blocked" if message == INTERRUPTED else "was running"
+        evidence = [f"{who} {state}, and had not let the loop turn"]
     elif stuck := [t for t in stuck_tasks(waiting) if t.step < step // 2]:
         return beside_timers(waiting, tasks, stuck)
     else:

@@ -59,7 +59,12 @@ class Unawaited:
 
         self._has_read_source = True
         is_ours = sys.get_coroutine_origin_tracking_depth() == 1  # Debug mode asks for more.
-        if is_ours and not any(map(may_stray, code_of(session.sources).files)):
+        # A name from another of the program's files may be an async function's.
+        if (
+            is_ours
+            and len(session.sources) == 1
+            and not may_stray(code_of(session.sources).files[0])
+        ):
             self._untracked_thread = get_ident()
             sys.set_coroutine_origin_tracking_depth(0)
 

@@ -190,7 +190,7 @@ class Waiting:
         callers = [str(each) for each in self.stack(task)[-3:-1]][::-1]
         via = f" (from {', '.join(callers)})" if callers else ""
         if task is self.running:
-            return f"{words.name(task)} is running at {place}{via}"
+            return f"{words.name(task)} holds the loop at {place}{via}"
         since = f", since {seconds(min(each.now for each in group))}"
         line = f"{words.names(group)} {verb} at {place}{via} for {self.object_of(task, words)}"
         return line + since if timed and task.started else line
