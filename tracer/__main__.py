@@ -20,7 +20,7 @@ def main() -> None:
         from tracer.cli.leaving import leave_soon
 
     try:
-        cli(prog_name="tracer")
+        cli(prog_name="tracer", obj={"owns_process": True})
     except SystemExit as end:
         leave_soon(int(end.code or 0))
         raise

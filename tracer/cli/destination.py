@@ -3,9 +3,7 @@
 import os
 from pathlib import Path
 
-from tracer.cli import terminal
 from tracer.trace.errors import TracerError
-from tracer.trace.model import Trace
 
 
 def checked_destination(output: str, source: str) -> Path:
@@ -29,13 +27,3 @@ def checked_destination(output: str, source: str) -> Path:
     if not all(os.access(part, os.W_OK) for part in (real.parent, real) if os.path.exists(part)):
         raise TracerError(f"cannot write {output}: Permission denied")
     return path
-
-
-def save(trace: Trace, destination: Path) -> None:
-    """Someone who keeps a trace may expect the run to repeat, so is told if it may not."""
-    trace.save(destination)
-    if outside := trace.header.outside:
-        terminal.say(
-            f"tracer: the run reached {outside.what} at {outside.file}:{outside.line},"
-            " so another run may differ"
-        )

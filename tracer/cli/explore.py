@@ -8,11 +8,11 @@ from contextlib import contextmanager
 import click
 
 from tracer.cli import terminal
-from tracer.cli.destination import checked_destination, save
+from tracer.cli.destination import checked_destination
 from tracer.cli.options import program_command
 from tracer.cli.request import Request
 from tracer.cli.terminal import Status
-from tracer.exploration import RUNS, SLACK
+from tracer.exploration import LIVE_SECONDS, RUNS, SLACK
 from tracer.exploration.outputs import output_lines
 from tracer.recording.limits import Limits
 from tracer.trace.display import count, safe
@@ -26,7 +26,10 @@ from tracer.trace.display import count, safe
 @click.argument("program")
 @click.option("-o", "--output", metavar="FILE", help="Save the trace of the failure.")
 @click.option(
-    "--runs", type=int, default=RUNS, show_default=True, metavar="N", help="Timings to try at most."
+    "--runs",
+    type=int,
+    metavar="N",
+    help=f"Timings to try at most.  [default: {RUNS:,}, or {LIVE_SECONDS} s of live runs]",
 )
 @click.option(
     "--slack",
@@ -37,17 +40,21 @@ from tracer.trace.display import count, safe
     help="How many times as long a sleep may take.",
 )
 @click.option("--ties", is_flag=True, help="Also make timers fire at the same instant.")
-@click.option("--seed", default=0, show_default=True, metavar="N", help="For the sampled runs.")
+@click.option(
+    "--allow-effects",
+    is_flag=True,
+    help="Let every run write files, and use databases and the network.",
+)
 @click.option("--jobs", default=1, show_default=True, metavar="N", help="Processes to search in.")
 @click.option("--cluster", metavar="ADDRESS", help="Search on the Dask cluster at this address.")
 def explore(
     request: Request,
     program: str,
     output: str | None,
-    runs: int,
+    runs: int | None,
     slack: float,
     ties: bool,
-    seed: int,
+    allow_effects: bool,
     jobs: int,
     cluster: str | None,
 ) -> None:
@@ -61,13 +68,16 @@ def explore(
 
     found = request.program(program)
     destination = None if output is None else checked_destination(output, str(found.path))
-    with terminal.stdout_reserved(), _progress(runs) as progress:
+    with terminal.stdout_reserved(), _progress(runs or RUNS) as progress:
         result = explore(
             found,
             request.params(found),
             runs=runs,
             slack=slack,
-            seed=seed,
+            seed=request.conditions.seed,
+            clock=request.conditions.clock,
+            epoch=request.conditions.epoch,
+            allow_effects=allow_effects,
             ties=ties,
             jobs=jobs,
             cluster=cluster,
@@ -83,7 +93,7 @@ def explore(
     result.failure = masked(failure)
     _show(str(result), "", _replay_command(request, program, failure.header.schedule))
     if destination:
-        save(failure, destination)
+        failure.save(destination)
     sys.exit(Status.FINDING)
 
 
@@ -117,5 +127,9 @@ def _replay_command(request: Request, program: str, token: str | None) -> str:
     for name, limit in vars(request.limits).items():
         if limit != getattr(Limits(), name):
             words += [f"--max-{name}", str(limit)]
+    conditions = request.conditions
+    words += ["--clock", conditions.clock] if conditions.clock != "auto" else []
+    words += ["--epoch", f"{conditions.epoch:.15g}"] if conditions.epoch is not None else []
+    words += ["--seed", str(conditions.seed)] if conditions.keeps_seed else []
     words += ["--schedule", token] if token else []
     return shlex.join([*words, "--", *request.argv] if request.argv else words)

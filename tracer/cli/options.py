@@ -2,13 +2,16 @@
 
 from collections.abc import Callable
 from dataclasses import fields
+from datetime import datetime
 from functools import wraps
 from typing import Any
 
 import click
 
 from tracer.cli.request import Request
+from tracer.cli.second_start import take_over, unseeded
 from tracer.cli.what_if import SET_ASIDE, ProgramCommand
+from tracer.loop.conditions import CLOCK_MODES, Conditions
 from tracer.recording.limits import Limits
 from tracer.trace.errors import TracerError
 from tracer.trace.file_limits import FileLimits
@@ -75,6 +78,20 @@ def _shared_options(*, opens_traces: bool, replays: bool) -> list[click.Paramete
     options: list[click.Parameter] = [
         click.Option(["--set", "settings"], metavar="NAME=VALUE", multiple=True, help=setting)
     ]
+    clock = "auto: virtual until the first contact with the outside, then real."
+    epoch = "The date at the start: 2030-01-31T09:00, or seconds since 1970.  [default: now]"
+    seed = "For random, also after a contact with the outside.  [default: 0 until then]"
+    options += [
+        click.Option(
+            ["--clock"],
+            type=click.Choice(CLOCK_MODES),
+            default="auto",
+            show_default=True,
+            help=clock,
+        ),
+        click.Option(["--epoch"], type=_date, metavar="DATE", help=epoch),
+        click.Option(["--seed"], type=int, metavar="N", help=seed),
+    ]
     if replays:
         replay = "Replay the timing that `tracer explore` found."
         options.append(click.Option(["--schedule"], metavar="TOKEN", help=replay))
@@ -98,6 +115,24 @@ def _count(value: object) -> int:
     return int(digits)
 
 
+def _date(value: str) -> float:
+    try:
+        is_number = value.replace(".", "", 1).isdecimal()
+        epoch = float(value) if is_number else datetime.fromisoformat(value).timestamp()
+        return Conditions(epoch=epoch).epoch or 0
+    except (ValueError, OverflowError):
+        wanted = "a date from 1970 to 2254, such as 2030-01-31T09:00, or seconds since 1970"
+        raise click.BadParameter(f"{value!r} is not {wanted}.") from None
+
+
+def _conditions(options: dict[str, Any]) -> Conditions:
+    clock, epoch, seed = (options.pop(name) for name in ("clock", "epoch", "seed"))
+    conditions = Conditions(clock=clock, epoch=epoch, seed=seed or 0, keeps_seed=seed is not None)
+    if take_over() or (clock == "real" and seed is None):
+        conditions = unseeded(conditions)
+    return conditions.holding_date()
+
+
 def _request(context: click.Context, options: dict[str, Any]) -> Request:
     """Takes the shared options out of `options`."""
     settings = {}
@@ -107,8 +142,12 @@ def _request(context: click.Context, options: dict[str, Any]) -> Request:
             raise TracerError(f"--set takes NAME=VALUE, such as LIMIT=1, not {setting!r}")
         settings[name] = value
     file_limits = {name: options.pop(f"max_trace_{name}", None) for name in _FILE_LIMITS}
+    conditions = _conditions(options)
+    is_final = conditions.keeps_seed or conditions.seed is None
     return Request(
         settings=settings,
+        conditions=conditions,
+        may_start_again=bool(context.obj and context.obj["owns_process"]) and not is_final,
         schedule=options.pop("schedule", None),
         limits=Limits(**{name: options.pop(f"max_{name}") for name in _LIMITS}),
         file_limits=FileLimits(**{name: n for name, n in file_limits.items() if n}),

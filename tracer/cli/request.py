@@ -12,9 +12,11 @@ from typing import TYPE_CHECKING
 from msgspec import Struct
 
 from tracer.cli import terminal
+from tracer.cli.second_start import FirstStart
 from tracer.cli.terminal import Status
 from tracer.cli.what_if import read_flag, suggestion
 from tracer.lasting import lasting
+from tracer.loop.conditions import Conditions
 from tracer.recording.limits import Limits
 from tracer.recording.output import READER_LEFT
 from tracer.recording.parameters import find_parameters, lookup
@@ -23,7 +25,7 @@ from tracer.trace.errors import TracerError
 from tracer.trace.file_limits import FileLimits
 
 if TYPE_CHECKING:
-    from tracer.recording.session import Part
+    from tracer.recording.session import Part, Session
     from tracer.trace.model import Trace
 
 _TRACE_SUFFIXES = (".jsonl", ".json", ".gz", ".trace")
@@ -36,6 +38,9 @@ class Request(Struct, frozen=True):
     settings: Mapping[str, str] = {}
     argv: tuple[str, ...] = ()
     schedule: str | None = None
+    conditions: Conditions = Conditions()
+    may_start_again: bool = False
+    """Whether the process is the command's own, so that it can be replaced."""
     limits: Limits = Limits()
     file_limits: FileLimits = FileLimits()
     own_flags: Mapping[str, bool] = {}
@@ -83,10 +88,28 @@ class Request(Struct, frozen=True):
 
         Ctrl-C stops the run, and raises `Interrupted`.
         """
+        from tracer.recording.contacts import SeedWouldLeak
         from tracer.recording.session import Session
 
-        params = self.params(program)
-        session = Session(program, params, argv=self.argv, limits=self.limits, echo=echo)
+        session = Session(
+            program,
+            self.params(program),
+            argv=self.argv,
+            limits=self.limits,
+            conditions=self.conditions,
+            echo=echo,
+        )
+        if not self.may_start_again:
+            return self._run(session, parts, strict)
+        first = FirstStart()
+        try:
+            with first.keeping_input(lambda: not session.live):
+                return self._run(session, parts, strict)
+        except SeedWouldLeak as stopped:
+            first.start_again(stopped, has_printed=echo)
+
+    def _run(self, session: Session, parts: tuple[Part, ...], strict: bool) -> Trace:
+        echo = session.echo
         if self.schedule is not None:
             from tracer.exploration.schedule import following
 
@@ -123,12 +146,18 @@ class Request(Struct, frozen=True):
         return trace
 
 
-def report(trace: Trace) -> int:
-    """Say what was found, and give the exit status. A reader that left is no complaint."""
+def report(trace: Trace, *, is_kept: bool = False) -> int:
+    """Say what was found, and give the exit status. A reader that left is no complaint.
+
+    Whoever gets a finding or keeps the trace is also told if the run may not repeat.
+    """
     findings = [f for f in trace.findings if not f.message.startswith(READER_LEFT)]
     with suppress(OSError):
         for finding in findings:
             terminal.say(finding)
+        if findings or is_kept or trace.header.unseen:
+            for caveat in trace.header.caveats:
+                terminal.say(caveat)
     return trace.header.exit_status or (Status.FINDING if findings else Status.CLEAN)
 
 

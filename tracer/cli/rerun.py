@@ -19,6 +19,7 @@ import msgspec
 from msgspec.structs import replace
 
 from tracer.cli.request import Request
+from tracer.cli.second_start import remove_files_of, unseeded
 from tracer.hash_seed import restore_environment, with_fixed_hashes
 from tracer.trace.errors import TracerError
 from tracer.trace.events import Event
@@ -47,7 +48,8 @@ def rerun(
     request: Request, source: str, params: Mapping[str, str], typed: Sequence[str] = ()
 ) -> Trace:
     """`params` take the place of the request's what-if flags. The file is read afresh."""
-    job = replace(request, flags={}, settings=dict(params), own_flags={}), source, typed
+    request = replace(request, flags={}, settings=dict(params), own_flags={}, may_start_again=False)
+    job = request, source, typed
     with subprocess.Popen(
         [sys.executable, "-P", "-m", __name__],
         stdin=subprocess.PIPE,
@@ -63,12 +65,17 @@ def rerun(
             answer = pickle.load(child.stdout)
         except (EOFError, BrokenPipeError, pickle.UnpicklingError):
             raise TracerError(f"the program's process ended with status {child.wait()}") from None
+    if answer is None:
+        live = replace(request, conditions=unseeded(request.conditions))
+        return rerun(live, source, params, typed)
     if isinstance(answer, TracerError):
         raise answer
     return Trace(*msgspec.json.decode(answer, type=tuple[Header, list[Event]]))
 
 
 def _serve() -> None:
+    from tracer.recording.contacts import SeedWouldLeak
+
     restore_environment()
     jobs, answers = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
     nowhere = os.open(os.devnull, os.O_RDWR)
@@ -82,6 +89,9 @@ def _serve() -> None:
     try:
         trace = request.record(request.program(source), strict=False)
         pickle.dump(msgspec.json.encode((trace.header, trace.events)), answers)
+    except SeedWouldLeak as stopped:
+        remove_files_of(stopped)
+        pickle.dump(None, answers)
     except TracerError as error:
         pickle.dump(error, answers)
     answers.close()

@@ -5,7 +5,7 @@ from contextlib import nullcontext
 
 import click
 
-from tracer.cli.destination import checked_destination, save
+from tracer.cli.destination import checked_destination
 from tracer.cli.leaving import Kill
 from tracer.cli.options import program_command
 from tracer.cli.request import Request, report
@@ -34,7 +34,7 @@ def run(request: Request, program: str, output: str | None) -> None:
             trace, status = request.record(found, kill.stops, echo=True), 0
         except Interrupted as interrupted:
             trace, status = interrupted.trace, Status.INTERRUPTED
-        verdict = report(trace)
+        verdict = report(trace, is_kept=bool(destination))
         if destination:
-            save(trace, destination)
+            trace.save(destination)
     sys.exit(status or kill.status or verdict)

@@ -2,5 +2,7 @@
 
 RUNS = 1_000
 """How many timings a search tries, unless it is told otherwise."""
+LIVE_SECONDS = 20
+"""How long it goes on instead if its runs are live, and so sleep for real."""
 SLACK = 10
 """How many times as long as written a sleep may take."""

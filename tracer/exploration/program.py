@@ -5,9 +5,11 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 
-from tracer.exploration import RUNS, SLACK
+from tracer.exploration import SLACK
 from tracer.exploration.search import Exploration, search
 from tracer.exploration.workers import Pool, dask, processes
+from tracer.loop.conditions import ClockMode
+from tracer.recording.contacts import checked_conditions
 from tracer.recording.limits import Limits
 from tracer.recording.program import ProgramLike, find_program
 from tracer.recording.session import Part, Session
@@ -19,9 +21,12 @@ def explore(
     program: ProgramLike,
     params: Mapping[str, object] | None = None,
     *,
-    runs: int = RUNS,
+    runs: int | None = None,
     slack: float = SLACK,
-    seed: int = 0,
+    clock: ClockMode = "auto",
+    epoch: float | None = None,
+    seed: int | None = 0,
+    allow_effects: bool = False,
     ties: bool = False,
     jobs: int = 1,
     cluster: str | None = None,
@@ -33,6 +38,7 @@ def explore(
 
     With `ties`, timers are also made to fire at the same instant. A long search is spread over
     `jobs` processes, or over the Dask `cluster` at that address; the result is the same.
+    Unless `allow_effects`, a program is refused before it can change anything outside itself.
     """
     if not isinstance(jobs, int) or jobs < 1:
         raise TracerError(f"jobs must be a whole number, at least 1, not {jobs!r}")
@@ -41,8 +47,11 @@ def explore(
     pool: Pool | None = partial(dask, cluster) if cluster else None
     if jobs > 1:
         pool = partial(processes, jobs)
-    session = partial(Session, find_program(program, limits), params, argv=argv, limits=limits)
-    run = partial(_run, session)
+    conditions = checked_conditions(
+        clock=clock, epoch=epoch, seed=seed, allows_effects=allow_effects
+    )
+    found, held = find_program(program, limits), conditions.holding_date()
+    run = partial(_run, partial(Session, found, params, argv=argv, limits=limits, conditions=held))
     return search(run, runs=runs, slack=slack, seed=seed, ties=ties, pool=pool, progress=progress)
 
 

@@ -6,8 +6,10 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import nullcontext
 from dataclasses import dataclass, field
+from math import inf
+from time import monotonic
 
-from tracer.exploration import RUNS, SLACK
+from tracer.exploration import LIVE_SECONDS, RUNS, SLACK
 from tracer.exploration.loners import Loners
 from tracer.exploration.orders import Orders
 from tracer.exploration.schedule import following, write_token
@@ -43,8 +45,10 @@ class Exploration:
             if self.failure.header.schedule is None:
                 return "fails as written, with no delay"
             return f"run {self.runs:,} fails"
+        if self.exhausted and self.runs == 1:
+            return "nothing to vary: no sleep can change the order, and the one run has no finding"
         if self.exhausted:
-            return f"all {self.runs:,} orders pass" if self.runs > 1 else "the only order passes"
+            return f"all {self.runs:,} orders pass"
         return (
             f"{self.runs:,} {'runs pass' if self.runs > 1 else 'run passes'}"
             f" ({self.runs - self.sampled:,} in order, {self.sampled:,} sampled). That is not every"
@@ -56,21 +60,23 @@ class Exploration:
 
         if self.failure is None:
             return self.summary
-        findings = "\n".join(map(str, self.failure.findings))
+        findings = "\n".join([*map(str, self.failure.findings), *self.failure.header.caveats])
         return "\n\n".join(filter(None, [self.summary, "\n".join(story(self.failure)), findings]))
 
 
 def search(
     run: Run,
     *,
-    runs: int = RUNS,
+    runs: int | None = None,
     slack: float = SLACK,
-    seed: int = 0,
+    seed: int | None = 0,
     ties: bool = False,
     pool: Pool | None = None,
     progress: Callable[[int], None] | None = None,
 ) -> Exploration:
     """Call `run` with one timing after another. `progress` hears how many have been tried."""
+    deadline = monotonic() + LIVE_SECONDS if runs is None else inf
+    runs = RUNS if runs is None else runs
     if not isinstance(runs, int) or runs < 1:
         raise TracerError(f"runs must be a whole number, at least 1, not {runs!r}")
     if not isinstance(slack, int | float) or not 1 <= slack <= 1e9:
@@ -95,7 +101,7 @@ def search(
         result.doubt = sweep.doubt
         result.exhausted = not (sweep.is_too_large or sweep.doubt)
         numbers = range(0 if result.exhausted else runs - result.runs)
-        for trial in workers.trials(Sampled(seed, number, slack) for number in numbers):
+        for trial in workers.trials(Sampled(seed or 0, number, slack) for number in numbers):
             result.sampled += 1
             yield trial
 
@@ -107,6 +113,12 @@ def search(
             result.outputs[trial.output] += 1
             if progress:
                 progress(result.runs)
+            if trial.is_live and monotonic() > deadline:
+                result.doubt = (
+                    f"{trial.course.doubt}, so the search stopped after {LIVE_SECONDS} s."
+                    " --runs goes further, and --clock virtual faster"
+                )
+                break
     if trial.findings:
         # A program that uses up its input, say, fails from its second run on, whatever the timing.
         if trial is not written and (findings := try_timing(run, Chosen({}, slack)).findings):

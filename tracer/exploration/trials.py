@@ -24,6 +24,7 @@ class Trial(NamedTuple):
     course: Course
     output: str
     findings: tuple[Finding, ...]
+    is_live: bool
 
 
 def _briefly(part: Part, session: Session) -> AbstractContextManager[object]:
@@ -39,6 +40,11 @@ def try_timing(run: Run, timing: Timing) -> Trial:
         # It may be endless, and only a recorded run can tell that before the limit.
         keeper = Timekeeper(timing)
         trace = run(keeper, True)
+    if unseen := trace.header.unseen:
+        raise TracerError(
+            f"{unseen.file}:{unseen.line}: this program cannot be searched, because it runs"
+            f" {unseen.what}, whose timers tracer can neither see nor choose"
+        )
     if outside := trace.header.outside:
         raise TracerError(
             f"{outside.file}:{outside.line}: this program cannot be searched, because it uses"
@@ -48,4 +54,6 @@ def try_timing(run: Run, timing: Timing) -> Trial:
     output = trace.output
     if status := trace.header.exit_status:
         output += f"(exit status {status})\n"
-    return Trial(keeper.course, output, trace.header.findings)
+    if live := trace.header.live:
+        keeper.course.doubt = f"the runs are live from {live}"
+    return Trial(keeper.course, output, trace.header.findings, bool(live))

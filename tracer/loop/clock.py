@@ -7,7 +7,8 @@ import threading
 from math import ceil
 from types import FrameType
 
-from tracer.loop.outside import real_sleep
+from tracer.loop.conditions import Conditions
+from tracer.loop.outside import real_ns, real_sleep
 from tracer.loop.scheduler import SECOND, Scheduler
 from tracer.loop.spins.readings import Readings
 
@@ -15,7 +16,10 @@ UPTIME = 100_000 * SECOND
 """Where `time.monotonic` starts. Programs take 0 for "long ago"."""
 READING = 1_000
 """The nanoseconds between two readings, which is about the least that `time.time` can show."""
-_WALL_GRAIN = 300 * SECOND
+_DATE_GRAIN = SECOND // 512
+"""A float holds any multiple of this exactly, so differences of `time.time()` repeat."""
+_STEP_ALLOWANCE = 100_000
+"""The real nanoseconds that a traced step may take without counting as untraced work."""
 
 
 def package_of(frame: FrameType | None) -> str:
@@ -39,11 +43,25 @@ class Clock:
         self.scheduler = scheduler
         self.offset = origin
         """What a reading adds to the scheduler's time."""
-        self.epoch: int | None = None
-        """The wall clock's start, which the first look at it settles."""
+        self.epoch = 0
+        """The wall clock's start."""
+        self._is_pinned = False
+        self._last_reading: tuple[int, int, int, int] | None = None
+        """The real time, the part of it that the clock kept pace with, steps and modules."""
         self._origin = origin
         self._reading = reading
         self._readings = Readings(scheduler)
+
+    @property
+    def gain(self) -> int:
+        return self.offset - self._origin
+
+    def set_date(self, conditions: Conditions, real: int) -> None:
+        if conditions.epoch is not None:
+            self.epoch, self._is_pinned = round(conditions.epoch * SECOND), True
+        else:
+            date = round(conditions.held_date * SECOND) if conditions.held_date else real
+            self.epoch = date - date % _DATE_GRAIN
 
     def read(self, reader: FrameType | None) -> int:
         scheduler = self.scheduler
@@ -53,22 +71,37 @@ class Clock:
             self.offset += self._reading
             if threading.get_ident() == scheduler.outside.home:
                 self._readings.charge(reader)
+                self._notice_long_call()
         return scheduler.present() + self.offset
 
     def read_wall(self, reader: FrameType | None, real: int) -> int:
         elapsed = self.read(reader) - self._origin
-        if self.epoch is None:
-            repeats = not self.scheduler.outside.reached
-            self.epoch = real - real % _WALL_GRAIN if repeats else real - elapsed
-        return self.epoch + elapsed
+        is_real = self.scheduler.outside.is_live and not self._is_pinned
+        return real if is_real else self.epoch + elapsed
+
+    def _notice_long_call(self) -> None:
+        """A program that times a long call of a library must not be told that it took no time."""
+        scheduler, last = self.scheduler, self._last_reading
+        if not (seal := scheduler.outside.seal):
+            return
+        now, paced, steps = real_ns(), scheduler.outside.paced, seal.observer.steps()
+        self._last_reading = now, paced, steps, len(sys.modules)
+        if last and now - last[0] >= SECOND and last[3] == len(sys.modules):
+            unpaced = now - last[0] - (paced - last[1])
+            if unpaced - (steps - last[2]) * _STEP_ALLOWANCE >= SECOND:
+                seal.long_call(unpaced)
 
     def sleep(self, seconds: float) -> None:
         """`time.sleep`, on the scheduler's thread."""
-        scheduler = self.scheduler
+        scheduler, outside = self.scheduler, self.scheduler.outside
         duration = nanoseconds(seconds)
+        outside.keep_pace()
         if scheduler.observer:
             scheduler.observer.blocked(duration)
         end = scheduler.present() + duration
-        while scheduler.outside.is_outstanding() and scheduler.now < end:
-            real_sleep(min((end - scheduler.now) / SECOND, 0.05))
-        scheduler.advance(end)
+        while scheduler.now < end:
+            if outside.is_outstanding() or outside.is_live:
+                real_sleep(min(max(end - scheduler.now, 0) / SECOND, 0.05))
+            else:
+                scheduler.advance(end)
+        outside.keep_pace()

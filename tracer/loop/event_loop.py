@@ -10,6 +10,7 @@ from asyncio.format_helpers import extract_stack
 from collections.abc import Callable
 from contextlib import suppress
 from contextvars import Context, copy_context
+from heapq import heapify
 from typing import Any, cast
 from weakref import WeakKeyDictionary
 
@@ -151,6 +152,8 @@ class EventLoop(SelectorLoop):
         timer._loop = self
         timer._cancelled = False
         timer._when = (now + clock.offset) / 1e9 + delay
+        if "time" in self.__dict__:
+            timer._when = self.time() + delay
         if self._closed or self._debug:
             self._check(timer, DebugTimerHandle, "call_at")
         if -_NEVER < delay < _NEVER:
@@ -172,6 +175,8 @@ class EventLoop(SelectorLoop):
         if when is None:
             raise TypeError("when cannot be None")
         now = self._clock.scheduler.present() + self._clock.offset
+        if "time" in self.__dict__:
+            now = round(self.time() * SECOND)
         delay = when
         if -_NEVER < when < _NEVER:
             # Whole nanoseconds drop the float's error, but a later time must stay later.
@@ -223,9 +228,11 @@ class EventLoop(SelectorLoop):
             raise
 
     def _run_once(self) -> None:
-        scheduler = self.scheduler
+        scheduler, attributes = self.scheduler, self.__dict__
         while scheduler.begin_turn(not self._stopping):
             scheduler.finish_turn()
+            if "time" in attributes:
+                self._follow_mocked_time()
             if self._stopping:
                 return
         if observer := self.listener():
@@ -233,6 +240,14 @@ class EventLoop(SelectorLoop):
         raise RuntimeError(
             "deadlock: the loop has no callback, timer, thread or I/O left that could wake it"
         )
+
+    def _follow_mocked_time(self) -> None:
+        """asyncio's timers go by `loop.time`, also when a test has put a mock in its place."""
+        timers, mocked = self.scheduler.timers, self.time()
+        for at, (_, order, job) in enumerate(timers):
+            if isinstance(job, TimerHandle) and job._when <= mocked:
+                timers[at] = self.scheduler.now - nanoseconds(mocked - job._when), order, job
+        heapify(timers)
 
     def _take_scheduler(self) -> None:
         shared = self._shared
@@ -303,6 +318,19 @@ class EventLoop(SelectorLoop):
                 jobs.clear()
             for patches in _PATCHES:
                 patches.release()
+
+
+class NamedLoop(EventLoop):
+    """What a program gets when it calls a loop's class, such as `uvloop.Loop`, by name."""
+
+    _named: type
+
+    def __init__(self, *_: object, **__: object) -> None:
+        """Python calls this once the loop is made, with the arguments for the other class."""
+
+    @property  # type: ignore[misc]
+    def __class__(self) -> type:
+        return self._named
 
 
 def _wants_a_permit(task: asyncio.Task[Any]) -> bool:

@@ -9,9 +9,7 @@ if TYPE_CHECKING:
 
     from tracer.loop.scheduler import Job, QueueName
 
-Reach: TypeAlias = Literal[
-    "a thread", "a socket or pipe", "a subprocess", "a signal handler", "another process's file"
-]
+Reach: TypeAlias = Literal["a thread", "a socket or pipe", "a subprocess", "a signal handler"]
 
 
 class Halt(SystemExit):

@@ -18,8 +18,9 @@ if TYPE_CHECKING:
     from tracer.loop.event_loop import EventLoop
     from tracer.loop.observer import Reach
     from tracer.loop.scheduler import Scheduler
+    from tracer.loop.seal import Seal
 
-__all__ = ["Outside", "here", "home_clock", "is_pool_code", "real_ns", "real_sleep"]
+__all__ = ["Outside", "as_host", "here", "home_clock", "is_pool_code", "real_ns", "real_sleep"]
 
 T = TypeVar("T")
 
@@ -47,13 +48,28 @@ def home_clock() -> Clock | None:
     return outside.clock if outside and outside.home == threading.get_ident() else None
 
 
+def as_host(function: Callable[..., T], *args: object, **options: object) -> T:
+    """Make a call that is not the program's: it sees the real clock, and is no contact."""
+    owner, here.outside = here.outside, None
+    try:
+        return function(*args, **options)
+    finally:
+        here.outside = owner
+
+
 class Outside:
-    """While anything here is outstanding, the scheduler's clock runs at real speed."""
+    """The scheduler's clock runs at real speed while anything here is outstanding, and for good
+    once the run is live."""
 
     def __init__(self, scheduler: Scheduler) -> None:
         self.scheduler = scheduler
         self.active = False
-        """Whether anything may be outstanding. The scheduler calls `attend` only then."""
+        """Whether the clock may run at real speed. The scheduler calls `attend` only then."""
+        self.is_live = False
+        self.paced = 0
+        """How much real time the program has spent waiting. The clock skipped the rest."""
+        self.seal: Seal | None = None
+        """It hears of contacts, while the program is installed."""
         self.reached: Reach | None = None
         self.home = threading.get_ident()
         """The thread that runs the scheduler."""
@@ -69,11 +85,63 @@ class Outside:
         self._workers: set[threading.Thread] = set()
         self._lead: int | None = None
         """The virtual time less the real one, while they run together."""
+        self._standstill: int | None = None
+        """The virtual time, while real time catches up with it."""
+        self._has_untold_time = False
 
-    def reach(self, what: Reach) -> None:
+    @property
+    def skipped(self) -> int:
+        """The nanoseconds by which the clock has jumped, and which have not been waited out."""
+        return self.scheduler.now - self.paced
+
+    def allows_jump(self) -> bool:
+        if self.seal:
+            self.seal.before_jump()
+        return not self.is_live
+
+    def go_live(self) -> None:
+        self.is_live = True
+        self._run_with_real_time()
+
+    def stand_still(self, duration: int) -> None:
+        """Let real time pass while the clock does not, so that no timeout counts this wait."""
+        self._standstill, began = self.paced_time(), real_ns()
+        try:
+            real_sleep(duration / 1e9)
+        finally:
+            waited = real_ns() - began
+            self.paced += min(waited, duration)
+            if self._lead is not None:
+                self._lead -= waited
+            self._standstill = None
+
+    def pass_time(self, duration: int) -> None:
+        """Count real time that has passed while the clock was not running with it."""
+        self._move_to(self.scheduler.now + duration)
+        self._tell_time()
+
+    def keep_pace(self) -> None:
+        self._move_to(self.paced_time())
+        self._tell_time()
+
+    def _move_to(self, now: int) -> None:
+        """In silence, or a long wait would fill the trace with readings of the clock."""
+        if (passed := now - self.scheduler.now) > 0:
+            self.paced += passed
+            self.scheduler.now, self._has_untold_time = now, True
+
+    def _tell_time(self) -> None:
+        if self._has_untold_time and self.scheduler.observer:
+            self._has_untold_time = False
+            self.scheduler.observer.clock_moved(self.scheduler.now)
+
+    def _run_with_real_time(self) -> None:
         self.active = True
         if self._lead is None:
             self._lead = self.scheduler.now - real_ns()
+
+    def reach(self, what: Reach) -> None:
+        self._run_with_real_time()
         if not self.reached and threading.get_ident() == self.home:
             self.reached = what
             if self.scheduler.observer:
@@ -103,19 +171,22 @@ class Outside:
 
     def paced_time(self) -> int:
         now, lead = self.scheduler.now, self._lead
+        if (standstill := self._standstill) is not None:
+            return max(now, standstill)
         return now if lead is None else max(now, real_ns() + lead)
 
     def is_outstanding(self) -> bool:
-        """Bring the clock up to date, and say whether it goes on at real speed."""
+        """Bring the clock up to date, and say whether the program still waits for something."""
         if not self.active:
             return False
-        scheduler = self.scheduler
-        scheduler.advance(self.paced_time())
-        self.active = False  # First, so that another thread's `reach` is never overwritten.
+        self._move_to(self.paced_time())
+        self.active = self.is_live  # First, so that another thread's `reach` is never overwritten.
         if self._has_errands() or self._has_busy_workers() or (self.loop and self.loop.listens()):
             self.reach(self.reached or "a thread")
             return True
-        self._lead = None
+        if not self.is_live:
+            self._lead = None
+            self._tell_time()
         if self.loop and self.loop.has_mail():
             self.active = True
         return False
@@ -123,8 +194,8 @@ class Outside:
     def attend(self, idle: bool) -> bool:
         """Take in what has happened, waiting if `idle`, and say whether more may come."""
         # In this order, so that what a thread posts just before it ends is not missed.
-        outstanding = self.is_outstanding()
         scheduler, timers = self.scheduler, self.scheduler.timers
+        outstanding = self.is_outstanding() or (self.is_live and bool(timers))
         patience = 0
         if outstanding and idle:
             patience = min(_GLANCE, max(timers[0][0] - scheduler.now, 0)) if timers else _GLANCE
@@ -135,8 +206,11 @@ class Outside:
         elif timers:
             real_sleep(patience / 1e9)
         else:
-            return False  # Only an asyncio loop can be woken from outside.
-        scheduler.advance(self.paced_time())
+            outstanding = False  # Only an asyncio loop can be woken from outside.
+        self._move_to(self.paced_time())
+        has_work = scheduler.queues["ready"] or (timers and timers[0][0] <= scheduler.now)
+        if has_work or not (idle and outstanding):
+            self._tell_time()
         return outstanding
 
     def _has_errands(self) -> bool:

@@ -111,8 +111,8 @@ class Scheduler:
         return self.stretch(duration) if self.stretch else duration
 
     def advance(self, now: int) -> None:
-        """Move the clock forward to `now`."""
-        if now > self.now:
+        """Jump to `now`, unless the run turns out to be live."""
+        if now > self.now and self.outside.allows_jump():
             self.now = now
             if self.observer is not None:
                 self.observer.clock_moved(now)

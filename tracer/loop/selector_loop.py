@@ -33,6 +33,7 @@ class SelectorLoop(_Base):  # type: ignore[misc]
 
     scheduler: Scheduler
     _selector: selectors.BaseSelector
+    _signal_handlers: Any = ()  # Windows' loop has none.
     _ssock: Any = None
     _csock: Any = None
 

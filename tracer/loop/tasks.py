@@ -30,7 +30,7 @@ class _StandIn(ABCMeta):
     """A class that has taken the name of asyncio's own must still match all that it matched."""
 
     def __instancecheck__(cls, instance: object) -> bool:
-        return cls.__subclasscheck__(type(instance))
+        return type.__instancecheck__(_STANDS_FOR.get(cls, cls), instance)
 
     def __subclasscheck__(cls, subclass: type) -> bool:
         return type.__subclasscheck__(_STANDS_FOR.get(cls, cls), subclass)

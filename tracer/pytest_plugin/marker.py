@@ -6,20 +6,23 @@ import logging
 from collections.abc import Container, Coroutine
 from contextlib import nullcontext
 from dataclasses import dataclass, fields
+from functools import cached_property
 from typing import Any
 
 import pytest
 
-from tracer.exploration import RUNS, SLACK
+from tracer.exploration import SLACK
 from tracer.exploration.schedule import following
 from tracer.exploration.search import search
 from tracer.exploration.story import story
+from tracer.loop.conditions import ClockMode, Conditions
 from tracer.loop.observer import Halt
 from tracer.pytest_plugin import failures
 from tracer.pytest_plugin.fixtures import Fixtures
 from tracer.pytest_plugin.modules import functions_of, reached_from
 from tracer.pytest_plugin.session import LiveSession
 from tracer.pytest_plugin.state import ModuleState
+from tracer.recording.contacts import checked_conditions
 from tracer.recording.limits import Limits
 from tracer.recording.session import Part
 from tracer.trace.display import safe
@@ -34,10 +37,12 @@ _READERS_OF_OUTPUT = {"capsys", "capsysbinary", "capfd", "capfdbinary", "captees
 @dataclass(frozen=True, kw_only=True)
 class Options:
     explore: bool = False
-    runs: int = RUNS
+    runs: int | None = None
     slack: float = SLACK
     ties: bool = False
-    seed: int = 0
+    clock: ClockMode = "auto"
+    epoch: float | None = None
+    seed: int | None = 0
     schedule: str | None = None
     max_steps: int = Limits.steps
 
@@ -83,6 +88,7 @@ class _MarkedTest:
         error = self._error
         findings = [f for f in trace.findings if error is None or f.kind != "error"]
         advice = [safe(line) for finding in findings for line in str(finding).splitlines()]
+        advice += map(safe, trace.header.caveats)
         if error is None:
             error, advice = pytest.fail.Exception("\n".join(advice), pytrace=False), []
         if token := trace.header.schedule:
@@ -90,6 +96,16 @@ class _MarkedTest:
         command = failures.command(self._item, "step", path)
         failures.advise(self._item, *advice, "To step through the run:", command)
         raise error
+
+    @cached_property
+    def _conditions(self) -> Conditions:
+        options, config = self._options, self._item.config
+        # pytest gives its temporary folder only to fixtures, and this is asked outside any.
+        folders = getattr(config, "_tmp_path_factory", None)
+        scratch = (str(folders.getbasetemp()),) if folders else ()
+        return checked_conditions(
+            clock=options.clock, epoch=options.epoch, seed=options.seed, scratch=scratch
+        ).holding_date()
 
     def _failure(self) -> Trace | None:
         options = self._options
@@ -121,6 +137,7 @@ class _MarkedTest:
             self._modules,
             self._functions,
             limits=Limits(steps=self._options.max_steps),
+            conditions=self._conditions,
             record=record,
             echo=record or not _READERS_OF_OUTPUT.isdisjoint(self._item.fixturenames),
         )

@@ -4,14 +4,16 @@ A test's fixtures, patches and classes all belong to the modules that pytest imp
 has to run in those. For the length of the run their functions get instrumented code.
 """
 
+import sys
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from types import CodeType, FunctionType
 from typing import Any
 
 import pytest
 
+from tracer.loop.conditions import Conditions
 from tracer.pytest_plugin.modules import Module, key_of
 from tracer.recording.hooks.switch import Idle
 from tracer.recording.importer import Importer
@@ -48,18 +50,27 @@ class LiveSession(Session):
         functions: list[list[FunctionType]],
         *,
         limits: Limits,
+        conditions: Conditions,
         record: bool,
         echo: bool,
     ) -> None:
         own, root = modules[0], item.config.rootpath
         program = Program(f"{own.path.name}::{item.name}", own.path, own.text, own.live.__name__)
-        super().__init__(program, limits=limits, record=record, echo=echo)
+        super().__init__(program, limits=limits, conditions=conditions, record=record, echo=echo)
         self._config, self._body = item.config, body
         self._modules, self._functions = modules, functions
         for file, module in enumerate(modules):
             self.sources.append(Source(_shown(module.path, root), module.text))
             self.files[str(module.path)] = file
             self._importer.modules.add(module.live.__name__)
+
+    def announce(self, message: str) -> None:
+        """Past pytest's capture as well, which would show it only after the wait."""
+        capture = self._config.pluginmanager.get_plugin("capturemanager")
+        streams = sys.stdout, sys.stderr
+        with capture.global_and_fixture_disabled() if capture else nullcontext():
+            super().announce(message)
+        sys.stdout, sys.stderr = streams
 
     def stop_recording(self) -> None:
         """Once a finding has halted the run, this lets the user's code clean up."""

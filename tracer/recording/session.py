@@ -16,6 +16,7 @@ from tracer.loop.observer import Halt
 from tracer.loop.scheduler import Scheduler
 from tracer.recording import parameters
 from tracer.recording.asyncio_face.part import asyncio_loop
+from tracer.recording.contacts import checked_conditions, to_terminal
 from tracer.recording.exclusive import exclusive
 from tracer.recording.finalization import finalize_modules
 from tracer.recording.findings.collection import Collection
@@ -77,7 +78,7 @@ def record(
     `params` replace the program's upper-case constants, and `argv` are the script's arguments.
     `epoch` pins what `time.time()` starts at, and `seed` is for `random`.
     """
-    conditions = Conditions(clock=clock, epoch=epoch, seed=seed)
+    conditions = checked_conditions(clock=clock, epoch=epoch, seed=seed)
     return Session(program, params, argv=argv, limits=limits, conditions=conditions).run()
 
 
@@ -168,6 +169,10 @@ class Session:
         if isinstance(self.error, TracerError) and not trace.findings:
             raise self.error
         return trace
+
+    def announce(self, message: str) -> None:
+        """Tell the user something while the program runs."""
+        to_terminal(message)
 
     def stop(self, message: str) -> NoReturn:
         """End the run here, with a `limit` finding."""

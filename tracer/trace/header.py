@@ -108,11 +108,14 @@ class Finding(Struct, frozen=True):
 
 
 class Outside(Struct, frozen=True):
-    """Where the run first reached a thread, socket, subprocess or signal, so may not repeat."""
+    """Something beyond the scheduler, and the line at which a run met it: 0 for the start."""
 
     file: str
     line: int
     what: str
+
+    def __str__(self) -> str:
+        return f"{self.what} at {self.file}:{self.line}" if self.line else self.what
 
 
 class Header(Struct, frozen=True):
@@ -126,6 +129,7 @@ class Header(Struct, frozen=True):
     schedule: str | None = None
     findings: tuple[Finding, ...] = ()
     outside: Outside | None = None
+    """The first thread, socket, subprocess or signal that the run waited for in real time."""
     exit_status: int | None = None
     missing: int = 0
     """How many steps at the end were lost, because the file was cut short."""
@@ -133,3 +137,15 @@ class Header(Struct, frozen=True):
     """The first contact, from which the run was on the real clock."""
     unseen: Outside | None = None
     """The first event loop that ran without the scheduler."""
+
+    @property
+    def caveats(self) -> list[str]:
+        """What limits the claims of this run, in sentences."""
+        caveats = []
+        if self.live:
+            caveats.append(f"This run was live from {self.live}: it may not repeat.")
+        elif self.outside:
+            caveats.append(f"This run waited for {self.outside}: it may not repeat.")
+        if self.unseen:
+            caveats.append(f"tracer did not see the tasks of {self.unseen}.")
+        return caveats

@@ -12,6 +12,8 @@ def run_words(walk: Walk, modes: list[str]) -> Line:
     """What differs from the file comes first, so that a narrow screen keeps it."""
     header = walk.trace.header
     line = [(f" {header.program}", "strong"), *((f"  {m}", "changed") for m in modes if m)]
+    if live := header.live:
+        line.append((f"  live from line {live.line}" if live.line else "  live", "changed"))
     if header.schedule:
         line.append((f"  schedule={header.schedule[:_LONGEST_VALUE]}", "changed"))
     for parameter in sorted(header.parameters, key=lambda each: not each.is_changed):

@@ -20,6 +20,7 @@ def finding_note(trace: Trace, findings: list[Finding]) -> Note:
     for finding in findings:
         first, *evidence = str(finding).split("\n")
         paragraphs += [(first, "error"), *((line[2:], "") for line in evidence)]
+    paragraphs += [(caveat, "muted") for caveat in trace.header.caveats]
     total = len(trace.header.findings)
     title = "Finding" if total == len(findings) else f"Finding ({total} in all: ! for the next)"
     return Note("finding", title, paragraphs)

@@ -13,7 +13,7 @@ from types import FrameType
 from typing import Any
 
 from tracer.loop.clock import Clock, package_of
-from tracer.loop.outside import here, home_clock, real_sleep
+from tracer.loop.outside import as_host, here, home_clock, real_sleep
 from tracer.loop.patches.patching import BuiltIn, Patch, Patches, Rebinding
 from tracer.loop.scheduler import SECOND
 
@@ -76,36 +76,40 @@ def _time_machine() -> Any:
     return time_machine
 
 
+@cache
+def _real_date() -> Callable[[], int]:
+    real: Callable[[], int] = _time_machine()._time_machine.original_time_ns
+    return real
+
+
+def _date() -> int:
+    caller = sys._getframe().f_back
+    clock, real = _clock_for(caller), _real_date()()
+    return clock.read_wall(caller, real) if clock else real
+
+
 @contextmanager
-def virtual_wall_clock() -> Iterator[None]:
-    """time-machine patches the C functions behind `time.time` and `datetime.now` themselves."""
-    real = _time_machine().escape_hatch.time.time_ns
+def virtual_wall_clock() -> Iterator[int]:
+    """time-machine patches the C functions behind `time.time` and `datetime.now` themselves.
 
-    def time_ns() -> int:
-        caller = sys._getframe().f_back
-        clock = _clock_for(caller)
-        return clock.read_wall(caller, real()) if clock else int(real())
-
+    Gives the real date, in nanoseconds.
+    """
+    real = _real_date()
     with _time_machine().travel(0) as traveller:
-        traveller.time_ns = time_ns
-        yield
+        traveller.time_ns = _date
+        yield real()
 
 
-def _in_real_time(callback: Callable[..., object], *args: object) -> None:
-    owner, here.outside = here.outside, None
-    try:
-        callback(*args)
-    finally:
-        here.outside = owner
+def _own_travels() -> Iterator[Patch]:
+    """A program's own time-machine ticks by this function, and so follows the clock."""
+    yield sys.modules["_time_machine"], "original_time_ns", _date
 
 
 @contextmanager
 def collections_timed_for_real() -> Iterator[None]:
     """A caller may time the collector, as Hypothesis does. Such readings come at any moment,
     and must not count as the program's."""
-    originals: dict[Any, Any] = {
-        partial(_in_real_time, callback): callback for callback in gc.callbacks
-    }
+    originals: dict[Any, Any] = {partial(as_host, callback): callback for callback in gc.callbacks}
     gc.callbacks[:] = originals
     try:
         yield
@@ -121,9 +125,9 @@ class _LogStart:
 
     def __rsub__(self, now: float) -> float:
         clock = here.outside.clock if here.outside else None
-        if clock is None or (epoch := clock.epoch) is None:
+        if clock is None:
             return now - self._real
-        return now - (epoch if sys.version_info >= (3, 13) else epoch / SECOND)
+        return now - (clock.epoch if sys.version_info >= (3, 13) else clock.epoch / SECOND)
 
 
 def _logging() -> Iterator[Patch]:
@@ -134,4 +138,5 @@ def _logging() -> Iterator[Patch]:
 TIME_PATCHES = (
     Patches("time", Rebinding(_REPLACEMENTS, also_in=(time, timeit))),
     Patches("logging", _logging),
+    Patches("_time_machine", _own_travels),
 )

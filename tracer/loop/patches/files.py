@@ -1,95 +1,169 @@
-"""A poll for a file may be waiting for another process, which takes real time to write it.
-
-So the poll is held up for real while the virtual clock stands still. If no file comes of that,
-the run is just what it would have been, and repeats.
-"""
+"""Tells the seal what a run does with files: looks, writes, deletions and renames."""
 
 from __future__ import annotations
 
+import builtins
+import io
 import os
 import sys
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
-from functools import partial, wraps
-from typing import Any
-from weakref import WeakKeyDictionary
+from functools import partial
+from os import lstat  # The real one, which a run replaces.
+from typing import TYPE_CHECKING, Any
+from weakref import ref
 
-from tracer.loop.clock import Clock
-from tracer.loop.outside import home_clock, real_ns, real_sleep
-from tracer.loop.patches.patching import Patch, Patches
-from tracer.loop.scheduler import SECOND
-from tracer.loop.spins.origin import Origin, origin_of
+from tracer.loop.outside import as_host
+from tracer.loop.patches.entry_points import IMPORTS, entry_point, is_called_by, watching_seal
+from tracer.loop.patches.patching import BuiltIn, Patch, Patches, Rebinding
 
-PATIENCE = 10 * SECOND
-"""The real time that one run may spend in this way."""
-_MISSES_OF_A_POLL = 3
-_GLANCE = 0.01
-_LOOKS = {
-    os.path.__name__: ("exists", "isfile", "isdir"),
-    "pathlib": ("exists", "is_file", "is_dir"),
-    "glob": ("glob",),
+if TYPE_CHECKING:
+    from tracer.loop.seal import Seal
+
+_HOUSEKEEPING = IMPORTS | {"_pytest", "coverage", "inspect", "linecache", "tempfile"}
+"""What these do with files is not the program's doing."""
+_NOT_LOOKING = _HOUSEKEEPING | {
+    *("logging", "os.makedirs", "pathlib.mkdir", "posixpath.realpath", "pathlib.resolve"),
+    *("zoneinfo", "gettext"),
 }
+"""These examine a path on the way to writing it, or for data that is installed with Python."""
+_STREAMS = (
+    "/dev/null",
+    "/dev/stdin",
+    "/dev/stdout",
+    "/dev/stderr",
+    "/dev/tty",
+    "/dev/fd/",
+    "\\\\.\\nul",
+)
+_WRITING = os.O_WRONLY | os.O_RDWR | os.O_CREAT | os.O_TRUNC
+_ENDS_OF_A_READ = 2
+"""A reader meets a file's end with its last, short piece, and again when it asks for more."""
 
 
-@dataclass
-class _Poll:
-    lead: int
-    """The virtual time less the real one, at its first miss."""
-    latest: int
-    misses: int = 1
+def _outside_path(seal: Seal, path: object, folder: int | None = None) -> str | None:
+    absolute = seal.paths.resolve(path, folder)
+    if absolute and not (seal.paths.is_scratch(absolute) or absolute.startswith(_STREAMS)):
+        return absolute
+    return None
 
 
-class _Polls:
-    def __init__(self) -> None:
-        self.by_line_and_path: dict[tuple[object, ...], _Poll] = {}
-        self._patience = PATIENCE
+def _exists(path: str) -> bool:
+    try:
+        return bool(lstat(path))
+    except (OSError, ValueError):
+        return False
 
-    def missed(self, key: tuple[object, ...], now: int, look: Callable[[], object]) -> object:
-        """Look on until real time has caught up with a poll. Gives what came, or None."""
-        poll = self.by_line_and_path.setdefault(key, _Poll(now - real_ns(), now))
-        poll.misses += now > poll.latest
-        poll.latest = now
-        while poll.misses >= _MISSES_OF_A_POLL and self._patience > 0:
-            if (began := real_ns()) + poll.lead >= now:
-                break
-            real_sleep(_GLANCE)
-            self._patience -= real_ns() - began
-            if found := look():
-                return found
+
+def _look(seal: Seal, path: object = ".", *_: object, dir_fd: Any = None, **__: object) -> None:
+    if not is_called_by(_NOT_LOOKING) and (absolute := _outside_path(seal, path or ".", dir_fd)):
+        seal.look(absolute)
+
+
+def _write(seal: Seal, path: object = None, *_: object, dir_fd: Any = None, **__: object) -> None:
+    if not (absolute := _outside_path(seal, path, dir_fd)):
+        return
+    if not is_called_by(_HOUSEKEEPING):
+        seal.effect(f"a write to {seal.paths.shown(absolute)}")
+        if not _exists(absolute):
+            seal.paths.created.append(absolute)
+    elif is_called_by({"tempfile"}) and not _exists(absolute):
+        as_host(seal.paths.add_scratch, absolute)
+
+
+def _make_folder(seal: Seal, path: object = None, *_: object, **options: Any) -> None:
+    if (absolute := seal.paths.resolve(path, options.get("dir_fd"))) and not _exists(absolute):
+        _write(seal, absolute)
+
+
+def _link(seal: Seal, src: object = None, dst: object = None, *_: object, **options: Any) -> None:
+    _write(seal, dst, dir_fd=options.get("dst_dir_fd", options.get("dir_fd")))
+
+
+def _change(seal: Seal, verb: str, path: object, folder: int | None) -> None:
+    if (absolute := _outside_path(seal, path, folder)) and not is_called_by(_HOUSEKEEPING):
+        seal.contact(f"{verb} {seal.paths.shown(absolute)}")
+
+
+def _delete(seal: Seal, path: object = None, *, dir_fd: Any = None, **_: object) -> None:
+    _change(seal, "deleting", path, dir_fd)
+
+
+def _rename(seal: Seal, src: object = None, dst: object = None, **options: Any) -> None:
+    _change(seal, "renaming", src, options.get("src_dir_fd"))
+    _change(seal, "renaming a file to", dst, options.get("dst_dir_fd"))
+
+
+def _os_open(seal: Seal, path: object = None, flags: Any = 0, *_: object, **options: Any) -> object:
+    (_write if isinstance(flags, int) and flags & _WRITING else _look)(seal, path, **options)
+    return seal.paths.resolve(path, options.get("dir_fd"))
+
+
+def _os_opened(seal: Seal, path: str, descriptor: int) -> None:
+    seal.paths.opened[descriptor] = path
+
+
+def _open(
+    seal: Seal, file: object = None, mode: object = "r", *_: object, **options: Any
+) -> object:
+    """Gives the path of a file that the program will read."""
+    seal.paths.has_opened_input |= type(file) in (int, str) and file in (0, "/dev/stdin")
+    if not isinstance(mode, str) or isinstance(file, int) or options.get("opener"):
         return None
+    if mode.strip("rbt"):
+        _write(seal, file)
+    if "r" not in mode or is_called_by(_NOT_LOOKING) or not (path := _outside_path(seal, file)):
+        return None
+    seal.look(path)
+    return path
 
 
-_polls: WeakKeyDictionary[Clock, _Polls] = WeakKeyDictionary()
+def _opened(seal: Seal, path: str, file: Any) -> None:
+    """Reading on at the end of an open file, as `tail -f` does, is looking again too."""
+    buffered = getattr(file, "buffer", file)
+    raw = getattr(buffered, "raw", buffered)
+    weak, ends = ref(raw), set[int]()
+
+    def read(method: Callable[..., Any], *args: object) -> object:
+        if (watching := watching_seal()) and len(ends | {watching.skipped}) > _ENDS_OF_A_READ:
+            watching.look(path)
+        result = method(weak(), *args)
+        if watching and (not result or method is io.FileIO.readall):
+            ends.add(watching.skipped)
+        return result
+
+    for name in ("readinto", "readall"):
+        setattr(raw, name, partial(read, getattr(io.FileIO, name)))
 
 
-def _patient(look: Callable[..., object]) -> Callable[..., object]:
-    @wraps(look)
-    def looking(*args: Any, **options: object) -> object:
-        found, caller, clock = look(*args, **options), sys._getframe(1), home_clock()
-        if not (clock and args and type(args[0]).__module__.startswith(("builtins", "pathlib"))):
-            return found
-        if clock.scheduler.stretch:  # A search would wait in each of its many runs.
-            return found
-        if origin_of(caller.f_globals.get("__name__")) is not Origin.USER:
-            return found
-        polls = _polls.get(clock) or _polls.setdefault(clock, _Polls())
-        key = (caller.f_code.co_filename, caller.f_lineno, str(args[0]))
-        if not found:
-            again = partial(look, *args, **options)
-            if not (late := polls.missed(key, clock.scheduler.present(), again)):
-                return found
-            clock.scheduler.outside.reach("another process's file")
-            found = late
-        polls.by_line_and_path.pop(key, None)
-        return found
-
-    return looking
+_CALLS: dict[Callable[..., object], tuple[str, ...]] = {
+    _look: ("stat", "lstat", "access", "listdir", "scandir"),
+    _write: ("chmod", "chown", "mkfifo", "truncate", "utime"),
+    _make_folder: ("mkdir",),
+    _link: ("link", "symlink"),
+    _delete: ("remove", "unlink", "rmdir"),
+    _rename: ("rename", "replace"),
+}
+_REPLACEMENTS = [
+    (open, BuiltIn(entry_point(open, _open, _opened))),
+    (os.open, BuiltIn(entry_point(os.open, _os_open, _os_opened))),
+    *(
+        (vars(os)[name], BuiltIn(entry_point(vars(os)[name], before)))
+        for before, names in _CALLS.items()
+        for name in names
+        if name in vars(os)
+    ),
+]
+_COPIES_OF_OPEN = [sys.modules[name] for name in ("bz2", "tarfile") if name in sys.modules]
 
 
-def _looks(module: str) -> Iterator[Patch]:
-    owner = getattr(sys.modules[module], "Path", sys.modules[module])
-    for name in _LOOKS[module]:
-        yield owner, name, _patient(getattr(owner, name))
+def _globs() -> Iterator[Patch]:
+    """From Python 3.13 on they keep their own `scandir`."""
+    path = sys.modules["pathlib"].Path
+    for name in ("glob", "rglob"):
+        yield path, name, entry_point(getattr(path, name), _look)
 
 
-FILE_PATCHES = tuple(Patches(module, partial(_looks, module)) for module in _LOOKS)
+FILE_PATCHES = (
+    Patches("os", Rebinding(_REPLACEMENTS, also_in=[os, io, builtins, *_COPIES_OF_OPEN])),
+    Patches("pathlib", _globs),
+)

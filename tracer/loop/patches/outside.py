@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any
 
 from tracer.loop.clock import package_of
 from tracer.loop.outside import here
+from tracer.loop.patches.contacts import before_process
 from tracer.loop.patches.patching import Patch, Patches
 
 if TYPE_CHECKING:
@@ -73,6 +74,7 @@ def _subprocesses() -> Iterator[Patch]:
     original = popen.__init__
 
     def __init__(self: Popen[Any], *args: Any, **kwargs: Any) -> None:
+        before_process()
         original(self, *args, **kwargs)
         if outside := here.outside:
             # asyncio reaps its own children, and listens for their end until it has.
@@ -87,6 +89,7 @@ def _processes() -> Iterator[Patch]:
     original = module.BaseProcess.start
 
     def start(self: object) -> None:
+        before_process()
         original(self)
         if outside := here.outside:
             outside.expect("a subprocess", lambda: self not in module.active_children())
@@ -100,6 +103,7 @@ def _forks() -> Iterator[Patch]:
     original = os.fork
 
     def fork() -> int:
+        before_process()
         child = original()
         # `multiprocessing`'s children are counted by `_processes`.
         if (outside := here.outside) and package_of(sys._getframe(1)) != "multiprocessing":

@@ -6,6 +6,7 @@ import sys
 import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from importlib.machinery import ModuleSpec
+from inspect import unwrap
 from types import FunctionType, ModuleType
 from typing import TypeAlias
 
@@ -17,10 +18,22 @@ _lock = threading.RLock()
 
 
 class BuiltIn(staticmethod):  # type: ignore[type-arg]
-    """Like a built-in function, it does not bind when a class holds it, and is pickled by name."""
+    """Like a built-in function, it does not bind when a class holds it, and is pickled by name.
+
+    It equals the function that it wraps, so that sets such as `os.supports_dir_fd` still hold it.
+    """
 
     def __reduce__(self) -> str:
         return self.__name__
+
+    def __eq__(self, other: object) -> bool:
+        return other is self or other is unwrap(self)
+
+    def __hash__(self) -> int:
+        return hash(unwrap(self))
+
+    def __repr__(self) -> str:
+        return repr(unwrap(self))
 
 
 class Patches:
@@ -62,8 +75,10 @@ class Patches:
 
     def _apply(self) -> None:
         for owner, name, value in self._make():
-            is_inherited = isinstance(owner, type) and name not in vars(owner)
-            original = _ABSENT if is_inherited else getattr(owner, name, _ABSENT)
+            if isinstance(owner, type):
+                original = vars(owner).get(name, _ABSENT)
+            else:
+                original = getattr(owner, name, _ABSENT)
             self._originals.append((owner, name, original))
             setattr(owner, name, value)
             _name_after_its_place(owner, name, value)

@@ -22,7 +22,7 @@ def ran_out(timeout: float | None) -> None:
     # While anything is outstanding, the clock has kept pace by itself.
     if timeout and (clock := home_clock()) and not clock.scheduler.outside.active:
         # Rounded, as the timeout may be what is left of another, by the real clock.
-        clock.scheduler.advance(clock.scheduler.now + round(timeout * 1000) * MILLISECOND)
+        clock.scheduler.outside.pass_time(round(timeout * 1000) * MILLISECOND)
 
 
 def before_blocking(obstacle: object) -> None:

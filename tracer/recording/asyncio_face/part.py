@@ -7,11 +7,11 @@ from contextlib import contextmanager
 from functools import partial
 from typing import TYPE_CHECKING
 
-from tracer.loop.install import installed
+from tracer.loop.install import sealed
 from tracer.loop.patches.patching import Patch, Patches
+from tracer.recording.contacts import Contacts
 from tracer.recording.findings.collection import Collection
 from tracer.recording.findings.unawaited import Unawaited
-from tracer.trace.header import Outside
 
 if TYPE_CHECKING:
     from tracer.recording.session import Session
@@ -22,10 +22,11 @@ def asyncio_loop(session: Session) -> Iterator[None]:
     """The part of a session that runs and records asyncio."""
     collection = session.collection
     patches = Patches("asyncio", partial(_attach, session, collection))
-    session.jobs.hear(reached_outside=partial(_reached_outside, session))
+    contacts = Contacts(session)
+    session.jobs.hear(reached_outside=contacts.reached)
     with (
         Unawaited(session, collection).watching(),
-        installed(session.scheduler, epoch=session.conditions.epoch),
+        sealed(session.scheduler, session.conditions, contacts),
     ):
         patches.hold()
         try:
@@ -41,9 +42,3 @@ def _attach(session: Session, collection: Collection) -> Iterator[Patch]:
     from tracer.recording.asyncio_face.listener import attach
 
     return attach(session, collection)
-
-
-def _reached_outside(session: Session, what: str) -> None:
-    task = session.tasks and session.tasks.current
-    place = session.places.here() or (task and task.origin) or session.places.top
-    session.outside = Outside(place.source.path, place.line, what)

@@ -184,10 +184,8 @@ class Table(Sequence[Row]):
     @property
     def notes(self) -> list[str]:
         """What a reader of the table should know about the run."""
-        header, notes = self.trace.header, []
-        if outside := header.outside:
-            cause = f"{outside.file}:{outside.line} reached outside the loop ({outside.what})"
-            notes.append(safe(f"This run may not repeat: {cause}."))
+        header = self.trace.header
+        notes = [*map(safe, header.caveats)]
         if header.missing:
             notes.append(f"The file was cut short, by {count(header.missing, 'step')}.")
         return notes
