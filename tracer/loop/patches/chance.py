@@ -11,7 +11,8 @@ from typing import Any
 
 from tracer.loop.clock import package_of
 from tracer.loop.outside import as_host, here, home_clock
-from tracer.loop.patches.patching import Patch, Patches, Rebinding
+from tracer.loop.patches.entry_points import IMPORTS, is_called_by
+from tracer.loop.patches.patching import BuiltIn, Patch, Patches, Rebinding
 from tracer.loop.seeds import GLOBAL, reseed
 
 
@@ -25,7 +26,28 @@ def _seed(self: random.Random, a: Any = None, version: int = 2) -> None:
     reseed(self, a, version)
 
 
+def _unseeded_in_imports(name: str) -> Callable[..., object]:
+    """A library that draws as it loads does so in a process's first run only. It must not shift
+    the program's numbers, nor keep a seeded one to send out later."""
+    seeded, unseeded = getattr(GLOBAL, name), getattr(random.SystemRandom(), name)
+
+    def draw(*args: object) -> object:
+        is_librarys = _MODULES_LOADING and home_clock() and is_called_by(IMPORTS)
+        return (unseeded if is_librarys else seeded)(*args)
+
+    draw.__module__, draw.__name__, draw.__qualname__ = "random", name, name
+    return BuiltIn(draw)
+
+
+_MODULES_LOADING = vars(sys.modules["_frozen_importlib"]).get("_module_locks", True)
+_DRAWS = {name: _unseeded_in_imports(name) for name in ("random", "getrandbits")}
+"""All the generator's other methods call these."""
+
+
 def _random() -> Iterator[Patch]:
+    for name, draw in _DRAWS.items():
+        yield random, name, draw
+        yield GLOBAL, name, draw
     yield random.Random, "seed", _seed
     yield random, "seed", GLOBAL.seed
 
