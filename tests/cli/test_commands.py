@@ -204,7 +204,7 @@ def test_the_destination_does_not_follow_the_program_to_another_folder(invoke, s
 def test_only_saving_says_that_a_run_may_not_repeat(invoke, script):
     path = script("import asyncio\nasyncio.run(asyncio.to_thread(int))")
     assert invoke("run", path).stderr == ""
-    assert "script.py:2, so another run may differ" in invoke("run", path, "-o", "t").stderr
+    assert "a thread at script.py:2: it may not repeat" in invoke("run", path, "-o", "t").stderr
 
 
 def test_a_trace_opens_with_its_program_gone(invoke, tmp_path):

@@ -67,4 +67,7 @@ def test_an_interrupted_search_says_how_far_it_got(invoke):
 
 def test_what_bypasses_sys_stdout_stays_out_of_the_verdict(tracer, script):
     result = tracer("explore", script("import os\nos.write(1, b'noise')"))
-    assert (result.stdout, result.stderr) == ("the only order passes\n", "noise")
+    assert (result.stdout, result.stderr) == (
+        "nothing to vary: no sleep can change the order, and the one run has no finding\n",
+        "noise",
+    )

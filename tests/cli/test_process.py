@@ -33,7 +33,7 @@ def test_the_same_bytes_under_any_hash_seed_which_the_program_still_sees(tracer,
         os.system("env | grep HASH")
     """)
     for seed in ("1", "2"):
-        result = tracer("run", path, "-o", seed, env={"PYTHONHASHSEED": seed})
+        result = tracer("run", path, "-o", seed, "--clock", "virtual", env={"PYTHONHASHSEED": seed})
         assert result.stdout == f"PYTHONHASHSEED={seed}\n"
     assert Path("1").read_bytes() == Path("2").read_bytes()
 

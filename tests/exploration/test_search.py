@@ -185,7 +185,7 @@ asyncio.run(main())
 
 
 def test_a_timeout_keeps_its_time_and_the_slack_bounds_a_sleep(script):
-    assert tracer.explore(script(LIMITED), slack=4.9).summary == "the only order passes"
+    assert tracer.explore(script(LIMITED), slack=4.9).summary.startswith("nothing to vary")
     assert tracer.explore(script(LIMITED)).failure.header.schedule == "t1.L5.200ms-1.01s"
     assert tracer.explore(script(LIMITED), slack=5).failure.header.schedule == "t1.L5.200ms-1s"
 
@@ -246,7 +246,7 @@ asyncio.run(main())
 def test_timing_is_not_blamed_for_a_file_left_by_an_earlier_run(script):
     path = script(TIMED.format("open(__file__ + '.lock', 'x').close()"))
     with pytest.raises(tracer.TracerError, match="passed as written at first.*FileExistsError"):
-        tracer.explore(path)
+        tracer.explore(path, allow_effects=True)
 
 
 def test_a_program_with_a_thread_cannot_be_searched(script):
@@ -270,8 +270,7 @@ def test_an_everyday_race_needs_a_delay_and_its_fix_passes_every_order(path):
     assert tracer.explore(path, {"fixed": True}).exhausted
 
 
-def test_a_search_does_not_wait_for_a_file(script, monkeypatch):
-    monkeypatch.setattr("tracer.loop.patches.files.real_sleep", pytest.fail)
+def test_a_search_does_not_poll_a_file(script):
     source = """
 import asyncio, os
 async def main():
@@ -280,4 +279,5 @@ async def main():
             await asyncio.sleep(1)
 asyncio.run(main())
 """
-    assert tracer.explore(script(source)).failure is None
+    with pytest.raises(tracer.TracerError, match="second look at program.py.stop at program.py:4"):
+        tracer.explore(script(source))

@@ -1,13 +1,16 @@
 import asyncio
+import builtins
 import gc
 import os
 import pickle
 import random
 import socket
+import sqlite3
 import subprocess
 import sys
 import threading
 import time
+import uuid
 from asyncio import Future, Task, all_tasks
 from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime
@@ -86,19 +89,9 @@ def test_two_open_loops_share_the_clock_and_not_their_callbacks():
 
 def test_replaced_functions_behave_as_the_originals():
     with installed(Scheduler()):
-        for function in (time.sleep, os.path.exists, Path.is_dir):
+        for function in (time.sleep, os.stat, open, random.random, Path.glob):
             assert pickle.loads(pickle.dumps(function)) is function
         assert type("Holder", (), {"clock": time.monotonic})().clock() > 0
-
-
-@pytest.mark.parametrize(
-    ("factory", "is_ours"), [(tracer.new_event_loop, True), (asyncio.SelectorEventLoop, False)]
-)
-def test_a_program_may_choose_its_loop(factory, is_ours):
-    with installed(scheduler := Scheduler()), asyncio.Runner(loop_factory=factory) as runner:
-        runner.run(asyncio.sleep(0.01))
-    assert (scheduler.turns > 0) == is_ours
-    assert scheduler.now == SECOND // 100 or not is_ours
 
 
 def test_a_caller_that_times_the_collector_does_not_disturb_the_clock():
@@ -121,11 +114,21 @@ def test_watching_the_clock_moves_it():
     assert scheduler.now == pytest.approx(2 * SECOND, rel=0.05)
 
 
-def test_the_wall_clock_starts_at_a_round_time_just_past():
+def test_the_wall_clock_starts_at_the_real_time():
+    before = time.time()
     with installed(Scheduler()):
         start = time.time()
-    assert round(start) % 300 == 0
-    assert -1 < time.time() - start < 360
+    assert before - 0.002 < start < time.time()
+
+
+def test_differences_of_the_date_repeat_to_the_last_digit():
+    def measure():
+        with installed(Scheduler()):
+            began = time.time()
+            time.sleep(0.123)
+            return time.time() - began
+
+    assert len({measure() for _ in range(50)}) == 1
 
 
 def test_random_repeats_and_urandom_does_not():
@@ -146,7 +149,7 @@ def test_random_repeats_and_urandom_does_not():
 def test_everything_is_restored_after_an_error():
     owners = [time, random, random.Random, threading.Thread, ThreadPoolExecutor, subprocess.Popen]
     owners += [asyncio, asyncio.tasks, asyncio.events, asyncio.runners, asyncio.taskgroups]
-    owners += [socket.socket, Path]
+    owners += [socket.socket, Path, os, builtins, sqlite3, uuid]
 
     def snapshot():
         return [dict(vars(owner)) for owner in owners], random.getstate(), [*sys.meta_path]

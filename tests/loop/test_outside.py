@@ -1,5 +1,4 @@
 import asyncio
-import glob
 import os
 import signal
 import subprocess
@@ -13,8 +12,7 @@ import pytest
 import tracer
 from tracer.loop.install import installed
 from tracer.loop.observer import Observer
-from tracer.loop.patches import files
-from tracer.loop.scheduler import SECOND, Scheduler
+from tracer.loop.scheduler import Scheduler
 
 
 async def executor():
@@ -82,10 +80,10 @@ async def under_a_timeout_then_an_hour(errand):
 
 
 @pytest.mark.parametrize("errand", ERRANDS)
-def test_time_is_real_only_while_something_is_outstanding(errand):
+def test_virtual_time_is_real_only_while_something_is_outstanding(errand):
     observer, heard = Observer(), []
     observer.reached_outside = heard.append
-    with installed(Scheduler(observer)):
+    with installed(Scheduler(observer), clock="virtual"):
         asyncio.run(under_a_timeout_then_an_hour(errand))
     assert heard == [ERRANDS[errand]]
     with asyncio.Runner(loop_factory=tracer.new_event_loop) as runner:
@@ -106,32 +104,6 @@ def test_a_forked_child_is_waited_for():
             os._exit(0)
         asyncio.run(poll(lambda: os.waitpid(pid, os.WNOHANG)[0], seconds=5))
     assert scheduler.outside.reached == "a subprocess"
-
-
-@pytest.mark.parametrize(
-    "look",
-    [lambda path: path.exists(), lambda path: os.path.isfile(path), lambda p: glob.glob(str(p))],
-    ids=["pathlib", "os.path", "glob"],
-)
-def test_a_poll_for_a_file_waits_for_another_process(tmp_path, look):
-    path = tmp_path / "ready"
-    writer = subprocess.Popen(["sh", "-c", 'sleep 0.3; touch "$0"', path])
-    with writer, installed(scheduler := Scheduler()):
-        asyncio.run(poll(lambda: look(path), seconds=5))
-    assert scheduler.outside.reached == "another process's file"
-
-
-def test_a_poll_for_the_programs_own_file_still_repeats(tmp_path, monkeypatch):
-    monkeypatch.setattr(files, "PATIENCE", SECOND // 20)
-    path = tmp_path / "ready"
-
-    async def main():
-        asyncio.get_running_loop().call_later(19.995, path.touch)
-        await poll(path.exists)
-
-    with installed(scheduler := Scheduler()):
-        asyncio.run(main())
-    assert (scheduler.outside.reached, scheduler.now) == (None, 20 * SECOND)
 
 
 def test_an_idle_pool_does_not_hide_a_stall():

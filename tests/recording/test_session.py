@@ -260,7 +260,8 @@ def test_a_program_may_swap_the_loop_policy(record, plain_output):
     ],
 )
 def test_a_blocking_wait_that_runs_out_moves_the_clock(record, wait):
-    trace = record(f"""
+    trace = record(
+        f"""
         import contextlib, queue, select, selectors, socket, threading, time
         a, b = socket.socketpair()
         with a, b, selectors.DefaultSelector() as selector:
@@ -268,7 +269,9 @@ def test_a_blocking_wait_that_runs_out_moves_the_clock(record, wait):
             with contextlib.suppress(queue.Empty, TimeoutError):
                 {wait}
             print(0.01 < time.time() - began < 0.021)
-    """)
+    """,
+        clock="virtual",
+    )
     assert (trace.output, trace.header.outside) == ("True\n", None)
 
 

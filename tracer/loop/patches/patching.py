@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import sys
 import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -23,8 +24,11 @@ class BuiltIn(staticmethod):  # type: ignore[type-arg]
     It equals the function that it wraps, so that sets such as `os.supports_dir_fd` still hold it.
     """
 
-    def __reduce__(self) -> str:
-        return self.__name__
+    def __reduce__(self) -> tuple[object, tuple[str]]:
+        from pkgutil import resolve_name
+
+        module = "os" if self.__module__ == os.name else self.__module__.lstrip("_")
+        return resolve_name, (f"{module}:{self.__name__}",)
 
     def __eq__(self, other: object) -> bool:
         return other is self or other is unwrap(self)
