@@ -13,7 +13,7 @@ _BETWEEN_SCANS = 200_000
 
 class NativeSockets:
     def __init__(self) -> None:
-        self._older = _descriptors()
+        self._older = {*filter(_status, _descriptors())}  # Without the listing's own.
         self._pythons: set[int] = set()
         """By inode. The patches hear of their use, or they belong to the host or the loop."""
         self._next_scan = 0
@@ -31,9 +31,8 @@ class NativeSockets:
 
 
 def _descriptors() -> set[int]:
-    """Without the one that the listing itself takes."""
     try:
-        return {number for number in map(int, listdir("/dev/fd")) if _status(number)}
+        return {*map(int, listdir("/dev/fd"))}
     except OSError:  # Windows has no such folder.
         return set()
 
