@@ -47,7 +47,8 @@ def test_losing_the_cluster_is_one_line(tracer, script, dask, tmp_path, monkeypa
         worker = dask("worker", "--no-nanny", "--nthreads", "1")
     assert any("Registered to" in line for line in worker.stderr)
     address = json.loads((tmp_path / "cluster.json").read_text())["address"]
-    ended = tracer("explore", script(ENDLESS_SEARCH), "--runs", "20000", "--cluster", address)
+    options = ["--runs", "20000", "--allow-effects", "--clock", "virtual", "--cluster", address]
+    ended = tracer("explore", script(ENDLESS_SEARCH), *options)
     assert (ended.returncode, ended.stdout) == (2, "")
     assert ended.stderr.startswith(f"tracer: lost the cluster at {address}: ")
     assert ended.stderr.count("\n") == 1

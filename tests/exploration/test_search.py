@@ -279,5 +279,5 @@ async def main():
             await asyncio.sleep(1)
 asyncio.run(main())
 """
-    with pytest.raises(tracer.TracerError, match="second look at program.py.stop at program.py:4"):
+    with pytest.raises(tracer.TracerError, match="second look at program.py.stop at program.py:5"):
         tracer.explore(script(source))

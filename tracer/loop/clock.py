@@ -70,7 +70,8 @@ class Clock:
             scheduler.readings += 1
             self.offset += self._reading
             if threading.get_ident() == scheduler.outside.home:
-                self._readings.charge(reader)
+                if self._readings.charge(reader):
+                    self.offset -= self._reading  # The charge has moved the clock instead.
                 self._notice_long_call()
         return scheduler.present() + self.offset
 

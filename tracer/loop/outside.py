@@ -191,11 +191,16 @@ class Outside:
             self.active = True
         return False
 
+    def may_yet_act(self) -> bool:
+        """Whether real time can bring anything: an answer, or in a live run a timer."""
+        timers = self.scheduler.timers
+        return self.is_outstanding() or (self.is_live and any(not t[2]._cancelled for t in timers))
+
     def attend(self, idle: bool) -> bool:
         """Take in what has happened, waiting if `idle`, and say whether more may come."""
         # In this order, so that what a thread posts just before it ends is not missed.
         scheduler, timers = self.scheduler, self.scheduler.timers
-        outstanding = self.is_outstanding() or (self.is_live and bool(timers))
+        outstanding = self.may_yet_act()
         patience = 0
         if outstanding and idle:
             patience = min(_GLANCE, max(timers[0][0] - scheduler.now, 0)) if timers else _GLANCE

@@ -37,7 +37,9 @@ _FIELDS = {
         "name",
     ),
 }
-_IN_REAL_TIME = re.compile("thread|socket|server|signal|executor", re.IGNORECASE)
+_IN_REAL_TIME = re.compile(
+    "thread|socket|server|signal|executor|sqlite|httpx|aiohttp|import requests|redis", re.IGNORECASE
+)
 
 TEMPTATIONS = samples("""
 # a tally that is handed to a function

@@ -169,7 +169,7 @@ class _Watcher(ABC):
 
     def _may_be_changed_from_outside(self, cycle: Cycle) -> bool:
         """I/O can reach a program only through a tick; a thread or a signal at any time."""
-        if cycle.has(ev.Tick) and self._session.scheduler.outside.active:
+        if cycle.has(ev.Tick) and self._session.scheduler.outside.may_yet_act():
             return True
         return has_signal_handler(self._session) or has_thread(self._older_threads)
 
