@@ -162,6 +162,16 @@ def test_what_only_resembles_a_secret_stays(record, monkeypatch, source):
     assert masked(trace) is trace
 
 
+def test_the_value_of_an_option_that_is_appended_later(given):
+    trace = masked(given("c = ['psql', '--password']\nc.append(x[::-1])\nc.append('shop')", WORD))
+    assert trace.history("c")[-1][1] == ["psql", "--password", "[masked]", "shop"]
+
+
+@pytest.mark.parametrize("text", ["<password>%s</password>", "the token is %s", "api_key %s"])
+def test_a_generated_value_needs_only_a_mention_before_it(given, text):
+    assert masked(given(f"print({text!r} % x)", BODY)).output == text % "[masked]" + "\n"
+
+
 def test_a_variable_is_secret_only_in_the_function_that_passes_it_on(given):
     source = "def f(v): dict(password=v)\ndef g(v): pass\nf(x)\ng('order-1234')"
     assert [value for _, value in masked(given(source, ODD)).history("v")] == [

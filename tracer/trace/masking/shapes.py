@@ -36,7 +36,7 @@ PREFIXES = (
 _TOKEN = (
     r"(?a)(?:(?<![A-Za-z0-9])|(?<=\\[nrt])|(?<=%\w\w))"
     rf"(?:{'|'.join(map(re.escape, PREFIXES))})"
-    r"(?!(?:[a-z]{1,15}+\d{,3}+(?:[_.-]|\b))++(?![\w-]))"  # Not words, as `npm_config_user_agent`.
+    r"(?!(?:[a-z]{1,15}+\d{,3}+(?:[_.-]|\b)){1,9}+(?![\w-]))"  # Not as `npm_config_user_agent`.
     r"(?:(?<=AKIA|ASIA)[A-Z0-9]{16}\b|(?<!AKIA|ASIA)(?=[\w./-]{17})[\w.~+/-]*[\w-]=*)"
 )
 _PRIVATE_KEY = (

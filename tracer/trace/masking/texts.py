@@ -4,9 +4,9 @@ import re
 
 from tracer.trace.masking import names
 from tracer.trace.masking.names import CERTAIN, Secrecy, secrecy_of
-from tracer.trace.masking.shapes import PROSE, SHORTEST, Span, known_formats
+from tracer.trace.masking.shapes import PROSE, Span, known_formats
 
-_LABEL = r"""(?<![\w-])([\w-]++)((?:\\*+['"]\]?)? *+[:=] *+|['"], ?(?=b?['"])| )"""
+_LABEL = r"""(?<![\w-])([\w-]++)((?:\\*+['"]\]?)? *+[:=] *+|['"], ?(?=b?['"])|>\b| is | )"""
 _QUOTED = re.compile(r"""b?(\\*+['"])((?:(?!\1)(?:\\.|.))*+)(?:\1|$)(?:, ?)?""")
 _BARE = re.compile(
     r"""((?i:bearer|basic|token) )?+(?!--|=)((?:[^\s&;,'"()\[\]{}<>\\]|&(?![\w-]+=)\b)++)"""
@@ -19,12 +19,10 @@ _NO_VALUE = (  # Nothing, a blank to be filled in, or code.
 
 
 def secrets_in(text: str) -> list[Span]:
-    if len(text) < SHORTEST:
-        return []
     spans, read_to = [*known_formats(text)], 0
     for label in re.finditer(_LABEL, text) if names.has_hint(text) else ():
-        if label.end() >= read_to and (label[2] != " " or label[1].startswith("--")):
-            for start, read_to in _values(label) if secrecy_of(label[1]) else ():
+        if secrecy_of(label[1]) and label.end() >= read_to:
+            for start, read_to in _values(label):
                 if not re.fullmatch(_NO_VALUE, text[start:read_to]):
                     spans.append((start, read_to))
     return spans
@@ -37,12 +35,16 @@ def quoted_secrets(text: str, secrecy: Secrecy) -> list[Span]:
 
 def _values(label: re.Match[str]) -> list[Span]:
     text, (name, sign), secrecy = label.string, label.groups(), secrecy_of(label[1])
-    secrecy = CERTAIN if sign == "=" and name.endswith("_KEY") else secrecy  # As in a shell.
+    if sign == "=" and name.endswith("_KEY"):  # As in a shell.
+        secrecy = CERTAIN
+    elif sign in (" ", " is ") and not name.startswith("--"):  # As in a sentence.
+        secrecy = names.POSSIBLE
     is_sequence = text.startswith(("(", "["), label.end())
     at = label.end() + is_sequence
     items: list[re.Match[str]] = []
     while (is_sequence or not items) and (item := _QUOTED.match(text, at)):
-        items, at = [*items, item], item.end()
+        items.append(item)
+        at = item.end()
     if not items:
         return _unquoted(label, secrecy)
     if "," in sign:
@@ -59,14 +61,13 @@ def _unquoted(label: re.Match[str], secrecy: Secrecy) -> list[Span]:
     if not (bare := _BARE.match(text, label.end())):
         return []
     (scheme, value, rest), (start, end) = bare.groups(), bare.span(2)
-    if scheme:
+    if sign == " " and (PROSE.match(value) or value == name[2:].upper().replace("-", "_")):
+        return []  # A usage message.
+    if scheme and secrecy > names.POSSIBLE:
         secrecy = CERTAIN
-    elif sign == " ":
-        if PROSE.match(value) or value == name[2:].upper().replace("-", "_"):
-            return []  # A usage message.
     elif name.lower().endswith("cookie") and rest.startswith(";"):
         end += len(rest)
-    elif sign != "=" and value.isalpha() and rest.startswith(" "):
+    elif sign not in ("=", " ") and value.isalpha() and rest.startswith(" "):
         starts_line = text[label.start() - 1 : label.start()] in "\n"
         if not starts_line or secrecy < CERTAIN or PROSE.search(value + rest):
             return [(start, end)] if min(secrecy, names.LIKELY).covers(value) else []

@@ -32,6 +32,9 @@ class Walk:
         """The containers that were met under a secret's name."""
         self.aliases: dict[int, set[str]] = {}
         """For a scope, the variables that the source passes on as secrets."""
+        self.environment: set[tuple[str, str]] = set()
+        """Entries that a dict loses, because the program has copied the whole environment."""
+        self._options: dict[tuple[int, int], str] = {}
         self._parameters = dict(enumerate(function.parameters for function in functions))
         self.use(redact)
 
@@ -53,15 +56,20 @@ class Walk:
             args = map(self._under, named, event.args, repeat(secrecy), repeat(owner))
             return replace(event, args=tuple(args))
         if kind is ev.New and event.shape in ("dict", "object"):
-            items = list(event.items)
-            for at in range(1, len(items), 2):
-                items[at] = self._under(items[at - 1], items[at], secrecy)
-                items[at - 1] = self.value(items[at - 1], of_keys)
+            items: list[Value] = []
+            for key, value in zip(event.items[::2], event.items[1::2], strict=False):
+                if not (self.environment and (key, value) in self.environment):
+                    items += self.value(key, of_keys), self._under(key, value, secrecy)
             return replace(event, items=items)
         if kind is ev.New and event.shape == "set":
             return replace(event, items=[self.value(item, of_keys) for item in event.items])
         if kind is ev.New or kind is ev.Splice:
-            return replace(event, items=list(self.items(event.items, secrecy)))
+            start, last = getattr(event, "start", 0), _name(event.items[-1] if event.items else "")
+            if last.startswith("--") and names.secrecy_of(last):  # Its value may be appended.
+                self._options[owner, start + len(event.items)] = last
+                self.reached.setdefault(owner, NONE)
+            before = self._options.get((owner, start), "")
+            return replace(event, items=list(self.items(event.items, secrecy, before)))
         if kind is ev.Delete:
             return ev.Delete(owner, self.value(event.key, of_keys))
         if kind is ev.Batch:
@@ -85,8 +93,6 @@ class Walk:
             return replace(value, items=tuple(items))
         elif kind is Group:
             return replace(value, items=self.items(value.items, secrecy))
-        elif kind is tuple:
-            return self.items(value)
         elif kind is Literal:
             return Literal(self.written(value.source, secrecy))
         elif kind is Opaque:
@@ -96,12 +102,12 @@ class Walk:
             return self._redact(head, [(0, max(value.size, len(head)))])
         elif kind is Cut:
             return replace(value, head=self.written(f"{value.head}…", secrecy).removesuffix("…"))
-        return value
+        return self.items(value) if kind is tuple else value
 
-    def items(self, items: Sequence[Value], secrecy: Secrecy = NONE) -> tuple[Any, ...]:
+    def items(self, items: Sequence[Value], secrecy: Secrecy = NONE, before: str = "") -> Any:
         """Of a sequence, in which an option or a header's name labels the next item."""
         texts = [*map(_name, items)]
-        labels = map(names.secrecy_after, ["", *texts], texts, repeat(len(items) == 2))
+        labels = map(names.secrecy_after, [before, *texts], texts, repeat(len(items) == 2))
         return tuple(map(self.value, items, map(max, labels, repeat(secrecy))))
 
     def written(self, source: str, secrecy: Secrecy) -> str:
