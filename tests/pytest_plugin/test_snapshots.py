@@ -165,3 +165,17 @@ def test_a_suite_that_does_not_use_the_plugin_imports_next_to_nothing(pytester, 
         """
     )
     suite().assert_outcomes(passed=1)
+
+
+def test_a_snapshot_passes_with_another_secret(pytester, monkeypatch):
+    pytester.makepyfile(
+        program="import os\npassword = os.environ['DB_PASSWORD']\nprint('with', password)",
+        test_it="import tracer\ndef test(trace_snapshot):\n"
+        "    assert tracer.record('program.py') == trace_snapshot",
+    )
+    monkeypatch.setenv("DB_PASSWORD", "zq7Xw-9Kp")
+    pytester.runpytest_subprocess("--snapshot-update").assert_outcomes(passed=1)
+    (path,) = pytester.path.rglob("*.trace.jsonl")
+    assert "zq7Xw" not in path.read_text()
+    monkeypatch.setenv("DB_PASSWORD", "Lm4Vb-8N2-and-longer")
+    pytester.runpytest_subprocess().assert_outcomes(passed=1)

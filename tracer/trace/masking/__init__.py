@@ -22,7 +22,8 @@ from tracer.trace.masking.texts import secrets_in
 from tracer.trace.masking.walk import Redact, Walk, owner_of
 from tracer.trace.model import Trace
 
-_WORTH_A_VISIT = rb'(?<!\d,"key(?="))(?!\w*",[-\d.]{1,7}\])'  # Not a bare `key`, nor a counter.
+_WORTH_A_VISIT = rb'(?<!\d,"key(?="))(?!\w*",[-\d.]{1,7}\]|(?<=\d,"token)","[a-z]{,14}"\])'
+"""After a hint. A bare `key` is not, nor a counter, nor a parser's `token` that is one word."""
 _OPTION = r"""['"](-\w)['"], *['"](--[\w-]+)"""
 _DEEPEST = 4  # Levels of containers under a secret's name.
 

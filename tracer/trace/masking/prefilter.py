@@ -12,7 +12,7 @@ from tracer.trace.events import Event
 _CHUNK = 2_000
 _encode = msgspec.json.Encoder().encode_lines
 _LOWER = bytes(range(256)).lower()
-_COMMON = (digits + punctuation.replace("@", "") + whitespace + "defilnqtuDEFILNQTU").encode()
+_COMMON = (digits + punctuation.replace("@", "") + whitespace + "dfqlineuDFQLINEU").encode()
 _RUNS = bytes.maketrans(f"{ascii_letters}{digits}_-".encode(), b"x" * 64)
 
 
@@ -32,8 +32,9 @@ class Prefilter:
         needles = [msgspec.json.encode(t.encode(errors="replace").decode())[1:-1] for t in texts]
         shorts = {re.escape(n.lower()): n.translate(_LOWER, _COMMON) for n in needles}
         for at, json in self._json.items():
-            if not run or b"x" * run in json.translate(_RUNS):
-                likely = [needle for needle, short in shorts.items() if short in self._short[at]]
+            # `rfind` is two or three times as quick as `in` here.
+            if not run or json.translate(_RUNS).rfind(b"x" * run) >= 0:
+                likely = [n for n, short in shorts.items() if self._short[at].rfind(short) >= 0]
                 lower = json.lower() if likely else b""
                 for needle in likely:
                     step, read = at, 0
@@ -42,7 +43,7 @@ class Prefilter:
 
     def of_kind(self, kind: type) -> list[tuple[int, Any]]:
         tag = f'["{kind.__name__.lower()}",'.encode()
-        starts = (at for at, json in self._json.items() if tag in json)
+        starts = (at for at, json in self._json.items() if json.rfind(tag) >= 0)
         chunks = (enumerate(self._events[at : at + _CHUNK], at) for at in starts)
         return [(at, event) for chunk in chunks for at, event in chunk if type(event) is kind]
 

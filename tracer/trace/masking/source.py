@@ -54,11 +54,11 @@ class SourceScan:
         for part, secrecy in parts:
             if type(part) is ast.Name and secrecy is CERTAIN and secrecy_of(part.id) < LIKELY:
                 self.aliases |= {(function, part.id), (MODULE, part.id)}
-            if type(part) is ast.Constant:
+            if isinstance(part, ast.Constant | ast.JoinedStr):
                 start = self._offset(part.lineno, part.col_offset)
                 end = self._offset(part.end_lineno or 0, part.end_col_offset or 0)
-                texts = self._texts(start, end)
-                self.spans += ((at, at + len(text)) for at, text in texts if secrecy.covers(text))
+                covers = (secrecy if type(part) is ast.Constant else POSSIBLE).covers
+                self.spans += ((at, at + len(t)) for at, t in self._texts(start, end) if covers(t))
             # The prompt in `input("Password: ")` is only near a secret, so its shape has to decide.
             own = set(_own_parts(part))
             parts += ((c, secrecy if c in own else POSSIBLE) for c in ast.iter_child_nodes(part))
