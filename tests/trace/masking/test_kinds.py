@@ -162,6 +162,22 @@ def test_what_only_resembles_a_secret_stays(record, monkeypatch, source):
     assert masked(trace) is trace
 
 
+@pytest.mark.parametrize(
+    "source",
+    [
+        "class C: pass\nc = C()\nc.key = x\ndict(headers={'X-Shop-Key': c.key}).clear()",
+        "c = {'key': x}\nif False: get(auth=('someone', c['key'].encode()))",
+        "import os\nif False: connect(password=os.environ['key'])",
+    ],
+)
+def test_an_attribute_or_a_key_that_is_passed_on_as_a_secret(given, monkeypatch, source):
+    if "environ" in source:
+        monkeypatch.setenv("key", ODD)
+    text = file_of(given(f"{source}\nkey = 'order-' + '1234'", ODD))
+    assert_gone(ODD, text)
+    assert "order-1234" in text
+
+
 def test_the_value_of_an_option_that_is_appended_later(given):
     trace = masked(given("c = ['psql', '--password']\nc.append(x[::-1])\nc.append('shop')", WORD))
     assert trace.history("c")[-1][1] == ["psql", "--password", "[masked]", "shop"]

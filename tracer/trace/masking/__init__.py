@@ -17,7 +17,7 @@ from tracer.trace.masking.names import HINTS, LIKELY, POSSIBLE, secrecy_of
 from tracer.trace.masking.prefilter import Prefilter
 from tracer.trace.masking.secrets import FEW, Secrets
 from tracer.trace.masking.shapes import PREFIXES, Span
-from tracer.trace.masking.source import SourceScan
+from tracer.trace.masking.source import MEMBER, SourceScan
 from tracer.trace.masking.texts import secrets_in
 from tracer.trace.masking.walk import Redact, Walk, owner_of
 from tracer.trace.model import Trace
@@ -62,6 +62,7 @@ class _Masker:
         self._held: set[int] = set()
         self._printed: dict[bool, Sequence[Span]] = {}
         secrets.identifiers.update(*(scan.identifiers for scan in self._scans))
+        self._walk.members = {v for s in self._scans for owner, v in s.aliases if owner == MEMBER}
         self._find_in_environment({*trace.environment.items(), *os.environ.items()})
         self._rewrite_header(self._collect)
         self._find_in_steps()
@@ -94,7 +95,8 @@ class _Masker:
         most = max(len(values) * 2 / 3, 3)
         is_dumped = any(map(occurs, values[:3])) and sum(map(occurs, values)) >= most
         for name, value in sorted(environment):
-            if is_dumped or (secrecy_of(name) and max(secrecy_of(name), LIKELY).covers(value)):
+            is_named = secrecy_of(name) or name in self._walk.members
+            if is_dumped or (is_named and max(secrecy_of(name), LIKELY).covers(value)):
                 self._secrets.add(value)
             elif "@" in value:
                 self._collect(value, secrets_in(value))
@@ -107,8 +109,8 @@ class _Masker:
             for stderr, pieces in self._streams.items():
                 self._printed[stderr] = secrets_in(stream := "".join(pieces.values()))
                 self._collect(stream, self._printed[stderr])
-        steps.update(self._telling_calls())
-        owners = {*walk.holders, *walk.aliases}
+        steps.update(self._telling_calls(), containing(walk.members, b'"'))
+        owners = {*walk.holders, *filter(walk.aliases.get, walk.aliases)}
         for _ in range(_DEEPEST + 1):
             if owners:
                 steps.update(at for at, event in enumerate(events) if owner_of(event) in owners)
@@ -124,13 +126,11 @@ class _Masker:
             is_accessor = secrecy_of(function.name) >= LIKELY  # As `get_token`.
             if variables or is_accessor or any(map(secrecy_of, function.parameters)):
                 telling[number] = variables, is_accessor
-        for at, call in self.prefilter.of_kind(ev.Call) if telling else ():
+        for at, call in self.prefilter.of_kind(ev.Call) if telling or self._walk.members else ():
+            self._walk.aliases[call.scope], is_accessor = telling.get(call.function, (set(), False))
+            if is_accessor:
+                self._walk.holders[call.scope] = POSSIBLE
             if call.function in telling:
-                variables, is_accessor = telling[call.function]
-                if variables:
-                    self._walk.aliases[call.scope] = variables
-                if is_accessor:
-                    self._walk.holders[call.scope] = POSSIBLE
                 yield at
 
     @cached_property

@@ -44,6 +44,8 @@ class Secrets:
         Each line that a secret ends leaves `line_end` behind.
         """
         text, at, end, masked = "".join(pieces), 0, 0, []
+        if spans == [(0, len(text))] and len(pieces) == 1 and not line_end:
+            return [self._mark(text)]
         waiting = deque(sorted([*spans, *self._hunt(text)], key=lambda span: (span[0], -span[1])))
         for piece in pieces if waiting else ():
             end, kept = end + len(piece), []

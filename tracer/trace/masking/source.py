@@ -13,6 +13,7 @@ from tracer.trace.masking.names import CERTAIN, LIKELY, POSSIBLE, Secrecy, secre
 from tracer.trace.masking.shapes import Span, known_formats
 from tracer.trace.masking.texts import secrets_in
 
+MEMBER = "."  # In the place of a function, for the attribute or key of `password=self.x`.
 _TEXT = re.compile(r"""(?s)#([^\r\n]*)|('''|\"\"\"|'|")((?:\\.|(?!\2).)*+)\2""")
 _LOGIN = r"login|\w*(?:Basic|Digest|Proxy)Auth"  # These take a user and a password.
 _UNPARSABLE = SyntaxError, ValueError, RecursionError, MemoryError
@@ -52,16 +53,17 @@ class SourceScan:
     def _hold(self, value: ast.AST | None, secrecy: Secrecy, function: str) -> None:
         parts = [(value, secrecy)] if value and secrecy else []
         for part, secrecy in parts:
-            if type(part) is ast.Name and secrecy is CERTAIN and secrecy_of(part.id) < LIKELY:
-                self.aliases |= {(function, part.id), (MODULE, part.id)}
             if isinstance(part, ast.Constant | ast.JoinedStr):
                 start = self._offset(part.lineno, part.col_offset)
                 end = self._offset(part.end_lineno or 0, part.end_col_offset or 0)
                 covers = (secrecy if type(part) is ast.Constant else POSSIBLE).covers
                 self.spans += ((at, at + len(t)) for at, t in self._texts(start, end) if covers(t))
+            elif secrecy is CERTAIN and (name := _name_of(part)) and secrecy_of(name) < LIKELY:
+                owners = (function, MODULE) if type(part) is ast.Name else (MEMBER,)
+                self.aliases.update((owner, name) for owner in owners)
             # The prompt in `input("Password: ")` is only near a secret, so its shape has to decide.
-            own = set(_own_parts(part))
-            parts += ((c, secrecy if c in own else POSSIBLE) for c in ast.iter_child_nodes(part))
+            own = [(each, secrecy) for each in _own_parts(part)]
+            parts += own or [(child, POSSIBLE) for child in ast.iter_child_nodes(part)]
 
     def _texts(self, start: int, end: int) -> Iterator[tuple[int, str]]:
         """The inside of each string and comment, and where it starts."""
@@ -114,11 +116,9 @@ def _own_parts(value: ast.AST) -> Sequence[ast.AST]:
         case ast.Dict(_, items) | ast.Call(ast.Name("SecretStr"), items):
             return items
         case ast.JoinedStr(items):
-            return [item for item in items if type(item) is not ast.Constant]
+            return [item.value for item in items if type(item) is ast.FormattedValue]
         case ast.IfExp(_, one, other) | ast.BinOp(one, ast.Add(), other):
             return [other] if _name_of(one).endswith(" ") else [one, other]  # As `"Bearer " + x`.
-        case ast.Subscript(ast.Dict() as part) | ast.FormattedValue(part):
-            return [part]
-        case ast.Call(ast.Attribute() as part) | ast.Attribute(part, "encode" | "strip"):
+        case ast.Subscript(ast.Dict() as part) | ast.Call(ast.Attribute(part, "encode" | "strip")):
             return [part]
     return []

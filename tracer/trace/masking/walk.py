@@ -32,6 +32,7 @@ class Walk:
         """The containers that were met under a secret's name."""
         self.aliases: dict[int, set[str]] = {}
         """For a scope, the variables that the source passes on as secrets."""
+        self.members: set[str] = set()  # The same for attributes and keys.
         self.environment: set[tuple[str, str]] = set()
         """Entries that a dict loses, because the program has copied the whole environment."""
         self._options: dict[tuple[int, int], str] = {}
@@ -118,8 +119,8 @@ class Walk:
         if type(value) is Group and len(value.items) == 2 and names.is_login(name):
             return replace(value, items=tuple(map(self.value, value.items, (POSSIBLE, CERTAIN))))
         secrecy = names.secrecy_of(name)
-        if least or owner in self.aliases:
-            is_alias = name in self.aliases.get(owner, ())
+        if least or self.members or self.aliases.get(owner):
+            is_alias = name in self.aliases.get(owner, self.members)
             # A lock's `since` is the line from which it is held.
             secrecy = max(secrecy, NONE if name == "since" else least, LIKELY if is_alias else NONE)
         if type(value) is str:
