@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 import tracer
-from tracer.recording.program import example_names
+from tracer.runner.program import example_names
 
 GOLDEN = Path(__file__).parent.parent / "traces" / "tests" / "test_golden"
 

@@ -13,11 +13,11 @@ def main() -> None:
     if not sys.flags.safe_path:
         del sys.path[0]  # Under `python -m`, a queue.py in this folder would be imported for ours.
 
-    from tracer.lasting import lasting
+    from tracer.gc_freeze import gc_frozen
 
-    with lasting():
+    with gc_frozen():
         from tracer.cli import cli
-        from tracer.cli.leaving import leave_soon
+        from tracer.cli.shutdown import leave_soon
 
     try:
         cli(prog_name="tracer", obj={"owns_process": True})

@@ -72,7 +72,7 @@ def load(_, n, file):
 
 
 def table(_, n, file):
-    from tracer.trace.rows import Table
+    from tracer.table import Table
     from tracer.views.table import write_table
 
     trace = load(_, n, file)()
@@ -88,7 +88,7 @@ def diff(program, n, file):
 
 
 def export(_, n, file):
-    from tracer.trace.rows import Table
+    from tracer.table import Table
     from tracer.views.html import html_page
 
     trace = load(_, n, file)()

@@ -6,7 +6,7 @@ import pytest
 
 import tracer
 from tracer.cli import cli
-from tracer.recording.program import example_names
+from tracer.runner.program import example_names
 
 POOL = "results in input order: A,B,C,D\nfinished order: {}\npeak concurrency: {}\n"
 FLAGS = """

@@ -11,7 +11,7 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 import tracer
-from tracer.recording.program import Program
+from tracer.runner.program import Program
 
 SOURCE = """
 import asyncio

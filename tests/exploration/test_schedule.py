@@ -5,9 +5,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tracer import TracerError
-from tracer.exploration.course import Place, Sleep
 from tracer.exploration.schedule import following, read_token, write_token
-from tracer.recording.session import Session
+from tracer.exploration.timer_log import Place, Sleep
+from tracer.runner.session import Session
 
 quick = settings(derandomize=True, deadline=None, max_examples=150, database=None)
 places = st.builds(Place, st.integers(0, 9999), st.integers(0, 9999), st.integers(1, 9999))

@@ -10,7 +10,7 @@ import pytest
 
 import tracer
 from tracer.exploration.schedule import following, read_token
-from tracer.recording.session import Session
+from tracer.runner.session import Session
 
 PROGRAMS = Path(__file__).parent.parent / "programs"
 BUGS = sorted(PROGRAMS.glob("races/*_bug.py"))

@@ -6,7 +6,7 @@ import pytest
 
 from tracer.loop.spins import meter, polls
 from tracer.recording.limits import Limits
-from tracer.recording.session import Session
+from tracer.runner.session import Session
 
 FRAME = """
 import asyncio, collections, io, itertools, random, time

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.recording.findings.samples import BOTH_WAYS, run, samples
+from tests.findings.samples import BOTH_WAYS, run, samples
 from tracer.loop.spins import meter, readings
 from tracer.recording.limits import Limits
 

@@ -1,6 +1,6 @@
 import pytest
 
-from tracer.recording.program import example_names, find_program
+from tracer.runner.program import example_names, find_program
 from tracer.trace.behaviour import first_difference
 from tracer.trace.masking import masked
 

@@ -11,10 +11,10 @@ from hypothesis import strategies as st
 
 import tracer
 from tracer import TracerError
+from tracer.table import DETAILS, Table
 from tracer.trace.diff import diff
 from tracer.trace.file import decode, encode
 from tracer.trace.masking import masked
-from tracer.trace.rows import DETAILS, Table
 from tracer.views.diff import write_diff
 from tracer.views.html import html_page
 from tracer.views.perfetto import perfetto_json

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 import tracer
-from tracer.trace.rows import Table
+from tracer.table import Table
 
 
 def test_a_trace_of_format_version_1_still_opens():

@@ -6,9 +6,9 @@ import pytest
 from textual.events import Key
 
 from tracer import TracerError, tui
+from tracer.table import Table
 from tracer.trace.events import Tick
 from tracer.trace.model import Trace
-from tracer.trace.rows import Table
 from tracer.tui import app
 from tracer.tui.navigation import opening
 

@@ -7,7 +7,7 @@ from itertools import count
 import pytest
 
 import tracer
-from tracer.trace.rows import Table
+from tracer.table import Table
 from tracer.views.html import html_page
 
 CHROMIUM = next(filter(None, map(shutil.which, ["chromium", "chromium-browser", "chrome"])), None)

@@ -5,8 +5,8 @@ from itertools import pairwise
 import pytest
 
 import tracer
-from tracer.recording.program import example_names
-from tracer.trace.rows import Table
+from tracer.runner.program import example_names
+from tracer.table import Table
 from tracer.views.perfetto import perfetto_json
 
 

@@ -4,8 +4,8 @@ import io
 
 import pytest
 
+from tracer.table import Table
 from tracer.trace import index
-from tracer.trace.rows import Table
 from tracer.views.html import html_page
 from tracer.views.perfetto import perfetto_json
 from tracer.views.table import write_table

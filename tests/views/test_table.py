@@ -7,8 +7,8 @@ from markdown_it import MarkdownIt
 from rich.cells import cell_len
 
 import tracer
+from tracer.table import DETAILS, Table
 from tracer.trace.errors import TracerError
-from tracer.trace.rows import DETAILS, Table
 from tracer.views.table import FORMATS, write_table
 
 HOSTILE = ["[bold]x[/]", "a|b", "a\\|b", "<script>", "=1+1", "`c` *d* _e_", "漢字" * 30, "&amp;"]

@@ -11,7 +11,7 @@ import click
 from tracer import __version__
 from tracer.cli import terminal
 from tracer.cli.terminal import Status
-from tracer.lasting import lasting
+from tracer.gc_freeze import gc_frozen
 from tracer.trace.errors import TracerError
 
 _COMMANDS = ["list", "step", "run", "table", "diff", "explore", "export"]
@@ -28,7 +28,7 @@ class _Commands(click.Group):
             hint = "Try `tracer --help`" if cmd_name in ("help", "version") else hint
             raise TracerError(f"there is no command {cmd_name!r}. {hint}")
         module = "examples" if cmd_name == "list" else cmd_name
-        with lasting():
+        with gc_frozen():
             command: click.Command = getattr(import_module(f"tracer.cli.{module}"), module)
         return command
 

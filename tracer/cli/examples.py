@@ -2,8 +2,8 @@
 
 import click
 
-from tracer.recording.parameters import find_parameters
-from tracer.recording.program import EXAMPLES, Program, example_names, find_program
+from tracer.runner.parameters import find_parameters
+from tracer.runner.program import EXAMPLES, Program, example_names, find_program
 
 
 def bundled() -> dict[str, Program]:

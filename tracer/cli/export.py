@@ -7,9 +7,9 @@ import click
 from tracer.cli.destination import checked_destination
 from tracer.cli.options import program_command, row_options
 from tracer.cli.request import Request
+from tracer.table import Detail, Table
 from tracer.trace.atomic import write_atomically
 from tracer.trace.masking import masked
-from tracer.trace.rows import Detail, Table
 from tracer.views.html import html_page
 from tracer.views.perfetto import perfetto_json
 

@@ -58,7 +58,7 @@ def program_command(
 
 def row_options(function: Callback) -> Callback:
     """What a dry-run table shows."""
-    from tracer.trace.rows import DETAILS
+    from tracer.table import DETAILS
 
     detail = click.option(
         "--detail",

@@ -15,17 +15,17 @@ from tracer.cli import terminal
 from tracer.cli.second_start import FirstStart
 from tracer.cli.terminal import Status
 from tracer.cli.what_if import read_flag, suggestion
-from tracer.lasting import lasting
+from tracer.gc_freeze import gc_frozen
 from tracer.loop.conditions import Conditions
 from tracer.recording.limits import Limits
 from tracer.recording.output import READER_LEFT
-from tracer.recording.parameters import find_parameters, lookup
-from tracer.recording.program import Program, find_program
+from tracer.runner.parameters import find_parameters, lookup
+from tracer.runner.program import Program, find_program
 from tracer.trace.errors import TracerError
 from tracer.trace.file_limits import FileLimits
 
 if TYPE_CHECKING:
-    from tracer.recording.session import Part, Session
+    from tracer.runner.session import Part, Session
     from tracer.trace.model import Trace
 
 _TRACE_SUFFIXES = (".jsonl", ".json", ".gz", ".trace")
@@ -71,10 +71,10 @@ class Request(Struct, frozen=True):
 
     def trace(self, source: str) -> Trace:
         """A saved trace, or that of a new run. After Ctrl-C, that of the run so far."""
-        with lasting():
+        with gc_frozen():
             if is_saved(source):
                 return self._load(source)
-            from tracer.recording.session import Interrupted
+            from tracer.runner.session import Interrupted
 
         try:
             return self.record(self.program(source))
@@ -88,8 +88,8 @@ class Request(Struct, frozen=True):
 
         Ctrl-C stops the run, and raises `Interrupted`.
         """
-        from tracer.recording.contacts import SeedWouldLeak
-        from tracer.recording.session import Session
+        from tracer.runner.contacts import SeedWouldLeak
+        from tracer.runner.session import Session
 
         session = Session(
             program,

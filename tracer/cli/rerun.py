@@ -74,7 +74,7 @@ def rerun(
 
 
 def _serve() -> None:
-    from tracer.recording.contacts import SeedWouldLeak
+    from tracer.runner.contacts import SeedWouldLeak
 
     restore_environment()
     jobs, answers = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")

@@ -6,9 +6,9 @@ from contextlib import nullcontext
 import click
 
 from tracer.cli.destination import checked_destination
-from tracer.cli.leaving import Kill
 from tracer.cli.options import program_command
 from tracer.cli.request import Request, report
+from tracer.cli.shutdown import Kill
 from tracer.cli.terminal import Status
 
 
@@ -24,7 +24,7 @@ def run(request: Request, program: str, output: str | None) -> None:
     PROGRAM is an example's name or a .py file. Standard output is the program's own. Findings go
     to standard error, and make the exit status 1.
     """
-    from tracer.recording.session import Interrupted
+    from tracer.runner.session import Interrupted
 
     found = request.program(program)
     destination = None if output is None else checked_destination(output, str(found.path))

@@ -12,7 +12,7 @@ from tracer.cli.examples import bundled
 from tracer.cli.options import program_command, row_options
 from tracer.cli.request import Request, is_saved
 from tracer.cli.rerun import keeping_input, rerun
-from tracer.trace.rows import Detail
+from tracer.table import Detail
 
 
 @program_command(

@@ -7,9 +7,9 @@ import click
 
 from tracer.cli.options import program_command, row_options
 from tracer.cli.request import Request
+from tracer.table import Detail, Table
 from tracer.trace.masking import masked
 from tracer.trace.model import Trace
-from tracer.trace.rows import Detail, Table
 from tracer.views.table import FORMATS, write_table
 
 

@@ -10,10 +10,10 @@ from collections.abc import Iterator
 from typing import Literal, NamedTuple, TypeAlias
 
 from tracer.exploration.statements import Statement, statements
+from tracer.table.name_resolution import Sight
 from tracer.trace import events as ev
 from tracer.trace.kinds import is_definition, is_primitive, is_promise
 from tracer.trace.model import Trace
-from tracer.trace.rows.sight import Sight
 from tracer.trace.values import Ref, Value
 
 Cell: TypeAlias = tuple[int, Value]

@@ -15,7 +15,7 @@ from collections.abc import Container, Iterable, Iterator
 from itertools import groupby
 from typing import NamedTuple, TypeAlias
 
-from tracer.exploration.course import Batch, Course, Place, Sleep, Timer
+from tracer.exploration.timer_log import Batch, Course, Place, Sleep, Timer
 from tracer.exploration.timings import Chosen, longest
 
 Gaps: TypeAlias = dict[int, dict[int, int]]

@@ -9,10 +9,10 @@ from tracer.exploration import SLACK
 from tracer.exploration.search import Exploration, search
 from tracer.exploration.workers import Pool, dask, processes
 from tracer.loop.conditions import ClockMode
-from tracer.recording.contacts import checked_conditions
 from tracer.recording.limits import Limits
-from tracer.recording.program import ProgramLike, find_program
-from tracer.recording.session import Part, Session
+from tracer.runner.contacts import checked_conditions
+from tracer.runner.program import ProgramLike, find_program
+from tracer.runner.session import Part, Session
 from tracer.trace.errors import TracerError
 from tracer.trace.model import Trace
 

@@ -11,12 +11,12 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
-from tracer.exploration.course import Place, Sleep, Timekeeper
+from tracer.exploration.timer_log import Place, Sleep, Timekeeper
 from tracer.loop.scheduler import MILLISECOND, SECOND
 from tracer.trace.errors import TracerError
 
 if TYPE_CHECKING:
-    from tracer.recording.session import Part, Session
+    from tracer.runner.session import Part, Session
 
 _NUMBER = r"[0-9]{1,18}"
 _DURATION = rf"{_NUMBER}(?:\.[0-9]{{1,6}})?ms|{_NUMBER}(?:\.[0-9]{{1,9}})?s"

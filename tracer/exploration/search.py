@@ -10,7 +10,7 @@ from math import inf
 from time import monotonic
 
 from tracer.exploration import LIVE_SECONDS, RUNS, SLACK
-from tracer.exploration.loners import Loners
+from tracer.exploration.independent_tasks import Loners
 from tracer.exploration.orders import Orders
 from tracer.exploration.schedule import following, write_token
 from tracer.exploration.shrink import Shrinker

@@ -7,9 +7,9 @@ from collections.abc import Collection, Iterator
 from itertools import combinations, islice
 from typing import TypeAlias
 
-from tracer.exploration.course import Place, Sleep
 from tracer.exploration.orders import Orders
 from tracer.exploration.sweep import Sweep
+from tracer.exploration.timer_log import Place, Sleep
 from tracer.exploration.timings import Chosen, longest
 from tracer.exploration.trials import Run, Trial, try_timing
 from tracer.exploration.workers import Workers

@@ -11,12 +11,12 @@ from collections.abc import Iterator
 from typing import cast
 
 from tracer.exploration.accesses import Access, Accesses, Cell
-from tracer.exploration.course import Sleep
 from tracer.exploration.schedule import read_token
+from tracer.exploration.timer_log import Sleep
+from tracer.table.wording import code_at, step_words, task_name, who_at
 from tracer.trace import events as ev
 from tracer.trace.display import clip, count, safe, seconds, width_of
 from tracer.trace.model import Trace
-from tracer.trace.rows.wording import code_at, step_words, task_name, who_at
 from tracer.trace.show import show
 
 _RAISED = ("error", "lost-exception")

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from itertools import islice
 
-from tracer.exploration.loners import Chains, folded
+from tracer.exploration.independent_tasks import Chains, folded
 from tracer.exploration.orders import Fork, Orders
 from tracer.exploration.trials import Trial
 from tracer.exploration.workers import Workers

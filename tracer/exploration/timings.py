@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from random import Random
 
-from tracer.exploration.course import Place
+from tracer.exploration.timer_log import Place
 
 
 def longest(written: int, slack: float) -> int:

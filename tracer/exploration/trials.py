@@ -7,8 +7,8 @@ from contextlib import AbstractContextManager
 from functools import partial
 from typing import NamedTuple, TypeAlias
 
-from tracer.exploration.course import Course, Timekeeper, Timing
-from tracer.recording.session import Part, Session
+from tracer.exploration.timer_log import Course, Timekeeper, Timing
+from tracer.runner.session import Part, Session
 from tracer.trace.errors import TracerError
 from tracer.trace.header import Finding
 from tracer.trace.model import Trace

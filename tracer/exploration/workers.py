@@ -13,7 +13,7 @@ from itertools import islice
 from time import perf_counter
 from typing import TypeAlias
 
-from tracer.exploration.course import Timing
+from tracer.exploration.timer_log import Timing
 from tracer.exploration.trials import Run, Trial, try_timing
 from tracer.trace.errors import TracerError
 

@@ -11,7 +11,6 @@ from typing import Any
 from tracer.loop.clock import READING, UPTIME, Clock
 from tracer.loop.conditions import ClockMode, Conditions
 from tracer.loop.outside import here
-from tracer.loop.patches.chance import CHANCE_PATCHES
 from tracer.loop.patches.clocks import TIME_PATCHES, collections_timed_for_real, virtual_wall_clock
 from tracer.loop.patches.contacts import CONTACT_PATCHES
 from tracer.loop.patches.files import FILE_PATCHES
@@ -19,6 +18,7 @@ from tracer.loop.patches.locks import LOCK_PATCHES
 from tracer.loop.patches.loops import LOOP_PATCHES, Loops, on_this_thread
 from tracer.loop.patches.order import ASYNCIO_PATCHES
 from tracer.loop.patches.outside import OUTSIDE_PATCHES
+from tracer.loop.patches.randomness import CHANCE_PATCHES
 from tracer.loop.patches.waits import WAIT_PATCHES
 from tracer.loop.scheduler import Scheduler
 from tracer.loop.seal import Seal, SealObserver

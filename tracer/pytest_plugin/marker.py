@@ -22,9 +22,9 @@ from tracer.pytest_plugin.fixtures import Fixtures
 from tracer.pytest_plugin.modules import functions_of, reached_from
 from tracer.pytest_plugin.session import LiveSession
 from tracer.pytest_plugin.state import ModuleState
-from tracer.recording.contacts import checked_conditions
 from tracer.recording.limits import Limits
-from tracer.recording.session import Part
+from tracer.runner.contacts import checked_conditions
+from tracer.runner.session import Part
 from tracer.trace.display import safe
 from tracer.trace.errors import TracerError
 from tracer.trace.masking import masked

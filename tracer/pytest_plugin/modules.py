@@ -14,11 +14,11 @@ import pytest
 from _pytest.assertion.rewrite import AssertionRewritingHook, rewrite_asserts
 
 from tracer.recording.heap.kinds import of_class
-from tracer.recording.importer import is_users_file
 from tracer.recording.limits import Limits
-from tracer.recording.program import read_source
 from tracer.recording.rewrite.code import HOOKS
 from tracer.recording.rewrite.instrument import Instrumented, instrument
+from tracer.runner.importer import is_users_file
+from tracer.runner.program import read_source
 
 Key: TypeAlias = tuple[str, int, tuple[str, ...]]
 

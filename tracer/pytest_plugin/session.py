@@ -16,12 +16,12 @@ import pytest
 from tracer.loop.conditions import Conditions
 from tracer.pytest_plugin.modules import Module, key_of
 from tracer.recording.hooks.switch import Idle
-from tracer.recording.importer import Importer
 from tracer.recording.limits import Limits
-from tracer.recording.program import Program
 from tracer.recording.rewrite.code import HEAP, HOOKS, link
 from tracer.recording.rewrite.sites import FunctionSite
-from tracer.recording.session import Session
+from tracer.runner.importer import Importer
+from tracer.runner.program import Program
+from tracer.runner.session import Session
 from tracer.trace.header import MODULE, Source
 
 _NOTHING = compile("", "", "exec")

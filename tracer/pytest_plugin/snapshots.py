@@ -14,14 +14,14 @@ from syrupy.types import SerializedData
 
 from tracer.pytest_plugin import failures
 from tracer.pytest_plugin.ledger import LEDGER
+from tracer.table import Table
+from tracer.table.wording import step_words
 from tracer.trace.behaviour import first_difference
 from tracer.trace.display import clip, safe
 from tracer.trace.errors import TracerError
 from tracer.trace.file import decode, encode
 from tracer.trace.masking import masked
 from tracer.trace.model import Trace
-from tracer.trace.rows import Table
-from tracer.trace.rows.wording import step_words
 
 _WIDEST_LINE = 140
 """pytest cuts an explanation after a few hundred characters."""

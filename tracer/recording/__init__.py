@@ -1,1 +1,1 @@
-"""Loads a program, instruments it, runs it and records what happens."""
+"""Instruments a program, and logs what it does as the steps of a trace."""

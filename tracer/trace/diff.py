@@ -9,12 +9,12 @@ from dataclasses import dataclass
 from itertools import chain, zip_longest
 from typing import NamedTuple
 
+from tracer.table import Row, Table
 from tracer.trace.align import Pair, align
 from tracer.trace.display import safe
 from tracer.trace.kinds import is_declaration
 from tracer.trace.masking.shapes import MARK
 from tracer.trace.model import Trace
-from tracer.trace.rows import Row, Table
 from tracer.trace.show import show
 
 _WHOLE_VALUE = 1_000_000

@@ -7,8 +7,8 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, TypeAlias
 
 if TYPE_CHECKING:
+    from tracer.table import Detail
     from tracer.trace.model import Trace
-    from tracer.trace.rows import Detail
 
 Rerun: TypeAlias = Callable[[Mapping[str, str]], "Trace"]
 """Records the program afresh, given each parameter that is not to have its default."""

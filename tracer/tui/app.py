@@ -9,9 +9,9 @@ from textual import events
 from textual.app import App, SystemCommand
 from textual.screen import Screen
 
+from tracer.table import Detail
 from tracer.trace.errors import TracerError
 from tracer.trace.model import Trace
-from tracer.trace.rows import Detail
 from tracer.tui import Rerun
 from tracer.tui.background import in_background
 from tracer.tui.keys import ALL_KEYS, keys_of

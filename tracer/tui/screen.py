@@ -8,7 +8,7 @@ from textual.binding import Binding
 from textual.timer import Timer
 from textual.worker import WorkType
 
-from tracer.trace.rows import DETAILS
+from tracer.table import DETAILS
 from tracer.tui import notes
 from tracer.tui.keys import ALL_KEYS
 from tracer.tui.navigation import causes, moves

@@ -13,12 +13,12 @@ from typing import TypeAlias, cast
 
 import msgspec
 
+from tracer.table import Table
+from tracer.table.columns import Column
+from tracer.table.wording import job_words, task_name, wait_words
 from tracer.trace import events as ev
 from tracer.trace.display import clip, safe
 from tracer.trace.index import Life
-from tracer.trace.rows import Table
-from tracer.trace.rows.columns import Column
-from tracer.trace.rows.wording import job_words, task_name, wait_words
 
 Entry: TypeAlias = dict[str, object]
 

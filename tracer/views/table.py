@@ -9,9 +9,9 @@ from typing import TextIO
 
 from msgspec import to_builtins
 
+from tracer.table import Table
 from tracer.trace.display import safe
 from tracer.trace.errors import TracerError
-from tracer.trace.rows import Table
 from tracer.views.table_markdown import write_markdown
 from tracer.views.table_text import printed_lines, write_text
 from tracer.views.terminal import Terminal

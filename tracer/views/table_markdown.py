@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterable
 from typing import TextIO
 
+from tracer.table import Cell, Row, Table
 from tracer.trace.display import safe
-from tracer.trace.rows import Cell, Row, Table
 from tracer.views.table_text import places_of, printed_lines
 
 _WIDEST_VALUE = 48

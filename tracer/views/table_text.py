@@ -6,10 +6,10 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import zip_longest
 
+from tracer.table import Row, Table
+from tracer.table.columns import Column
 from tracer.trace.display import clip, safe, seconds, width_of
 from tracer.trace.header import Header
-from tracer.trace.rows import Row, Table
-from tracer.trace.rows.columns import Column
 from tracer.views.terminal import Style, Terminal, wrap
 
 _GAP = 2

@@ -8,9 +8,9 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 
+from tracer.table import Table
 from tracer.trace.file import decode, encode
 from tracer.trace.masking import masked
-from tracer.trace.rows import Table
 from tracer.views.html import html_page
 
 BODY = "Zq7Xw9Kp2Lm4Vb8N"

@@ -14,6 +14,8 @@ class Origin(Enum):
     """Any other library. It may read the clock, chance or the outside world."""
 
 
+RECORDER_PACKAGES = ("tracer.runner.", "tracer.findings.", "tracer.recording.")
+"""Their frames stand on the program's stack, and are no part of it."""
 _PURE = (
     {"abc", "builtins", "contextlib", "contextvars", "copy", "dataclasses", "enum", "types"}
     | {"bisect", "collections", "collections_abc", "functools", "heapq", "math", "operator"}

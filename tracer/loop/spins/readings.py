@@ -9,6 +9,7 @@ from types import FrameType
 from typing import TYPE_CHECKING
 
 from tracer.loop.spins.meter import Meter
+from tracer.loop.spins.origin import RECORDER_PACKAGES
 
 if TYPE_CHECKING:
     from tracer.loop.scheduler import Scheduler
@@ -77,4 +78,4 @@ class Readings:
 def _is_programs(frame: FrameType) -> bool:
     """The program's part of the stack ends at the scheduler, or at what started the script."""
     module = str(frame.f_globals.get("__name__"))
-    return module != "tracer.loop.scheduler" and not module.startswith("tracer.recording.")
+    return module != "tracer.loop.scheduler" and not module.startswith(RECORDER_PACKAGES)

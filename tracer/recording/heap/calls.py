@@ -21,7 +21,7 @@ from types import (
 )
 from typing import Any
 
-from tracer.recording.heap import loans, operations, targets, trust
+from tracer.recording.heap import escapes, operations, targets, trust
 from tracer.recording.heap.collector import collect_all
 from tracer.recording.heap.compare import compare
 from tracer.recording.heap.heap import Heap
@@ -106,9 +106,9 @@ class Calls:
     def returned(self, site: CallSite, lent: list[object]) -> None:
         """Record what an unknown callee did to what it was given."""
         if site.delegates and any(map(self._leads_to_user, lent)):
-            loans.passed_on(self._heap, lent)
+            escapes.passed_on(self._heap, lent)
         else:
-            loans.returned(self._heap, lent, kept=site.keeps)
+            escapes.returned(self._heap, lent, kept=site.keeps)
 
     def _leads_to_user(self, callee: Any) -> bool:
         """Whether it is a function of the user's, perhaps under a library's decorators."""
@@ -130,7 +130,7 @@ class Calls:
         if (shadow := self._heap.find(owner)) and callback.__name__ in _NEED_NO_RESULT:
             operations.record(self._heap, shadow, owner, callback.__name__, args, None)
         else:
-            loans.returned(self._heap, [callback, *args], kept=known is None)
+            escapes.returned(self._heap, [callback, *args], kept=known is None)
 
     def _on_owner(self, method: Any, /, *args: object, **options: object) -> object:
         heap, obj = self._heap, method.__self__
@@ -157,7 +157,7 @@ class Calls:
             result = function(*args, **options)
         except BaseException as error:
             hide_frame(error)
-            loans.returned(self._heap, args[:1], kept=False)
+            escapes.returned(self._heap, args[:1], kept=False)
             raise
         if shadow:
             operations.record(self._heap, shadow, args[0], function.__name__, args, result)
@@ -168,7 +168,7 @@ class Calls:
         try:
             if len(args) < 2 or type(args[0]) is not list:
                 insort(*args, **options)
-                loans.returned(self._heap, [*args[:1], options.get("a")], kept=False)
+                escapes.returned(self._heap, [*args[:1], options.get("a")], kept=False)
                 return
             items, item, *bounds = args
             search = bisect.bisect_left if insort is bisect.insort_left else bisect.bisect_right
@@ -183,7 +183,7 @@ class Calls:
         """`map` and `filter` change nothing themselves, so all depends on their function."""
         if args and args[0] is not None:
             if (known := self.resolve(args[0])) is None:
-                loans.returned(self._heap, args, kept=True)
+                escapes.returned(self._heap, args, kept=True)
             else:
                 args = (known, *args[1:])
         try:

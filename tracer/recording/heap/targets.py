@@ -9,7 +9,7 @@ from typing import Any
 
 from msgspec import Struct
 
-from tracer.recording.heap import loans, operations
+from tracer.recording.heap import escapes, operations
 from tracer.recording.heap.compare import compare
 from tracer.recording.heap.heap import Heap
 from tracer.recording.heap.kinds import TRACEBACK, UNSET
@@ -63,7 +63,7 @@ class Items(Struct):
         elif kind.own_items or kind.read is None:
             return
         elif kind.base is None:
-            loans.returned(self.heap, [self.obj], kept=False)
+            escapes.returned(self.heap, [self.obj], kept=False)
         else:
             compare(self.heap, shadow, self.obj)
 
@@ -110,7 +110,7 @@ def record_attribute(heap: Heap, shadow: Shadow | None, obj: object, name: str) 
         if (edit := shadow.put(name, heap.capture(value))) is not None:
             heap.add(edit)
         if shadow.kind.read is None and not ((held := heap.find(value)) and held.lent):
-            loans.returned(heap, [value], kept=True)  # A library's object has it now.
+            escapes.returned(heap, [value], kept=True)  # A library's object has it now.
     elif gone := shadow.remove(name):
         heap.add(gone)
     else:

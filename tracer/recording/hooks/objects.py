@@ -6,7 +6,7 @@ from sys import _getframe, exception
 from types import FrameType
 from typing import Any, TypeVar
 
-from tracer.recording.heap import loans, operations
+from tracer.recording.heap import escapes, operations
 from tracer.recording.heap.calls import Calls
 from tracer.recording.heap.compare import compare
 from tracer.recording.heap.heap import Heap
@@ -25,7 +25,7 @@ class Hooks(FrameHooks):
 
     def __init__(self, journal: Journal, heap: Heap) -> None:
         super().__init__(journal, heap)
-        loans.confirm_on_capture(heap)
+        escapes.confirm_on_capture(heap)
         self.calls = Calls(heap)
         self.deferred: dict[object, Callable[[], object]] = {}
         """What other threads have changed, waiting for this one to record it."""
@@ -39,7 +39,7 @@ class Hooks(FrameHooks):
     def items(self, obj: Any, in_place: str | None = None) -> Any:
         shadow = self._find(obj)
         if shadow and shadow.lent:
-            loans.touch(self._heap, shadow, obj)
+            escapes.touch(self._heap, shadow, obj)
         if in_place:
             return Items(self._heap, shadow, obj, partial(self.in_place, in_place))
         return Items(self._heap, shadow, obj, None) if shadow and shadow.kind.read else obj
@@ -65,7 +65,7 @@ class Hooks(FrameHooks):
             kind = shadow.kind
             if kind.base is None:
                 if kind.read and not kind.own_items:
-                    loans.returned(self._heap, [value], kept=False)
+                    escapes.returned(self._heap, [value], kept=False)
             elif type(value) is kind.base and (operand or kind.shape == "list"):
                 operations.record(self._heap, shadow, value, method, operand or (value,), None)
             else:
@@ -78,7 +78,7 @@ class Hooks(FrameHooks):
         if self.deferred:
             self.catch_up()
         if id(obj) in self._lent and (shadow := self._find(obj)) and shadow.lent:
-            loans.touch(self._heap, shadow, obj)
+            escapes.touch(self._heap, shadow, obj)
         return obj
 
     def reading(self, obj: Any) -> Any:
@@ -95,7 +95,7 @@ class Hooks(FrameHooks):
     def share(self, obj: T) -> T:
         """The program takes a method that changes this container, and may give it to anyone."""
         if (shadow := self._find(obj)) and shadow.kind.base and not shadow.lent:
-            loans.lend(self._heap, shadow, obj)
+            escapes.lend(self._heap, shadow, obj)
         return obj
 
     def rescan(self, module: FunctionSite) -> None:
@@ -154,7 +154,7 @@ class Hooks(FrameHooks):
             self.resume(call)
             if call.lent:
                 lent, call.lent = call.lent, None
-                loans.returned(self._heap, [obj for _, obj in lent], kept=True)
+                escapes.returned(self._heap, [obj for _, obj in lent], kept=True)
 
     def _remember(self, site: CallSite | None, obj: object, frame: FrameType) -> None:
         if call := self._nearest(frame):

@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 from weakref import WeakSet
 
 from tracer.loop.observer import Halt
-from tracer.recording.heap import loans
+from tracer.recording.heap import escapes
 from tracer.recording.heap.heap import Heap
 from tracer.recording.heap.operations import MUTATORS
 from tracer.recording.hooks.frames import Place
@@ -57,8 +57,8 @@ class OtherThread(Idle):
 
     def items(self, obj: T, *_: object) -> T:
         if shadow := self._heap.find(obj):
-            loans.lend(self._heap, shadow, obj)
-            self._defer(id(obj), partial(loans.returned, self._heap, [obj], kept=True))
+            escapes.lend(self._heap, shadow, obj)
+            self._defer(id(obj), partial(escapes.returned, self._heap, [obj], kept=True))
         return obj
 
     attributes = stored = items

@@ -3,10 +3,10 @@
 from bisect import bisect_right
 from typing import cast
 
+from tracer.table.wording import who_at
 from tracer.trace import events as ev
 from tracer.trace.display import seconds
 from tracer.trace.model import Trace
-from tracer.trace.rows.wording import who_at
 from tracer.tui.navigation.jump import Jump, Nowhere
 
 _UNCAUSED = "This is the script's top level: nothing caused it."

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
+from tracer.table import Detail
 from tracer.trace.model import Trace
-from tracer.trace.rows import Detail
 from tracer.tui.navigation.walk import Walk, walk_watching_if_known
 
 _LONG = 100_000

@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 from itertools import chain
 
+from tracer.table import Table
 from tracer.trace import events as ev
 from tracer.trace.history import stored_by
 from tracer.trace.model import Trace
-from tracer.trace.rows import Table
 from tracer.trace.show import show
 from tracer.tui.navigation.jump import Direction
 

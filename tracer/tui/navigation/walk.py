@@ -5,13 +5,13 @@ from functools import cached_property
 
 from msgspec import Struct
 
+from tracer.table import Detail, Row, Table
 from tracer.trace import events as ev
 from tracer.trace.errors import TracerError
 from tracer.trace.header import Finding
 from tracer.trace.history import changes_of
 from tracer.trace.index import NOWHERE, Spot
 from tracer.trace.model import Trace
-from tracer.trace.rows import Detail, Row, Table
 from tracer.trace.state import State
 from tracer.trace.values import Value
 from tracer.tui.navigation import causes, moves

@@ -2,7 +2,7 @@
 
 from rich.cells import cell_len
 
-from tracer.trace.rows import Row
+from tracer.table import Row
 from tracer.tui.navigation.jump import Jump
 from tracer.tui.panes.pane import Pane
 from tracer.tui.panes.widths import headings, measure, output_of, what_and_output, what_of

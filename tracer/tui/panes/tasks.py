@@ -5,9 +5,9 @@ from typing import get_args
 
 from rich.cells import cell_len
 
+from tracer.table.wording import job_words, wait_words
 from tracer.trace import events as ev
 from tracer.trace.model import Trace
-from tracer.trace.rows.wording import job_words, wait_words
 from tracer.trace.show import show
 from tracer.trace.state import Task
 from tracer.tui.navigation import causes, moves

@@ -3,7 +3,7 @@
 from msgspec import Struct
 from rich.cells import cell_len
 
-from tracer.trace.rows import Row, Table
+from tracer.table import Row, Table
 
 _SAMPLED_ROWS = 32
 _WIDEST_WHO = 16

@@ -12,8 +12,8 @@ from string import Template
 
 import msgspec
 
+from tracer.table import Table
 from tracer.trace.display import safe
-from tracer.trace.rows import Table
 from tracer.views.html.walkthrough import walkthrough
 
 

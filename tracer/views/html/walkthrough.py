@@ -8,11 +8,11 @@ from typing import TypeAlias
 
 from msgspec import Struct
 
+from tracer.table import Row, Table
+from tracer.table.wording import job_words, task_name, wait_words
 from tracer.trace import events as ev
 from tracer.trace.display import safe, seconds
 from tracer.trace.kinds import is_declaration
-from tracer.trace.rows import Row, Table
-from tracer.trace.rows.wording import job_words, task_name, wait_words
 from tracer.trace.show import show
 from tracer.trace.state import State, Task
 

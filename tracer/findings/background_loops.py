@@ -1,0 +1,152 @@
+"""Tells from the source whether a task stands in a routine, such as a heartbeat, or in work.
+
+A routine is a loop that only the outside can end: none of the conditions that leave it depends on
+anything that its own body touches.
+"""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Iterable, Iterator
+from functools import lru_cache
+from itertools import pairwise
+
+from tracer.findings.library_calls import LIFE_SIGNS, QUERIES, SPAWNS
+from tracer.findings.name_resolution import is_call_of, library_name, symbol, symbols
+from tracer.findings.receivers import arguments
+from tracer.findings.source import Code, Loop, exits, holds
+from tracer.recording.places import Place
+
+_ENDLESS = frozenset({"itertools.count", "itertools.cycle"})
+
+
+@lru_cache(maxsize=256)
+def in_routine(code: Code, place: Place) -> bool:
+    return bool(_routines_at(code, place)) or _never_runs_out(code, place)
+
+
+@lru_cache(maxsize=256)
+def is_pause(code: Code, place: Place) -> bool:
+    """Whether the line comes between two passes of a routine, as its first or last statement."""
+    ends = (loop.body[end] for loop in _routines_at(code, place) for end in (0, -1))
+    return any(isinstance(end, ast.Expr) and holds(end, place.line) for end in ends)
+
+
+def _routines_at(code: Code, place: Place) -> list[Loop]:
+    """Those around a line, and one whose start the line only delays."""
+    delayed = [
+        after
+        for block in code.file_of(place).blocks()
+        for statement, after in pairwise(block)
+        if isinstance(after, Loop) and holds(statement, place.line) and _is_sleep(statement)
+    ]
+    return [loop for loop in (*code.loops_around(place), *delayed) if _is_endless(code, loop)]
+
+
+def _never_runs_out(code: Code, place: Place) -> bool:
+    """Whether the line's function is an endless `__anext__`, or always starts itself again."""
+    if not isinstance(function := code.function_around(place), ast.AsyncFunctionDef):
+        return False
+    kinds, last = set(map(type, ast.walk(function))), function.body[-1]
+    if function.name == "__anext__":
+        return ast.Raise not in kinds and symbols(function).isdisjoint({"anext", symbol(function)})
+    return (
+        kinds.isdisjoint({ast.Return, ast.If})
+        and isinstance(last, ast.Expr | ast.Assign)
+        and any(is_call_of(n, SPAWNS) and symbol(function) in symbols(n) for n in ast.walk(last))
+    )
+
+
+def _is_endless(code: Code, loop: Loop) -> bool:
+    if not (isinstance(loop, ast.While) or any(map(_has_no_end, ast.walk(loop.iter)))):
+        return False
+    ways_out = list(exits(loop))
+    conditions = [guard for guards in ways_out for guard in guards]
+    tests = {node for guard in conditions for node in ast.walk(guard)}
+    touched = _touched(code, loop, tests) - _strikes(loop) - _verdicts(loop)
+    # A name that is bound in a condition, as by `:=`, is new in each pass.
+    touched |= {symbol(node.target) for node in tests if isinstance(node, ast.NamedExpr)}
+    return all(ways_out) and touched.isdisjoint(_read(code, conditions))
+
+
+def _has_no_end(items: ast.AST) -> bool:
+    match items:
+        case ast.Call(function, [_], []) if symbol(function) == "itertools.repeat":
+            return True
+    return symbol(items) in _ENDLESS
+
+
+def _is_sleep(statement: ast.stmt) -> bool:
+    match statement:
+        case ast.Expr(ast.Await(call)):
+            return is_call_of(call, {"sleep"})
+    return False
+
+
+def _touched(code: Code, loop: Loop, tests: set[ast.AST]) -> set[str]:
+    """What a loop assigns to or calls a method of, itself or in the functions that it calls."""
+    nodes = code.reached_from([loop], besides=tests)
+    calls = [node for node in nodes if isinstance(node, ast.Call)]
+    touched = {symbol(n) for n in nodes if isinstance(getattr(n, "ctx", 0), ast.Store | ast.Del)}
+    for call in calls:
+        if isinstance(call.func, ast.Attribute) and not is_call_of(call, QUERIES):
+            touched.add(symbol(call.func.value))
+    handed = [
+        (symbol(p), symbol(a)) for call in calls for p, a in arguments(call, code.definitions)
+    ]
+    while more := {given for parameter, given in handed if parameter in touched} - touched:
+        touched |= more
+    return touched - {"", "asyncio"}
+
+
+def _strikes(loop: Loop) -> set[str]:
+    """Counts of failures: the loop sets them back, or adds to them only if it fails."""
+    counts, reset, on_failure = list[ast.AugAssign](), set(), set[ast.stmt]()
+    for node in ast.walk(loop):
+        match node:
+            case ast.AugAssign(op=ast.Add()):
+                counts.append(node)
+            case ast.Assign([target], ast.Constant(int())):
+                reset.add(symbol(target))
+            case ast.ExceptHandler(body=body) | ast.If(ast.UnaryOp(ast.Not()), body):
+                on_failure.update(body)
+    progress = {symbol(count.target) for count in counts if count not in on_failure} - reset
+    return {symbol(count.target) for count in counts} - progress
+
+
+def _verdicts(loop: Loop) -> set[str]:
+    """The `ok` of `ok = await ping()`, if its one use is in `if not ok: break`."""
+    answers, doubts, uses = set(), set(), list[str]()
+    for node in ast.walk(loop):
+        match node:
+            case ast.Assign([ast.Name() as name], ast.Await()):
+                answers.add(symbol(name))
+            case ast.If(ast.UnaryOp(ast.Not(), name), [*_, ast.Break() | ast.Return()]):
+                doubts.add(symbol(name))
+            case ast.Name(ctx=ast.Load()):
+                uses.append(symbol(node))
+    return {each for each in answers & doubts if uses.count(each) == 1}
+
+
+def _read(code: Code, conditions: Iterable[ast.AST]) -> Iterator[str]:
+    """What conditions depend on: `open` for `link.open`, and `queue` for `queue.empty()`.
+
+    A method or a property of the program's own stands for what it returns.
+    """
+    todo, followed = list(conditions), set()
+    while todo:
+        node = todo.pop()
+        subject = node.func if isinstance(node, ast.Call) else node
+        name = symbol(subject)
+        if own := [f for f in code.definitions(subject) if isinstance(f, ast.FunctionDef)]:
+            todo += node.args if isinstance(node, ast.Call) else ()
+            if name not in followed:
+                followed.add(name)
+                todo += [n for f in own for n in ast.walk(f) if isinstance(n, ast.Return)]
+        elif subject is not node and isinstance(subject, ast.Attribute):
+            if library_name(subject) not in LIFE_SIGNS:
+                yield symbol(subject.value)
+        elif isinstance(node, ast.Name | ast.Attribute | ast.Subscript):
+            yield name
+        else:
+            todo += ast.iter_child_nodes(node)

@@ -1,0 +1,139 @@
+"""`limit`: a run was stopped before its end. Says who was still waiting, where and for how long."""
+
+from __future__ import annotations
+
+import sys
+from collections import defaultdict
+from itertools import chain, islice
+from traceback import walk_stack, walk_tb
+from typing import TYPE_CHECKING
+
+from tracer.findings.still_waiting import has_long_waited, longest_waiter, still_waiting
+from tracer.findings.wording import Words, shown, some
+from tracer.loop.scheduler import Scheduler
+from tracer.recording.places import Place, frames_of
+from tracer.trace.display import seconds
+from tracer.trace.events import Call, Clock, Line, Tick
+from tracer.trace.header import Finding
+
+if TYPE_CHECKING:
+    from tracer.findings.waiting import Waiting
+    from tracer.recording.asyncio_adapter.records import TaskRecord
+    from tracer.recording.asyncio_adapter.tasks import Tasks
+    from tracer.runner.session import Session
+
+INTERRUPTED = "stopped by Ctrl-C"
+_LONG_TICK = 2_000
+"""Steps. A tick that has lasted this long is itself what keeps the run going."""
+
+
+def limit_finding(session: Session, message: str) -> Finding:
+    """If some tasks can never go on, that says more than the limit does."""
+    place, step = session.places.here() or _latest_line(session), session.journal.step
+    tasks, words = session.tasks, Words(session)
+    if tasks and tasks.at_interrupt and message == INTERRUPTED:
+        return tasks.at_interrupt
+    if not (tasks and tasks.live):
+        return words.finding("limit", place, message, still_waiting(session, words), step)
+
+    # These import asyncio, which a program without tasks is spared.
+    from tracer.findings.deadlock_report import beside_timers
+    from tracer.findings.stuck import stuck_tasks
+    from tracer.findings.waiting import Waiting
+
+    waiting = Waiting(session, tasks)
+    running = None
+    if _is_in_a_long_tick(session):
+        who = words.name(running) if (running := tasks.current) else "this code"
+        # Ctrl-C may have come in a blocking call, which leaves no step either.
+        state = "was computing or blocked" if message == INTERRUPTED else "was running"
+        evidence = [f"{who} {state}, and had not let the loop turn"]
+    elif stuck := [t for t in stuck_tasks(waiting) if t.step < step // 2]:
+        return beside_timers(waiting, tasks, stuck)
+    else:
+        task = longest_waiter(waiting)
+        place, since = _wait_of(waiting, task)
+        evidence = []
+        if since is not None:
+            wait = seconds(session.scheduler.now - since)
+            message += f"; {words.name(task)} had been waiting here for {wait}"
+    evidence += still_waiting(session, words, besides=running)
+    evidence.append(f"the clock stood at {seconds(session.scheduler.now)}")
+    return words.finding("limit", place, message, evidence, step)
+
+
+def repeat_finding(session: Session, period: int) -> Finding:
+    """For a run that is bound to meet the limit."""
+    steps = len(session.journal.events)
+    return limit_finding(
+        session, f"stopped after {steps:,} steps, as the last {period:,} repeat for ever"
+    )
+
+
+def watch_task_limit(session: Session, tasks: Tasks) -> None:
+    """Tasks that multiply are told by where they come from, as there are too many to name."""
+    if len(tasks.live) <= (most := session.limits.tasks):
+        return
+    places, words = session.places, Words(session)
+    crowds = defaultdict(list)
+    for task in tasks.live.values():
+        crowds[task.origin or places.top].append(task)
+
+    def crowd(origin: Place) -> str:
+        oldest = crowds[origin][0]
+        text = f"{len(crowds[origin]):,} came from {origin}"
+        if oldest.started and (at := places.innermost(getattr(oldest.task(), "_coro", None))):
+            text += f"; the oldest has been at {at} since {seconds(oldest.now)}"
+        return text
+
+    origins = sorted(crowds, key=lambda origin: -len(crowds[origin]))
+    message = f"stopped with more than {most:,} unfinished tasks (--max-tasks)"
+    evidence = [shown(origins[0]), *some(origins, crowd), *still_waiting(session, words)]
+    evidence.append(f"the clock stood at {seconds(session.scheduler.now)}")
+    session.journal.halt(
+        words.finding("limit", origins[0], message, evidence, session.journal.step)
+    )
+
+
+def _is_in_a_long_tick(session: Session) -> bool:
+    """After a long tick the loop may have gone on to wait, which leaves no step."""
+    raised_in = walk_tb(session.error.__traceback__) if session.error else ()
+    frames = (frame for frame, _ in chain(walk_stack(sys._getframe()), raised_in))
+    if any(frame.f_code is Scheduler.begin_turn.__code__ for frame in frames):
+        return False
+    return Tick not in map(type, islice(reversed(session.journal.events), _LONG_TICK))
+
+
+def _latest_line(session: Session) -> Place:
+    for event in islice(reversed(session.journal.events), _LONG_TICK):
+        if type(event) is Line:
+            return Place(session.sources[event.file], event.line, "")
+    return session.places.top
+
+
+def _wait_of(waiting: Waiting, task: TaskRecord) -> tuple[Place, int | None]:
+    """Where a task stands, and since when if that is known."""
+    if has_long_waited(waiting, task):
+        return waiting.place(task), task.now
+    if poll := waiting.poll_of(task):
+        return poll, _entered(waiting, task, poll)
+    return waiting.place(task), None
+
+
+def _entered(waiting: Waiting, task: TaskRecord, place: Place) -> int | None:
+    """When a task began the call in which it polls. Only a recorded run knows."""
+    session = waiting.session
+    if task is waiting.running:
+        frames = [frame for frame, _ in walk_stack(sys._getframe())]
+    else:
+        frames = list(frames_of(getattr(task.task(), "_coro", None)))[::-1]
+    calls = (session.hooks.active.get(f) for f in frames if session.places.of_frame(f) is place)
+    if not (call := next(calls, None)):
+        return None
+    now = 0
+    for event in session.journal.events:
+        if type(event) is Clock:
+            now = event.now
+        elif type(event) is Call and event.scope == call.scope:
+            break
+    return now

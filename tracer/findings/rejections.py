@@ -1,0 +1,94 @@
+"""An unhandled rejection is a `lost-exception`, at the line where the reason first came up."""
+
+from __future__ import annotations
+
+import sys
+from types import FunctionType
+from typing import TYPE_CHECKING, Any, NamedTuple
+from weakref import WeakKeyDictionary, WeakValueDictionary, ref
+
+from tracer.findings.wording import shown
+from tracer.js.async_functions import AsyncCall
+from tracer.js.combinations import Arrival
+from tracer.js.errors import as_reason
+from tracer.js.promise import Promise, Reaction
+from tracer.js.realm import Job
+from tracer.js.timers import Callback
+from tracer.recording.heap.constants import brief
+from tracer.recording.places import Place
+
+if TYPE_CHECKING:
+    from tracer.runner.session import Session
+
+_LONGEST_PATH = 10
+
+
+class _Story(NamedTuple):
+    """The step of a first rejection, and the user's lines that its reason has passed since."""
+
+    step: int
+    path: tuple[Place, ...]
+
+
+class Rejections:
+    def __init__(self, session: Session) -> None:
+        self._session = session
+        self._stories: WeakKeyDictionary[Promise[Any] | Job, _Story] = WeakKeyDictionary()
+        self._cause: ref[Promise[Any] | Job] | None = None
+        """What the running job passes on: a rejected promise, or the `reject` that it calls."""
+        self._latest: WeakValueDictionary[int, Promise[Any]] = WeakValueDictionary()
+        """By the `id` of its reason. `finally_` passes a reason on from an earlier job."""
+
+    def queued(self, job: Callback) -> None:
+        # `set_timeout(reject, 10)` will reject with none of the user's code on the stack.
+        function = job.function
+        is_ours = type(function) is FunctionType and function.__module__ == Promise.__module__
+        if is_ours and function.__name__ == "reject":
+            self._stories[job] = _Story(self._session.journal.step, self._here())
+
+    def running(self, job: Job) -> None:
+        if self._stories:
+            self._cause = ref(_input_of(job) or job)
+
+    def rejected(self, promise: Promise[Any]) -> None:
+        error = sys.exception()
+        path: tuple[Place, ...] = ()
+        if isinstance(error, Exception) and as_reason(error) is promise.result:
+            path = tuple(reversed(self._session.places.of_error(error)))
+        story = _Story(self._session.journal.step, path or self._here())
+        cause = self._cause and self._cause()
+        if not (story.path or (cause and cause in self._stories)):
+            cause = self._latest.get(id(promise.result))
+        self._latest[id(promise.result)] = promise
+        if cause and (earlier := self._stories.get(cause)):
+            if isinstance(cause, Promise) and cause.result is promise.result:
+                passed = tuple(dict.fromkeys(earlier.path + story.path))
+                story = _Story(earlier.step, passed[:_LONGEST_PATH])
+            elif not story.path:
+                story = _Story(story.step, earlier.path)
+        self._stories[promise] = story
+
+    def report(self, promise: Promise[Any]) -> None:
+        session = self._session
+        if session.journal.closed:
+            return
+        step, path = self._stories[promise]
+        message = f"a promise was rejected with {brief(promise.result)}, and nothing handled it"
+        lines = [message, *map(shown, reversed(path[:_LONGEST_PATH]))]
+        if isinstance(call := promise.source, AsyncCall):
+            name = call.coroutine.__name__
+            lines.append(f"it ended a call of {name}, whose promise had no await and no catch")
+        start = path[0] if path else session.places.top
+        session.collection.add("lost-exception", start, step, lambda _: lines, message)
+
+    def _here(self) -> tuple[Place, ...]:
+        place = self._session.places.here()
+        return (place,) if place else ()
+
+
+def _input_of(job: Job) -> Promise[Any] | None:
+    if isinstance(job, AsyncCall):
+        return job.awaited
+    if isinstance(job, Arrival):
+        return job.settled
+    return job.promise if isinstance(job, Reaction) else None

@@ -1,0 +1,243 @@
+"""Stops a program that has provably come back to the same state: `starvation` and `busy-wait`.
+
+The proof has two parts. The latest steps must repeat, and two fingerprints of the live program,
+some passes apart, must be complete and equal. Whatever falls short of that runs on to the limit.
+A long run that repeats but for its tallies and logs meets that limit early.
+"""
+
+from __future__ import annotations
+
+import ast
+import sys
+import threading
+import traceback
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from itertools import chain
+from types import FrameType
+from typing import TYPE_CHECKING
+
+from tracer.findings.external_activity import has_signal_handler, has_thread
+from tracer.loop.spins.origin import RECORDER_PACKAGES
+from tracer.recording.jobs import JobRecorder
+from tracer.trace import events as ev
+
+if TYPE_CHECKING:
+    from tracer.findings.spins.cycle import Cycle
+    from tracer.loop.scheduler import Scheduler
+    from tracer.loop.spins.fingerprint import Fingerprint, Names
+    from tracer.runner.session import Session
+
+_NARROWEST_WINDOW = 300
+_WIDEST_GAP = 400_000
+_PASSES = 12
+"""Between two fingerprints. The state may take a few passes of the steps to come round."""
+_FEWEST_OBJECTS, _OBJECTS_PER_JOB = 2_000, 10
+_LONG_RUN, _SHARE_OF_THE_LIMIT = 100_000, 50
+
+
+@contextmanager
+def spins(session: Session) -> Iterator[None]:
+    """The part of a session that watches for spins."""
+    session.journal.watchers.append(_Spins(session).look)
+    if session.recording:
+        session.journal.watchers.append(_Circles(session).look)
+    yield
+
+
+@dataclass(frozen=True)
+class Sample:
+    step: int
+    turns: int
+    now: int
+    readings: int
+    state: Fingerprint
+    frame: FrameType | None = None
+    """For a spin within one tick, the call whose `while` it is."""
+    line: ev.Line | None = None
+
+    def awaits_a_jump(self, earlier: Sample, scheduler: Scheduler) -> bool:
+        """Whether the loop turns, and the clock has yet to jump under this poll."""
+        has_timers = any(not job._cancelled for _, _, job in scheduler.timers)
+        return has_timers and self.turns != earlier.turns and self.now == earlier.now
+
+
+class _Watcher(ABC):
+    def __init__(self, session: Session, first_look: int = 0) -> None:
+        self._session = session
+        self._events = session.journal.events
+        self._older_threads = threading.enumerate()
+        self._next_look = first_look
+        self._cycle: Cycle | None = None
+        self._first: Sample | None = None
+
+    def look(self) -> None:
+        journal = self._session.journal
+        if len(self._events) >= self._next_look:
+            self._investigate()
+        if self._cycle:
+            journal.next_check = min(journal.next_check, self._next_look)
+
+    @abstractmethod
+    def _find_cycle(self, window: int) -> Cycle | None: ...
+
+    @abstractmethod
+    def _focus(self, cycle: Cycle) -> Names | None:
+        """The part of the program's state that must repeat. None if that cannot be read."""
+
+    @abstractmethod
+    def _conclude(self, cycle: Cycle, first: Sample, last: Sample) -> None:
+        """The state has repeated."""
+
+    def _investigate(self) -> None:
+        step = len(self._events)
+        if not self._cycle:
+            window = max(_NARROWEST_WINDOW, _gap_after(step) // 16)
+            self._cycle, self._next_look = self._find_cycle(window), step
+        cycle, first = self._cycle, self._first
+        # A script that starts one event loop after another is doing more than its tasks show.
+        if not cycle or ev.Run(ev.SCRIPT) in cycle.steps:
+            return self._rest()
+        job = _job_about_to_run()
+        if cycle.has(ev.Tick) and job is None:
+            # Only a suspended coroutine shows the iterators of its loops, so wait for a tick.
+            return self._rest() if step > self._next_look + len(cycle) else None
+        sample = self._sample_jobs(cycle, job) if job else self._sample_stack(cycle)
+        if not (sample and sample.state.complete) or self._may_be_changed_from_outside(cycle):
+            return self._rest()
+        if first is None:
+            self._first, self._next_look = sample, step + _PASSES * len(cycle)
+            return None
+        if (
+            (sample.state, sample.frame) == (first.state, first.frame)
+            and (step - first.step) % len(cycle) == 0
+            and cycle.start_in(self._events, first.step - 1) < first.step
+        ):
+            self._conclude(cycle, first, sample)
+        return self._rest()
+
+    def _rest(self) -> None:
+        self._cycle = self._first = None
+        self._next_look = max(self._next_look, len(self._events) + _gap_after(len(self._events)))
+
+    def _sample_jobs(self, cycle: Cycle, job: object) -> Sample | None:
+        """The ticks of a crowd at work repeat too, so only a long run can afford to read one."""
+        scheduler = self._session.scheduler
+        ready = chain(scheduler.batch, *scheduler.queues.values())
+        roots = [job, *(each for each in ready if not each._cancelled)]
+        for due, _, timer in sorted(scheduler.timers, key=lambda entry: entry[:2]):
+            # A timer that cannot fire cannot matter, and may well lead to something foreign.
+            if not timer._cancelled and cycle.has(ev.Clock):
+                roots += [due - scheduler.now, timer]
+        most = _FEWEST_OBJECTS + len(self._events) // 50
+        tasks = self._session.tasks
+        crowd = max(len(roots), len(tasks.live) if tasks else 0)
+        return self._sample(cycle, roots, most) if crowd * _OBJECTS_PER_JOB < most else None
+
+    def _sample_stack(self, cycle: Cycle) -> Sample | None:
+        """A `for` loop may be on its way through an iterator, and a generator may be let go."""
+        files, sources = self._session.files, self._session.sources
+        stack = [frame for frame, _ in traceback.walk_stack(sys._getframe())][::-1]
+        for depth, frame in enumerate(stack):
+            file = files.get(frame.f_code.co_filename)
+            if file is not None and (loop := cycle.loop_around(sources, file, frame.f_lineno)):
+                yields = any(isinstance(n, ast.Yield | ast.YieldFrom) for n in ast.walk(loop))
+                if yields or not isinstance(loop, ast.While):
+                    return None
+                inner = [each for each in stack[depth:] if not _is_recorders(each)]
+                most = _FEWEST_OBJECTS * 10 + len(self._events) // 10
+                return self._sample(cycle, inner, most, frame, ev.Line(file, loop.lineno))
+        return None
+
+    def _sample(
+        self,
+        cycle: Cycle,
+        roots: list[object] | list[FrameType],
+        most: int,
+        frame: FrameType | None = None,
+        line: ev.Line | None = None,
+    ) -> Sample | None:
+        from tracer.loop.spins.fingerprint import fingerprint
+
+        scheduler, step = self._session.scheduler, len(self._events)
+        focus = self._focus(cycle) if self._session.recording else None
+        if self._session.recording and not focus:
+            return None
+        state = fingerprint(roots, most, most, focus)
+        return Sample(step, scheduler.turns, scheduler.now, scheduler.readings, state, frame, line)
+
+    def _may_be_changed_from_outside(self, cycle: Cycle) -> bool:
+        """I/O can reach a program only through a tick; a thread or a signal at any time."""
+        if cycle.has(ev.Tick) and self._session.scheduler.outside.may_yet_act():
+            return True
+        return has_signal_handler(self._session) or has_thread(self._older_threads)
+
+
+class _Spins(_Watcher):
+    def _find_cycle(self, window: int) -> Cycle | None:
+        from tracer.findings.spins.cycle import Cycle, without_numbers
+
+        return Cycle.at_end_of(self._events, window, without_numbers)
+
+    def _focus(self, cycle: Cycle) -> Names | None:
+        from tracer.findings.spins.steering import names_in
+
+        return names_in(cycle.code(self._session.sources))
+
+    def _conclude(self, cycle: Cycle, first: Sample, last: Sample) -> None:
+        from tracer.findings.spins.report import spin_finding
+
+        if last.readings != first.readings:  # It may be waiting for a time of its own.
+            return
+        if finding := spin_finding(self._session, cycle, first, last):
+            self._session.journal.halt(finding)
+        if last.now != first.now:  # A heartbeat, for ever: no later look could say more.
+            self._next_look = sys.maxsize
+
+
+class _Circles(_Watcher):
+    """Spares the user the wait for a limit that the run is bound to meet."""
+
+    def __init__(self, session: Session) -> None:
+        super().__init__(session, max(_LONG_RUN, session.limits.steps // _SHARE_OF_THE_LIMIT))
+
+    def _find_cycle(self, window: int) -> Cycle | None:
+        from tracer.findings.spins.cycle import Cycle, without_values
+
+        return Cycle.at_end_of(self._events, window, without_values)
+
+    def _focus(self, cycle: Cycle) -> Names | None:
+        from tracer.findings.source import code_of
+        from tracer.findings.spins.steering import steering_names
+
+        sources = self._session.sources
+        return steering_names(code_of(sources), cycle.code(sources))
+
+    def _conclude(self, cycle: Cycle, first: Sample, last: Sample) -> None:
+        from tracer.findings.limit import repeat_finding
+
+        session = self._session
+        is_live = session.scheduler.outside.active
+        if not (is_live or last.awaits_a_jump(first, session.scheduler)):
+            session.journal.halt(repeat_finding(session, len(cycle)))
+
+
+def _gap_after(step: int) -> int:
+    """Looks grow rarer as a run grows longer, so that they cost a small share of it."""
+    return min(step // 2, _WIDEST_GAP)
+
+
+def _is_recorders(frame: FrameType) -> bool:
+    return str(frame.f_globals.get("__name__")).startswith(RECORDER_PACKAGES)
+
+
+def _job_about_to_run() -> object:
+    """The job that has just left its queue, if it is a tick that asks for this look."""
+    for frame, _ in traceback.walk_stack(sys._getframe()):
+        if frame.f_code is JobRecorder.run.__code__:
+            return frame.f_locals["job"]
+        if not _is_recorders(frame):
+            break
+    return None

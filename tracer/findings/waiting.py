@@ -1,0 +1,230 @@
+"""The tasks that are waiting at one moment: where each stands, for what, and on whom."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cache, cached_property
+from typing import TYPE_CHECKING
+
+from tracer.findings import background_loops, reading
+from tracer.findings.source import Code, code_of
+from tracer.findings.wording import Words, some
+from tracer.recording.asyncio_adapter.objects import Holdable, SharedBarrier, SharedQueue
+from tracer.recording.asyncio_adapter.records import TaskRecord, Timer
+from tracer.recording.places import Place, frames_of
+from tracer.trace.display import count, seconds
+
+if TYPE_CHECKING:
+    from tracer.recording.asyncio_adapter.tasks import Tasks
+    from tracer.runner.session import Session
+
+FOR_TASKS = ("task", "gather", "group", "wait")
+_FOR_WORK = ("get", "event", "condition", "future", "io")
+_BETWEEN_LOOKS = ("timer", "turn", "event")
+_FOR_EVER = 9 * 10**18
+"""The delay that is recorded for `sleep(math.inf)`."""
+_SERVING = ("serve_forever", "wait_closed", "sock_accept")
+_OBJECTS = {
+    "turn": "its next turn",
+    "event": "an event to be set",
+    "condition": "a condition to be notified",
+    "get": "an item from an empty queue",
+    "put": "room in a full queue",
+    "future": "a future to get its result",
+    "thread": "a thread",
+    "io": "input or output",
+}
+
+
+class Waiting:
+    def __init__(self, session: Session, tasks: Tasks) -> None:
+        self.session = session
+        self.main = tasks.main if tasks.main and not tasks.main.outcome else None
+        self.tasks = list(tasks.live.values())
+        self.running = tasks.current
+        """The run may be stopped in the midst of a tick, between two of this task's waits."""
+        self._timers = tasks.timers
+        self._stacks: dict[TaskRecord, list[Place]] = {}
+        if self.running:
+            self._stacks[self.running] = session.places.running()
+        self._holders = cache(_holders)
+
+    @cached_property
+    def code(self) -> Code:
+        return code_of(self.session.sources)
+
+    def stack(self, task: TaskRecord) -> list[Place]:
+        """The user's lines at which a task stands, outermost first."""
+        if task not in self._stacks:
+            coroutine = getattr(task.task(), "_coro", None)
+            self._stacks[task] = self.session.places.of_coroutine(coroutine)
+        return self._stacks[task]
+
+    def place(self, task: TaskRecord) -> Place:
+        stack = self.stack(task)
+        return stack[-1] if stack else task.origin or self.session.places.top
+
+    def awaited_by(self, task: TaskRecord) -> list[TaskRecord]:
+        """The unfinished tasks that it waits for."""
+        children = task.children if task.reason in FOR_TASKS else ()
+        return [child for child in children if not child.outcome]
+
+    def holders(self, task: TaskRecord) -> list[TaskRecord]:
+        """Who holds the lock, or the semaphore's permits, that it waits for."""
+        return self._holders(task.shared) if isinstance(task.shared, Holdable) else []
+
+    @cached_property
+    def awaiters(self) -> dict[TaskRecord, list[TaskRecord]]:
+        awaiters = defaultdict(list)
+        for task in self.tasks:
+            for child in self.awaited_by(task):
+                awaiters[child].append(task)
+        return dict(awaiters)
+
+    @cached_property
+    def timers(self) -> list[Timer]:
+        """The live ones, but for those of sleeps."""
+        jobs = (job for _, _, job in self.session.scheduler.timers if not job._cancelled)
+        return [self._timers[id(job)] for job in jobs if id(job) in self._timers]
+
+    def with_awaited(self, roots: Sequence[TaskRecord]) -> dict[TaskRecord, None]:
+        """These tasks and all that they wait for, however indirectly, in a fixed order."""
+        found, todo = dict[TaskRecord, None](), list(reversed(roots))
+        while todo:
+            if (task := todo.pop()) not in found:
+                found[task] = None
+                todo += reversed(self.awaited_by(task))
+        return found
+
+    def in_routine(self, task: TaskRecord) -> bool:
+        return any(background_loops.in_routine(self.code, place) for place in self.stack(task))
+
+    def is_waiting_for_work(self, task: TaskRecord) -> bool:
+        return task.reason in _FOR_WORK and not self._awaits_an_answer(task)
+
+    def _awaits_an_answer(self, task: TaskRecord) -> bool:
+        """Whether a task that does one job waits for I/O, or for a timer that it set itself."""
+        stack = self.stack(task)
+        if not (task.origin and stack) or any(
+            reading.is_repeated(self.code, place) for place in stack
+        ):
+            return False
+        if task.reason == "future":
+            return task in self._timer_setters
+        frames = frames_of(getattr(task.task(), "_coro", None))
+        calls = {
+            frame.f_code.co_name for frame in frames if not self.session.places.of_frame(frame)
+        }
+        is_idle = not calls.isdisjoint(_SERVING) or self._is_parked(task)
+        return task.reason == "io" and not is_idle
+
+    def _is_parked(self, task: TaskRecord) -> bool:
+        """Whether it only waits to be shut down: nothing is to follow, or its sleep has no end."""
+        stack = self.stack(task)
+        if reading.awaits_cancellation(self.code, stack[-1]):
+            return True
+        return task.reason == "timer" and (
+            task.delay >= _FOR_EVER or all(reading.is_last_act(self.code, place) for place in stack)
+        )
+
+    def poll_of(self, task: TaskRecord) -> Place | None:
+        """Where it stands in a loop that looks for something again and again."""
+        if task.reason == "condition":  # `wait_for` has its loop in asyncio.
+            return self.place(task)
+        stack = reversed(self.stack(task) if task.reason in _BETWEEN_LOOKS else [])
+        return next((place for place in stack if reading.poll_around(self.code, place)), None)
+
+    def changes_state(self, task: TaskRecord) -> bool:
+        """Whether it is in a loop that does more than look."""
+        return any(reading.changes_state(self.code, place) for place in self.stack(task))
+
+    @cached_property
+    def _timer_setters(self) -> set[TaskRecord | None]:
+        return {timer.owner for timer in self.timers if not timer.is_timeout}
+
+    def is_idle(self, task: TaskRecord) -> bool:
+        """Whether it has no work in hand, as a heartbeat or a worker with an empty queue."""
+        stack, awaited = self.stack(task), self.awaited_by(task)
+        asks_for_work = len(awaited) == 1 and awaited[0].principal and awaited[0].reason == "get"
+        if self.is_waiting_for_work(task) or asks_for_work or not stack:
+            return True
+        if task.reason == "timer" and self._is_parked(task):
+            return True
+        if not self.in_routine(task) or (task.inbox and task.inbox.size):
+            return False
+        is_pausing = task.reason == "timer" and background_loops.is_pause(self.code, stack[-1])
+        return not task.has_item or is_pausing
+
+    def object_of(self, task: TaskRecord, words: Words) -> str:
+        """Finishes the sentence "It waits for"."""
+        shared = task.shared
+        if task.reason in FOR_TASKS:
+            children = self.awaited_by(task)
+            if children == [task]:
+                return "itself"
+            return ("" if task.needs_all or len(children) < 2 else "one of ") + (
+                words.names(children) or "other tasks"
+            )
+        if task.reason == "timer":
+            return f"a sleep of {seconds(task.delay)} to end"
+        if isinstance(shared, Holdable):
+            return self._held(task, shared, words)
+        if isinstance(shared, SharedQueue) and task.reason == "join":
+            return f"a queue with {count(shared.unfinished, 'unfinished item')} to be done"
+        if isinstance(shared, SharedBarrier):
+            return f"a barrier that {len(shared.waiters.tasks)} of {shared.parties} have reached"
+        return _OBJECTS.get(task.reason, "its first turn")
+
+    def lines(self, tasks: Sequence[TaskRecord], words: Words, *, timed: bool = False) -> list[str]:
+        """One for each task, or for all the tasks that stand at one line for one thing."""
+        groups = defaultdict(list)
+        for task in tasks:
+            alone = (task.reason in FOR_TASKS or task is self.running) and task
+            groups[self.place(task), task.reason, task.shared, alone].append(task)
+        return some(groups.values(), lambda group: self._line(group, words, timed))
+
+    def _line(self, group: list[TaskRecord], words: Words, timed: bool) -> str:
+        task = group[0]
+        place, verb = self.place(task), "waits" if len(group) == 1 else "wait"
+        callers = [str(each) for each in self.stack(task)[-3:-1]][::-1]
+        via = f" (from {', '.join(callers)})" if callers else ""
+        if task is self.running:
+            return f"{words.name(task)} holds the loop at {place}{via}"
+        since = f", since {seconds(min(each.now for each in group))}"
+        line = f"{words.names(group)} {verb} at {place}{via} for {self.object_of(task, words)}"
+        return line + since if timed and task.started else line
+
+    def _held(self, task: TaskRecord, shared: Holdable, words: Words) -> str:
+        if task.reason == "semaphore":
+            holders = self.holders(task)
+            held = f"held by {words.names(holders)}" if holders else "with no permit left"
+            return f"a semaphore {held}"
+        if not (holds := shared.holds()):
+            return "a lock"
+        [(holder, since)] = holds
+        who = "it took itself" if holder is task else f"{words.name(holder)} took"
+        return f"a lock that {who}" + (f" at {since}" if since else "")
+
+    def ignored_cancellations(self, tasks: Iterable[TaskRecord], words: Words) -> Iterator[str]:
+        for task in tasks:
+            request = task.cancellation
+            if request and task.is_cancelling and (task.is_blocked or request.now < task.now):
+                how = words.cancellation(request)
+                yield f"{words.name(task)} was cancelled {how}, but did not stop"
+
+    def chain(self, start: TaskRecord) -> Iterator[TaskRecord]:
+        """A task, then those that it waits on, however indirectly: each once, depth first."""
+        seen, expanded, todo = set(), set(), [start]
+        while todo:
+            if (task := todo.pop()) not in seen and not task.outcome:
+                seen.add(task)
+                yield task
+                if task.shared not in expanded:
+                    todo += reversed(self.holders(task))
+                expanded.add(task.shared)
+                todo += reversed(self.awaited_by(task))
+
+
+def _holders(shared: Holdable) -> list[TaskRecord]:
+    return list(dict.fromkeys(holder for holder, _ in shared.holds()))

@@ -1,0 +1,103 @@
+"""The words that findings share: names of tasks, exceptions, and lists that may be long."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Collection, Iterable, Sequence
+from functools import cached_property
+from itertools import islice
+from typing import TYPE_CHECKING, TypeVar
+
+from tracer.recording.heap.constants import encodable, exception_text
+from tracer.recording.heap.kinds import inherited, of_class
+from tracer.recording.places import Place
+from tracer.trace.display import safe, seconds
+from tracer.trace.events import Event
+from tracer.trace.header import Finding, FindingKind, Header
+from tracer.trace.model import Trace
+
+if TYPE_CHECKING:
+    from tracer.recording.asyncio_adapter.records import Cancellation, TaskRecord
+    from tracer.runner.session import Session
+
+T = TypeVar("T")
+
+MOST_LISTED = 8
+_LONGEST_LINE = 500
+_ADDRESS = re.compile(r" at 0x[0-9a-fA-F]+")
+_FOLDERS = re.compile(r"(?<=[ =\"'])/[^\s\"'<>]*/(?=[^/\s]+\.py\b)")
+
+
+class Words:
+    """Made when a finding is written, as a task's name depends on the tasks that there are."""
+
+    def __init__(self, session: Session) -> None:
+        self._session = session
+
+    def finding(
+        self, kind: FindingKind, place: Place, message: str, evidence: Iterable[str], step: int
+    ) -> Finding:
+        lines = tuple(map(self.portable, evidence))
+        step = min(step, self._session.journal.step)
+        return Finding(kind, place.source.path, place.line, self.portable(message), lines, step)
+
+    def name(self, task: TaskRecord | None) -> str:
+        return self._names.get(task.number, "a task") if task else "a callback"
+
+    def names(self, tasks: Sequence[TaskRecord]) -> str:
+        names = [self.name(task) for task in tasks[:3]]
+        if len(tasks) > 3:
+            names.append(f"{len(tasks) - 3:,} more")
+        return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
+
+    def cancellation(self, request: Cancellation) -> str:
+        """Finishes the sentence "It was cancelled"."""
+        when = f"at {seconds(request.now)}"
+        if request.reason == "shutdown":
+            return f"{when}, as the event loop shut down"
+        if request.reason == "group":
+            return f"{when} by a TaskGroup in which a task had failed"
+        where = f" at {request.place}" if request.place else ""
+        if request.reason == "timeout":
+            return f"{when} by the timeout that {self.name(request.by)} set{where}"
+        return f"{when} by {self.name(request.by)}{where}"
+
+    @cached_property
+    def _names(self) -> dict[int, str]:
+        session = self._session
+        named_by = min(
+            session.tasks.settle_names() if session.tasks else 0, session.journal.step + 1
+        )
+        return trace_of(session, session.journal.events[:named_by]).task_names
+
+    def portable(self, text: str) -> str:
+        """The same on any machine and in any run, and safe to print."""
+        if len(root := str(self._session.program.root)) > 1:
+            text = text.replace(f"{root}/", "")
+        text = _FOLDERS.sub("", _ADDRESS.sub("", text[: _LONGEST_LINE * 2]))
+        return safe(encodable(text if len(text) <= _LONGEST_LINE else f"{text[:_LONGEST_LINE]}…"))
+
+
+def trace_of(session: Session, events: Sequence[Event]) -> Trace:
+    """A run's steps so far, to be asked what a saved trace can be."""
+    return Trace(Header("", tuple(session.sources), tuple(session.hooks.functions)), events)
+
+
+def headline(error: BaseException) -> str:
+    """Python's own line for an exception, unless that would run some of the program's code."""
+    args = vars(BaseException)["args"].__get__(error)
+    is_plain = all(type(arg) in (str, int, float, bool, type(None)) for arg in args)
+    if not is_plain or type(inherited(type(error), "__str__")) is not type(object.__str__):
+        return exception_text(error)
+    return ": ".join(filter(None, [of_class(type(error), "__name__"), str(error)]))
+
+
+def shown(place: Place) -> str:
+    within = f", in {place.function}" if place.function else ""
+    return f"{place}{within}: {place.code}"
+
+
+def some(items: Collection[T], word: Callable[[T], str] = str) -> list[str]:
+    """The first few in words, and how many more there are."""
+    more = [f"and {len(items) - MOST_LISTED:,} more"] if len(items) > MOST_LISTED else []
+    return [*map(word, islice(items, MOST_LISTED)), *more]

@@ -1,0 +1,233 @@
+"""Records the life of each task, and the script's waits for the loop."""
+
+from __future__ import annotations
+
+import asyncio
+import sys
+import weakref
+from collections import deque
+from traceback import walk_stack
+from types import CoroutineType
+from typing import TYPE_CHECKING, Any
+
+from tracer.loop.scheduler import Job
+from tracer.loop.tasks import NativeTask
+from tracer.recording.asyncio_adapter.objects import SharedObjects
+from tracer.recording.asyncio_adapter.records import Cancellation, TaskRecord, Timer, record_of
+from tracer.recording.asyncio_adapter.waits import Waits
+from tracer.recording.heap.constants import encodable
+from tracer.trace.events import SCRIPT, Call, Cancel, End, Outcome, Run, Spawn, Tick, Wait
+from tracer.trace.header import Finding
+from tracer.trace.values import TaskRef
+
+if TYPE_CHECKING:
+    from tracer.runner.session import Session
+
+_HOUSEKEEPING = ("shutdown_asyncgens", "shutdown_default_executor")
+_ERRANDS = [
+    f.__code__ for f in (asyncio.Lock.acquire, asyncio.Semaphore.acquire, asyncio.Queue.get)
+]
+"""Before Python 3.12, `wait_for` makes a task of any of these."""
+_SCRIPT_RUNS = Run(SCRIPT)
+_is_done = NativeTask.done
+
+
+class Tasks:
+    def __init__(self, session: Session) -> None:
+        self.live: dict[int, TaskRecord] = {}
+        """The tasks that have not ended, by number."""
+        self.failed: list[TaskRecord] = []
+        self.cancelled: deque[TaskRecord] = deque(maxlen=3)
+        """The last few tasks that were cancelled."""
+        self.timers: dict[int, Timer] = {}
+        """By the `id` of their jobs. Those that are no longer in the scheduler mean nothing."""
+        self.current: TaskRecord | None = None
+        self.main: TaskRecord | None = None
+        """The task that the script last ran a loop for."""
+        self.ringing: Timer | None = None
+        """The timer whose callback is running."""
+        self.at_interrupt: Finding | None = None
+        """Who was waiting when Ctrl-C came."""
+        self.spared: list[object] = []
+        """The tasks that the main one left, kept from the collector until they are judged."""
+        self.is_shutting_down = False
+        self.script_is_over = False
+        self.objects = SharedObjects(session)
+        self._session = session
+        self._events = session.journal.events
+        self._add = session.journal.add
+        self._scheduler = session.scheduler
+        self._here = session.places.here
+        self._begin_wait = Waits(session, self.objects).begin
+        self._numbers = session.jobs.task_numbers
+        self._value = session.heap.value if session.recording else None
+        self._files = session.files
+        self._named_by = 0
+        session.heap.stand_in(NativeTask, lambda task: (record := record_of(task)) and record.value)
+
+    @property
+    def has_failed(self) -> bool:
+        """Whether the main task has ended with an exception."""
+        return self.main is not None and self.main.outcome in ("raised", "cancelled")
+
+    def created(self, task: Any, coroutine: Any) -> None:
+        is_own = type(coroutine) is CoroutineType and coroutine.cr_code.co_filename in self._files
+        name = coroutine.__name__ if is_own else _library_name(coroutine)
+        if not is_own and name in _HOUSEKEEPING:
+            task._tracer_note = None
+            return
+        number = next(self._numbers)
+        spawned, turn = len(self._events), Wait(number, "turn", ())
+        record = TaskRecord(
+            weakref.ref(task), number, TaskRef(number), spawned, self._here(2), turn
+        )
+        task._tracer_note = self.live[number] = record
+        self._add(Spawn(number, name if name.isascii() else encodable(name)))
+        if not is_own:
+            record.is_librarys = True
+            if type(coroutine) is CoroutineType and coroutine.cr_code in _ERRANDS:
+                record.principal = self.current
+        self._named_by = spawned + 1
+
+    def adopt(self, task: Any) -> TaskRecord | None:
+        """Take on a task that was made without the loop's knowledge."""
+        self.created(task, task._coro)
+        return record_of(task)
+
+    def step(self, job: Any) -> None:
+        """Run a task to its next suspension, and record what became of it."""
+        task = job._callback.__self__
+        record = task._tracer_note
+        if record.shared is not None:
+            shared, record.shared = record.shared, None
+            shared.leave(record, task, job)
+        creator, self.current = self.current, record
+        try:
+            job._run()
+        finally:
+            self.current = creator
+            if (waiter := task._fut_waiter) is not None:
+                self._add(self._begin_wait(record, task, waiter))
+            elif _is_done(task):
+                self._ended(record, task)
+            else:
+                record.reason = "turn"
+                self._add(record.turn)
+            record.step = len(self._events) - 1
+            record.now = self._scheduler.now
+            if not record.started:
+                record.started, self._named_by = True, record.step + 1
+                if record.is_librarys:
+                    self._name_after_first_call(record)
+                    self._name(record, task)
+
+    def run_eagerly(self, task: NativeTask, start: Job) -> None:
+        if record := record_of(task):
+            self._add(Run(record.number))
+            self.step(start)
+        else:
+            start._run()
+
+    def _ended(self, record: TaskRecord, task: Any) -> None:
+        outcome: Outcome = "returned"
+        result = None
+        if task.cancelled():
+            outcome = "cancelled"
+            record.function = getattr(task._coro, "__name__", "")
+            own = record.cancellation
+            # A group may cancel its parent, but never lets that error out of its block.
+            if not record.is_cancelling or (own and own.reason == "group" and record is self.main):
+                # So the error came from a task that it awaited, or asked for its result.
+                awaited = [child for child in record.children if child.outcome == outcome]
+                source = awaited[:1] or [*self.cancelled][-1:]
+                record.cancellation = source[0].cancellation if source else None
+            self.cancelled.append(record)
+        elif (result := task._exception) is not None:
+            self._session.stop_if_internal(result)
+            outcome = "raised"
+            self.failed.append(record)
+        else:
+            result = task._result
+        record.outcome, record.children = outcome, ()
+        del self.live[record.number]
+        if record is self.main:
+            self.spared = [each.task() for each in self.live.values()]
+        self._name(record, task)
+        self._add(End(record.number, outcome, self._value(result) if self._value else None))
+
+    def _name(self, record: TaskRecord, task: NativeTask) -> None:
+        """A task may get its name at any time, so its `Spawn` is mended."""
+        name = NativeTask.get_name(task)
+        if not (name.startswith("Task-") and name[5:].isdigit()):
+            name = encodable(name.removeprefix("__main__."))  # As anyio names a task.
+            self._events[record.spawned] = Spawn(record.number, name, True)
+
+    def _name_after_first_call(self, record: TaskRecord) -> None:
+        """A library's task, such as a server's for a request, is known by the user's function."""
+        events, first = self._events, None
+        for step in range(record.step - 1, record.spawned, -1):
+            if type(event := events[step]) in (Tick, Run):
+                break
+            first = event if type(event) is Call else first
+        if first and (name := self._session.hooks.functions[first.function].name)[0] not in "<_":
+            events[record.spawned] = Spawn(record.number, name.rpartition(".")[2])
+
+    def settle_names(self) -> int:
+        """Mend the names of the live tasks, and say how many steps it takes to name every task."""
+        for record in self.live.values():
+            if task := record.task():
+                self._name(record, task)
+        return self._named_by
+
+    def cancel_requested(self, task: NativeTask, *, by_ctrl_c: bool) -> None:
+        if record := record_of(task):
+            by, place, reason = self.current, self._here(), ""
+            if by_ctrl_c:
+                reason = "interrupt"
+            elif self.is_shutting_down:
+                reason = "shutdown"
+            elif self.ringing:
+                by, place = self.ringing.owner, place if by else self.ringing.place
+                reason = "timeout" if self.ringing.is_timeout else ""
+            elif _is_wait_for_giving_up():
+                reason = "timeout"
+            is_groups = not by and sys._getframe(3).f_globals is vars(asyncio.taskgroups)
+            why = "group" if is_groups else reason
+            record.cancellation = Cancellation(record, by, place, why, self._scheduler.now)
+            self._add(Cancel(record.number, reason))
+
+    def loop_started(self, _: object) -> None:
+        main = record_of(_awaited_by_script())
+        self.main, self.is_shutting_down = main or self.main, False
+        self.spared.clear()
+        if self.script_is_over:
+            return
+        if not main and self._events[-1] is _SCRIPT_RUNS:
+            self._events.pop()  # The script has done nothing since the last stage of shutdown.
+        else:
+            self._add(Wait(SCRIPT, "loop", (main.value,) if main else ()))
+
+    def loop_stopped(self, _: object) -> None:
+        if not self.script_is_over:
+            self._add(_SCRIPT_RUNS)
+
+
+def _library_name(coroutine: Any) -> str:
+    if type(coroutine) is CoroutineType and coroutine.__name__ != "_wrap_awaitable":
+        return str(coroutine.__name__).strip("_")
+    return "aclose" if type(coroutine).__name__ == "async_generator_athrow" else "task"
+
+
+def _awaited_by_script() -> object:
+    for frame, _ in walk_stack(sys._getframe()):
+        if frame.f_code.co_name == "run_until_complete":
+            return frame.f_locals.get("future")
+    return None
+
+
+def _is_wait_for_giving_up() -> bool:
+    """Before Python 3.12 it cancels from its own task, also when that is cancelled itself."""
+    if sys.version_info >= (3, 12) or isinstance(sys.exception(), asyncio.CancelledError):
+        return False
+    code = vars(asyncio.tasks)["_cancel_and_wait"].__code__
+    return any(frame.f_code is code for frame, _ in walk_stack(sys._getframe()))

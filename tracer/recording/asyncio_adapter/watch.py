@@ -1,0 +1,154 @@
+"""Hears what happens to asyncio's locks and queues, while asyncio's own code does all the work.
+
+Their coroutines are not wrapped, which would show in tracebacks. The few attributes that hold
+their state get a descriptor with only `__set__`, so reading one costs nothing.
+"""
+
+from __future__ import annotations
+
+import asyncio
+from collections.abc import Callable, Iterator
+from functools import wraps
+from sys import _getframe
+from threading import get_ident
+from typing import TYPE_CHECKING, Any
+
+from tracer.loop.patches.patching import Patch
+from tracer.loop.tasks import Future, GatheringFuture, NativeFuture
+from tracer.recording.asyncio_adapter.objects import KINDS, SharedObjects
+from tracer.recording.asyncio_adapter.records import FAILED_AT
+from tracer.recording.heap import operations
+from tracer.recording.heap.compare import refresh
+from tracer.recording.heap.targets import hide_frame
+
+if TYPE_CHECKING:
+    from tracer.recording.asyncio_adapter.tasks import Tasks
+    from tracer.runner.session import Session
+
+_QUEUE_OPERATIONS = {
+    asyncio.Queue: ("append", "popleft"),
+    asyncio.LifoQueue: ("append", "pop"),
+    asyncio.PriorityQueue: ("heappush", "heappop"),
+}
+_ACQUIRE = asyncio.Semaphore.acquire.__code__
+
+
+class _Attribute:
+    def __init__(self, name: str, watch: Watch) -> None:
+        self._name = name
+        self._thread = get_ident()
+        self._known = watch.objects.known
+        self._objects = watch.objects
+        self._tasks = watch.tasks
+        self._here = watch.session.places.here
+
+    def __set__(self, obj: object, value: object) -> None:
+        obj.__dict__[self._name] = value
+        if (shared := self._known.get(id(obj))) and get_ident() == self._thread:
+            shared.mirror(self._name, value)
+
+
+class _Locked(_Attribute):
+    def __set__(self, lock: object, locked: object) -> None:
+        fields = lock.__dict__
+        was_locked, fields["_locked"] = fields.get("_locked"), locked
+        if (locked or was_locked) and get_ident() == self._thread:
+            shared = self._known.get(id(lock)) or self._objects.state(lock)
+            if locked:
+                shared.take(self._tasks.current, self._here(1))
+            else:
+                shared.release(self._tasks.current)
+
+
+class _Permits(_Attribute):
+    def __set__(self, semaphore: object, value: Any) -> None:
+        fields = semaphore.__dict__
+        old, fields["_value"] = fields.get("_value", value), value
+        if get_ident() == self._thread:
+            shared = self._known.get(id(semaphore)) or self._objects.state(semaphore)
+            task = self._tasks.current
+            if value > old:
+                shared.release(task)
+            elif value < old and task and _getframe(1).f_code is _ACQUIRE:
+                shared.take(task, self._here(1))
+            shared.count(old, value)
+
+
+class _Unfinished(_Attribute):
+    def __set__(self, queue: object, count: Any) -> None:
+        fell = count < queue.__dict__.get(self._name, 0)
+        super().__set__(queue, count)
+        if fell and get_ident() == self._thread:
+            self._objects.state(queue).finished(self._tasks.current)
+
+
+_SPECIAL = {
+    (asyncio.Lock, "_locked"): _Locked,
+    (asyncio.Semaphore, "_value"): _Permits,
+    (asyncio.Queue, "_unfinished_tasks"): _Unfinished,
+}
+_MIRRORED = {(cls, name): _Attribute for cls, kind in KINDS.items() for name in kind.mirrored}
+
+
+class Watch:
+    def __init__(self, session: Session, tasks: Tasks, objects: SharedObjects) -> None:
+        self.session = session
+        self.tasks = tasks
+        self.objects = objects
+        self._thread = get_ident()
+
+    def patches(self) -> Iterator[Patch]:
+        attributes = _MIRRORED | _SPECIAL if self.session.recording else _SPECIAL
+        for (cls, name), descriptor in attributes.items():
+            yield cls, name, descriptor(name, self)
+        for queue, (adds, removes) in _QUEUE_OPERATIONS.items():
+            yield queue, "_get", self._heard(vars(queue)["_get"], removes)
+            if self.session.recording:
+                yield queue, "_put", self._heard(vars(queue)["_put"], adds)
+        yield Future, "set_exception", self._settling("set_exception")
+        if self.session.recording:
+            yield Future, "set_result", self._settling("set_result")
+            yield Future, "cancel", self._settling("cancel")
+            yield GatheringFuture, "set_result", self._settling("set_result")
+            yield GatheringFuture, "set_exception", self._settling("set_exception")
+
+    def _settling(self, name: str) -> Callable[..., object]:
+        """A method of futures, which also records the new state."""
+        method, session = getattr(NativeFuture, name), self.session
+
+        @wraps(method)
+        def settle(future: NativeFuture, /, *args: object, **options: object) -> object:
+            try:
+                result = method(future, *args, **options)
+            except BaseException as error:
+                hide_frame(error)
+                raise
+            if get_ident() == self._thread:
+                refresh(session.heap, future)
+                if name == "set_exception" and (place := session.places.here()):
+                    setattr(future, FAILED_AT, (place, session.journal.step))
+            return result
+
+        return settle
+
+    def _heard(self, method: Callable[..., object], operation: str) -> Callable[..., object]:
+        """A queue's `_put` or `_get`, which also records what it did to the items."""
+        heap, other_thread = self.session.heap, self.session.other_thread
+
+        def heard(queue: Any, *item: object) -> object:
+            try:
+                result = method(queue, *item)
+            except BaseException as error:  # Items that cannot be ordered.
+                hide_frame(error)
+                refresh(heap, queue._queue)
+                raise
+            if get_ident() == self._thread:
+                if shadow := heap.find(queue._queue):
+                    operations.record(heap, shadow, queue._queue, operation, item, result)
+                if not item and (task := self.tasks.current):
+                    self.objects.state(queue).taken(task)
+            else:
+                other_thread.items(queue._queue)
+            return result
+
+        return heard

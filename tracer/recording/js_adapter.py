@@ -1,0 +1,125 @@
+"""Records `tracer.js`: each call of an async function is a task, and promises read as states."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Any
+from weakref import WeakKeyDictionary
+
+from tracer.findings.rejections import Rejections
+from tracer.js.async_functions import AsyncCall, Ticks
+from tracer.js.combinations import Arrival, Combination
+from tracer.js.observer import PromiseObserver
+from tracer.js.promise import Promise, Reaction
+from tracer.js.realm import Job, running_on
+from tracer.js.timers import Callback, Immediate, Timeout
+from tracer.recording.heap.compare import refresh
+from tracer.recording.heap.constants import encodable
+from tracer.recording.jobs import name_of
+from tracer.trace.events import End, Run, Spawn, Wait
+from tracer.trace.values import TaskRef, Value
+
+if TYPE_CHECKING:
+    from tracer.runner.session import Session
+
+
+@contextmanager
+def javascript(session: Session) -> Iterator[None]:
+    """The part of a session that runs and records `tracer.js`."""
+    recorder = _Recorder(session)
+    session.jobs.faces[Job] = lambda job: (*recorder.describe(job), recorder.run)
+    session.heap.stand_in(Promise, recorder.task_of)
+    session.heap.view(Promise, _fields)
+    with running_on(session.scheduler, recorder) as realm:
+        session.after_script.append(realm.run)
+        yield
+
+
+class _Recorder(PromiseObserver):
+    def __init__(self, session: Session) -> None:
+        self._add = session.journal.add
+        self._heap = session.heap
+        self._numbers = session.jobs.task_numbers
+        self._rejections = Rejections(session)
+        self._tasks: WeakKeyDictionary[Job, int | None] = WeakKeyDictionary()
+        """For a call its own task, and for a `tick(n)` the task that waits for it."""
+        self._running: list[int | None] = [None]
+
+    def describe(self, job: Job) -> tuple[int | None, str]:
+        if isinstance(job, AsyncCall):
+            return self._tasks[job], ""
+        if isinstance(job, Ticks):
+            return self._tasks.setdefault(job, self._running[-1]), "tick"
+        if isinstance(job, Callback):
+            self._rejections.queued(job)
+            promise = job.realm.constructing
+            owner = self._running[-1] if promise and promise.source is job else None
+            return owner, name_of(job.function)
+        if isinstance(job, Arrival):
+            return None, job.combination.name
+        if isinstance(job, Reaction):
+            named = job.kind in ("then", "catch") and job.handler
+            return None, f"{job.kind} {name_of(job.handler)}" if named else job.kind
+        return None, "adopt"
+
+    def run(self, job: Job) -> None:
+        self._rejections.running(job)
+        if isinstance(job, AsyncCall):
+            self._running.append(self._tasks[job])
+        job._run()
+
+    def started(self, call: AsyncCall) -> None:
+        task = self._tasks[call] = next(self._numbers)
+        self._running.append(task)
+        self._add(Spawn(task, encodable(call.coroutine.__name__)))
+        self._add(Run(task))
+
+    def suspended(self, call: AsyncCall, awaited: Promise[Any]) -> None:
+        task = self._running.pop()
+        assert task is not None
+        if isinstance(awaited.source, Ticks):
+            self._tasks[awaited.source] = task
+        self._add(Wait(task, *self._wait_for(awaited)))
+
+    def ended(self, call: AsyncCall, value: object, raised: bool) -> None:
+        task = self._running.pop()
+        assert task is not None
+        self._add(End(task, "raised" if raised else "returned", self._heap.value(value)))
+
+    def settled(self, promise: Promise[Any]) -> None:
+        refresh(self._heap, promise)
+        if promise.state == "rejected":
+            self._rejections.rejected(promise)
+
+    def unhandled(self, promise: Promise[Any]) -> None:
+        self._rejections.report(promise)
+
+    def task_of(self, promise: Promise[Any]) -> TaskRef | None:
+        # A subclass's `__init__` is recorded before the promise has any field.
+        call = getattr(promise, "source", None)
+        task = self._tasks.get(call) if isinstance(call, AsyncCall) else None
+        return None if task is None else TaskRef(task)
+
+    def _wait_for(self, promise: Promise[Any]) -> tuple[str, tuple[Value, ...]]:
+        source = promise.source
+        if isinstance(source, AsyncCall):
+            return "task", (self._heap.value(promise),)
+        if promise.state != "pending":
+            return "turn", ()
+        if isinstance(source, Ticks):
+            return "ticks", (source.left + 1,)
+        if isinstance(source, Timeout):
+            return "timer", (source.delay,)
+        if isinstance(source, Immediate):
+            return "immediate", ()
+        if isinstance(source, Combination):
+            return source.name.removeprefix("Promise."), tuple(map(self._heap.value, source.inputs))
+        return "promise", (self._heap.value(promise),)
+
+
+def _fields(promise: Promise[Any]) -> dict[str, object]:
+    state = getattr(promise, "state", "pending")
+    if state == "pending":
+        return {"state": state}
+    return {"state": state, "value" if state == "fulfilled" else "reason": promise.result}

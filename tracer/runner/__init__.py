@@ -1,0 +1,1 @@
+"""Finds and loads a program, applies its parameters, and runs it once."""

@@ -1,0 +1,109 @@
+"""Notes where a run meets the outside, and stops one that may not go on to it."""
+
+from __future__ import annotations
+
+import os
+import sys
+from contextlib import suppress
+from traceback import walk_stack
+from typing import TYPE_CHECKING, Any, NoReturn
+
+from tracer.loop.conditions import Conditions
+from tracer.loop.paths import Paths
+from tracer.loop.scheduler import MILLISECOND, SECOND
+from tracer.loop.seal import SealObserver
+from tracer.recording.heap.constants import encodable
+from tracer.recording.places import Place
+from tracer.trace.display import safe, seconds
+from tracer.trace.errors import TracerError
+from tracer.trace.events import Output
+from tracer.trace.header import Outside
+
+if TYPE_CHECKING:
+    from tracer.runner.session import Session
+
+
+def checked_conditions(**given: Any) -> Conditions:
+    try:
+        return Conditions(**given)
+    except ValueError as error:
+        raise TracerError(str(error)) from None
+
+
+class SeedWouldLeak(TracerError):
+    """The run was stopped before seeded random values could reach the outside."""
+
+    def __init__(self, contact: Outside, paths: Paths, output: str) -> None:
+        super().__init__(f"{contact} could let seeded random values out")
+        self.created, self.has_opened_input = paths.created, paths.has_opened_input
+        self.output = output
+
+
+class Contacts(SealObserver):
+    def __init__(self, session: Session) -> None:
+        self._session = session
+        if session.conditions.clock == "real":
+            session.live = Outside(encodable(session.program.name), 0, "--clock real")
+        self.steps = session.journal.events.__len__
+
+    def here(self, what: str) -> Outside:
+        place = self._session.places.here() or self._asker() or self._session.places.top
+        return Outside(place.source.path, place.line, encodable(what))
+
+    def _asker(self) -> Place | None:
+        """Whom a library's own task or thread works for: the task that ran last, or the script."""
+        session, places = self._session, self._session.places
+        if session.tasks and (live := [*session.tasks.live.values()]):
+            record = session.tasks.current or max(live, key=lambda each: each.step)
+            task = record.task()
+            if place := (task is not None and places.innermost(task.get_coro())) or record.origin:
+                return place
+        frame = sys._current_frames().get(session.scheduler.outside.home)
+        return next(filter(None, (places.of_frame(each) for each, _ in walk_stack(frame))), None)
+
+    def reached(self, what: str) -> None:
+        self._session.outside = self.here(what)
+
+    def effect(self, what: str) -> None:
+        self._refuse(
+            TracerError(
+                f"{self.here(what)} is an effect, which a search would repeat in each of its runs."
+                " It was stopped before that. To allow it, add --allow-effects"
+            )
+        )
+
+    def seed_would_leak(self, what: str) -> None:
+        journal, seal = self._session.journal, self._session.scheduler.outside.seal
+        printed = (e.text for e in journal.events if type(e) is Output and not e.stderr)
+        assert seal
+        self._refuse(SeedWouldLeak(self.here(what), seal.paths, "".join(printed)))
+
+    def going_live(self, what: str, wait: int) -> None:
+        session, contact = self._session, self.here(what)
+        if wait > SECOND:
+            if session.journal.closed:
+                session.journal.halt()  # A stopped program is not kept waiting to clean up.
+            session.announce(
+                f"tracer: {contact} makes the run live, so it first waits out the"
+                f" {seconds(wait - wait % MILLISECOND)} that its clock has skipped."
+                " --clock virtual never waits"
+            )
+        if not (session.live and session.live.line):
+            session.live = contact
+
+    def unseen_loop(self, what: str) -> None:
+        self._session.unseen = self._session.unseen or self.here(what)
+
+    def _refuse(self, error: TracerError) -> NoReturn:
+        session = self._session
+        if not session.journal.closed:
+            session.error = error
+            session.journal.findings.clear()
+        session.journal.halt()
+
+
+def to_terminal(message: str) -> None:
+    """Past the capture of the program's own output, and over any line of progress."""
+    erase = "\r\x1b[K" if os.isatty(2) else ""
+    with suppress(OSError):
+        os.write(2, f"{erase}{safe(message)}\n".encode(errors="backslashreplace"))

@@ -1,0 +1,107 @@
+"""A module beside the program may have the name of one that tracer needs: `random.py`, `queue.py`.
+
+Then the user's import statements get the user's module, and everybody else gets the library's.
+Without such a namesake, which is nearly always, nothing is changed.
+"""
+
+from __future__ import annotations
+
+import builtins
+import os
+import sys
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from functools import lru_cache
+from importlib.machinery import FrozenImporter, ModuleSpec, PathFinder
+from pathlib import Path
+from types import ModuleType
+from typing import TYPE_CHECKING
+
+from tracer.runner.importer import is_users_file
+
+if TYPE_CHECKING:
+    from tracer.runner.session import Session
+
+_LIBRARIES = sys.stdlib_module_names | {"click", "msgspec", "rich", "textual", "time_machine"}
+
+
+@contextmanager
+def namesakes(session: Session) -> Iterator[None]:
+    root = session.program.root
+    names = _namesakes_in(root, root.stat().st_mtime_ns) if root.is_dir() else frozenset()
+    if not names:
+        yield
+        return
+    keeper = _Keeper(names, session)
+    sys.meta_path.insert(0, keeper)
+    builtins.__import__ = keeper.import_module
+    try:
+        yield
+    finally:
+        builtins.__import__ = keeper.real_import
+        sys.meta_path.remove(keeper)
+        session._importer.modules.difference_update(keeper.users)
+        sys.modules.update(keeper.libraries)
+
+
+@lru_cache(maxsize=4)
+def _namesakes_in(root: Path, modified: int) -> frozenset[str]:
+    """Python itself never takes a built-in or frozen module from a folder."""
+    names = {entry.removesuffix(".py") for entry in os.listdir(root)} & _LIBRARIES
+    return frozenset(
+        name
+        for name in names.difference(sys.builtin_module_names)
+        for file in (root / f"{name}.py", root / name / "__init__.py")
+        if file.is_file() and is_users_file(str(file), root) and not FrozenImporter.find_spec(name)
+    )
+
+
+class _Keeper:
+    """The user's namesakes are in `sys.modules` only while one of the user's imports lasts."""
+
+    def __init__(self, names: frozenset[str], session: Session) -> None:
+        self.real_import = builtins.__import__
+        self.users: dict[str, ModuleType] = {}
+        self.libraries: dict[str, ModuleType] = {}
+        self._names, self._session = names, session
+        self._lent: set[str] = set()
+
+    def find_spec(
+        self, name: str, path: Sequence[str] | None = None, target: ModuleType | None = None
+    ) -> ModuleSpec | None:
+        if name not in self._names or name in self._lent:
+            return None
+        root = str(self._session.program.root)
+        return PathFinder.find_spec(name, [folder for folder in sys.path if folder != root])
+
+    def import_module(
+        self,
+        name: str,
+        globals: Mapping[str, object] | None = None,
+        locals: Mapping[str, object] | None = None,
+        fromlist: Sequence[str] | None = (),
+        level: int = 0,
+    ) -> ModuleType:
+        importer = globals or {}
+        top = str(importer.get("__package__") if level else name).partition(".")[0]
+        if top in self._names - self._lent and importer.get("__file__") in self._session.files:
+            with self._lending(top):
+                return self.real_import(name, globals, locals, fromlist, level)
+        return self.real_import(name, globals, locals, fromlist, level)
+
+    @contextmanager
+    def _lending(self, top: str) -> Iterator[None]:
+        self._lent.add(top)
+        _exchange(top, self.libraries, self.users)
+        try:
+            yield
+        finally:
+            _exchange(top, self.users, self.libraries)
+            self._lent.remove(top)
+
+
+def _exchange(top: str, leaving: dict[str, ModuleType], coming: dict[str, ModuleType]) -> None:
+    """Swap a package and all of its modules in `sys.modules`."""
+    for name in [name for name in sys.modules if name.partition(".")[0] == top]:
+        leaving[name] = sys.modules.pop(name)
+    sys.modules.update({name: coming[name] for name in coming if name.partition(".")[0] == top})

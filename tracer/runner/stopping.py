@@ -1,0 +1,109 @@
+"""Lets `os._exit` end a run with its trace kept, and one Ctrl-C reach a loop that is blocked."""
+
+from __future__ import annotations
+
+import operator
+import os
+import signal
+import sys
+import threading
+from _thread import start_new_thread
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import wraps
+from typing import TYPE_CHECKING, NoReturn
+
+from tracer.loop.patches.patching import Patch, Patches
+from tracer.loop.signals import handler_of, set_handler
+from tracer.trace.events import Tick
+
+if TYPE_CHECKING:
+    from tracer.runner.session import Session
+
+_PATIENCE_SECONDS = 1.0
+_EXIT_SIGNAL = getattr(signal, "SIGURG", None)
+"""Wakes the program when a thread has ended it. SIGINT may be ignored, or have a handler."""
+
+
+@contextmanager
+def stopping(session: Session) -> Iterator[None]:
+    stopper = _Stopper(session)
+
+    @wraps(os._exit)
+    def _exit(status: int) -> NoReturn:
+        stopper.exit(status)
+
+    exits = Patches("os", lambda: [(os, "_exit", _exit)])
+    runners = Patches("asyncio", stopper.runner_patches)
+    exits.hold()
+    runners.hold()
+    try:
+        yield
+    finally:
+        stopper.close()
+        runners.release()
+        exits.release()
+
+
+class _Stopper:
+    def __init__(self, session: Session) -> None:
+        self.real_exit = os._exit
+        self._session: Session | None = session
+        self._process, self._thread = os.getpid(), threading.get_ident()
+        self._hosts_threads = set(sys._current_frames()) - {self._thread}
+        self._running = threading.Lock()
+        self._running.acquire()
+        self._takes_signals = self._thread == threading.main_thread().ident
+        if _EXIT_SIGNAL and self._takes_signals and handler_of(_EXIT_SIGNAL) == signal.SIG_DFL:
+            set_handler(_EXIT_SIGNAL, self._on_exit_signal)
+
+    def close(self) -> None:
+        self._session = None
+        self._running.release()
+        if _EXIT_SIGNAL and handler_of(_EXIT_SIGNAL) == self._on_exit_signal:
+            set_handler(_EXIT_SIGNAL, int(signal.SIG_DFL))
+
+    def exit(self, status: int) -> NoReturn:
+        """A forked child, or a watchdog of the host's such as pytest-timeout, means the process."""
+        session, thread = self._session, threading.get_ident()
+        if not session or os.getpid() != self._process or thread in self._hosts_threads:
+            self.real_exit(status)
+        if not session.journal.closed:
+            session.exit_status = operator.index(status) % 256
+            session.error = SystemExit(status)
+        if thread != self._thread:
+            self._signal_until(_EXIT_SIGNAL, lambda: False)
+        session.journal.halt()
+
+    def runner_patches(self) -> Iterator[Patch]:
+        """On Ctrl-C, `asyncio.run` only cancels its main task, which a blocked loop never hears."""
+        runner = sys.modules["asyncio"].Runner
+        cancel_main_task = runner._on_sigint
+
+        def on_sigint(*args: object, **options: object) -> None:
+            cancel_main_task(*args, **options)
+            if self._session:
+                events = self._session.journal.events
+                since = len(events)
+                self._signal_until(signal.SIGINT, lambda: Tick in map(type, events[since:]))
+
+        yield runner, "_on_sigint", on_sigint
+
+    def _on_exit_signal(self, *_: object) -> None:
+        if self._session and self._session.journal.closed:
+            self._session.journal.halt()
+
+    def _signal_until(self, number: int | None, is_heard: Callable[[], bool]) -> None:
+        def watch(number: int) -> None:
+            while not self._running.acquire(timeout=_PATIENCE_SECONDS):
+                if is_heard():
+                    return
+                if sys.platform == "win32":
+                    signal.raise_signal(number)  # Python runs its handler on the main thread.
+                else:
+                    signal.pthread_kill(self._thread, number)
+            self._running.release()
+
+        if number and self._takes_signals:
+            # The unpatched function, so that the thread does not count as the program's.
+            start_new_thread(watch, (number,))

@@ -1,0 +1,6 @@
+"""The dry-run table: steps grouped into rows, put into words, beside the watched variables."""
+
+from tracer.table.grouping import Detail
+from tracer.table.table import DETAILS, Cell, Row, Table
+
+__all__ = ["DETAILS", "Cell", "Detail", "Row", "Table"]

@@ -1,0 +1,266 @@
+"""The table as a sequence of rows. A row is a range of steps; the rest is made when asked for."""
+
+from __future__ import annotations
+
+from bisect import bisect_left, bisect_right
+from collections.abc import Sequence
+from copy import copy
+from functools import cached_property
+from operator import attrgetter
+from typing import TYPE_CHECKING, cast, get_args, overload
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from tracer.table.columns import Chooser, Column
+from tracer.table.comments import find_comments
+from tracer.table.grouping import Detail, Span, by_line, by_tick, spread_out
+from tracer.table.name_resolution import Sight
+from tracer.table.row_text import Telling
+from tracer.table.story import Story
+from tracer.table.variables import Variables
+from tracer.trace import events as ev
+from tracer.trace.display import count, safe
+from tracer.trace.errors import TracerError
+from tracer.trace.header import Finding
+from tracer.trace.history import references
+from tracer.trace.kinds import is_primitive
+from tracer.trace.show import Series
+from tracer.trace.values import Value
+
+if TYPE_CHECKING:
+    from tracer.trace.model import Trace
+
+DETAILS: tuple[Detail, ...] = get_args(Detail)
+
+_LAST = attrgetter("last")
+_MOST_WRITES = 20
+
+
+class Cell(Struct, frozen=True):
+    """A watched value after a row. The text is empty where the row's task has no such variable."""
+
+    text: str
+    changed: bool
+
+
+class Row:
+    """The steps from `first` to `last`. `who` and `what` are safe to print."""
+
+    def __init__(self, table: Table, position: int, first: int, span: Span) -> None:
+        self._table, self._trace = table, table.trace
+        self.position = position
+        self.first, self.last = first, span.last
+        self.span = span
+
+    def __repr__(self) -> str:
+        return f"<Row {self.position}, steps {self.first}-{self.last}: {self.who} {self.what}>"
+
+    @cached_property
+    def _telling(self) -> Telling:
+        return Telling(self._trace, self._table.columns, self._table.comments, self.span)
+
+    @cached_property
+    def sight(self) -> Sight:
+        return Sight(self._trace, self.step)
+
+    @cached_property
+    def who(self) -> str:
+        return self._telling.who()
+
+    @cached_property
+    def what(self) -> str:
+        return self._telling.what()
+
+    @property
+    def step(self) -> int:
+        """The step that the task, file and line are those of."""
+        return self._telling.step
+
+    @property
+    def task(self) -> int | None:
+        return self._trace.index.spots[self.step].task
+
+    @property
+    def file(self) -> str:
+        return self._trace.header.sources[self._trace.index.spots[self.step].file].path
+
+    @property
+    def line(self) -> int:
+        """0 if the row runs none of the user's code."""
+        return self._trace.index.spots[self.step].line
+
+    @property
+    def tick(self) -> int:
+        return self._trace.state_at(self.span.start).tick
+
+    @property
+    def nanoseconds(self) -> int:
+        return self._trace.state_at(self.span.end).nanoseconds
+
+    @property
+    def folded(self) -> bool:
+        """Whether it stands for repeats, which `Table.unfold` spreads out."""
+        return bool(self.span.fold)
+
+    @property
+    def findings(self) -> list[Finding]:
+        trace = self._trace
+        return [f for f in trace.header.findings if self.first <= trace.step_of(f) <= self.last]
+
+
+class Table(Sequence[Row]):
+    """Every step is in exactly one row. `watch` replaces the default columns."""
+
+    def __init__(self, trace: Trace, detail: Detail = "story", watch: Sequence[str] = ()) -> None:
+        self.trace = trace
+        self.comments = find_comments(trace)
+        self._variables = Variables(trace)
+        self._chooser = Chooser(self._variables, self.comments)
+        self.detail = detail
+        self._watch(self._chooser.named(watch, {}) if watch else self._chooser.default())
+
+    def with_detail(self, detail: Detail) -> Table:
+        """The same columns at another level of detail."""
+        table = copy(self)
+        table.detail = detail
+        table._fold()
+        return table
+
+    def watching(self, names: Sequence[str]) -> Table:
+        """The same level of detail with just these columns, which may be none.
+
+        Those that it has already stay as they are, and so do the rows that they lead to.
+        """
+        table, kept = copy(self), {column.name: column for column in self.columns}
+        table._watch(self._chooser.named(names, kept))
+        return table
+
+    def watchable(self) -> list[str]:
+        return self._chooser.watchable()
+
+    def __len__(self) -> int:
+        return len(self._spans)
+
+    @overload
+    def __getitem__(self, position: int) -> Row: ...
+    @overload
+    def __getitem__(self, position: slice) -> list[Row]: ...
+    def __getitem__(self, position: int | slice) -> Row | list[Row]:
+        chosen = range(len(self))[position]
+        if isinstance(chosen, range):
+            return [self[each] for each in chosen]
+        first = self._spans[chosen - 1].last + 1 if chosen else 0
+        return Row(self, chosen, first, self._spans[chosen])
+
+    def row_at(self, step: int) -> Row:
+        return self[bisect_left(self._spans, step, key=_LAST)]
+
+    def unfold(self, row: Row) -> int:
+        """Put the rows that a row stands for in its place: a loop's passes, else ticks, else lines.
+
+        The answer is one more than the table has grown by. The turns of a repeated wait appear
+        where they happened, between the rows that follow.
+        """
+        spans: list[Span] = []
+        rows = [row]
+        if row.span.fold == "waits":
+            rows = self[row.position : bisect_left(self._spans, row.span.until, key=_LAST) + 1]
+            for each in rows:
+                span = replace(row.span, fold="", times=1) if each is rows[0] else each.span
+                spans += spread_out(self.trace, each.first, span)
+        elif row.span.inner:
+            spans = row.span.inner
+        elif len(spans := by_tick(self.trace, row.first, row.last)) == 1:
+            spans = by_line(self.trace, row.first, row.last)
+        self._spans[row.position : row.position + len(rows)] = spans
+        return len(spans) - len(rows) + 1
+
+    @property
+    def timed(self) -> bool:
+        """Whether the clock ever moves."""
+        return bool(self.trace.index.clocks)
+
+    @property
+    def notes(self) -> list[str]:
+        """What a reader of the table should know about the run."""
+        header = self.trace.header
+        notes = [*map(safe, header.caveats)]
+        if header.missing:
+            notes.append(f"The file was cut short, by {count(header.missing, 'step')}.")
+        return notes
+
+    def cells(self, row: Row, width: int = 40) -> list[Cell]:
+        """Each watched value after a row, in at most `width` cells."""
+        return [self.cell(row, column, width) for column in self.columns]
+
+    def cell(self, row: Row, column: Column, width: int) -> Cell:
+        """Reading forward is cheapest: rows in order, and a row's words before its cells."""
+        change = column.last_change(row.last)
+        if change is None:
+            return Cell("", False)
+        is_touched = change >= row.first
+        holder = (
+            column.holders[change] if is_touched else self._holder_in_sight(row, column, change)
+        )
+        if holder is None:
+            return Cell("", False)
+        fields = self.trace.index.fields(holder, row.last)
+        if column.key not in fields:
+            return Cell("", is_touched)
+        value = fields[column.key]
+        if (series := self._series.get((column, width))) is None:
+            series = self._series[column, width] = Series(self.trace, width, bare=True)
+        text = series.show(value, row.last)
+        return Cell(text, is_touched or self._waiters_change(row, value))
+
+    def _waiters_change(self, row: Row, value: Value) -> bool:
+        """A task that joins or leaves the waiters of a lock makes no row, but shows in its cell."""
+        index = self.trace.index
+        birth = index.object_of(value)
+        if not birth or not is_primitive(birth):
+            return False
+        return any(index.is_changed(part, row.first, row.last) for part in references(birth.items))
+
+    def output(self, row: Row, *, brief: bool = False) -> str:
+        """What a row wrote to standard output and standard error; if `brief`, only its start."""
+        steps = self.trace.index.outputs
+        low, high = bisect_left(steps, row.first), bisect_right(steps, row.last)
+        end = min(high, low + _MOST_WRITES) if brief else high
+        texts = (cast(ev.Output, self.trace.events[step]).text for step in steps[low:end])
+        return "".join(texts) + "…" * (end < high)
+
+    def _holder_in_sight(self, row: Row, column: Column, change: int) -> int | None:
+        holder = column.holders[change]
+        family = column.families[holder]
+        if len(column.families) == 1 and not column.is_private:
+            return holder if row.first < self._variables.end_of(family, holder) else None
+        sight = row.sight
+        near = sight.objects() if family.reach == "attribute" else sight.scopes
+        return next((each for each in near if each in column.families), None)
+
+    def _watch(self, columns: list[Column]) -> None:
+        self.columns = columns
+        self._series: dict[tuple[Column, int], Series] = {}
+        self._folded: dict[Detail, list[Span]] = {}
+        """The rows before any unfolding, shared by the tables that have these columns."""
+        self._fold()
+
+    def _fold(self) -> None:
+        if self.detail not in self._folded:
+            self._folded[self.detail] = self._group()
+        self._spans = self._folded[self.detail].copy()
+
+    def _group(self) -> list[Span]:
+        if self.detail not in DETAILS:
+            raise TracerError(f"there is no detail {self.detail!r}; there are {', '.join(DETAILS)}")
+        last = len(self.trace) - 1
+        spins = (f.step for f in self.trace.header.findings if f.is_spin)
+        spin = min((step for step in spins if 0 < step <= last), default=last + 1)
+        if last < 0:
+            return []
+        if self.detail == "story":
+            spans = Story(self.trace, self.columns, self.comments).spans(spin - 1)
+        else:
+            spans = (by_tick if self.detail == "tick" else by_line)(self.trace, 0, spin - 1)
+        return spans if spin > last else [*spans, Span(spin, last, last, "story", "spin")]

@@ -1,0 +1,184 @@
+"""Every variable and attribute of a run, and the steps that changed each, in place too."""
+
+from __future__ import annotations
+
+from bisect import bisect_left, bisect_right
+from collections import defaultdict
+from collections.abc import Iterator
+from functools import cached_property
+from operator import attrgetter
+from typing import TYPE_CHECKING, Any, Literal, cast
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from tracer.table.changes import fields_set
+from tracer.trace import events as ev
+from tracer.trace.header import MODULE
+from tracer.trace.history import references, stored_by
+from tracer.trace.kinds import PRIMITIVE_STATE, is_primitive, is_promise
+from tracer.trace.replay import Fields, first_content
+from tracer.trace.values import Group, Ref, Value
+
+if TYPE_CHECKING:
+    from tracer.trace.model import Trace
+
+_REFERRING = {Ref, Group}
+_MOST_SEARCHES = 4
+"""How many variables in turn may search one object, so that the work stays linear."""
+
+
+class Family(Struct, eq=False):
+    """One name in one function or class: the `index` of every worker, every account's `balance`."""
+
+    name: str
+    owner: int | str
+    """The function's number, or the name of the class."""
+    reach: Literal["global", "attribute", "closure", "local"]
+    bindings: dict[int, list[int]]
+    """For each scope or object that holds the name, the steps that bound or deleted it."""
+
+
+Changes = dict[int, list[int]]
+"""Steps, by the scope or object that holds the variable which they changed."""
+
+
+class _Hold(Struct, gc=False):
+    """A variable refers to an object from `start` until just before `end`."""
+
+    end: int
+    start: int
+    target: int
+    family: Family
+    holder: int
+
+
+class Variables:
+    def __init__(self, trace: Trace) -> None:
+        self.trace = trace
+        self._index, self._events = trace.index, trace.events
+        self._families: dict[tuple[int | str, Value], Family] = {}
+        self._holds: list[_Hold] = []
+        lives, spots = self._index.lives.values(), self._index.spots
+        self._mains = {life.scope for life in lives if spots[life.spawned].task == ev.SCRIPT}
+        """The locals of `main` serve as globals: they outlast the tasks that it gives them to."""
+        self._read()
+        self._holds.sort(key=attrgetter("start"))
+        self._holds.sort(key=attrgetter("end"), reverse=True)
+        self.families = list(self._families.values())
+
+    def references(self) -> Iterator[tuple[int, str]]:
+        """Each object and the name of a variable that refers to it, the longest-lived first."""
+        return ((hold.target, hold.family.name) for hold in self._holds)
+
+    def end_of(self, family: Family, holder: int) -> int:
+        """The first step at which a variable is gone."""
+        if family.reach != "local" or holder in self._mains or holder not in self._index.returns:
+            return len(self._events)
+        return self._index.returns[holder] + 1
+
+    @cached_property
+    def owned_changes(self) -> dict[Family, Changes]:
+        """The changes in place, each given to the longest-lived variable that leads to it.
+
+        So a list is watched under one name, however many parameters it is passed as.
+        """
+        return self._claim(self._holds, everything=False)
+
+    def changes_inside(self, family: Family) -> Changes:
+        """The changes to whatever a family's variables lead to, whoever else does."""
+        holds = [hold for hold in self._holds if hold.family is family]
+        return self._claim(holds, everything=True)[family]
+
+    def _read(self) -> None:
+        events: Any = self._events
+        functions = self.trace.header.functions
+        for holder, born in self._index.births.items():
+            birth = events[born]
+            if type(birth) is ev.Call:
+                first = first_content(birth, functions)
+                self._read_holder(holder, birth.function, born, cast(Fields, first))
+            elif birth.shape == "object" and not is_promise(birth) and not is_primitive(birth):
+                self._read_holder(holder, birth.type, born, cast(Fields, first_content(birth, ())))
+
+    def _read_holder(self, holder: int, owner: int | str, born: int, first: Fields) -> None:
+        events: Any = self._events
+        bound = {key: [born] for key in first}
+        # Each binding to a value that may lead to objects, by its position among those of its key.
+        held = [(key, 0, value) for key, value in first.items() if type(value) in _REFERRING]
+        for step in self._index.changes.get(holder, ()):
+            change = events[step]
+            for edit in change.edits if type(change) is ev.Batch else (change,):
+                if type(edit) is ev.Set or type(edit) is ev.Delete:
+                    steps = bound.get(edit.key) or bound.setdefault(edit.key, [])
+                    if type(edit) is ev.Set and type(edit.value) in _REFERRING:
+                        held.append((edit.key, len(steps), edit.value))
+                    steps.append(step)
+        for key, steps in bound.items():
+            family = self._families.get((owner, key)) or self._new_family(owner, key)
+            family.bindings[holder] = steps
+        for key, position, value in held:
+            family, steps = self._families[owner, key], bound[key]
+            is_last = position + 1 == len(steps)
+            end = self.end_of(family, holder) if is_last else steps[position + 1]
+            for target in references([value]):
+                self._holds.append(_Hold(end, steps[position], target, family, holder))
+
+    def _new_family(self, owner: int | str, key: Value) -> Family:
+        family = self._families[owner, key] = Family(str(key), owner, "attribute", {})
+        if isinstance(owner, int):
+            function = self.trace.header.functions[owner]
+            inner: Any = "closure" if key in function.captured else "local"
+            family.reach = "global" if function.name == MODULE else inner
+        return family
+
+    def _claim(self, holds: list[_Hold], *, everything: bool) -> dict[Family, Changes]:
+        claimed: dict[Family, Changes] = defaultdict(dict)
+        taken_from: dict[int, int] = {}
+        searches: dict[int, int] = {}
+        primitives: dict[int, tuple[ev.New, list[int]]] = {}
+        changes = self._index.changes
+        for hold in holds:
+            todo = [(hold.target, hold.start)]
+            while todo:
+                target, start = todo.pop()
+                end = min(hold.end, taken_from.get(target, hold.end))
+                if start >= end:
+                    continue
+                taken_from[target] = start
+                birth = self._index.birth(target)
+                if not isinstance(birth, ev.New):
+                    continue
+                steps = changes.get(target, [])
+                if is_primitive(birth):
+                    if target not in primitives:
+                        primitives[target] = self._without_bookkeeping(birth, steps)
+                    birth, steps = primitives[target]
+                elif birth.shape == "object" and not everything:
+                    continue
+                if mine := steps[bisect_right(steps, start) : bisect_left(steps, end)]:
+                    claimed[hold.family].setdefault(hold.holder, []).extend(mine)
+                searches[target] = searches.get(target, 0) + 1
+                if searches[target] <= _MOST_SEARCHES:
+                    todo += self._children(birth, steps, start)
+        return claimed
+
+    def _without_bookkeeping(self, birth: ev.New, steps: list[int]) -> tuple[ev.New, list[int]]:
+        """A lock or a queue, less its lists of waiters and the counts that its cell leaves out."""
+        fields = zip(birth.items[::2], birth.items[1::2], strict=False)
+        items = [value for key, value in fields if key in PRIMITIVE_STATE]
+        events: Any = self._events
+        shown = [
+            step for step in steps if any(k in PRIMITIVE_STATE for k in fields_set(events[step]))
+        ]
+        return replace(birth, items=items), shown
+
+    def _children(self, birth: ev.New, steps: list[int], start: int) -> Iterator[tuple[int, int]]:
+        """Each object that was ever put into this one, and from when."""
+        for child in references(birth.items):
+            yield child, start
+        for step in steps:
+            change = self._events[step]
+            if type(change) is not ev.Set or type(change.value) in _REFERRING:
+                for child in references(stored_by(change)):
+                    yield child, max(start, step)
