@@ -80,7 +80,7 @@ def table(_, n, file):
 
 
 def diff(program, n, file):
-    from tracer.trace.diff import diff
+    from tracer.table.diff import diff
     from tracer.views.diff import write_diff
 
     a, b = load(program, n, file)(), record(program, n - 1, file)()

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 import tracer
 from tracer import TracerError
 from tracer.table import DETAILS, Table
-from tracer.trace.diff import diff
+from tracer.table.diff import diff
 from tracer.trace.file import decode, encode
 from tracer.trace.masking import masked
 from tracer.views.diff import write_diff

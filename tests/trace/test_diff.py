@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 from rich.cells import cell_len
 
 import tracer
+from tracer.table.diff import diff
 from tracer.trace.align import align
-from tracer.trace.diff import diff
 from tracer.trace.file import decode, encode
 from tracer.views.diff import write_diff
 

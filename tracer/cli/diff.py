@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from tracer.cli.options import program_command
 from tracer.cli.request import Request, is_saved
-from tracer.trace.diff import diff as compare
+from tracer.table.diff import diff as compare
 from tracer.trace.errors import TracerError
 from tracer.trace.masking import masked_alike
 from tracer.trace.model import Trace

@@ -12,7 +12,7 @@ from tracer.tui.panes.note import Note
 from tracer.tui.spans import Span
 
 if TYPE_CHECKING:
-    from tracer.trace.diff import Diff
+    from tracer.table.diff import Diff
 
 
 def finding_note(trace: Trace, findings: list[Finding]) -> Note:

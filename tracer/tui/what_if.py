@@ -18,7 +18,7 @@ from tracer.tui.pane_screen import PaneScreen
 from tracer.tui.panes.note import Note
 
 if TYPE_CHECKING:
-    from tracer.trace.diff import Diff
+    from tracer.table.diff import Diff
 
 
 class _Comparison(Struct, frozen=True):
@@ -28,7 +28,7 @@ class _Comparison(Struct, frozen=True):
 
 
 def _compare(rerun: Rerun, params: Mapping[str, str], old: Walk) -> _Comparison:
-    from tracer.trace.diff import diff
+    from tracer.table.diff import diff
 
     new = old.like(rerun(params))
     twin = Trace(old.trace.header, old.trace.events)  # With caches of its own.

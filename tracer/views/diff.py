@@ -7,8 +7,8 @@ from itertools import groupby, zip_longest
 from os.path import commonprefix
 from typing import TextIO
 
+from tracer.table.diff import Change, Diff, Side, is_masked
 from tracer.trace.align import Pair
-from tracer.trace.diff import Change, Diff, Side, is_masked
 from tracer.trace.display import clip, count, safe, seconds, width_of
 from tracer.views.table_text import printed_lines, title_of
 from tracer.views.terminal import Style, Terminal, wrap
