@@ -35,7 +35,7 @@ def test_the_exercise_is_answered(limit):
 
 
 def test_the_runs_part_where_the_second_worker_starts(limit):
-    sides = zip((limit.a, limit.b), limit.parting.steps, strict=True)
+    sides = zip((limit.a, limit.b), limit.divergence.steps, strict=True)
     assert [side.table.row_at(step).who for side, step in sides] == ["worker#2", "pool"]
 
 
@@ -55,7 +55,7 @@ def test_wasted_turns_show():
 
 def test_a_run_is_like_itself():
     difference = diff(tracer.record("task_queue"), tracer.record("task_queue"))
-    assert (difference.parting, difference.values, difference.parameters) == (None, [], [])
+    assert (difference.divergence, difference.values, difference.parameters) == (None, [], [])
     assert "same story" in written(difference)
 
 
@@ -68,7 +68,7 @@ def test_long_values_are_shown_where_they_differ(record):
 def test_a_run_that_stops_early_parts_at_its_end(record):
     source = "N = 1\nfor _ in range(N): print('x')"
     short, long = record(source), record(source, {"n": 3})
-    assert diff(short, long).parting.steps[0] == len(short) - 1
+    assert diff(short, long).divergence.steps[0] == len(short) - 1
     assert "part at row 2" in written(diff(short, long))
 
 

@@ -49,4 +49,4 @@ def test_a_change_counts_just_while_its_object_is_inside_the_value(later):
     trace = Trace(HEADER, first + later)
     steps = enumerate(later, len(first))
     inside = [step for step, change in steps if change.target in reachable(trace, step)]
-    assert [step for step, _ in changes_of(trace, 0, "x")] == [len(first) - 1, *inside]
+    assert [step for step, _ in changes_of(trace.index, 0, "x")] == [len(first) - 1, *inside]

@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from typing import Literal, NamedTuple, TypeAlias
 
 from tracer.exploration.statements import Statement, statements
-from tracer.table.name_resolution import Sight
+from tracer.table.name_resolution import NameResolver
 from tracer.trace import events as ev
 from tracer.trace.kinds import is_definition, is_primitive, is_promise
 from tracer.trace.model import Trace
@@ -83,7 +83,7 @@ class Accesses:
         return target, None if is_whole or self.is_shared_by_design(target) else key
 
     def _reads(self, step: int) -> Iterator[Access]:
-        sight = Sight(self._trace, step)
+        sight = NameResolver(self._trace, step)
         for written in self.statement_at(step).reads:
             name = written
             # The last part may be a method, or an attribute of a library's object.
@@ -102,13 +102,13 @@ class Accesses:
         statement = self.statement_at(start)
         if statement.goes_on_at in (None, self._trace.index.spots[end].line):
             for name in statement.stores:
-                if found := self._look_up(Sight(self._trace, end), name):
+                if found := self._look_up(NameResolver(self._trace, end), name):
                     cell, value = found
                     cells = [(value.id, None), cell] if isinstance(value, Ref) else [cell]
                     if not any(start in changed.get(each, ()) for each in cells):
                         yield Access(end - 1, start, "change", cells[0], name, value)
 
-    def _look_up(self, sight: Sight, name: str) -> tuple[Cell, Value] | None:
+    def _look_up(self, sight: NameResolver, name: str) -> tuple[Cell, Value] | None:
         if found := sight.find(name):
             return self._cell(*found), sight.fields(found[0])[found[1]]
         # Until an object has an attribute of its own, it has its class's.

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from tracer.table.name_resolution import Sight
+from tracer.table.name_resolution import NameResolver
 from tracer.trace import events as ev
 from tracer.trace.display import count, safe
 from tracer.trace.history import edits_of
@@ -27,7 +27,7 @@ def change_words(trace: Trace, change: ev.Change, step: int, name: str | None = 
     words = _Words(trace, step, change)
     if not isinstance(birth, ev.New):
         return words.variable(change)
-    name = words.sight.name_of(change.target) or name or f"a {safe(birth.type.lower())}"
+    name = words.resolver.name_of(change.target) or name or f"a {safe(birth.type.lower())}"
     if is_promise(birth):
         return words.promise(change.target, name)
     if is_primitive(birth):
@@ -72,7 +72,7 @@ class _Words:
             before = trace.index.content(change.target, step - 1)
             if isinstance(before, list):
                 self._removed = before[change.start : change.start + 1]
-        self.sight = Sight(trace, step)
+        self.resolver = NameResolver(trace, step)
 
     def variable(self, change: ev.Change) -> str:
         match change:
@@ -84,7 +84,7 @@ class _Words:
         return "changes its variables"
 
     def promise(self, target: int, name: str) -> str:
-        fields = self.sight.fields(target)
+        fields = self.resolver.fields(target)
         if fields.get("state") == "cancelled":
             return f"cancels {name}"
         has_failed = fields.get("state") == "rejected" or "exception" in fields
@@ -95,7 +95,7 @@ class _Words:
             case ev.Set(_, key, _) if birth.shape == "set":
                 return f"adds {self._show(key)} to {name}"
             case ev.Set(_, key, value):
-                return f"sets {self.sight.path(name, birth, key)} to {self._show(value)}"
+                return f"sets {self.resolver.path(name, birth, key)} to {self._show(value)}"
             case ev.Delete(_, key):
                 return f"removes {self._show(key)} from {name}"
             case ev.Splice(_, _, 0, items):

@@ -9,7 +9,7 @@ from functools import cached_property
 from itertools import chain, islice
 
 from tracer.table.comments import Comments, end_of_statement
-from tracer.table.name_resolution import Sight
+from tracer.table.name_resolution import NameResolver
 from tracer.table.variables import Changes, Family, Variables
 from tracer.trace import events as ev
 from tracer.trace.display import safe
@@ -61,7 +61,7 @@ class Column:
         return self.steps[position - 1] if position else None
 
 
-class Chooser:
+class ColumnChooser:
     def __init__(self, variables: Variables, comments: Comments) -> None:
         self._variables, self._trace = variables, variables.trace
         self._index = variables.trace.index
@@ -189,8 +189,8 @@ class Chooser:
         steps = {comment: step for step, comment in self._comments.items()}
         found: set[tuple[int, str]] = set()
         for comment, step in steps.items():
-            sight = Sight(self._trace, end_of_statement(self._trace, step, last))
-            found.update(filter(None, map(sight.find, comment.names)))
+            resolver = NameResolver(self._trace, end_of_statement(self._trace, step, last))
+            found.update(filter(None, map(resolver.find, comment.names)))
         return {
             family
             for family in self._variables.families

@@ -24,7 +24,7 @@ _LONGEST_STATEMENT = 200
 
 
 class Comment(Struct, frozen=True):
-    """One that `is_late` trails a statement such as `x = await f()`, and tells of its end."""
+    """A comment's text. One that `is_late` trails `x = await f()`, and words the assignment."""
 
     text: str
     is_late: bool
@@ -39,7 +39,7 @@ class Comment(Struct, frozen=True):
 
 
 Comments = dict[int, Comment]
-"""By the steps that they word."""
+"""Comments, by the steps that they word."""
 
 
 def find_comments(trace: Trace) -> Comments:
@@ -68,7 +68,7 @@ def end_of_statement(trace: Trace, step: int, last: int) -> int:
 
 
 def _completes(trace: Trace, step: int) -> bool:
-    """An `await` that raises leaves its statement with nothing stored, so nothing is told."""
+    """Whether a step is the store or the output that ends its statement."""
     events = trace.events
     return isinstance(events[step], ev.Change | ev.Output) and (
         step + 1 == len(events) or isinstance(events[step + 1], ev.Line | ev.Return)

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from itertools import chain, zip_longest
 from typing import NamedTuple
 
-from tracer.table import Row, Table
+from tracer.table.table import Row, Table
 from tracer.trace.align import Pair, align
 from tracer.trace.display import safe
 from tracer.trace.kinds import is_declaration
@@ -30,7 +30,7 @@ class Change(NamedTuple):
     b: str
 
 
-class Parting(NamedTuple):
+class Divergence(NamedTuple):
     """The first row that differs, and its last step on each side: the end, if that run is over."""
 
     position: int
@@ -69,7 +69,7 @@ class Diff:
     """The rows of `a` whose match does the same, but with other values or output."""
     masked_rows: set[int]
     """The rows of `a` that read like their match, but have a masked value."""
-    parting: Parting | None
+    divergence: Divergence | None
 
     @property
     def has_masked_values(self) -> bool:
@@ -85,7 +85,7 @@ class _Summary(NamedTuple):
 
 
 def is_masked(text: str) -> bool:
-    """Two such texts may differ even where they read alike: a mark says nothing of its secret."""
+    """Whether a text holds a masked secret, and so may differ from one that reads alike."""
     return MARK.search(text) is not None
 
 
@@ -111,12 +111,12 @@ def diff(a: Trace, b: Trace) -> Diff:
         rows=rows,
         restated=restated,
         masked_rows={i for i, _ in matched if stories[0][i].is_masked} - restated,
-        parting=_parting(tables, stories),
+        divergence=_divergence(tables, stories),
     )
 
 
 def _tables(a: Trace, b: Trace) -> list[Table]:
-    """Rows follow the watched variables, so each side also watches what the other does."""
+    """A table for each run. Rows follow the watched variables, so both watch the same ones."""
     tables = [Table(a), Table(b)]
     names = list(dict.fromkeys(column.name for table in tables for column in table.columns))
     if all(len(table.columns) == len(names) for table in tables):
@@ -150,11 +150,11 @@ def _summary(table: Table, row: Row, names: set[str], same_tasks: bool) -> _Summ
     return _Summary(words, output, tuple(sorted(changes)), has_mark)
 
 
-def _parting(tables: list[Table], stories: list[list[_Summary]]) -> Parting | None:
+def _divergence(tables: list[Table], stories: list[list[_Summary]]) -> Divergence | None:
     for position, (one, other) in enumerate(zip_longest(*stories)):
         if one != other:
             a, b = (table[min(position, len(table) - 1)].last if table else 0 for table in tables)
-            return Parting(position, (a, b))
+            return Divergence(position, (a, b))
     return None
 
 

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 Detail: TypeAlias = Literal["story", "tick", "line"]
 
 
-class Span(Struct, gc=False):
+class RowSpan(Struct, gc=False):
     """A row tells of the steps from `start` to `end`, and holds all since the last row's `last`.
 
     What lies around the told steps is the scheduler's bookkeeping, or repeats.
@@ -31,21 +31,21 @@ class Span(Struct, gc=False):
     """How often in a row its task makes the wait that ends it."""
     until: int = 0
     """Where the last of those waits is over."""
-    inner: list[Span] | None = None
+    inner: list[RowSpan] | None = None
     """The rows that a folded loop stands for."""
 
 
-def by_tick(trace: Trace, first: int, last: int) -> list[Span]:
+def by_tick(trace: Trace, first: int, last: int) -> list[RowSpan]:
     ticks = trace.index.ticks
     spans, start = [], first
     for tick in ticks[bisect_right(ticks, first) : bisect_right(ticks, last)]:
         if (end := trace.index.before_clock(start - 1, tick - 1)) >= start:
-            spans.append(Span(start, end, end, "tick"))
+            spans.append(RowSpan(start, end, end, "tick"))
         start = tick
-    return [*spans, Span(start, last, last, "tick")]
+    return [*spans, RowSpan(start, last, last, "tick")]
 
 
-def by_line(trace: Trace, first: int, last: int) -> list[Span]:
+def by_line(trace: Trace, first: int, last: int) -> list[RowSpan]:
     """A row for each line that starts or is taken up again, and for each tick that runs none."""
     spots, events = trace.index.spots, trace.events
     spans, start, current = [], first, None
@@ -59,13 +59,13 @@ def by_line(trace: Trace, first: int, last: int) -> list[Span]:
                 end = step - 1
                 while end > start and type(events[end]) in (ev.Clock, ev.Run):
                     end -= 1
-                spans.append(Span(start, end, end, "line"))
+                spans.append(RowSpan(start, end, end, "line"))
                 start = step
             current = spot
-    return [*spans, Span(start, last, last, "line")]
+    return [*spans, RowSpan(start, last, last, "line")]
 
 
-def spread_out(trace: Trace, first: int, span: Span) -> list[Span]:
+def spread_out(trace: Trace, first: int, span: RowSpan) -> list[RowSpan]:
     """A row that begins at step `first`, with a row for each quiet tick before and after it."""
     ticks = trace.index.ticks
     low, high = bisect_right(ticks, span.start), bisect_right(ticks, span.end)

@@ -1,4 +1,4 @@
-"""What the running code can see at a step: a name's value, and an object's name."""
+"""Resolves names as the running code would at a step: a name's value, and an object's name."""
 
 from __future__ import annotations
 
@@ -24,8 +24,8 @@ _MOST_ITEMS = 16
 _MOST_OPENED = 24
 
 
-class Sight:
-    """Every search is bounded, so that its cost does not depend on the size of the data."""
+class NameResolver:
+    """Looks names up from one spot. Each search is bounded, whatever the size of the data."""
 
     def __init__(self, trace: Trace, step: int, spot: Spot | None = None) -> None:
         self._trace, self._index, self._step = trace, trace.index, step
@@ -63,7 +63,7 @@ class Sight:
         return (holder, key) if holder is not None and key in self.fields(holder) else None
 
     def objects(self) -> Iterator[int]:
-        """The objects that the variables in sight refer to, nearest first."""
+        """The objects that the variables in scope refer to, nearest first."""
         for scope in self.scopes:
             values = islice(self.fields(scope).values(), _MOST_VARIABLES)
             yield from (value.id for value in values if isinstance(value, Ref))

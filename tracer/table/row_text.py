@@ -11,8 +11,8 @@ from typing import TYPE_CHECKING, Any, get_args
 from tracer.table.changes import change_words, is_coordination
 from tracer.table.columns import Column
 from tracer.table.comments import Comments, end_of_statement
-from tracer.table.grouping import Span
-from tracer.table.name_resolution import Sight
+from tracer.table.grouping import RowSpan
+from tracer.table.name_resolution import NameResolver
 from tracer.table.wording import (
     code_at,
     is_start,
@@ -44,16 +44,16 @@ _VALUE, _FRAME, _EVENT = range(3)
 _TRAILING_COMMENT = re.compile(r"""\s+#(\s*trace:.*|[^"']*)$""")
 
 
-class Telling:
+class RowText:
     def __init__(
-        self, trace: Trace, columns: Sequence[Column], comments: Comments, span: Span
+        self, trace: Trace, columns: Sequence[Column], comments: Comments, span: RowSpan
     ) -> None:
         self._trace, self._spots = trace, trace.index.spots
         self._events: Sequence[Any] = trace.events
         self._columns, self._comments = columns, comments
         self._span, self._detail = span, span.detail
         self._steps = self._steps_to_read()
-        self.step = self._most_telling()
+        self.step = self._main_step()
         """The step whose task and line stand for the row."""
 
     def who(self) -> str:
@@ -91,7 +91,7 @@ class Telling:
             steps.update(marks[low : min(low + _MOST_PHRASES, bisect_right(marks, end))])
         return sorted(steps)
 
-    def _most_telling(self) -> int:
+    def _main_step(self) -> int:
         """A finding, else a worded line, else the last line of the task that the row is about."""
         spots, span = self._spots, self._span
         task = next(
@@ -100,12 +100,12 @@ class Telling:
         if self._detail == "tick" and type(self._events[span.start]) is ev.Tick:
             task = spots[span.start].task
         own = [step for step in self._steps if spots[step].task == task] or [span.end]
-        placed = [step for step in own if spots[step].line] or own
+        located = [step for step in own if spots[step].line] or own
         if span.fold in ("spin", "loop"):
-            return placed[0]
-        worded = (step for step in placed if step in self._comments)
-        found = (f.step for f in self._trace.header.findings if f.step in placed)
-        return next(chain(found, worded), placed[-1])
+            return located[0]
+        worded = (step for step in located if step in self._comments)
+        found = (f.step for f in self._trace.header.findings if f.step in located)
+        return next(chain(found, worded), located[-1])
 
     def _repetition(self) -> str:
         span, index = self._span, self._trace.index
@@ -230,12 +230,12 @@ class Telling:
 
     def _filled(self, worded: int) -> str:
         step = end_of_statement(self._trace, worded, self._span.end)
-        sight = Sight(self._trace, step)
+        resolver = NameResolver(self._trace, step)
 
         def read(name: str) -> str | None:
-            if (found := sight.find(name)) is None:
+            if (found := resolver.find(name)) is None:
                 return None
-            value = sight.fields(found[0])[found[1]]
+            value = resolver.fields(found[0])[found[1]]
             if isinstance(value, str) and value:
                 return value[:_WIDEST_VALUE]
             return show(self._trace, value, step, _WIDEST_VALUE, bare=True)

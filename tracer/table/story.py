@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from tracer.table.columns import Column
 from tracer.table.comments import Comments
-from tracer.table.grouping import Span
+from tracer.table.grouping import RowSpan
 from tracer.table.wording import sleep_length
 from tracer.trace import events as ev
 
@@ -49,13 +49,13 @@ class Story:
         self._preludes = named | self._counters
         """Those whose changes may share a row with a comment that follows."""
 
-        self._spans: list[Span] = []
-        self._waits: dict[int, tuple[ev.Wait, int, Span]] = {}
+        self._spans: list[RowSpan] = []
+        self._waits: dict[int, tuple[ev.Wait, int, RowSpan]] = {}
         """For each task, the wait that ended its last row, with its line and that row."""
         self._repeats = 0
         """How many waits were repeated since the last row."""
 
-    def spans(self, last: int) -> list[Span]:
+    def spans(self, last: int) -> list[RowSpan]:
         events: Any = self._events
         marks, spots = self._marks, self._spots
         start = bits = 0  # The row so far: where it starts, and the marks of its news.
@@ -133,11 +133,11 @@ class Story:
             first.reason == wait.reason and wait.reason in ("promise", "future")
         )
 
-    def _add(self, start: int, end: int) -> Span:
+    def _add(self, start: int, end: int) -> RowSpan:
         if self._spans and self._spans[-1].last + 1 < start:
             self._bridge(start)
         self._repeats = 0
-        span = Span(start, end, end)
+        span = RowSpan(start, end, end)
         self._spans.append(span)
         return span
 
@@ -161,7 +161,7 @@ class Story:
                 before.last = index.end_of_tick(low, before.last)
         if high - low >= _LONG_SILENCE and self._repeats:
             end = index.end_of_tick(high, before.last)
-            self._spans.append(Span(index.ticks[low], end, end, "story", "silence"))
+            self._spans.append(RowSpan(index.ticks[low], end, end, "story", "silence"))
 
 
 def _marks(trace: Trace, columns: Sequence[Column], comments: Comments) -> list[int]:
@@ -179,27 +179,27 @@ def _marks(trace: Trace, columns: Sequence[Column], comments: Comments) -> list[
     return marks
 
 
-def _fold_loops(trace: Trace, spans: list[Span]) -> list[Span]:
+def _fold_loops(trace: Trace, spans: list[RowSpan]) -> list[RowSpan]:
     """Long runs of familiar rows become one. A row that prints, or has a finding, stays."""
     spots = trace.index.spots
     seen: dict[tuple[int | None, int], int] = {}
     kept = [*trace.index.outputs, *(finding.step for finding in trace.header.findings)]
     kept.sort(reverse=True)
 
-    def is_familiar(span: Span) -> bool:
+    def is_familiar(span: RowSpan) -> bool:
         spot = spots[span.end]
-        place = spot.task, spot.line
-        seen[place] = times = seen.get(place, 0) + 1
+        line = spot.task, spot.line
+        seen[line] = times = seen.get(line, 0) + 1
         while kept and kept[-1] <= span.last:
             kept.pop()
             times = 0
         return times > _FAMILIAR
 
-    folded: list[Span] = []
+    folded: list[RowSpan] = []
     for are_familiar, group in groupby(spans, is_familiar):
         run = list(group)
         if are_familiar and len(inner := run[:-_LAST_UNFOLDED]) >= _FEWEST_FOLDED:
-            loop = Span(inner[0].start, inner[-1].end, inner[-1].last, fold="loop", inner=inner)
+            loop = RowSpan(inner[0].start, inner[-1].end, inner[-1].last, fold="loop", inner=inner)
             run[: len(inner)] = [loop]
         folded += run
     return folded

@@ -12,11 +12,11 @@ from typing import TYPE_CHECKING, cast, get_args, overload
 from msgspec import Struct
 from msgspec.structs import replace
 
-from tracer.table.columns import Chooser, Column
+from tracer.table.columns import Column, ColumnChooser
 from tracer.table.comments import find_comments
-from tracer.table.grouping import Detail, Span, by_line, by_tick, spread_out
-from tracer.table.name_resolution import Sight
-from tracer.table.row_text import Telling
+from tracer.table.grouping import Detail, RowSpan, by_line, by_tick, spread_out
+from tracer.table.name_resolution import NameResolver
+from tracer.table.row_text import RowText
 from tracer.table.story import Story
 from tracer.table.variables import Variables
 from tracer.trace import events as ev
@@ -47,7 +47,7 @@ class Cell(Struct, frozen=True):
 class Row:
     """The steps from `first` to `last`. `who` and `what` are safe to print."""
 
-    def __init__(self, table: Table, position: int, first: int, span: Span) -> None:
+    def __init__(self, table: Table, position: int, first: int, span: RowSpan) -> None:
         self._table, self._trace = table, table.trace
         self.position = position
         self.first, self.last = first, span.last
@@ -57,25 +57,25 @@ class Row:
         return f"<Row {self.position}, steps {self.first}-{self.last}: {self.who} {self.what}>"
 
     @cached_property
-    def _telling(self) -> Telling:
-        return Telling(self._trace, self._table.columns, self._table.comments, self.span)
+    def _text(self) -> RowText:
+        return RowText(self._trace, self._table.columns, self._table.comments, self.span)
 
     @cached_property
-    def sight(self) -> Sight:
-        return Sight(self._trace, self.step)
+    def resolver(self) -> NameResolver:
+        return NameResolver(self._trace, self.step)
 
     @cached_property
     def who(self) -> str:
-        return self._telling.who()
+        return self._text.who()
 
     @cached_property
     def what(self) -> str:
-        return self._telling.what()
+        return self._text.what()
 
     @property
     def step(self) -> int:
         """The step that the task, file and line are those of."""
-        return self._telling.step
+        return self._text.step
 
     @property
     def task(self) -> int | None:
@@ -116,7 +116,7 @@ class Table(Sequence[Row]):
         self.trace = trace
         self.comments = find_comments(trace)
         self._variables = Variables(trace)
-        self._chooser = Chooser(self._variables, self.comments)
+        self._chooser = ColumnChooser(self._variables, self.comments)
         self.detail = detail
         self._watch(self._chooser.named(watch, {}) if watch else self._chooser.default())
 
@@ -162,7 +162,7 @@ class Table(Sequence[Row]):
         The answer is one more than the table has grown by. The turns of a repeated wait appear
         where they happened, between the rows that follow.
         """
-        spans: list[Span] = []
+        spans: list[RowSpan] = []
         rows = [row]
         if row.span.fold == "waits":
             rows = self[row.position : bisect_left(self._spans, row.span.until, key=_LAST) + 1]
@@ -200,9 +200,7 @@ class Table(Sequence[Row]):
         if change is None:
             return Cell("", False)
         is_touched = change >= row.first
-        holder = (
-            column.holders[change] if is_touched else self._holder_in_sight(row, column, change)
-        )
+        holder = column.holders[change] if is_touched else self._visible_holder(row, column, change)
         if holder is None:
             return Cell("", False)
         fields = self.trace.index.fields(holder, row.last)
@@ -230,19 +228,19 @@ class Table(Sequence[Row]):
         texts = (cast(ev.Output, self.trace.events[step]).text for step in steps[low:end])
         return "".join(texts) + "…" * (end < high)
 
-    def _holder_in_sight(self, row: Row, column: Column, change: int) -> int | None:
+    def _visible_holder(self, row: Row, column: Column, change: int) -> int | None:
         holder = column.holders[change]
         family = column.families[holder]
         if len(column.families) == 1 and not column.is_private:
             return holder if row.first < self._variables.end_of(family, holder) else None
-        sight = row.sight
-        near = sight.objects() if family.reach == "attribute" else sight.scopes
+        resolver = row.resolver
+        near = resolver.objects() if family.reach == "attribute" else resolver.scopes
         return next((each for each in near if each in column.families), None)
 
     def _watch(self, columns: list[Column]) -> None:
         self.columns = columns
         self._series: dict[tuple[Column, int], Series] = {}
-        self._folded: dict[Detail, list[Span]] = {}
+        self._folded: dict[Detail, list[RowSpan]] = {}
         """The rows before any unfolding, shared by the tables that have these columns."""
         self._fold()
 
@@ -251,7 +249,7 @@ class Table(Sequence[Row]):
             self._folded[self.detail] = self._group()
         self._spans = self._folded[self.detail].copy()
 
-    def _group(self) -> list[Span]:
+    def _group(self) -> list[RowSpan]:
         if self.detail not in DETAILS:
             raise TracerError(f"there is no detail {self.detail!r}; there are {', '.join(DETAILS)}")
         last = len(self.trace) - 1
@@ -263,4 +261,4 @@ class Table(Sequence[Row]):
             spans = Story(self.trace, self.columns, self.comments).spans(spin - 1)
         else:
             spans = (by_tick if self.detail == "tick" else by_line)(self.trace, 0, spin - 1)
-        return spans if spin > last else [*spans, Span(spin, last, last, "story", "spin")]
+        return spans if spin > last else [*spans, RowSpan(spin, last, last, "story", "spin")]

@@ -7,7 +7,7 @@ from functools import lru_cache
 from typing import TYPE_CHECKING
 
 from tracer.table.changes import change_words
-from tracer.table.name_resolution import Sight
+from tracer.table.name_resolution import NameResolver
 from tracer.trace import events as ev
 from tracer.trace.display import clip, count, safe, seconds
 from tracer.trace.header import MODULE
@@ -134,7 +134,7 @@ def _name_of(trace: Trace, wait: ev.Wait, value: Value, step: int) -> str:
     if birth := trace.index.object_of(value):
         is_known = wait.task in trace.index.lives
         spot = trace.state_at(step).task(wait.task).spot if is_known else None
-        return Sight(trace, step, spot).name_of(birth.target) or _a(safe(birth.type.lower()))
+        return NameResolver(trace, step, spot).name_of(birth.target) or _a(safe(birth.type.lower()))
     return show(trace, value, step, _VALUE)
 
 

@@ -49,7 +49,7 @@ def _matches(
 def _around_anchors(
     a: Sequence[Hashable], b: Sequence[Hashable], left: range, right: range, depth: int
 ) -> Iterator[tuple[int, int]]:
-    """Runs of items are the surer guide, so single ones are used only in the gaps between them."""
+    """Match long ranges piece by piece: first at equal runs of items, then in the gaps between."""
     anchors = _anchors(a, b, left, right, 1 if depth else _RUN)
     start_a, start_b = left.start, right.start
     for i, j in anchors:
@@ -67,13 +67,13 @@ def _anchors(
 
     Runs that occur equally often on both sides are preferred.
     """
-    places: defaultdict[Hashable, list[int]] = defaultdict(list)
+    positions: defaultdict[Hashable, list[int]] = defaultdict(list)
     for j in reversed(right):
-        places[tuple(b[j : j + size])].append(j)
+        positions[tuple(b[j : j + size])].append(j)
     runs = {i: tuple(a[i : i + size]) for i in left}
     counts = Counter(runs.values())
-    guides = [i for i, run in runs.items() if counts[run] == len(places[run])] or left
-    return _longest_rising([(i, places[runs[i]].pop()) for i in guides if places[runs[i]]])
+    guides = [i for i, run in runs.items() if counts[run] == len(positions[run])] or left
+    return _longest_rising([(i, positions[runs[i]].pop()) for i in guides if positions[runs[i]]])
 
 
 def _longest_rising(pairs: list[tuple[int, int]]) -> list[tuple[int, int]]:

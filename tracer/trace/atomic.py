@@ -12,7 +12,7 @@ from tracer.trace.errors import TracerError
 
 
 def write_atomically(path: str | PathLike[str], chunks: Iterable[bytes]) -> None:
-    """As with `open`, a link is followed, an old file keeps its mode and a new one obeys umask."""
+    """Write a draft and rename it. Links, an old file's mode and umask count, as with `open`."""
     try:
         if os.path.exists(path) and not os.path.isfile(path):
             with open(path, "wb") as stream:  # A pipe or a device must not be replaced.

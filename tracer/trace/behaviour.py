@@ -22,7 +22,7 @@ from tracer.trace.values import Opaque, Ref, Value
 Fact: TypeAlias = tuple[int, str]
 """A step, and what it did. As text, 1 differs from True and from 1.0."""
 
-_PLACE = re.compile(r'(?:\S+\.py(?::|", line )|\blines? )\d+')
+_LINE_NUMBER = re.compile(r'(?:\S+\.py(?::|", line )|\blines? )\d+')
 _DEFINED = ("function ", "class ")
 _IMPORTED = ("<function ", "<class ", "<module ")
 
@@ -57,7 +57,7 @@ class _Behaviour:
             for step, event in sorted(self._first_values.values(), key=lambda s: str(s[1].key)):
                 yield self._fact(step, self._of_change(event))
         for finding in header.findings:
-            message = "" if finding.is_spin else _without_places(finding.message)
+            message = "" if finding.is_spin else _without_line_numbers(finding.message)
             yield finding.step, f"{finding.kind}: {message}"
         chosen = sorted((p.name, p.value) for p in header.parameters if p.is_changed)
         yield last, f"the end {chosen} {header.argv} {header.exit_status}"
@@ -85,7 +85,7 @@ class _Behaviour:
             case ev.Return(scope) | ev.Yield(scope) | ev.Resume(scope):
                 told = self._plain(replace(event, scope=self._number(scope)))
             case ev.Output(text, True):  # Logs and tracebacks say where they come from.
-                told = "stderr", _without_places(text)
+                told = "stderr", _without_line_numbers(text)
             case _:
                 told = self._plain(event)
         yield self._fact(step, told)
@@ -98,7 +98,7 @@ class _Behaviour:
         return self._plain(replace(change, target=self._number(change.target)))
 
     def _fact(self, step: int, told: object) -> Fact:
-        """With the first content of each object that it is the first to mention."""
+        """A step's fact includes the first content of each object that it mentions first."""
         parts = [told]
         while self._untold:
             new = self._untold.popleft()
@@ -129,7 +129,7 @@ class _Behaviour:
         return self._numbers[target]
 
     def _field(self, target: int, key: Value, value: Value) -> Value:
-        """A lock knows since which line it is held."""
+        """A field's value, or None for the line since which a lock is held, as lines may move."""
         birth = self._index.birth(target) if key == "since" else None
         is_lock = isinstance(birth, ev.New) and birth.shape == "object" and "holder" in birth.items
         return None if is_lock else value
@@ -154,5 +154,5 @@ def _unnumbered(fact: Fact) -> str:
     return MARK.sub("[masked]", fact[1])
 
 
-def _without_places(text: str) -> str:
-    return _PLACE.sub("a line", text)
+def _without_line_numbers(text: str) -> str:
+    return _LINE_NUMBER.sub("a line", text)

@@ -14,7 +14,7 @@ _UP_AND_DOWN = bytes.maketrans(b"[]", b"\x01\xff")
 
 
 def check_header(header: Header) -> None:
-    """Raises ValueError."""
+    """Raise ValueError if the header refers to a file or a step that cannot exist."""
     if not header.sources:
         raise ValueError("it has no source")
     if any(function.file not in range(len(header.sources)) for function in header.functions):
@@ -24,7 +24,7 @@ def check_header(header: Header) -> None:
 
 
 def nests_too_deeply(lines: bytes) -> bool:
-    """Whether the JSON arrays of any line do. Few lines have brackets enough to need a look."""
+    """Whether any line's JSON arrays nest past the limit. Few have brackets enough to parse."""
     brackets = lines.translate(None, _ALL_BUT_OPENINGS)
     return b"[" * _NESTING in brackets and any(
         line.count(b"[") >= _NESTING and _depth(line) > _NESTING for line in lines.split(b"\n")

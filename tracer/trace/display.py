@@ -1,7 +1,7 @@
 """Times, counts and a program's own text, each as one line that is safe to print."""
 
-MOST_MARKS = 4
-"""Characters to a cell. Combining ones take no room, so a width alone does not bound a text."""
+MOST_CHARACTERS_PER_CELL = 4
+"""Combining characters take no room, so a width alone does not bound the length of a text."""
 _JOINERS = "\u200c\u200d"
 
 
@@ -23,7 +23,7 @@ def width_of(text: str) -> int:
 
 def fitting(text: str, width: int) -> str:
     """The longest start of a safe text that fits in `width` cells."""
-    text = text[: max(width, 0) * MOST_MARKS]
+    text = text[: max(width, 0) * MOST_CHARACTERS_PER_CELL]
     if _is_narrow(text):
         return text[:width]
     from rich.cells import chop_cells
@@ -43,11 +43,11 @@ def _is_narrow(text: str) -> bool:
 
 
 def seconds(nanoseconds: int) -> str:
-    """`12s`, `0.25s`: exact, with no trailing zeros."""
+    """A duration in seconds, exact and with no trailing zeros: `12s`, `0.25s`."""
     whole, part = divmod(abs(nanoseconds), 10**9)
     return f"{'-' * (nanoseconds < 0)}{whole}.{part:09}".rstrip("0").rstrip(".") + "s"
 
 
 def count(number: int, noun: str) -> str:
-    """`1 turn`, `1,000 turns`."""
+    """A number with its noun: `1 turn`, `1,000 turns`."""
     return f"{number:,} {noun}{'s' * (number != 1)}"

@@ -4,7 +4,7 @@ from msgspec import Struct
 
 
 class FileLimits(Struct, frozen=True):
-    """Each can be raised by the flag `--max-trace-NAME`."""
+    """A file past one of these limits is refused. Each is raised by the flag `--max-trace-NAME`."""
 
     size: int = 500_000_000
     """Bytes, after decompression."""

@@ -32,7 +32,7 @@ class Source(Struct, frozen=True):
 
     @property
     def lines(self) -> list[str]:
-        """As Python counts them. The list is shared, and not to be changed."""
+        """The lines, split as Python counts them. The list is shared, and not to be changed."""
         return _lines_of(self.text)
 
 
@@ -119,7 +119,7 @@ class Outside(Struct, frozen=True):
 
 
 class Header(Struct, frozen=True):
-    """`program` is an example's name or a file's, and `sources[0]` is its text."""
+    """The facts about a whole run. `program` names an example or a file, held in `sources[0]`."""
 
     program: str
     sources: tuple[Source, ...]

@@ -1,4 +1,4 @@
-"""When a variable changed: by a new binding, or in place, however deep inside its value."""
+"""Finds the steps at which a variable changed: by a new binding, or in place at any depth."""
 
 from __future__ import annotations
 
@@ -6,37 +6,35 @@ from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from itertools import repeat
-from typing import TYPE_CHECKING, cast
+from typing import cast
 
 from tracer.trace import events as ev
 from tracer.trace.header import MODULE
+from tracer.trace.index import Index
 from tracer.trace.replay import Content, apply_change
 from tracer.trace.values import Group, Ref, Value
-
-if TYPE_CHECKING:
-    from tracer.trace.model import Trace
 
 _Holders = defaultdict[int, dict[int, int]]
 """For each object, those that refer to it, and how many times each does."""
 
 
-def scopes_with(trace: Trace, name: str) -> Iterator[int]:
+def scopes_with(index: Index, name: str) -> Iterator[int]:
     """The scopes in which a variable of this name is ever bound."""
-    return (scope for scope in trace.index.births if any(_bindings(trace, scope, name)))
+    return (scope for scope in index.births if any(_bindings(index, scope, name)))
 
 
-def changes_of(trace: Trace, scope: int, name: str) -> Iterator[tuple[int, Value]]:
+def changes_of(index: Index, scope: int, name: str) -> Iterator[tuple[int, Value]]:
     """Each step that changed one variable, with the value that the variable then referred to."""
-    function = trace.function_of(scope)
+    function = index.function_of(scope)
     outlives = function.name == MODULE or name in function.captured
-    last = len(trace) if outlives else trace.index.returns.get(scope, len(trace))
-    bindings = list(_bindings(trace, scope, name))
+    last = len(index.events) if outlives else index.returns.get(scope, len(index.events))
+    bindings = list(_bindings(index, scope, name))
     ends = [step for step, _ in bindings[1:]] + [last]
     for (start, event), end in zip(bindings, ends, strict=False):
         if type(event) is ev.Set:
             yield start, event.value
             if roots := set(references([event.value])):
-                yield from zip(_changes_inside(trace, roots, start, end), repeat(event.value))
+                yield from zip(_changes_inside(index, roots, start, end), repeat(event.value))
 
 
 def references(values: Iterable[Value]) -> Iterator[int]:
@@ -64,20 +62,20 @@ def stored_by(change: ev.Event) -> list[Value]:
     return []
 
 
-def _bindings(trace: Trace, scope: int, name: str) -> Iterator[tuple[int, ev.Set | ev.Delete]]:
-    call = trace.index.birth(scope)
+def _bindings(index: Index, scope: int, name: str) -> Iterator[tuple[int, ev.Set | ev.Delete]]:
+    call = index.birth(scope)
     if not isinstance(call, ev.Call):
         return
-    for parameter, value in zip(trace.function_of(scope).parameters, call.args, strict=False):
+    for parameter, value in zip(index.function_of(scope).parameters, call.args, strict=False):
         if parameter == name:
-            yield trace.index.births[scope], ev.Set(scope, name, value)
-    for step in trace.index.changes.get(scope, ()):
-        event = trace.events[step]
+            yield index.births[scope], ev.Set(scope, name, value)
+    for step in index.changes.get(scope, ()):
+        event = index.events[step]
         if (type(event) is ev.Set or type(event) is ev.Delete) and event.key == name:
             yield step, event
 
 
-def _changes_inside(trace: Trace, roots: set[int], start: int, end: int) -> Iterator[int]:
+def _changes_inside(index: Index, roots: set[int], start: int, end: int) -> Iterator[int]:
     """The steps between `start` and `end` that changed an object then reachable from `roots`."""
     holders: _Holders = defaultdict(dict)
     contents: dict[int, Content] = {}
@@ -88,16 +86,16 @@ def _changes_inside(trace: Trace, roots: set[int], start: int, end: int) -> Iter
         if (target := todo.pop()) in seen:
             continue
         seen.add(target)
-        content = trace.index.content(target, start)
+        content = index.content(target, start)
         todo += _count(holders, target, _values(content), 1)
-        steps = trace.index.changes.get(target, [])
+        steps = index.changes.get(target, [])
         if steps := steps[bisect_right(steps, start) : bisect_left(steps, end)]:
             contents[target] = content.copy()
         for step in steps:
             changes[step] = target
-            todo += references(stored_by(trace.events[step]))
+            todo += references(stored_by(index.events[step]))
     for step, target in sorted(changes.items()):
-        for edit in edits_of(cast(ev.Change, trace.events[step])):
+        for edit in edits_of(cast(ev.Change, index.events[step])):
             _count(holders, target, _displaced(contents[target], edit), -1)
             _count(holders, target, stored_by(edit), 1)
             apply_change(contents[target], edit)
@@ -115,7 +113,7 @@ def _count(holders: _Holders, holder: int, values: list[Value], by: int) -> list
 
 
 def _is_held(holders: _Holders, target: int, roots: set[int]) -> bool:
-    """The search goes upward: a container may have many items, but an item has few containers."""
+    """Whether a root leads to an object. The search goes upward, as an item has few containers."""
     seen: set[int] = set()
     stack = [iter([target])]
     while stack:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from bisect import bisect_left, bisect_right
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from functools import cached_property
 from typing import Literal, TypeAlias, cast
@@ -11,7 +11,7 @@ from typing import Literal, TypeAlias, cast
 from msgspec import Struct
 
 from tracer.trace import events as ev
-from tracer.trace.header import Header
+from tracer.trace.header import Function, Header
 from tracer.trace.replay import Content, Fields, Replay, apply_change, first_content
 from tracer.trace.values import Ref, Value
 
@@ -40,12 +40,13 @@ class Life(Struct, gc=False):
 
 NOWHERE = Spot(None, None, 0, 0, None)
 _MOST_REBUILT = 32
-"""Items. A small object that never changes is made again at each look, to spare the memory."""
+"""An unchanging object of up to this many items is rebuilt at each look, to spare the memory."""
+_LONGEST_TASK_NAME = 24
 _TASK_EVENTS = {ev.Tick, ev.Run, ev.Wait, ev.End, ev.Spawn, ev.Cancel}
 
 
 class Index:
-    """Lists of step numbers, in order, for `bisect`."""
+    """The index holds sorted lists of step numbers, which `bisect` searches."""
 
     def __init__(self, header: Header, events: Sequence[ev.Event]) -> None:
         self.header = header
@@ -79,6 +80,20 @@ class Index:
         """For each step, 1 if it begins a tick or is about a task, and else 0."""
         return bytes(map(_TASK_EVENTS.__contains__, map(type, self.events)))
 
+    @cached_property
+    def task_names(self) -> dict[int, str]:
+        """A name for each task, with a number where several share one: `worker#2`."""
+        names = {task: self._base_name(life) for task, life in self.lives.items()}
+        totals, seen = Counter(names.values()), Counter[str]()
+        for task, name in names.items():
+            if totals[name] > 1:
+                seen[name] += 1
+                names[task] = f"{name}#{seen[name]}"
+        return names
+
+    def function_of(self, scope: int) -> Function:
+        return self.header.functions[cast(ev.Call, self.birth(scope)).function]
+
     def birth(self, target: int) -> ev.New | ev.Call | None:
         born = self.births.get(target)
         return None if born is None else cast("ev.New | ev.Call", self.events[born])
@@ -105,7 +120,7 @@ class Index:
         return replay.at(step)
 
     def fields(self, holder: int, step: int) -> Fields:
-        """As `content`, for a scope or an object with attributes."""
+        """A scope's variables or an object's attributes, good as long as its `content` is."""
         content = self.content(holder, step)
         return content if isinstance(content, dict) else {}
 
@@ -127,7 +142,7 @@ class Index:
         return cast(ev.Enqueue, self.events[queued])
 
     def before_clock(self, first: int, last: int) -> int:
-        """Where these steps end, less the clock's moves, which are for the next tick's sake."""
+        """The last step of a range, less any moves of the clock, which belong to the next tick."""
         while last > first and type(self.events[last]) is ev.Clock:
             last -= 1
         return last
@@ -143,6 +158,21 @@ class Index:
         return type(events[step]) is ev.Spawn and (
             after == len(events) or type(events[after]) is not ev.Run
         )
+
+    def _base_name(self, life: Life) -> str:
+        """A task goes by the name that the program gave it, its `name` argument or its function."""
+        spawn = cast(ev.Spawn, self.events[life.spawned])
+        if spawn.named or life.scope is None:
+            return spawn.name
+        call = cast(ev.Call, self.birth(life.scope))
+        for birth in (call, None if call.outer is None else self.birth(call.outer)):
+            if type(birth) is not ev.Call:
+                continue
+            parameters = self.header.functions[birth.function].parameters[: len(birth.args)]
+            name = birth.args[parameters.index("name")] if "name" in parameters else None
+            if isinstance(name, str) and 0 < len(name) <= _LONGEST_TASK_NAME:
+                return name
+        return spawn.name
 
     def _track_task(self, tasks: dict[int, int], step: int) -> None:
         event = self.events[step]

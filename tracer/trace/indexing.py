@@ -192,7 +192,7 @@ class _Pass:
 
 
 def _below(scope: int, at: Spot) -> Spot:
-    """A frame is not on this stack at all when the collector closes another task's coroutine."""
+    """The caller of a scope. If the collector closes another task's coroutine, nothing moves."""
     frame: Spot | None = at
     while frame and frame.scope != scope:
         frame = frame.caller
@@ -200,6 +200,6 @@ def _below(scope: int, at: Spot) -> Spot:
 
 
 def _expect(is_sound: bool) -> None:
-    """What every recording satisfies, and a damaged file may not."""
+    """Check a condition that every recording satisfies, and a damaged file may not."""
     if not is_sound:
         raise LookupError

@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-from collections import Counter
 from collections.abc import Mapping, Sequence
 from functools import cached_property
 from os import PathLike
-from typing import TYPE_CHECKING, cast
+from typing import TYPE_CHECKING
 
 from tracer.trace import events as ev
 from tracer.trace.header import Finding, Function, Header
@@ -14,8 +13,6 @@ from tracer.trace.header import Finding, Function, Header
 if TYPE_CHECKING:
     from tracer.trace.index import Index
     from tracer.trace.state import State
-
-_LONGEST_TASK_NAME = 24
 
 
 class Trace:
@@ -61,7 +58,7 @@ class Trace:
 
         if not -len(self) <= step < len(self):
             raise IndexError(f"there is no step {step}: the trace has {len(self):,}")
-        return State(self, step % len(self))
+        return State(self.index, step % len(self))
 
     def history(self, name: str, task: str | int | None = None) -> list[tuple[int, object]]:
         """Each change to the variables of this name, as `(step, value)`.
@@ -73,8 +70,8 @@ class Trace:
 
         changes = [
             (step, scope, value)
-            for scope in scopes_with(self, name)
-            for step, value in changes_of(self, scope, name)
+            for scope in scopes_with(self.index, name)
+            for step, value in changes_of(self.index, scope, name)
         ]
         if task is not None:
             wanted, spots, births = self._task_id(task), self.index.spots, self.index.births
@@ -82,7 +79,7 @@ class Trace:
             changes = own or [change for change in changes if spots[change[0]].task == wanted]
         # Variables of one name that share an object change in the same step: that is one change.
         merged = {step: value for step, _, value in changes}
-        return [(step, plain(self, merged[step], step)) for step in sorted(merged)]
+        return [(step, plain(self.index, merged[step], step)) for step in sorted(merged)]
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write the trace. If that fails, an older file of this name stays whole."""
@@ -91,37 +88,14 @@ class Trace:
         save(self, path)
 
     def function_of(self, scope: int) -> Function:
-        return self.header.functions[cast(ev.Call, self.index.birth(scope)).function]
+        return self.index.function_of(scope)
 
     def step_of(self, finding: Finding) -> int:
         return min(finding.step, len(self) - 1)
 
-    @cached_property
+    @property
     def task_names(self) -> dict[int, str]:
-        """A name for each task, with a number where several share one: `worker#2`."""
-        names = {task: self._base_name(task) for task in self.index.lives}
-        totals, seen = Counter(names.values()), Counter[str]()
-        for task, name in names.items():
-            if totals[name] > 1:
-                seen[name] += 1
-                names[task] = f"{name}#{seen[name]}"
-        return names
-
-    def _base_name(self, task: int) -> str:
-        """The name that the program gave, the `name` that its function got, or the function's."""
-        life = self.index.lives[task]
-        spawn = cast(ev.Spawn, self.events[life.spawned])
-        if spawn.named or life.scope is None:
-            return spawn.name
-        call = cast(ev.Call, self.index.birth(life.scope))
-        for birth in (call, None if call.outer is None else self.index.birth(call.outer)):
-            if type(birth) is not ev.Call:
-                continue
-            parameters = self.header.functions[birth.function].parameters[: len(birth.args)]
-            name = birth.args[parameters.index("name")] if "name" in parameters else None
-            if isinstance(name, str) and 0 < len(name) <= _LONGEST_TASK_NAME:
-                return name
-        return spawn.name
+        return self.index.task_names
 
     def _task_id(self, task: str | int) -> int:
         for number, name in self.task_names.items():

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from collections import deque
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from tracer.trace.events import New
+from tracer.trace.index import Index
 from tracer.trace.values import (
     Cut,
     Group,
@@ -18,9 +19,6 @@ from tracer.trace.values import (
     Value,
     read_literal,
 )
-
-if TYPE_CHECKING:
-    from tracer.trace.model import Trace
 
 _DEEPEST = 100
 
@@ -42,8 +40,8 @@ class Instance:
         return hash(self.type)
 
 
-def plain(trace: Trace, value: Value, step: int) -> object:
-    """Aliases and cycles are kept. What has no plain form becomes the text that shows it."""
+def plain(index: Index, value: Value, step: int) -> object:
+    """A value as it stood after a step, aliases and cycles kept. One with no plain form is text."""
     made: dict[int, object] = {}
 
     def convert(value: Value, depth: int) -> Any:
@@ -60,17 +58,17 @@ def plain(trace: Trace, value: Value, step: int) -> object:
             case Literal(source):
                 return read_literal(source)
             case TaskRef(task):
-                return f"<task {trace.task_names.get(task, task)}>"
+                return f"<task {index.task_names.get(task, task)}>"
             case Cut(_, head, _):
                 return f"{head}…"
             case Opaque(text):
                 return text
 
     def build(target: int, depth: int) -> object:
-        birth = trace.index.birth(target)
+        birth = index.birth(target)
         if not isinstance(birth, New):
             return "…"
-        content = trace.index.content(target, step)
+        content = index.content(target, step)
         if isinstance(content, list):
             items: Any = deque() if birth.type == "deque" else []
             made[target] = items
@@ -92,7 +90,7 @@ def plain(trace: Trace, value: Value, step: int) -> object:
 
 
 def _hashable(key: object) -> object:
-    """A key may be of a user's class that derives from list or dict, and hashes all the same."""
+    """A key, or its `repr`: a user's subclass of list or dict may hash, and its copy does not."""
     try:
         hash(key)
     except TypeError:

@@ -17,9 +17,10 @@ _ITEMS_PER_CHANGE = 16
 
 
 class Replay(Generic[C]):
-    """Checkpoints lie further apart as the container grows, so memory stays in step with changes.
+    """Rebuilds a container at a step, by applying its changes to the nearest checkpoint.
 
-    They are made on the way to the furthest step asked for.
+    Checkpoints are made on the way to the furthest step asked for. They lie further apart as the
+    container grows, so that memory stays in proportion to the number of changes.
     """
 
     def __init__(self, first: C, steps: Sequence[int], apply: Callable[[C, int], None]) -> None:
@@ -67,7 +68,7 @@ def first_content(birth: New | Call, functions: Sequence[Function]) -> Content:
 
 
 def apply_change(content: Content, change: Event) -> None:
-    """A change that does not fit the container, as in a damaged file, is passed over."""
+    """Apply a change in place. One that does not fit, as in a damaged file, is passed over."""
     if type(change) is Set:
         if isinstance(content, dict):
             content[change.key] = change.value

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable, Mapping
 from itertools import groupby, islice
 from typing import TYPE_CHECKING
 
-from tracer.trace.display import MOST_MARKS, clip, count, fitting, safe, width_of
+from tracer.trace.display import MOST_CHARACTERS_PER_CELL, clip, count, fitting, safe, width_of
 from tracer.trace.events import Event, Splice
 from tracer.trace.kinds import DEFINITIONS, WAITING_LISTS, is_definition, is_primitive, is_promise
 from tracer.trace.replay import Content
@@ -37,7 +37,7 @@ def show(trace: Trace, value: Value, step: int, width: int = 60, *, bare: bool =
 
 
 class Series:
-    """`show` for a series of values, such as a column's. Most rows leave a container as it was."""
+    """Shows one column's values in turn, and reuses the text while a container is unchanged."""
 
     def __init__(self, trace: Trace, width: int, *, bare: bool = False) -> None:
         self._trace, self._width, self._bare = trace, width, bare
@@ -53,7 +53,7 @@ class Series:
 
 
 class _Writer:
-    """Each method gets the room that is left, and stops reading soon after it is used up."""
+    """Writes one value. Each method gets the room that is left, and reads little beyond it."""
 
     def __init__(self, trace: Trace, step: int, bare: bool) -> None:
         self._trace, self._step, self._bare = trace, step, bare
@@ -64,7 +64,7 @@ class _Writer:
     def write(self, value: Value, room: int) -> str:
         if value is None or isinstance(value, int):
             return repr(value)
-        most = max(room, 1) * MOST_MARKS + 1
+        most = max(room, 1) * MOST_CHARACTERS_PER_CELL + 1
         match value:
             case str():
                 text = value[:most]
@@ -150,7 +150,7 @@ class _Writer:
         return f"[{', '.join(name if n == 1 else f'{name} ×{n}' for name, n in runs)}]"
 
     def _record(self, name: str, pairs: Iterable[tuple[Value, Value]], size: int, room: int) -> str:
-        """The names of the fields go first when room is short."""
+        """An object as `Type(field=value)`. Field names are dropped if room is short."""
         if not size:
             return f"<{safe(name)}>"
         fields, left = list(islice(pairs, room + 1)), f"{safe(name)}("
@@ -175,7 +175,7 @@ class _Writer:
         return f"<{state}: {self.write(results[0], room - len(state) - 4)}>"
 
     def _primitive(self, kind: str, fields: Mapping[Value, Value], room: int) -> str:
-        """`held by a, 2 waiting`. Bare and short of room: `a +2`."""
+        """A lock, queue or the like: `held by a, 2 waiting`, or `a +2` in a narrow cell."""
         lists = (tasks for key in WAITING_LISTS if isinstance(tasks := fields.get(key), Ref))
         waiting = sum(len(self._read(tasks.id)[0]) for tasks in lists)
         long, short = (f", {waiting:,} waiting", f" +{waiting:,}") if waiting else ("", "")

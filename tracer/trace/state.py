@@ -1,20 +1,18 @@
-"""Everything that held after one step. Each part is worked out when it is asked for."""
+"""The state of a run after one step. Each part is worked out when it is asked for."""
 
 from __future__ import annotations
 
 from bisect import bisect_right
 from collections.abc import Iterator
 from functools import cached_property
-from typing import TYPE_CHECKING, cast
+from typing import cast
 
 from msgspec import Struct
 
 from tracer.trace import events as ev
-from tracer.trace.index import Spot, Status
+from tracer.trace.index import Index, Spot, Status
+from tracer.trace.plain import plain
 from tracer.trace.values import Group, Value
-
-if TYPE_CHECKING:
-    from tracer.trace.model import Trace
 
 
 class Frame(Struct, frozen=True):
@@ -39,10 +37,11 @@ class Task(Struct, frozen=True):
 
 
 class State:
-    def __init__(self, trace: Trace, step: int) -> None:
-        self.trace = trace
+    """The variables, tasks, queues, clock and output of a run, as they stood after one step."""
+
+    def __init__(self, index: Index, step: int) -> None:
         self.step = step
-        self._index = trace.index
+        self._index = index
 
     @property
     def spot(self) -> Spot:
@@ -57,7 +56,7 @@ class State:
     @property
     def nanoseconds(self) -> int:
         moves = bisect_right(self._index.clocks, self.step)
-        return cast(ev.Clock, self.trace.events[self._index.clocks[moves - 1]]).now if moves else 0
+        return cast(ev.Clock, self._index.events[self._index.clocks[moves - 1]]).now if moves else 0
 
     @property
     def clock(self) -> float:
@@ -69,12 +68,12 @@ class State:
         """Standard output so far."""
         outputs = self._index.outputs
         steps = outputs[: bisect_right(outputs, self.step)]
-        written = (cast(ev.Output, self.trace.events[step]) for step in steps)
+        written = (cast(ev.Output, self._index.events[step]) for step in steps)
         return "".join(output.text for output in written if not output.stderr)
 
     @cached_property
     def variables(self) -> dict[str, object]:
-        """Every variable in sight, as plain Python data.
+        """Every visible variable, as plain Python data.
 
         Where names collide, what the running line sees wins, then its callers, then other tasks.
         """
@@ -92,9 +91,7 @@ class State:
 
     def plain(self, value: Value) -> object:
         """A recorded value as it stood at this step, as plain Python data."""
-        from tracer.trace.plain import plain
-
-        return plain(self.trace, value, self.step)
+        return plain(self._index, value, self.step)
 
     @property
     def globals(self) -> list[Frame]:
@@ -114,7 +111,7 @@ class State:
 
     def visible_scopes(self, spot: Spot) -> Iterator[Frame]:
         """A spot's own scope, then those that it closes over."""
-        scope, before = spot.scope, len(self.trace)
+        scope, before = spot.scope, len(self._index.events)
         while scope is not None and self._index.births.get(scope, before) < before:
             yield self.scope(scope, spot.line if scope == spot.scope else 0)
             before = self._index.births[scope]
@@ -123,12 +120,12 @@ class State:
 
     def scope(self, scope: int, line: int = 0) -> Frame:
         """A scope's variables. After its call has returned, only the captured ones are left."""
-        function = self.trace.function_of(scope)
+        function = self._index.function_of(scope)
         variables = {str(k): v for k, v in self._index.fields(scope, self.step).items()}
         returned = self._index.returns.get(scope, self.step) < self.step
         if returned and scope not in self._index.modules:
             variables = {name: variables[name] for name in function.captured if name in variables}
-        file = self.trace.header.sources[function.file].path
+        file = self._index.header.sources[function.file].path
         return Frame(scope, function.name, file, line, variables)
 
     @property
@@ -142,7 +139,7 @@ class State:
 
     def task(self, task: int) -> Task:
         """A task that has been created by this step. It may have ended."""
-        life, events, spots = self._index.lives[task], self.trace.events, self._index.spots
+        life, events, spots = self._index.lives[task], self._index.events, self._index.spots
         position = max(bisect_right(life.steps, self.step) - 1, 0)
         status, since = life.statuses[position], life.steps[position]
         # A wake-up is another task's step; this one still stands where it began to wait.
@@ -155,7 +152,7 @@ class State:
         else:
             spot = spots[stopped] if spots[stopped].task == task else Spot(task, None, 0, 0, None)
         wait = event if isinstance(event, ev.Wait) else None
-        return Task(task, self.trace.task_names[task], status, since, spot, wait)
+        return Task(task, self._index.task_names[task], status, since, spot, wait)
 
     def _last_spot_of(self, task: int) -> Spot:
         """Where a running task stands while one that it started has its first run."""

@@ -126,7 +126,9 @@ class WhatIfScreen(PaneScreen):
     def _show_parting(self) -> None:
         runs = self._compared()
         self._turn_to(self.walk)
-        steps = runs.diff.parting.steps if runs.diff.parting else (runs.old.step, runs.old.step)
+        steps = (
+            runs.diff.divergence.steps if runs.diff.divergence else (runs.old.step, runs.old.step)
+        )
         for walk, step in zip((runs.old, runs.new), steps, strict=True):
             walk.go_to_row(walk.table.row_at(min(step, len(walk.trace) - 1)))
         self.note = notes.diff_note(runs.diff, self.size.width - 2)

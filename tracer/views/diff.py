@@ -32,19 +32,19 @@ def write_diff(
     _write_changes(terminal, "Final values", diff.values)
     _write_changes(terminal, "Work", _work(diff.a, diff.b))
     _write_findings(terminal, diff)
-    _write_parting(terminal, diff)
+    _write_divergence(terminal, diff)
 
 
-def _write_parting(terminal: Terminal, diff: Diff) -> None:
+def _write_divergence(terminal: Terminal, diff: Diff) -> None:
     """The rows around the first difference, side by side."""
-    if diff.parting is None:
+    if diff.divergence is None:
         rows = count(len(diff.a.table), "row")
         if diff.has_masked_values:
             _heading(terminal, f"The runs match in {rows}, {_UNKNOWN}")
         else:
             _heading(terminal, f"The runs tell the same story, in {rows}")
         return
-    at = diff.parting.position
+    at = diff.divergence.position
     _heading(terminal, f"The runs part at row {at + 1:,}")
     half = (terminal.width - 3) // 2
     lines = list(_side_by_side(diff.rows[max(at - _CONTEXT, 0) : at + 10 * _MOST_ROWS]))

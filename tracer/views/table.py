@@ -40,9 +40,9 @@ def write_table(
 
 def _write_csv(table: Table, file: TextIO) -> None:
     writer = csv.writer(file, lineterminator="\n")
-    place = ["row", "first step", "last step", "tick", "seconds", "file", "line", "who", "what"]
+    leading = ["row", "first step", "last step", "tick", "seconds", "file", "line", "who", "what"]
     names = [_not_a_formula(column.name) for column in table.columns]
-    writer.writerow([*place, *names, "output", "findings"])
+    writer.writerow([*leading, *names, "output", "findings"])
     for row in table:
         texts = [
             row.who,

@@ -6,7 +6,7 @@ from typing import TextIO
 
 from tracer.table import Cell, Row, Table
 from tracer.trace.display import safe
-from tracer.views.table_text import places_of, printed_lines
+from tracer.views.table_text import position_columns, printed_lines
 
 _WIDEST_VALUE = 48
 # An underscore inside a word is plain text already.
@@ -17,16 +17,16 @@ def write_markdown(table: Table, file: TextIO) -> None:
     def write(cells: Iterable[str]) -> None:
         file.write(f"| {' | '.join(cells)} |\n")
 
-    places, has_output = places_of(table), bool(table.trace.index.outputs)
+    positions, has_output = position_columns(table), bool(table.trace.index.outputs)
     names = [_code(column.name) for column in table.columns]
     headings = ["Who", "What happens", *names, *["Output"] * has_output]
-    write([*map(str.capitalize, places), *headings])
-    write(["--:"] * len(places) + ["---"] * len(headings))
+    write([*map(str.capitalize, positions), *headings])
+    write(["--:"] * len(positions) + ["---"] * len(headings))
     for row in table:
         output = "<br>".join(map(_code, printed_lines(table.output(row))))
         write(
             [
-                *(_text(read(row)) for read in places.values()),
+                *(_text(read(row)) for read in positions.values()),
                 _text(row.who),
                 _what(row),
                 *map(_value, table.cells(row, _WIDEST_VALUE)),

@@ -47,20 +47,20 @@ def title_of(header: Header) -> str:
     return safe(" ".join([header.program, *flags]))
 
 
-def places_of(table: Table) -> dict[str, Callable[[Row], str]]:
+def position_columns(table: Table) -> dict[str, Callable[[Row], str]]:
     """The columns that say when and where a row happens, by their headings."""
     has_files = len(table.trace.header.sources) > 1
-    places: dict[str, Callable[[Row], str]] = {"#": lambda row: str(row.position + 1)}
+    positions: dict[str, Callable[[Row], str]] = {"#": lambda row: str(row.position + 1)}
     if table.detail != "story":
-        places["tick"] = lambda row: str(row.tick)
+        positions["tick"] = lambda row: str(row.tick)
     if table.timed:
         digits = -6 if table.trace.state_at(-1).nanoseconds >= 10**8 else 0
-        places["time"] = lambda row: seconds(round(row.nanoseconds, digits))
+        positions["time"] = lambda row: seconds(round(row.nanoseconds, digits))
     if table.detail == "line":
-        places["line"] = lambda row: (
+        positions["line"] = lambda row: (
             f"{safe(row.file)}:" * has_files + str(row.line) if row.line else ""
         )
-    return places
+    return positions
 
 
 def write_text(table: Table, terminal: Terminal) -> None:
@@ -72,9 +72,9 @@ class _Text:
         self._table, self._terminal = table, terminal
         spread = range(len(table) - 1, -1, -max(len(table) // _SAMPLE, 1))
         rows = [table[position] for position in sorted({*range(len(table))[:_SAMPLE], *spread})]
-        self._places = [
+        self._positions = [
             (_field(heading, [read(row) for row in rows]), read)
-            for heading, read in places_of(table).items()
+            for heading, read in position_columns(table).items()
         ]
         self._who = _field("who", [row.who for row in rows])
         self._what = _field("what happens", [row.what for row in rows])
@@ -88,7 +88,7 @@ class _Text:
         self._share_out_width()
 
     def _fields(self) -> list[_Field]:
-        fields = [*(field for field, _ in self._places), self._who, self._what]
+        fields = [*(field for field, _ in self._positions), self._who, self._what]
         return [field for field in (*fields, *self._values.values(), self._output) if field.width]
 
     def _spare(self) -> int:
@@ -97,14 +97,14 @@ class _Text:
 
     def _share_out_width(self) -> None:
         """Shared variables are served before private ones. Output can go under its row instead."""
-        for field, _ in self._places:
+        for field, _ in self._positions:
             field.width = field.wanted
         self._who.width = min(self._who.wanted, _WIDEST_WHO, self._terminal.width // 6)
         least = _WHAT[0 if self._table.detail == "story" else 2]
         least = min(least, max(self._terminal.width // 3, _WHAT[0]))
         self._what.width = min(self._what.wanted, least, self._spare() - _GAP)
-        while self._what.width < min(self._what.wanted, _VALUE[0]) and len(self._places) > 1:
-            self._what.width += self._places.pop()[0].width + _GAP
+        while self._what.width < min(self._what.wanted, _VALUE[0]) and len(self._positions) > 1:
+            self._what.width += self._positions.pop()[0].width + _GAP
         for are_private in (False, True):
             self._admit([column for column in self._values if column.is_private == are_private])
             self._grow(1)
@@ -174,10 +174,10 @@ class _Text:
         style: Style = "red" if row.findings else "dim" if row.span.fold == "silence" else ""
         lead = "".join(
             pad(clip(read(row), field.width).rjust(field.width), field.width + _GAP, "dim")
-            for field, read in self._places
+            for field, read in self._positions
         )
         lead += pad(clip(row.who, self._who.width), self._who.width + _GAP, style)
-        indent = " " * (sum(f.width + _GAP for f, _ in self._places) + self._who.width + _GAP)
+        indent = " " * (sum(f.width + _GAP for f, _ in self._positions) + self._who.width + _GAP)
         words = wrap(row.what, self._what.width)
         values = "".join(self._cell(row, column, f.width) for column, f in self._values.items())
         blank = " " * sum(field.width + _GAP for field in self._values.values())

@@ -23,7 +23,7 @@ from tracer.trace.masking.walk import Redact, Walk, owner_of
 from tracer.trace.model import Trace
 
 _WORTH_A_VISIT = rb'(?<!\d,"key(?="))(?!\w*",[-\d.]{1,7}\]|(?<=\d,"token)","[a-z]{,14}"\])'
-"""After a hint. A bare `key` is not, nor a counter, nor a parser's `token` that is one word."""
+"""Follows a hint, and rules out a bare `key`, a counter, and a parser's one-word `token`."""
 _OPTION = r"""['"](-\w)['"], *['"](--[\w-]+)"""
 _DEEPEST = 4  # Levels of containers under a secret's name.
 
@@ -34,7 +34,7 @@ def masked(trace: Trace) -> Trace:
 
 
 def masked_alike(*traces: Trace) -> list[Trace]:
-    """For comparing: a secret of one is hunted in all, and has the same mark in each."""
+    """Mask traces for comparing: a secret of one is hunted in all, and has one mark in all."""
     secrets = Secrets()
     maskers = [_Masker(trace, secrets) for trace in traces]
     return [
@@ -89,7 +89,7 @@ class _Masker:
         return "" if spans else text
 
     def _find_in_environment(self, environment: set[tuple[str, str]]) -> None:
-        """Every value is a secret if the program has copied or printed most of them."""
+        """Collect the environment's secrets: every value, if the program copied or printed most."""
         values = sorted({v for _, v in environment if len(v) >= 8}, key=lambda v: (-len(v), v))
         occurs = cache(lambda value: next(self.prefilter.containing([value[:60]]), -1) >= 0)
         most = max(len(values) * 2 / 3, 3)
@@ -109,7 +109,7 @@ class _Masker:
             for stderr, pieces in self._streams.items():
                 self._printed[stderr] = secrets_in(stream := "".join(pieces.values()))
                 self._collect(stream, self._printed[stderr])
-        steps.update(self._telling_calls(), containing(walk.members, b'"'))
+        steps.update(self._suspect_calls(), containing(walk.members, b'"'))
         owners = {*walk.holders, *filter(walk.aliases.get, walk.aliases)}
         for _ in range(_DEEPEST + 1):
             if owners:
@@ -118,19 +118,21 @@ class _Masker:
             steps, owners = set(), walk.reached.keys() - walk.holders.keys()
             walk.holders = walk.reached | walk.holders
 
-    def _telling_calls(self) -> Iterator[int]:
-        """Those that may have a secret under a name that their steps do not spell."""
-        telling, aliases = {}, dict(enumerate(scan.aliases for scan in self._scans))
+    def _suspect_calls(self) -> Iterator[int]:
+        """The calls that may hold a secret under a name that their steps do not spell."""
+        suspects, aliases = {}, dict(enumerate(scan.aliases for scan in self._scans))
         for number, function in enumerate(self._header.functions):
             variables = {v for name, v in aliases.get(function.file, ()) if name == function.name}
             is_accessor = secrecy_of(function.name) >= LIKELY  # As `get_token`.
             if variables or is_accessor or any(map(secrecy_of, function.parameters)):
-                telling[number] = variables, is_accessor
-        for at, call in self.prefilter.of_kind(ev.Call) if telling or self._walk.members else ():
-            self._walk.aliases[call.scope], is_accessor = telling.get(call.function, (set(), False))
+                suspects[number] = variables, is_accessor
+        for at, call in self.prefilter.of_kind(ev.Call) if suspects or self._walk.members else ():
+            self._walk.aliases[call.scope], is_accessor = suspects.get(
+                call.function, (set(), False)
+            )
             if is_accessor:
                 self._walk.holders[call.scope] = POSSIBLE
-            if call.function in telling:
+            if call.function in suspects:
                 yield at
 
     @cached_property

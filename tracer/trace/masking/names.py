@@ -41,13 +41,13 @@ _RULES = {  # The first that matches decides.
 
 @lru_cache(maxsize=4096)
 def secrecy_of(name: str) -> Secrecy:
-    """For a variable, attribute, key, parameter, header or option."""
+    """How surely a variable, attribute, key, header or option of this name holds a secret."""
     rules = _RULES if len(name) <= 100 and has_hint(name) else ()
     return next((_RULES[rule] for rule in rules if re.search(rule, name, re.IGNORECASE)), NONE)
 
 
 def secrecy_after(item: str, following: str, is_pair: bool) -> Secrecy:
-    """For what follows an option or a header in a sequence, but not in `("password", "email")`."""
+    """The secrecy of the item after an option or a header. `("password", "email")` has none."""
     if following.startswith("--") or not (is_pair or item.startswith("-")):
         return NONE
     return secrecy_of(item) if "-" in item else min(secrecy_of(item), LIKELY)

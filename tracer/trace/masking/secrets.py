@@ -12,7 +12,7 @@ from urllib.parse import quote, quote_plus, unquote
 from tracer.trace.masking.shapes import MARK, SHORTEST, Span, is_ordinary
 
 FEW = 40
-"""Up to so many, a search for each is quicker than a look at every position."""
+"""For up to this many secrets, a search for each is quicker than a look at every position."""
 _PARTS = re.compile(r"(?i)(?<=^bearer ).+|(?<=^basic |^token ).+|(?<=\w=)[^\s;]+|[a-z\d+/]{40,}")
 
 
@@ -26,7 +26,7 @@ class Secrets:
         self._marks: dict[str, str] = {}
 
     def add(self, secret: str, size: int = 0) -> None:
-        """Hunt it, unless it is ordinary. With `size`, it is the start of a secret so long."""
+        """Hunt a secret from now on, unless it is ordinary. `size` is its length if it was cut."""
         if (secret := secret.strip()) in self._spellings or is_ordinary(secret):
             return
         if MARK.search(secret) or self.identifiers.issuperset(secret.split(".")):
@@ -81,7 +81,7 @@ class Secrets:
 
 
 def _spellings(secret: str) -> set[str]:
-    """As it is, and with and without the escapes of Python, JSON and a URL."""
+    """A secret as it is, and with and without the escapes of Python, JSON and a URL."""
     if re.fullmatch(r"(?a)[\w-]+", secret):
         return {secret}
     data = secret.encode(errors="backslashreplace")

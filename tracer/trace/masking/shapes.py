@@ -48,7 +48,7 @@ _URL_PASSWORD = r"""://[^\s/:@]*+:(?![%$]\w@|\[masked)([^\s/{}'"]+)@"""
 
 
 def is_ordinary(text: str) -> bool:
-    """Whether it may well occur elsewhere with another meaning: a word, a message, a few digits."""
+    """Whether a text may occur elsewhere with another meaning: a word, a message, a few digits."""
     is_message = PROSE.search(text) and not GENERATED.search(text)
     return bool(len(text) < SHORTEST or _WORD.fullmatch(text) or is_message)
 

@@ -121,7 +121,7 @@ class Walk:
     def history(self, scope: int, name: str) -> History:
         """One variable's history, which stays in view from now on."""
         if (scope, name) not in self._histories:
-            changes = dict(changes_of(self.trace, scope, name))
+            changes = dict(changes_of(self.trace.index, scope, name))
             self._histories[scope, name] = History(name, list(changes), list(changes.values()))
         self.traced = self._histories[scope, name]
         return self.traced
