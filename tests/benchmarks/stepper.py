@@ -15,8 +15,8 @@ from functools import partial
 from pathlib import Path
 
 import tracer
+from tracer.navigation.jump import Jump
 from tracer.tui.app import Stepper
-from tracer.tui.navigation.jump import Jump
 
 POOL = Path(__file__).parent / "programs" / "pool.py"
 STEPS = 1_000_000
@@ -115,7 +115,7 @@ async def key_costs(trace, rounds):
             for key, times in costs.items():
                 start = time.process_time()
                 if key == "jump":
-                    with app.screen.acting():
+                    with app.screen.user_action():
                         app.screen.jump(Jump(chance.randrange(len(trace))))
                 else:
                     await pilot.press(key)

@@ -14,8 +14,8 @@ class User:
         self.app, self.pilot = app, pilot
 
     @property
-    def walk(self):
-        return self.app.screen_stack[0].walk
+    def cursor(self):
+        return self.app.screen_stack[0].cursor
 
     async def press(self, *keys):
         await self.pilot.press(*keys)

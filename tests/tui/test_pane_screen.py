@@ -56,15 +56,15 @@ def test_the_pool_s_story_is_not_cut_at_80_columns(use, pool):
     @use(pool, size=(80, 70))
     async def _(user):
         await user.press("z")
-        assert [row.what for row in user.walk.table if row.what not in user.pane("table")] == []
+        assert [row.what for row in user.cursor.table if row.what not in user.pane("table")] == []
 
 
 def test_the_title_has_the_words_that_the_column_cuts(use):
     @use(tracer.record("asyncio_deadlock"), size=(72, 24))
     async def _(user):
         await user.type("colon", "r3")
-        assert user.walk.row.what not in user.marked("table")
-        assert f"transfer#1: {user.walk.row.what}" in user.pane("table")
+        assert user.cursor.row.what not in user.marked("table")
+        assert f"transfer#1: {user.cursor.row.what}" in user.pane("table")
 
 
 def test_the_last_column_can_be_removed(use):
@@ -72,9 +72,9 @@ def test_the_last_column_can_be_removed(use):
     async def _(user):
         await user.type("a", "queue")
         await user.press("d", "u", "end")
-        assert user.walk.watched == []
+        assert user.cursor.watched == []
         await user.type("a", "is_processing")
-        assert user.walk.watched == ["is_processing"]
+        assert user.cursor.watched == ["is_processing"]
 
 
 @pytest.mark.parametrize("opener", ["colon", "w"])
@@ -112,7 +112,7 @@ def test_what_is_typed_ahead_reaches_the_prompt(use, pool):
 def test_the_top_line_names_a_schedule(use):
     @use(tracer.explore("asyncio_race").failure)
     async def _(user):
-        assert f"schedule={user.walk.trace.header.schedule}" in user.screen()
+        assert f"schedule={user.cursor.trace.header.schedule}" in user.screen()
 
 
 def test_both_queues_show_at_80_columns(use):

@@ -60,17 +60,17 @@ def test_any_path_of_keys_shows_what_going_straight_there_shows(use, pool, seed)
     async def _(user):
         for _ in range(4):
             await user.press(*chance.choices(keys, k=6), "escape")
-            walk = user.walk
-            seen.append((walk.step, (walk.focus, walk.since, walk.inspected), look(user)))
+            cursor = user.cursor
+            seen.append((cursor.step, (cursor.focus, cursor.since, cursor.inspected), look(user)))
 
     @use(trace, size=(80, 240))
     async def _(user):
         for step, marks, panes in reversed(seen):
-            walk = user.walk
-            with user.app.screen.acting():
-                walk.go(step)
+            cursor = user.cursor
+            with user.app.screen.user_action():
+                cursor.go(step)
                 # What is pointed at is the only thing that may depend on the last key.
-                walk.focus, walk.since, walk.inspected = marks
+                cursor.focus, cursor.since, cursor.inspected = marks
             await user.press("escape")
             assert look(user) == panes
 
@@ -79,15 +79,15 @@ def test_detail_and_unfolding_keep_the_place(use, pool):
     @use(pool)
     async def _(user):
         await user.type("colon", "r8")
-        step, rows = user.walk.step, len(user.walk.table)
+        step, rows = user.cursor.step, len(user.cursor.table)
         for detail in ("tick", "line", "story"):
             await user.press("d")
             assert f"by {detail}" in user.pane("table").lower()
-            assert user.walk.step == step
+            assert user.cursor.step == step
         await user.press("enter")
-        assert len(user.walk.table) > rows
+        assert len(user.cursor.table) > rows
         await user.press("u")
-        assert len(user.walk.table) == rows
+        assert len(user.cursor.table) == rows
 
 
 def test_why_leads_to_the_cause_and_b_returns(use, pool):
@@ -122,18 +122,18 @@ def test_a_variable_s_changes_history_and_watching(use, pool):
     @use(pool)
     async def _(user):
         await user.press("V", "down", "down", ">", ">")
-        assert user.walk.step == pool.history("finished")[2][0]
+        assert user.cursor.step == pool.history("finished")[2][0]
         assert "['b', 'c', 'd', 'a']" in user.pane("history")
         assert user.marked("history").endswith("['b', 'c']")
         await user.press("enter")
         assert "[1]" in user.pane("state")
         await user.press("<")
-        assert user.walk.step == pool.history("finished")[1][0]
+        assert user.cursor.step == pool.history("finished")[1][0]
         await user.press("a")
-        assert "finished" not in user.walk.watched
+        assert "finished" not in user.cursor.watched
         await user.press("escape")
         await user.type("a", "finished")
-        assert "finished" in user.walk.watched
+        assert "finished" in user.cursor.watched
         await user.type("a", "nope")
         assert "nope" in user.screen()
 
@@ -148,11 +148,11 @@ def test_running_to_a_line_and_from_output_to_its_print(use, record):
     @use(trace)
     async def _(user):
         await user.press("end", "O", "up", "up", "enter")
-        assert user.walk.state.variables["n"] == 1
+        assert user.cursor.state.variables["n"] == 1
         await user.press("S", ">")
-        assert user.walk.state.variables["n"] == 2
+        assert user.cursor.state.variables["n"] == 2
         await user.press("<", "<")
-        assert user.walk.state.output == "n is 0\n"
+        assert user.cursor.state.output == "n is 0\n"
         await user.press("<")
         assert "Line 2 does not run earlier" in user.screen()
 
@@ -162,10 +162,10 @@ def test_the_mouse(use, pool):
     async def _(user):
         await user.pilot.click("#table", offset=(10, 5))
         await user.press()
-        assert user.walk.row.position == 3
+        assert user.cursor.row.position == 3
         await user.pilot.click("#lanes", offset=(60, 3))
         await user.press()
-        assert user.walk.step > len(pool) * 3 // 4
+        assert user.cursor.step > len(pool) * 3 // 4
 
 
 def test_playing_stops_at_the_end(use, pool, monkeypatch):
@@ -175,7 +175,7 @@ def test_playing_stops_at_the_end(use, pool, monkeypatch):
     async def _(user):
         await user.press("end", "left", "left", "space")
         await user.until("This is the end")
-        assert user.walk.step == len(pool) - 1
+        assert user.cursor.step == len(pool) - 1
         assert "playing" not in user.screen()
 
 
@@ -192,10 +192,10 @@ def test_what_if_does_not_freeze_and_flips_at_the_parting(use, pool):
         await user.type("w", "1")
         await user.press("right")
         assert "running again" in user.screen()
-        assert user.walk.row.position == 1
+        assert user.cursor.row.position == 1
         may_end.set()
         await user.until("2 → 1")
-        assert user.walk.trace is other
+        assert user.cursor.trace is other
         await user.press("o")
         assert "claims task 1" in user.marked("table")
         await user.press("o", "S", *["pageup"] * 4, "pagedown", "up", "up")
@@ -213,7 +213,7 @@ def test_a_failed_rerun_says_why_and_keeps_the_trace(use, pool):
     async def _(user):
         await user.press("r")
         await user.until("pool.py:3: invalid syntax [bold]")
-        assert user.walk.trace is pool
+        assert user.cursor.trace is pool
 
 
 def test_a_saved_trace_says_how_to_ask_what_if(use, pool):
@@ -227,7 +227,7 @@ def test_predicting_hides_what_is_ahead(use, pool):
     @use(pool, predict=True)
     async def _(user):
         await user.press("end")
-        assert user.walk.row.position == 0
+        assert user.cursor.row.position == 0
         assert "claims task 0" not in user.pane("table")
         assert "worker" not in user.pane("lanes")
         await user.type("colon", "200")
@@ -292,7 +292,7 @@ def test_hostile_long_and_wide_text_stays_text(use, record, tmp_path):
     @use(trace, size=(80, 24), detail="line")
     async def _(user):
         titles = set()
-        while user.walk.step < len(trace) - 1:
+        while user.cursor.step < len(trace) - 1:
             await user.press("right")
             strips = user.app.screen._compositor.render_strips()
             assert {strip.cell_length for strip in strips} == {80}

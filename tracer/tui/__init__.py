@@ -3,15 +3,13 @@
 from __future__ import annotations
 
 import gc
-from collections.abc import Callable, Mapping, Sequence
-from typing import TYPE_CHECKING, TypeAlias
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from tracer.table import Detail
     from tracer.trace.model import Trace
-
-Rerun: TypeAlias = Callable[[Mapping[str, str]], "Trace"]
-"""Records the program afresh, given each parameter that is not to have its default."""
+    from tracer.tui.what_if import Rerun
 
 
 def step(
@@ -22,7 +20,7 @@ def step(
     detail: Detail = "story",
     watch: Sequence[str] = (),
 ) -> None:
-    """Walk a trace in the terminal. Without `rerun`, as for a saved trace, no code ever runs."""
+    """Open a trace in the stepper. Without `rerun`, as for a saved trace, no code ever runs."""
     # What is made while the trace opens lives to the end, so collecting among it is time lost.
     gc.disable()
     try:
@@ -46,7 +44,7 @@ def _collect_from_now_on() -> None:
 
 
 def choose_example(examples: Sequence[tuple[str, str]]) -> str | None:
-    """Offer names with their descriptions, and return the one chosen."""
-    from tracer.tui.chooser import Chooser
+    """List the examples' names and descriptions, and return the name that the user picks."""
+    from tracer.tui.example_picker import ExamplePicker
 
-    return Chooser(examples).run()
+    return ExamplePicker(examples).run()

@@ -9,16 +9,16 @@ from textual import events
 from textual.app import App, SystemCommand
 from textual.screen import Screen
 
+from tracer.navigation.cursor import Cursor
+from tracer.navigation.quiz import Quiz
 from tracer.table import Detail
 from tracer.trace.errors import TracerError
 from tracer.trace.model import Trace
-from tracer.tui import Rerun
 from tracer.tui.background import in_background
 from tracer.tui.keys import ALL_KEYS, keys_of
-from tracer.tui.navigation.opening import first_walk, whole_walk
-from tracer.tui.navigation.quiz import Quiz
-from tracer.tui.navigation.walk import Walk
+from tracer.tui.preview import indexed_cursor, preview_cursor
 from tracer.tui.screen import StepperScreen
+from tracer.tui.what_if import Rerun
 
 
 class Stepper(App[None]):
@@ -38,32 +38,32 @@ class Stepper(App[None]):
         self.title = f"tracer step {trace.header.program}"
         self._rerun, self._predict = rerun, predict
         # A question must not be asked of a part of the run, whose rows may differ.
-        self._walk = (Walk if predict else first_walk)(trace, detail, watch)
-        self._whole_walk = partial(whole_walk, trace, detail, watch)
+        self._cursor = (Cursor if predict else preview_cursor)(trace, detail, watch)
+        self._indexed_cursor = partial(indexed_cursor, trace, detail, watch)
         self.is_open = asyncio.Event()
-        """Set when the whole trace is on the screen, or has turned out to be unfit."""
+        """This event is set when the whole trace is indexed, or indexing has failed."""
         self.once_open: Callable[[], None] = lambda: None
         self.failure: TracerError | None = None
-        if self._walk.trace is trace:
+        if self._cursor.trace is trace:
             self.is_open.set()
         if self.no_color:
             self.theme = "ansi-dark"
 
     def get_default_screen(self) -> Screen[None]:
-        screen = StepperScreen(self._walk, self._rerun)
+        screen = StepperScreen(self._cursor, self._rerun)
         if self._predict:
-            screen.quiz = Quiz(self._walk)
+            screen.quiz = Quiz(self._cursor)
         else:
-            self._walk.go_to_first_finding()
-        screen.is_whole = self.is_open.is_set()
+            self._cursor.go_to_first_finding()
+        screen.is_indexed = self.is_open.is_set()
         # Not sooner, or the thread would hold up the first frame.
         screen.call_after_refresh(self.run_worker, partial(self._finish_opening, screen))
         return screen
 
     async def _finish_opening(self, screen: StepperScreen) -> None:
         try:
-            if not screen.is_whole:
-                screen.take_whole(await in_background(self._whole_walk))
+            if not screen.is_indexed:
+                screen.replace_preview(await in_background(self._indexed_cursor))
         except TracerError as error:
             self.failure = error
             self.exit()
@@ -72,7 +72,7 @@ class Stepper(App[None]):
             self.once_open()
 
     async def on_event(self, event: events.Event) -> None:
-        """A key that needs more than the first rows waits, and so do those behind it."""
+        """Hold back a key that the preview cannot answer, and later keys, until indexing ends."""
         if isinstance(event, events.Key) and not self._is_answerable(event.key):
             await self.is_open.wait()
         # A dialog that opens while the app is closing never gets its widgets.
@@ -82,8 +82,8 @@ class Stepper(App[None]):
     def _is_answerable(self, key: str) -> bool:
         if self.is_open.is_set():
             return True
-        walk = self._walk
-        is_far_from_the_cut = walk.row.position < len(walk.table) // 2
+        cursor = self._cursor
+        is_far_from_the_cut = cursor.row.position < len(cursor.table) // 2
         return key in keys_of("quit", "previous-row", *["next-row"] * is_far_from_the_cut)
 
     def get_system_commands(self, screen: Screen[object]) -> Iterable[SystemCommand]:

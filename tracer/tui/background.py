@@ -1,4 +1,4 @@
-"""Long work, done while the screen goes on answering."""
+"""Runs slow work on a thread, so that the screen keeps responding."""
 
 import asyncio
 from collections.abc import Callable
@@ -10,9 +10,9 @@ T = TypeVar("T")
 
 
 async def in_background(work: Callable[[], T]) -> T:
-    """The thread is a daemon: unlike Textual's and asyncio's, it is not waited for on quitting.
+    """Run `work` on a daemon thread, which, unlike Textual's and asyncio's, does not delay exit.
 
-    Looking at a trace moves its caches, so `work` must not look at one that is on the screen.
+    Reading a trace changes its caches, so `work` must not read one that is on the screen.
     """
     future: Future[T] = Future()
     future.set_running_or_notify_cancel()

@@ -1,4 +1,4 @@
-"""Every action once. The bindings, the help and the command palette are all made from this."""
+"""The stepper's key bindings. The help and the command palette are made from this table."""
 
 from textual.binding import Binding
 
@@ -36,7 +36,7 @@ KEYS: dict[str, list[Binding]] = {
         _key("w", "w", "what-if", "what_if", "Change a parameter"),
         _key("r", "r", "rerun", "rerun", "Run again after an edit"),
         _key("o", "o", "other-run", "flip", "Flip to the other run"),
-        _key("equals_sign", "=", "parting", "parting", "Where the runs part"),
+        _key("equals_sign", "=", "divergence", "divergence", "Where the runs part"),
         _key("p", "p", "predict", "predict", "Predict, or stop"),
     ],
     "In a pane": [

@@ -1,15 +1,15 @@
-"""What the note pane says."""
+"""Builds the note pane's text for a finding, a diff, a question or an answer."""
 
 from __future__ import annotations
 
 import io
 from typing import TYPE_CHECKING
 
+from tracer.navigation.questions import Question
 from tracer.trace.header import Finding
 from tracer.trace.model import Trace
-from tracer.tui.navigation.questions import Question
 from tracer.tui.panes.note import Note
-from tracer.tui.spans import Span
+from tracer.tui.styled_text import Span
 
 if TYPE_CHECKING:
     from tracer.table.diff import Diff

@@ -1,4 +1,4 @@
-"""The screen's layout, and keeping it in step with the walk. The actions are in `screen`."""
+"""Lays out the stepper's panes, and redraws them when the cursor moves."""
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -9,11 +9,11 @@ from textual.containers import Container
 from textual.events import ScreenResume
 from textual.screen import Screen
 
+from tracer.navigation.cursor import Cursor
+from tracer.navigation.jump import Jump, NavigationError
+from tracer.navigation.quiz import Quiz
 from tracer.trace.errors import TracerError
-from tracer.tui import bars, notes
-from tracer.tui.navigation.jump import Jump, Nowhere
-from tracer.tui.navigation.quiz import Quiz
-from tracer.tui.navigation.walk import Walk
+from tracer.tui import notes, status_line
 from tracer.tui.panes.bar import Bar
 from tracer.tui.panes.history import HistoryPane
 from tracer.tui.panes.lanes import LanesPane
@@ -24,7 +24,7 @@ from tracer.tui.panes.source import SourcePane
 from tracer.tui.panes.state import StatePane
 from tracer.tui.panes.table import TablePane
 from tracer.tui.panes.tasks import TasksPane
-from tracer.tui.spans import ROLES, Line, Palette, line_width
+from tracer.tui.styled_text import ROLES, Line, Palette, line_width
 
 A = TypeVar("A")
 P = TypeVar("P", bound=Pane)
@@ -36,22 +36,22 @@ class PaneScreen(Screen[None]):
     ALLOW_IN_MAXIMIZED_VIEW = "Bar"
     AUTO_FOCUS = "#table"
 
-    def __init__(self, walk: Walk) -> None:
+    def __init__(self, cursor: Cursor) -> None:
         super().__init__()
-        self.walk = walk
+        self.cursor = cursor
         self.side = ""
-        """Which of two compared runs this is."""
+        """After a what-if, the header says "old run" or "new run"."""
         self.quiz: Quiz | None = None
         self.note: Note | None = None
-        """A diff or an answer. It takes the place of the row's findings until it is closed."""
-        self.closed_at: int | None = None
-        """The step at which the findings were put away."""
+        """An open note, such as a diff. It replaces the row's findings until it is closed."""
+        self.findings_closed_at: int | None = None
+        """The step at which the user closed the findings' note."""
         self.message: Line = []
-        """What the footer says in place of its hints, until the next action."""
+        """A message that replaces the footer's hints until the next action."""
         self.busy = ""
-        """What goes on in the background."""
-        self.is_whole = True
-        """False while the walk is of a long trace's first steps only."""
+        """The header's word for background work, such as "playing"."""
+        self.is_indexed = True
+        """This is false while the screen shows only the preview of a long trace."""
         self._palette = Palette(self)
         self._header, self._footer = Bar(self._palette, "header"), Bar(self._palette, "footer")
         self._run = Container(id="run")
@@ -59,7 +59,7 @@ class PaneScreen(Screen[None]):
 
     def compose(self) -> ComposeResult:
         # With the classes in place from the start, the first frame is styled and drawn only once.
-        self._classify(self._note(), update=False)
+        self._set_layout_classes(self._note(), update=False)
         yield self._header
         with Container(id="body"):
             with Container(id="code"):
@@ -75,7 +75,7 @@ class PaneScreen(Screen[None]):
         yield self._footer
 
     def _new(self, kind: type[Pane], id: str) -> Pane:
-        pane = self._panes[kind] = kind(self.walk, self._palette, id)
+        pane = self._panes[kind] = kind(self.cursor, self._palette, id)
         return pane
 
     def pane(self, kind: type[P]) -> P:
@@ -86,7 +86,7 @@ class PaneScreen(Screen[None]):
     @property
     def active(self) -> Pane:
         """The pane that a key acts on. The key may come before that pane has been drawn."""
-        self._focused_pane.catch_up()
+        self._focused_pane.sync()
         return self._focused_pane
 
     @property
@@ -95,7 +95,7 @@ class PaneScreen(Screen[None]):
 
     def on_mount(self) -> None:
         self.app.theme_changed_signal.subscribe(self, lambda _: self.call_later(self._recolor))
-        self.say(" ".join(self.walk.table.notes))
+        self.show_message(" ".join(self.cursor.table.notes))
         self.show()
 
     def on_screen_resume(self, event: ScreenResume) -> None:
@@ -111,25 +111,25 @@ class PaneScreen(Screen[None]):
         self.show_bars()
 
     def on_resize(self) -> None:
-        self._classify(self._note())
+        self._set_layout_classes(self._note())
         self.show_bars()
 
-    def on_pane_acted(self, event: Pane.Acted) -> None:
-        with self.acting():
+    def on_pane_mouse_action(self, event: Pane.MouseAction) -> None:
+        with self.user_action():
             self.jump(event.action())
 
     @contextmanager
-    def acting(self) -> Iterator[None]:
-        """Around every action: say why it led nowhere, and show whatever it changed."""
+    def user_action(self) -> Iterator[None]:
+        """Wrap an action: show its error as a message, and redraw afterwards."""
         self.message = []
         try:
             yield
-        except (Nowhere, TracerError) as refusal:
-            self.say(str(refusal))
+        except (NavigationError, TracerError) as refusal:
+            self.show_message(str(refusal))
         self.show()
 
-    def say(self, text: str) -> None:
-        """In the footer, or in the note pane if it is too long for that."""
+    def show_message(self, text: str) -> None:
+        """Show a message in the footer, or in the note pane if it is too long."""
         self.message = [(f" {text}", "strong")] if text else []
         if line_width(self.message) > self.app.size.width:
             self.message = []
@@ -141,39 +141,39 @@ class PaneScreen(Screen[None]):
         self.open(Prompt(question, names), lambda text: then(text) if text else None)
 
     def open(self, dialog: Screen[A], then: Callable[[A | None], None] | None = None) -> None:
-        """The app waits until the dialog is there, so that it gets what is typed ahead."""
+        """Open a dialog. The app waits for it to mount, so that keys typed ahead reach it."""
         self.app.call_next(self.app.push_screen(dialog, then))
 
     def move(self, jump: Jump) -> None:
-        """An ordinary step, which a question may hold up."""
+        """Make an ordinary move. In predict mode a question may come first."""
         if allowed := self.quiz.approach(jump) if self.quiz else jump:
-            self.land(allowed)
+            self.go_to(allowed)
 
     def jump(self, jump: Jump | None) -> None:
-        """A leap, from which one key returns."""
+        """Jump to a step, and remember the present one for the `b` key."""
         if jump is None:
             return
-        if jump.step > self.walk.last_shown:
-            raise Nowhere("That lies ahead. Step on to it, or press p to stop predicting.")
-        if jump.step != self.walk.step and (jump.reason or not jump.whole_row):
-            self.walk.remember()
-        self.land(jump)
+        if jump.step > self.cursor.last_shown:
+            raise NavigationError("That lies ahead. Step on to it, or press p to stop predicting.")
+        if jump.step != self.cursor.step and (jump.reason or not jump.whole_row):
+            self.cursor.remember()
+        self.go_to(jump)
 
-    def land(self, jump: Jump) -> None:
+    def go_to(self, jump: Jump) -> None:
         if jump.whole_row:
-            self.walk.arrive(jump.step)
+            self.cursor.arrive(jump.step)
         else:
-            self.walk.go(jump.step)
+            self.cursor.go(jump.step)
         if self.quiz:
             self.quiz.question = None
         self.note = None
-        self.say(jump.reason)
+        self.show_message(jump.reason)
 
-    def take_whole(self, walk: Walk) -> None:
-        """The whole trace takes the place of its first steps."""
-        walk.go_to_row(walk.table.row_at(self.walk.row.first))
-        walk.go_to_first_finding()
-        self.walk, self.is_whole = walk, True
+    def replace_preview(self, cursor: Cursor) -> None:
+        """Switch from the preview to the whole trace, and keep the row."""
+        cursor.go_to_row(cursor.table.row_at(self.cursor.row.first))
+        cursor.go_to_first_finding()
+        self.cursor, self.is_indexed = cursor, True
         self.show()
 
     def show(self) -> None:
@@ -181,51 +181,59 @@ class PaneScreen(Screen[None]):
         if note is None and self.focused is self.pane(NotePane):
             self.minimize()
             self.set_focus(self.pane(TablePane))
-        self.pane(NotePane).tell(note)
-        self._classify(note)
+        self.pane(NotePane).set_note(note)
+        self._set_layout_classes(note)
         for pane in self._panes.values():
-            pane.show(self.walk)
+            pane.show(self.cursor)
         self.show_bars()
 
-    def _classify(self, note: Note | None, update: bool = True) -> None:
+    def _set_layout_classes(self, note: Note | None, update: bool = True) -> None:
         """Set the classes by which the stylesheet lays the screen out."""
-        walk, (width, height) = self.walk, self.app.size
+        cursor, (width, height) = self.cursor, self.app.size
         classes = {
             "wide": width >= _WIDE,
             "tall": height >= _TALL,
             "short": height < _TALL,
             "finding": note is not None and note.kind == "finding",
             "comparing": note is not None and note.kind in ("failure", "diff"),
-            "tracing": walk.traced is not None,
+            "showing-history": cursor.open_history is not None,
         }
         self.update_classes(classes, update, animate=False)
-        outputs = walk.trace.index.outputs
-        is_silent = not outputs or (height < _TALL and outputs[0] > walk.step)
+        outputs = cursor.trace.index.outputs
+        is_silent = not outputs or (height < _TALL and outputs[0] > cursor.step)
         self._run.update_classes({"silent": is_silent}, update, animate=False)
 
     def _note(self) -> Note | None:
         if self.quiz and self.quiz.question:
             return notes.question_note(self.quiz.question)
-        if self.note is None and self.closed_at != self.walk.step and self.walk.findings:
-            return notes.finding_note(self.walk.trace, self.walk.findings)
+        if (
+            self.note is None
+            and self.findings_closed_at != self.cursor.step
+            and self.cursor.findings
+        ):
+            return notes.finding_note(self.cursor.trace, self.cursor.findings)
         return self.note
 
     def show_bars(self) -> None:
         width = self.app.size.width
-        place = bars.place_words(self.walk, width, is_whole=self.is_whole)
-        self._header.say(bars.run_words(self.walk, self._modes()), place)
+        place = status_line.position(self.cursor, width, is_indexed=self.is_indexed)
+        self._header.set_text(status_line.run_summary(self.cursor, self._modes()), place)
         if self.message:
-            self._footer.say(self.message, [])
+            self._footer.set_text(self.message, [])
         else:
-            always = bars.hints("? help,q quit", width)
-            self._footer.say(bars.hints(self._hints(), width - line_width(always)), always)
+            always = status_line.hints("? help,q quit", width)
+            self._footer.set_text(
+                status_line.hints(self._hints(), width - line_width(always)), always
+            )
 
     def _modes(self) -> list[str]:
-        walk, quiz = self.walk, self.quiz
+        cursor, quiz = self.cursor, self.quiz
         return [
-            self.busy if self.is_whole else "reading the rest…",
+            self.busy if self.is_indexed else "reading the rest…",
             f"predicting: {quiz.right} of {quiz.asked} right" if quiz else "",
-            "" if walk.followed is None else f"following {walk.trace.task_names[walk.followed]}",
+            ""
+            if cursor.followed is None
+            else f"following {cursor.trace.task_names[cursor.followed]}",
             self.side,
         ]
 
@@ -240,6 +248,6 @@ class PaneScreen(Screen[None]):
             return "←→ step,o other run,= where they part,w what if,tab panes"
         if self.has_class("finding"):
             return "←→ step,y why,T tasks,V variables,c created,esc close"
-        if self.walk.followed is not None:
+        if self.cursor.followed is not None:
             return "←→ step in this task,f stop following,y why,b back,tab panes"
         return TablePane.HINTS

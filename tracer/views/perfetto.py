@@ -52,7 +52,7 @@ class _Timeline:
         self._waits = self._wait_words()
 
     def _wait_words(self) -> dict[int, str]:
-        """In the order of the steps: task by task, large containers would be replayed each time."""
+        """Word every wait, in step order: going task by task would replay containers each time."""
         steps = sorted(
             step
             for life in self._index.lives.values()
@@ -79,7 +79,7 @@ class _Timeline:
             yield self._entry("M", "thread_sort_index", track, 0, args={"sort_index": track})
 
     def _life(self, task: int, life: Life) -> Iterator[Entry]:
-        """The step at which a task stops still belongs to its run."""
+        """Draw a slice for each status of a task. The step where it stops is in its run."""
         starts = [
             self._time(step) + self._step * (before == "running")
             for step, before in zip(life.steps, ["", *life.statuses], strict=False)
@@ -91,7 +91,7 @@ class _Timeline:
                 yield self._slice(name, status, self._tracks[task], start, end, step)
 
     def _ticks(self) -> Iterator[Entry]:
-        """A slice for each plain callback, and an arrow to each wake-up from what caused it."""
+        """Draw a slice for each plain callback, and an arrow to each wake-up from its cause."""
         for step in self._index.ticks:
             job = self._index.job(queued := self._index.queued_for(step))
             if job.task is None or job.label:
@@ -104,7 +104,7 @@ class _Timeline:
                 yield self._entry("f", "wakes", track, when, cat="wake", id=step, bp="e")
 
     def _running_at(self, step: int) -> tuple[int, int] | None:
-        """A track and a time inside a slice. A task that ends wakes others just after its own."""
+        """Find the track and time of the slice that ran a step, or that ended just before it."""
         if (task := self._index.spots[step].task) is not None:
             return self._tracks[task], self._time(step)
         position = bisect_right(self._tick_starts, step)
@@ -118,7 +118,7 @@ class _Timeline:
         return self._tracks[task], self._time(stopped)
 
     def _counter(self, column: Column) -> Iterator[Entry]:
-        """A number as it is and a container by its length; a few tasks' own each get a series."""
+        """Plot a watched number, or a container's length. A few tasks get a series each."""
         index = self._index
         owners = {holder: index.spots[index.births[holder]].task for holder in column.families}
         is_split = 1 < len(set(owners.values())) <= _MOST_SERIES

@@ -1,4 +1,4 @@
-"""Lines of a given width, in colour or not. Whatever is passed in has been made safe."""
+"""Writes lines of a given width, in colour or not. Callers escape control characters first."""
 
 import os
 import shutil

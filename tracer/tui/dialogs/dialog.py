@@ -1,4 +1,4 @@
-"""What the dialogs share."""
+"""The base class of the dialogs."""
 
 from typing import TypeVar
 
@@ -13,6 +13,6 @@ class Dialog(ModalScreen[Answer]):
     BINDINGS = [Binding("escape,ctrl+c", "close", id="close", priority=True)]
 
     def action_close(self, answer: Answer | None = None) -> None:
-        """A second Enter or Esc may be on its way when the first has closed the dialog."""
+        """Close the dialog only once, although a second Enter or Esc may already be queued."""
         if self.is_active:
             self.dismiss(answer)

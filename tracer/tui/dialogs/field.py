@@ -1,4 +1,4 @@
-"""A box to type in."""
+"""The dialogs' text field."""
 
 from textual import events
 from textual.binding import Binding
@@ -8,7 +8,7 @@ _ACTIONS = {key.key: key.action for key in Binding.make_bindings(Input.BINDINGS)
 
 
 class Field(Input):
-    """Takes keys in the order typed.
+    """A text field that handles keys in the order in which they were typed.
 
     An `Input` inserts a character at once, but acts on Backspace or an arrow only when the key has
     risen to the app, so keys that arrive together, as over a slow link, overtake each other.

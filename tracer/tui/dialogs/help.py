@@ -1,4 +1,4 @@
-"""The list of keys."""
+"""The help dialog."""
 
 from textual.app import ComposeResult
 from textual.binding import Binding

@@ -1,4 +1,4 @@
-"""The program's parameters, to change."""
+"""The what-if dialog, in which the user edits the program's parameters."""
 
 from collections.abc import Mapping, Sequence
 
@@ -14,7 +14,7 @@ from tracer.tui.dialogs.field import Field
 
 
 class Parameters(Dialog[dict[str, str]]):
-    """Gives the values that differ from the file's, as they would be typed after a flag."""
+    """The dialog returns the values that differ from the file's, as typed after a flag."""
 
     BINDINGS = [
         Binding("down", "app.focus_next", id="next-field", priority=True),
@@ -22,10 +22,10 @@ class Parameters(Dialog[dict[str, str]]):
     ]
 
     def __init__(
-        self, parameters: Sequence[Parameter], values: Mapping[str, str], complaint: str
+        self, parameters: Sequence[Parameter], values: Mapping[str, str], error: str
     ) -> None:
         super().__init__()
-        self._parameters, self._values, self._complaint = parameters, values, complaint
+        self._parameters, self._values, self._error = parameters, values, error
 
     def compose(self) -> ComposeResult:
         with VerticalScroll(classes="dialog", can_focus=False) as dialog:
@@ -37,12 +37,12 @@ class Parameters(Dialog[dict[str, str]]):
                 name = safe(parameter.name)
                 yield Label(name, markup=False)
                 value = self._values.get(parameter.name, parameter.written_default)
-                is_named = f"{parameter.flag} " in self._complaint
+                is_named = f"{parameter.flag} " in self._error
                 yield Field(value, compact=True, classes="refused" * is_named)
                 yield Label(f"file: {safe(parameter.written_default)}", markup=False, classes="was")
-            if self._complaint:
-                text = "\n".join(map(safe, self._complaint.split("\n")))
-                yield Label(text, markup=False, id="complaint")
+            if self._error:
+                text = "\n".join(map(safe, self._error.split("\n")))
+                yield Label(text, markup=False, id="error")
 
     def on_mount(self) -> None:
         self.set_focus((self.query(".refused") or self.query(Field)).first())

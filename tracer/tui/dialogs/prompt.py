@@ -1,4 +1,4 @@
-"""One line of input."""
+"""The dialog that asks for one line of text."""
 
 from collections.abc import Sequence
 
@@ -11,7 +11,7 @@ from tracer.tui.dialogs.field import Field
 
 
 class Prompt(Dialog[str]):
-    """Gives what was typed, or nothing."""
+    """The prompt returns the typed text, or None if it was cancelled."""
 
     def __init__(self, question: str, suggestions: Sequence[str]) -> None:
         super().__init__()

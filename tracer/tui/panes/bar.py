@@ -1,13 +1,13 @@
-"""One line at the top or the bottom of the screen."""
+"""The widget of the header and the footer."""
 
 from textual.strip import Strip
 from textual.widget import Widget
 
-from tracer.tui.spans import Line, Palette, line_width
+from tracer.tui.styled_text import Line, Palette, line_width
 
 
 class Bar(Widget):
-    """Text at the left gives way to text at the right."""
+    """A one-line widget with text at both ends. If they do not fit, the left one is cut."""
 
     ALLOW_SELECT = False
 
@@ -17,7 +17,7 @@ class Bar(Widget):
         self.left: Line = []
         self.right: Line = []
 
-    def say(self, left: Line, right: Line) -> None:
+    def set_text(self, left: Line, right: Line) -> None:
         if (left, right) != (self.left, self.right):
             self.left, self.right = left, right
             self.refresh()

@@ -7,7 +7,7 @@ from contextlib import suppress
 from functools import lru_cache
 
 from tracer.trace.header import Source
-from tracer.tui.spans import Line
+from tracer.tui.styled_text import Line
 
 _TAB = 4
 

@@ -1,4 +1,4 @@
-"""Text that needs room: a finding, a diff, a question and its answer."""
+"""The note pane, for longer text: a finding, a diff, a question or its answer."""
 
 from typing import Literal
 
@@ -6,7 +6,7 @@ from msgspec import Struct
 
 from tracer.trace.display import safe
 from tracer.tui.panes.pane import Pane
-from tracer.tui.spans import Line, Span
+from tracer.tui.styled_text import Line, Span
 from tracer.views.terminal import wrap
 
 _NARROWEST = 20
@@ -14,7 +14,7 @@ _DEEPEST_INDENT = 12
 
 
 class Note(Struct, frozen=True):
-    """Each paragraph has one role. A short screen makes room for the first three kinds."""
+    """The note pane's content. Its `kind` decides the screen's layout."""
 
     kind: Literal["finding", "failure", "diff", "question", "answer"]
     title: str
@@ -25,7 +25,7 @@ class NotePane(Pane):
     HINTS = "↑↓ scroll,m larger or smaller,esc close"
     note: Note | None = None
 
-    def tell(self, note: Note | None) -> None:
+    def set_note(self, note: Note | None) -> None:
         if note != self.note:
             self.note, self.selected, self.top = note, 0, 0
             self.display = note is not None
@@ -38,7 +38,7 @@ class NotePane(Pane):
     def read(self) -> str:
         self._lines = self._wrapped(self.size.width)
         self.count = len(self._lines)
-        more = "  (m for more)" if self.count > self.room and not self.is_maximized else ""
+        more = "  (m for more)" if self.count > self.page_height and not self.is_maximized else ""
         return self.note.title + more if self.note else ""
 
     def line(self, position: int) -> Line:

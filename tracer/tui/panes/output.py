@@ -1,15 +1,15 @@
-"""What has been printed so far."""
+"""The output pane, which shows what has been printed so far."""
 
 from bisect import bisect_right
 from typing import cast
 
+from tracer.navigation import causes
+from tracer.navigation.cursor import Cursor
+from tracer.navigation.jump import Direction, Jump, NavigationError, later_or_earlier, neighbour
 from tracer.trace import events as ev
 from tracer.trace.model import Trace
-from tracer.tui.navigation import causes
-from tracer.tui.navigation.jump import Direction, Jump, Nowhere, further, neighbour
-from tracer.tui.navigation.walk import Walk
 from tracer.tui.panes.pane import Pane
-from tracer.tui.spans import Line
+from tracer.tui.styled_text import Line
 
 
 class OutputPane(Pane):
@@ -18,38 +18,40 @@ class OutputPane(Pane):
     _step = -1
 
     def read(self) -> str:
-        if self._trace is not self.walk.trace:
-            self._split(self.walk.trace)
-        self.count = bisect_right(self._starts, self.walk.step)
-        if self._step != self.walk.step:
-            self._step, self.selected = self.walk.step, self.count - 1
+        if self._trace is not self.cursor.trace:
+            self._split(self.cursor.trace)
+        self.count = bisect_right(self._starts, self.cursor.step)
+        if self._step != self.cursor.step:
+            self._step, self.selected = self.cursor.step, self.count - 1
         return "Output so far" if self.count else "No output yet"
 
-    def show(self, walk: Walk) -> None:
+    def show(self, cursor: Cursor) -> None:
         # Even when it is shrunk to its title, that must be right.
-        super().show(walk)
-        self.catch_up()
+        super().show(cursor)
+        self.sync()
 
     def line(self, position: int) -> Line:
         line: Line = []
         for step, text, stderr in self._lines[position]:
-            if step <= self.walk.step:
-                role = "error" if stderr else "changed" if step > self.walk.since else ""
+            if step <= self.cursor.step:
+                role = "error" if stderr else "changed" if step > self.cursor.since else ""
                 line.append((text.expandtabs(), role))
-        return [("•" if self._starts[position] > self.walk.since else " ", "changed"), *line]
+        return [("•" if self._starts[position] > self.cursor.since else " ", "changed"), *line]
 
     def activate(self) -> Jump:
         if not self.count:
-            raise Nowhere("Nothing has been printed yet.")
+            raise NavigationError("Nothing has been printed yet.")
         step = self._starts[self.selected]
-        return Jump(step, f"{causes.actor(self.walk.trace, step)} printed it here.")
+        return Jump(step, f"{causes.actor(self.cursor.trace, step)} printed it here.")
 
     def why(self) -> Jump:
         return self.activate()
 
     def seek(self, direction: Direction) -> Jump:
-        otherwise = f"Nothing is printed {further(direction)}."
-        return Jump(neighbour(self.walk.trace.index.outputs, self.walk.step, direction, otherwise))
+        otherwise = f"Nothing is printed {later_or_earlier(direction)}."
+        return Jump(
+            neighbour(self.cursor.trace.index.outputs, self.cursor.step, direction, otherwise)
+        )
 
     def _split(self, trace: Trace) -> None:
         """Cut the writes into lines. One line may be the work of several steps."""

@@ -1,4 +1,4 @@
-"""What the panes share: a list of lines, of which only those in view are ever made."""
+"""The base class of the panes: a scrolling list that renders only its visible lines."""
 
 from __future__ import annotations
 
@@ -11,19 +11,19 @@ from textual.message import Message
 from textual.strip import Strip
 from textual.widget import Widget
 
-from tracer.tui.navigation import causes
-from tracer.tui.navigation.jump import Direction, Jump
-from tracer.tui.spans import Line, Palette, plain_title
+from tracer.navigation import causes
+from tracer.navigation.jump import Direction, Jump
+from tracer.tui.styled_text import Line, Palette, plain_title
 
 if TYPE_CHECKING:
-    from tracer.tui.navigation.walk import Walk
+    from tracer.navigation.cursor import Cursor
 
 _WHEEL = 2
 _SIDEWAYS = 8
 
 
 class Pane(Widget, can_focus=True):
-    """A subclass gives `read` and `line`. The keys that act on a selection end in its methods.
+    """A pane implements `read` and `line`, and overrides the actions on its selection.
 
     Panes scroll themselves: a `ScrollView` lays the screen out anew whenever its length changes,
     which here is at nearly every key.
@@ -32,20 +32,20 @@ class Pane(Widget, can_focus=True):
     ALLOW_MAXIMIZE = True
     ALLOW_SELECT = False
     HINTS = ""
-    """What the footer offers while this pane has the focus, as `key meaning` between commas."""
+    """The footer's hints while this pane has the focus, in the form `y why,f follow`."""
     heading = 0
-    """How many lines stay above those that scroll."""
+    """The number of fixed lines above those that scroll."""
 
-    class Acted(Message):
-        """The mouse asked for something, which may lead to another step."""
+    class MouseAction(Message):
+        """A click, sent to the screen because it may move the cursor."""
 
         def __init__(self, action: Callable[[], Jump | None]) -> None:
             super().__init__()
             self.action = action
 
-    def __init__(self, walk: Walk, palette: Palette, id: str) -> None:
+    def __init__(self, cursor: Cursor, palette: Palette, id: str) -> None:
         super().__init__(id=id)
-        self.walk = walk
+        self.cursor = cursor
         self.palette = palette
         self.count = 0
         self.selected = 0
@@ -54,47 +54,47 @@ class Pane(Widget, can_focus=True):
         self._read_for: Size | None = None
 
     def read(self) -> str:
-        """Take in the walk's present step: set `count`, perhaps `selected`. Returns the title."""
+        """Update `count` and `selected` for the cursor's step, and return the pane's title."""
         raise NotImplementedError
 
     def line(self, position: int) -> Line:
-        """One line. The heading's lines have negative positions."""
+        """Render one line. The heading's lines have negative positions."""
         raise NotImplementedError
 
     def is_current(self, position: int) -> bool:
         return False
 
     def activate(self) -> Jump | None:
-        """Enter, on the selection."""
+        """Handle Enter on the selected line."""
         return None
 
     def seek(self, direction: Direction) -> Jump:
-        """The selection's previous or next moment."""
-        return Jump(self.walk.row_beside(direction), whole_row=True)
+        """Handle `<` and `>`: find the previous or next step that concerns the selection."""
+        return Jump(self.cursor.adjacent_row(direction), whole_row=True)
 
     def why(self) -> Jump:
-        return causes.cause_of(self.walk.trace, self.walk.step)
+        return causes.cause_of(self.cursor.trace, self.cursor.step)
 
     def chosen_task(self) -> int | None:
-        """The task that the keys for tasks act on."""
-        return self.walk.task
+        """Give the task that `f`, `c` and `x` act on."""
+        return self.cursor.task
 
     def clicked(self, position: int, x: int, twice: bool) -> Jump | None:
         self.selected = position
         return self.activate() if twice else None
 
     @property
-    def room(self) -> int:
+    def page_height(self) -> int:
         return max(self.size.height - self.heading, 1)
 
-    def show(self, walk: Walk) -> None:
-        """A pane that is out of sight puts the work off until it is drawn."""
-        self.walk = walk
+    def show(self, cursor: Cursor) -> None:
+        """Show the cursor's step. A hidden pane puts the work off until it is drawn."""
+        self.cursor = cursor
         self._read_for = None
         if self.size:
-            self.catch_up()
+            self.sync()
 
-    def catch_up(self) -> None:
+    def sync(self) -> None:
         if self._read_for == self.size:
             return
         self._read_for = self.size
@@ -110,11 +110,13 @@ class Pane(Widget, can_focus=True):
         return None
 
     def reveal(self, position: int) -> None:
-        margin = min(self.room // 3, 3)
-        self.slide(min(max(self.top, position + margin + 1 - self.room), position - margin))
+        margin = min(self.page_height // 3, 3)
+        self.scroll_to_line(
+            min(max(self.top, position + margin + 1 - self.page_height), position - margin)
+        )
 
-    def slide(self, top: int) -> None:
-        self.top = max(min(top, self.count - self.room), 0)
+    def scroll_to_line(self, top: int) -> None:
+        self.top = max(min(top, self.count - self.page_height), 0)
         self.refresh()
 
     def pan(self, direction: Direction) -> None:
@@ -122,7 +124,7 @@ class Pane(Widget, can_focus=True):
         self.refresh()
 
     def render_lines(self, crop: Region) -> list[Strip]:
-        self.catch_up()
+        self.sync()
         return super().render_lines(crop)
 
     def render_line(self, y: int) -> Strip:
@@ -139,11 +141,11 @@ class Pane(Widget, can_focus=True):
         return Strip.join([text, self.palette.strip([(self._thumb(y), "faint")], 1)])
 
     def _thumb(self, y: int) -> str:
-        """This line's piece of the scroll bar."""
-        if self.count <= self.room:
+        """Give the scroll bar's character for one line."""
+        if self.count <= self.page_height:
             return " "
-        length = max(self.room * self.room // self.count, 1)
-        start = round(self.top / (self.count - self.room) * (self.room - length))
+        length = max(self.page_height * self.page_height // self.count, 1)
+        start = round(self.top / (self.count - self.page_height) * (self.page_height - length))
         return "▐" if start <= y - self.heading < start + length else " "
 
     def on_click(self, event: events.Click) -> None:
@@ -153,10 +155,12 @@ class Pane(Widget, can_focus=True):
             and at.y >= self.heading
             and (position := self.top + at.y - self.heading) < self.count
         ):
-            self.post_message(self.Acted(lambda: self.clicked(position, at.x, event.chain > 1)))
+            self.post_message(
+                self.MouseAction(lambda: self.clicked(position, at.x, event.chain > 1))
+            )
 
     def on_mouse_scroll_down(self) -> None:
-        self.slide(self.top + _WHEEL)
+        self.scroll_to_line(self.top + _WHEEL)
 
     def on_mouse_scroll_up(self) -> None:
-        self.slide(self.top - _WHEEL)
+        self.scroll_to_line(self.top - _WHEEL)

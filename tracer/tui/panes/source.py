@@ -1,13 +1,13 @@
-"""The source, with the line that ran and the lines where other tasks wait."""
+"""The source pane, which marks the line that ran and the lines where other tasks wait."""
 
 from collections import defaultdict
 
+from tracer.navigation import moves
+from tracer.navigation.jump import Direction, Jump, NavigationError
 from tracer.trace import events as ev
-from tracer.tui.navigation import moves
-from tracer.tui.navigation.jump import Direction, Jump, Nowhere
 from tracer.tui.panes.highlight import highlight
 from tracer.tui.panes.pane import Pane
-from tracer.tui.spans import Line, cut, line_width
+from tracer.tui.styled_text import Line, cut, line_width
 
 _MOST_MARKED_TASKS = 1000
 _NARROW = 70
@@ -19,9 +19,9 @@ class SourcePane(Pane):
     _place: object = None
 
     def read(self) -> str:
-        walk, sources = self.walk, self.walk.trace.header.sources
-        self._spot = spot = walk.spot
-        if self._place != (place := (walk.trace, walk.step, spot)):
+        cursor, sources = self.cursor, self.cursor.trace.header.sources
+        self._spot = spot = cursor.spot
+        if self._place != (place := (cursor.trace, cursor.step, spot)):
             self._place = place
             self.file = spot.file if spot.line else min(self.file, len(sources) - 1)
             self.selected = spot.line - 1 if spot.line else self.selected
@@ -35,7 +35,7 @@ class SourcePane(Pane):
     def line(self, position: int) -> Line:
         number, current = position + 1, self.is_current(position)
         waiting = self._waiting.get(number, [])
-        mark = ("▶", "running") if current else ("·" if waiting else " ", "pausing")
+        mark = ("▶", "running") if current else ("·" if waiting else " ", "in-flight")
         gutter = [mark, (f"{number:>{len(str(self.count))}} ", "" if current else "muted")]
         (indent, role), *rest = self._lines[position]
         line = [*gutter, (indent[self._dedent() :], role), *rest]
@@ -44,7 +44,7 @@ class SourcePane(Pane):
         elif waiting and not (current and self.size.width < _NARROW):
             shown = 1 if self.size.width < _NARROW else 3
             more = f" +{len(waiting) - shown}" if len(waiting) > shown else ""
-            note = (f" ◂ {', '.join(waiting[:shown])}{more}", "pausing")
+            note = (f" ◂ {', '.join(waiting[:shown])}{more}", "in-flight")
         else:
             return line
         room = max(self.size.width - 1 + self.left - line_width([note]), self.size.width // 2)
@@ -54,29 +54,31 @@ class SourcePane(Pane):
         return (self._spot.file, self._spot.line) == (self.file, position + 1)
 
     def seek(self, direction: Direction) -> Jump:
-        walk = self.walk
-        return Jump(moves.to_line(walk.trace, walk.focus, direction, self.file, self.selected + 1))
+        cursor = self.cursor
+        return Jump(
+            moves.to_line(cursor.trace, cursor.focus, direction, self.file, self.selected + 1)
+        )
 
     def activate(self) -> Jump:
         try:
             return self.seek(1)
-        except Nowhere:
+        except NavigationError:
             return self.seek(-1)
 
     def next_file(self) -> None:
-        self.file = (self.file + 1) % len(self.walk.trace.header.sources)
+        self.file = (self.file + 1) % len(self.cursor.trace.header.sources)
         self.selected = 0
 
     def _dedent(self) -> int:
-        """In a narrow pane, the indentation that all the lines in view share."""
+        """Measure the indentation that the visible lines share, which a narrow pane drops."""
         if self.size.width >= _NARROW:
             return 0
-        in_view = self._lines[self.top : self.top + self.room]
+        in_view = self._lines[self.top : self.top + self.page_height]
         texts = ["".join(text for text, _ in line) for line in in_view]
         return min((len(text) - len(text.lstrip()) for text in texts if text.strip()), default=0)
 
     def _waiting_tasks(self) -> dict[int, list[str]]:
-        state = self.walk.state
+        state = self.cursor.state
         names: defaultdict[int, list[str]] = defaultdict(list)
         for task in map(state.task, state.task_ids[:_MOST_MARKED_TASKS]):
             spot = task.spot
@@ -86,7 +88,7 @@ class SourcePane(Pane):
 
     def _overridden_parameters(self) -> dict[int, str]:
         """The lines whose constant has another value in this run than the text says."""
-        changed = {p.name: p.value for p in self.walk.trace.header.parameters if p.is_changed}
+        changed = {p.name: p.value for p in self.cursor.trace.header.parameters if p.is_changed}
         if not changed:
             return {}
         return {

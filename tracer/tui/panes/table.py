@@ -1,12 +1,12 @@
-"""The dry-run table."""
+"""The pane that shows the dry-run table."""
 
 from rich.cells import cell_len
 
+from tracer.navigation.jump import Jump
 from tracer.table import Row
-from tracer.tui.navigation.jump import Jump
+from tracer.tui.panes.column_widths import headings, measure, output_of, what_and_output, what_of
 from tracer.tui.panes.pane import Pane
-from tracer.tui.panes.widths import headings, measure, output_of, what_and_output, what_of
-from tracer.tui.spans import Line, fit, fit_name
+from tracer.tui.styled_text import Line, fit, fit_name
 
 
 class TablePane(Pane):
@@ -16,29 +16,29 @@ class TablePane(Pane):
 
     def read(self) -> str:
         """The title gives the present row's words in full, where its column cuts them."""
-        walk, table = self.walk, self.walk.table
-        self.count = table.row_at(walk.last_shown).position + 1
-        self.selected = walk.row.position
+        cursor, table = self.cursor, self.cursor.table
+        self.count = table.row_at(cursor.last_shown).position + 1
+        self.selected = cursor.row.position
         if self._measured != (measured := (table, self.size.width)):
             self._measured = measured
             self._widths = measure(table, self.size.width - 1)
-        row, hidden = walk.row, self._widths.hidden
-        if row.last <= walk.last_shown and cell_len(self._what(row)) > self._widths.what:
+        row, hidden = cursor.row, self._widths.hidden
+        if row.last <= cursor.last_shown and cell_len(self._what(row)) > self._widths.what:
             return f"By {table.detail}. {row.who}: {self._what(row)}"
         return f"Dry run, by {table.detail}" + (
             f"  ({hidden} more to the right: shift+→)" if hidden else ""
         )
 
     def line(self, position: int) -> Line:
-        table = self.walk.table
+        table = self.cursor.table
         if position < 0:
             names = ["who", "what happens", *headings(table, self.size.width - 1), "output"]
             return self._cells(" ", "#", [(name, "muted") for name in names])
         row = table[position]
         mark = "▶" if self.is_current(position) else " "
-        if row.last > self.walk.last_shown:
+        if row.last > self.cursor.last_shown:
             return self._cells(mark, str(position + 1), [("", ""), ("…", "muted")])
-        aside = self.walk.followed not in (None, row.task) or row.first > self.walk.step
+        aside = self.cursor.followed not in (None, row.task) or row.first > self.cursor.step
         plain = "muted" if aside else ""
         sized = zip(table.columns, self._widths.values, strict=True)
         cells = [table.cell(row, column, width) for column, width in sized]
@@ -62,19 +62,19 @@ class TablePane(Pane):
     def clicked(self, position: int, x: int, twice: bool) -> Jump:
         if twice:
             self.activate()
-            return Jump(self.walk.step, whole_row=True)
-        return Jump(min(self.walk.table[position].last, self.walk.last_shown), whole_row=True)
+            return Jump(self.cursor.step, whole_row=True)
+        return Jump(min(self.cursor.table[position].last, self.cursor.last_shown), whole_row=True)
 
     def activate(self) -> None:
-        self.walk.unfold()
+        self.cursor.unfold()
 
     def _what(self, row: Row) -> str:
-        return what_of(row) if self._widths.output else what_and_output(self.walk.table, row)
+        return what_of(row) if self._widths.output else what_and_output(self.cursor.table, row)
 
     def _cells(self, mark: str, number: str, cells: Line) -> Line:
-        """`cells` end with the output, which may have no column."""
+        """Lay out one line. The last of `cells` is the output, which may have no column."""
         widths = self._widths
-        line = [(mark, "running"), (f"{number:>{len(str(len(self.walk.table)))}} ", "muted")]
+        line = [(mark, "running"), (f"{number:>{len(str(len(self.cursor.table)))}} ", "muted")]
         sized = list(zip(cells, [widths.who, widths.what, *widths.values], strict=False))
         if widths.output and len(cells) > len(sized):
             wanted = cell_len(cells[-1][0]) if self.left else 0

@@ -1,19 +1,19 @@
-"""The queues, and what each task is doing."""
+"""The tasks pane, which lists the queues and what each task is doing."""
 
 from itertools import islice
 from typing import get_args
 
 from rich.cells import cell_len
 
+from tracer.navigation import causes, moves
+from tracer.navigation.jump import Direction, Jump, NavigationError
 from tracer.table.wording import job_words, wait_words
 from tracer.trace import events as ev
 from tracer.trace.model import Trace
 from tracer.trace.show import show
 from tracer.trace.state import Task
-from tracer.tui.navigation import causes, moves
-from tracer.tui.navigation.jump import Direction, Jump, Nowhere
 from tracer.tui.panes.pane import Pane
-from tracer.tui.spans import Line, fit_name
+from tracer.tui.styled_text import Line, fit_name
 
 _SAMPLED_JOBS = 500
 _LISTED_JOBS = 12
@@ -25,37 +25,37 @@ class TasksPane(Pane):
     _trace: Trace | None = None
 
     def read(self) -> str:
-        walk, lives = self.walk, self.walk.trace.index.lives
-        if self._trace is not walk.trace:
-            self._survey(walk.trace)
-        self._state = state = walk.state
+        cursor, lives = self.cursor, self.cursor.trace.index.lives
+        if self._trace is not cursor.trace:
+            self._scan(cursor.trace)
+        self._state = state = cursor.state
         # A finding's note leaves little room, and the tasks need it more than an empty queue.
-        listed = {*state.queues, *(() if walk.findings else self._usual)}
+        listed = {*state.queues, *(() if cursor.findings else self._usual)}
         queues = [name for name in get_args(ev.QueueName) if name in listed]
         self._queues = queues[: max(self.size.height - 2, 1)]
         self.heading = len(self._queues)
         live = state.task_ids
         # A task that died is often the reason why the others wait, so it stays in the list.
-        failed = (task for task in self._failing if lives[task].steps[-1] <= walk.step)
+        failed = (task for task in self._failing if lives[task].steps[-1] <= cursor.step)
         ended = {
             *islice(failed, _LISTED_FAILURES),
-            causes.task_at(walk.trace, walk.focus),
-            walk.task,
+            causes.task_at(cursor.trace, cursor.focus),
+            cursor.task,
         }
         self._tasks = sorted({*live, *(task for task in ended if task is not None)})
-        if len(self._tasks) > 1 and self._tasks[0] == ev.SCRIPT != walk.task:
+        if len(self._tasks) > 1 and self._tasks[0] == ev.SCRIPT != cursor.task:
             self._tasks.append(self._tasks.pop(0))
         self.count = len(self._tasks)
-        self._current = walk.task
+        self._current = cursor.task
         if self._current is not None:
             self.selected = self._tasks.index(self._current)
-        return "Tasks and queues" + (f" ({len(live):,})" if self.count > self.room else "")
+        return "Tasks and queues" + (f" ({len(live):,})" if self.count > self.page_height else "")
 
     def line(self, position: int) -> Line:
         if position < 0:
             return self._queue(self._queues[position])
         task = self._state.task(self._tasks[position])
-        mark = "»" if task.id == self.walk.followed else " "
+        mark = "»" if task.id == self.cursor.followed else " "
         if task.id == self._state.spot.task and task.status == "running":
             mark = "▶"
         place = f"  line {task.spot.line}" if task.spot.line and self.size.width > 40 else ""
@@ -67,31 +67,31 @@ class TasksPane(Pane):
 
     def move(self, lines: int) -> None:
         super().move(lines)
-        self.walk.inspected = self.chosen_task()
+        self.cursor.inspected = self.chosen_task()
 
     def clicked(self, position: int, x: int, twice: bool) -> None:
-        self.walk.inspected = self._tasks[position]
+        self.cursor.inspected = self._tasks[position]
 
     def chosen_task(self) -> int | None:
         return self._tasks[self.selected] if self._tasks else None
 
     def activate(self) -> Jump:
         """Go to where the task last ran."""
-        trace, task = self.walk.trace, self._chosen()
-        return Jump(moves.by_line(trace, self.walk.step + 1, -1, task))
+        trace, task = self.cursor.trace, self._chosen()
+        return Jump(moves.by_line(trace, self.cursor.step + 1, -1, task))
 
     def seek(self, direction: Direction) -> Jump:
-        return Jump(self.walk.task_beside(self._chosen(), direction))
+        return Jump(self.cursor.adjacent_row_of_task(self._chosen(), direction))
 
     def why(self) -> Jump:
-        return causes.cause_of_status(self.walk.trace, self._chosen(), self.walk.step)
+        return causes.cause_of_status(self.cursor.trace, self._chosen(), self.cursor.step)
 
     def _chosen(self) -> int:
         if (task := self.chosen_task()) is None:
-            raise Nowhere("There is no task here.")
+            raise NavigationError("There is no task here.")
         return task
 
-    def _survey(self, trace: Trace) -> None:
+    def _scan(self, trace: Trace) -> None:
         self._trace = trace
         first = islice(trace.index.enqueued.values(), _SAMPLED_JOBS)
         self._usual = {trace.index.job(step).queue for step in first}
@@ -106,7 +106,7 @@ class TasksPane(Pane):
         return min(self._longest, self.size.width * 2 // 5)
 
     def _queue(self, name: ev.QueueName) -> Line:
-        jobs, trace = self._state.queues.get(name, []), self.walk.trace
+        jobs, trace = self._state.queues.get(name, []), self.cursor.trace
         words = [job_words(trace, job) for job in jobs[:_LISTED_JOBS]]
         total = f"({len(jobs):,}) " if len(jobs) > 3 else ""
         listed = ", ".join(words + ["…"] * (len(jobs) > _LISTED_JOBS))
@@ -114,9 +114,9 @@ class TasksPane(Pane):
         return [label, (listed, "ready") if jobs else ("empty", "muted")]
 
     def _status(self, task: Task) -> tuple[str, str]:
-        trace, step = self.walk.trace, self.walk.step
+        trace, step = self.cursor.trace, self.cursor.step
         if task.status == "waiting" and task.wait:
-            return wait_words(trace, task.wait, step), "pausing"
+            return wait_words(trace, task.wait, step), "in-flight"
         end = trace.events[task.since]
         if isinstance(end, ev.End):
             value = "" if end.value is None else show(trace, end.value, step, 200)

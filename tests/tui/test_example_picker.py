@@ -2,12 +2,12 @@ import asyncio
 
 import pytest
 
-from tracer.tui.chooser import Chooser
+from tracer.tui.example_picker import ExamplePicker
 
 
 @pytest.mark.parametrize(("keys", "chosen"), [(["j", "enter"], "second"), (["q"], None)])
 def test_choosing_an_example(keys, chosen):
-    app = Chooser([("first", "One [thing]."), ("second", "Another.")])
+    app = ExamplePicker([("first", "One [thing]."), ("second", "Another.")])
 
     async def choose():
         async with app.run_test() as pilot:

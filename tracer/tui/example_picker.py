@@ -1,4 +1,4 @@
-"""What `tracer` shows when it is given nothing to do."""
+"""The list of examples that `tracer` shows when it has no arguments."""
 
 from collections.abc import Sequence
 
@@ -8,7 +8,7 @@ from textual.content import Content
 from textual.widgets import OptionList, Static
 
 
-class Chooser(App[str]):
+class ExamplePicker(App[str]):
     CSS_PATH = "stepper.tcss"
     TITLE = "tracer"
     ENABLE_COMMAND_PALETTE = False

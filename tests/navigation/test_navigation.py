@@ -4,15 +4,15 @@ from pathlib import Path
 import pytest
 
 import tracer
+from tracer.navigation import causes, moves, variables
+from tracer.navigation.cursor import Cursor
+from tracer.navigation.jump import Jump, NavigationError
+from tracer.navigation.lanes import Lanes
+from tracer.navigation.quiz import Quiz
+from tracer.navigation.search import search
 from tracer.trace import events as ev
-from tracer.tui.navigation import causes, moves, variables
-from tracer.tui.navigation.jump import Jump, Nowhere
-from tracer.tui.navigation.lanes import Lanes
-from tracer.tui.navigation.quiz import Quiz
-from tracer.tui.navigation.search import search
-from tracer.tui.navigation.walk import Walk
 
-ORDINARY = Path(__file__).parents[2] / "programs" / "ordinary"
+ORDINARY = Path(__file__).parents[1] / "programs" / "ordinary"
 PROGRAMS = [
     *("pool_example", "pool_errors", "pool_timers", "task_queue"),
     *(ORDINARY / f"{name}.py" for name in ("cancel_styles", "group_deploy", "generator_pages")),
@@ -26,7 +26,7 @@ def trace(request):
 
 def stops(move, trace, start, direction):
     found = [start]
-    with suppress(Nowhere):
+    with suppress(NavigationError):
         while (step := move(trace, found[-1], direction)) != found[-1]:
             found.append(step)
     return found[1:]
@@ -53,28 +53,28 @@ def test_every_line_is_visited_in_both_directions(trace):
 def test_a_task_s_own_steps_are_those_that_a_scan_finds(trace):
     for task in trace.index.lives:
         scanned = [at for at, spot in enumerate(trace.index.spots) if spot.task == task]
-        assert list(moves.own(trace, task, -1, 1)) == scanned
-        assert list(moves.own(trace, task, len(trace), -1)) == scanned[::-1]
+        assert list(moves.steps_of_task(trace, task, -1, 1)) == scanned
+        assert list(moves.steps_of_task(trace, task, len(trace), -1)) == scanned[::-1]
 
 
 def test_a_cause_is_never_later_and_every_step_can_be_shown(trace):
-    walk = Walk(trace)
+    cursor = Cursor(trace)
     for step in range(len(trace)):
-        walk.go(step)
-        variables.entries(walk, ())
-        with suppress(Nowhere):
+        cursor.go(step)
+        variables.entries(cursor, ())
+        with suppress(NavigationError):
             assert causes.cause_of(trace, step).step < step
         for task in trace.state_at(step).task_ids:
-            with suppress(Nowhere):
+            with suppress(NavigationError):
                 assert causes.cause_of_status(trace, task, step).step <= step
 
 
 def test_every_answer_is_what_happens_next(trace):
-    walk, asked = Walk(trace), 0
-    quiz = Quiz(walk)
-    while walk.step < len(trace) - 1:
-        seen = walk.step
-        goal = quiz.approach(Jump(walk.row_beside(1)))
+    cursor, asked = Cursor(trace), 0
+    quiz = Quiz(cursor)
+    while cursor.step < len(trace) - 1:
+        seen = cursor.step
+        goal = quiz.approach(Jump(cursor.adjacent_row(1)))
         if question := quiz.question:
             answer, asked = question.choices[question.answer], asked + 1
             assert len(set(question.choices)) == len(question.choices) > 1
@@ -86,7 +86,7 @@ def test_every_answer_is_what_happens_next(trace):
                 woken = next(task for task, tick in zip(tasks, ticks, strict=True) if tick and task)
                 assert answer == trace.task_names[woken]
             goal = quiz.answer(question, question.answer)
-        walk.arrive(goal.step)
+        cursor.arrive(goal.step)
     assert quiz.right == asked > 0
 
 
@@ -156,7 +156,7 @@ def test_search_finds_rows_values_and_output_and_wraps(record):
         keep("needle" + "s")
         print("a " + "NEEDLE")
     """)
-    table, last = Walk(trace).table, len(trace) - 1
+    table, last = Cursor(trace).table, len(trace) - 1
 
     def found(text, step, direction):
         return [at for at in search(table, text, step, direction, last) if at is not None]

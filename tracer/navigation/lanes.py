@@ -1,4 +1,4 @@
-"""The shape of a run: which task did what, from left to right."""
+"""Lays a run out as a timeline, with its tasks packed into lanes."""
 
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
@@ -12,11 +12,11 @@ from tracer.trace import events as ev
 from tracer.trace.index import Life
 from tracer.trace.model import Trace
 
-Activity: TypeAlias = Literal["running", "polling", "ready", "pausing", "blocked"]
-"""A task that is `pausing` waits for time or the outside world; a `blocked` one, for a task. One
+Activity: TypeAlias = Literal["running", "polling", "ready", "in-flight", "blocked"]
+"""A task that is `in-flight` waits for time or the outside world; a `blocked` one, for a task. One
 that is `polling` runs again and again without changing anything."""
 
-_PAUSES = frozenset({"ticks", "turn", "timer", "immediate", "thread", "io"})
+_IN_FLIGHT_REASONS = frozenset({"ticks", "turn", "timer", "immediate", "thread", "io"})
 _IDLE = (ev.Tick, ev.Line, ev.Call, ev.Return, ev.Enqueue)
 _SAMPLED_RUNS = 8
 _ENDS = ("returned", "raised", "cancelled")
@@ -82,7 +82,7 @@ class Lanes:
         return cells
 
     def in_flight(self, edges: list[int]) -> list[int]:
-        """Between each two edges, how many tasks are pausing or about to go on from a pause.
+        """Between each two edges, how many tasks are in-flight or about to go on from a pause.
 
         They are counted where the clock moves, if it does: no task is then between two pauses.
         """
@@ -115,12 +115,12 @@ class Lanes:
         elif isinstance(self._trace.events[life.steps[position]], ev.Enqueue):
             position -= 1
         event = self._trace.events[life.steps[min(position, len(life.steps) - 1)]]
-        return isinstance(event, ev.Wait) and event.reason in _PAUSES
+        return isinstance(event, ev.Wait) and event.reason in _IN_FLIGHT_REASONS
 
     def _activity(self, life: Life, position: int) -> Activity:
         event = self._trace.events[life.steps[position]]
         if life.statuses[position] == "waiting" and isinstance(event, ev.Wait):
-            return "pausing" if event.reason in _PAUSES else "blocked"
+            return "in-flight" if event.reason in _IN_FLIGHT_REASONS else "blocked"
         # A running task stands still while one that it started has its first run.
         return "blocked" if life.statuses[position] == "running" else "ready"
 

@@ -1,4 +1,4 @@
-"""Text with roles. The stylesheet colours the roles, and no text is ever read as markup."""
+"""Lines of styled text. Each span names a role in the stylesheet, and is never read as markup."""
 
 from typing import TypeAlias
 
@@ -12,19 +12,19 @@ from textual.widget import Widget
 from tracer.trace.display import clip, safe
 
 Span: TypeAlias = tuple[str, str]
-"""Text and its role, or "" for none."""
+"""A span is a text and its role, which is "" for plain text."""
 Line: TypeAlias = list[Span]
 
 ROLES = {
     *("current", "selected", "bar"),  # Backdrops, which go behind the others.
     *("strong", "muted", "faint", "key", "changed", "error"),
     *("keyword", "string"),
-    *("running", "polling", "ready", "pausing", "blocked"),
+    *("running", "polling", "ready", "in-flight", "blocked"),
 }
 
 
 class Palette:
-    """The roles' styles. One widget owns them, since each costs a pass over the stylesheet."""
+    """A cache of each role's style. Widgets share it, as a look-up reads the whole stylesheet."""
 
     def __init__(self, owner: Widget) -> None:
         self._owner = owner
@@ -34,7 +34,7 @@ class Palette:
         self._styles.clear()
 
     def strip(self, line: Line, width: int, backdrop: str = "", left: int = 0) -> Strip:
-        """A line of exactly this width, from column `left`, with a mark where it is cut."""
+        """Render a line at exactly this width, from column `left`, with a mark where it is cut."""
         strip = Strip([Segment(safe(text), self._style(role, backdrop)) for text, role in line])
         if strip.cell_length - left > width > 0:
             mark = Strip([Segment("…", self._style("muted", backdrop))])
@@ -57,12 +57,12 @@ def line_width(line: Line) -> int:
 
 
 def fit(text: str, width: int) -> str:
-    """Text padded or cut to a width, counted in the terminal's cells."""
+    """Pad or cut text to a width, counted in the terminal's cells."""
     return set_cell_size(clip(safe(text), width), max(width, 0))
 
 
 def fit_name(name: str, width: int) -> str:
-    """As `fit`, but a task's number, which tells it from its like, is kept."""
+    """Pad or cut a task's name, keeping its number: `worker#2` becomes `wo…#2`."""
     stem, mark, number = name.rpartition("#")
     if cell_len(name) > width > len(number) + 2 and stem and number.isdecimal():
         return fit(stem, width - len(number) - 1) + mark + number
@@ -74,7 +74,7 @@ def plain_title(text: str) -> Content:
 
 
 def cut(line: Line, width: int) -> Line:
-    """A line of at most this width, with a mark if some of it is gone."""
+    """Cut a line to at most this width, with an ellipsis if it was longer."""
     if line_width(line) <= width:
         return line
     kept: Line = []

@@ -1,4 +1,4 @@
-"""The two answers to "where does this key lead?"."""
+"""The result of a move through a trace: a `Jump`, or a `NavigationError`."""
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
@@ -18,17 +18,17 @@ class Jump(Struct, frozen=True):
     """If the step ends a row, show what the row did, and not only its last line."""
 
 
-class Nowhere(Exception):
-    """There is no such step. The message says why."""
+class NavigationError(Exception):
+    """A move has no destination. The message tells the user why."""
 
 
 def neighbour(steps: Sequence[int], step: int, direction: Direction, otherwise: str) -> int:
     """The nearest of these ordered steps that lies strictly before or after `step`."""
     position = bisect_right(steps, step) if direction > 0 else bisect_left(steps, step) - 1
     if not 0 <= position < len(steps):
-        raise Nowhere(otherwise)
+        raise NavigationError(otherwise)
     return steps[position]
 
 
-def further(direction: Direction) -> str:
+def later_or_earlier(direction: Direction) -> str:
     return "later" if direction > 0 else "earlier"

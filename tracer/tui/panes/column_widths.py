@@ -1,4 +1,4 @@
-"""How the table's columns share the room. They are sized once, so they stay put as it moves."""
+"""Sizes the table pane's columns, once, so that they stay put while it scrolls."""
 
 from msgspec import Struct
 from rich.cells import cell_len
@@ -19,10 +19,10 @@ class Widths(Struct, frozen=True):
     what: int
     values: list[int]
     output: int
-    """0 if it has no column, and what is printed follows what happens."""
+    """The output's width is 0 if it has no column and follows the row's words instead."""
     gap: int
     hidden: int
-    """How many of the last watched columns there is no room for."""
+    """The number of watched columns, at the right, that do not fit."""
 
 
 def what_of(row: Row) -> str:
@@ -47,7 +47,7 @@ def headings(table: Table, width: int) -> list[str]:
 
 
 def measure(table: Table, width: int) -> Widths:
-    """So that what happens stays readable, the output's column goes first, then the last values."""
+    """Share out the width. If it is short, drop the output's column, then the last values."""
     last = len(table) - 1
     rows = [table[at] for at in {last * n // _SAMPLED_ROWS for n in range(_SAMPLED_ROWS + 1)}]
     printing = [table.row_at(step) for step in table.trace.index.outputs[:_SAMPLED_ROWS]]

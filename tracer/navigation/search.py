@@ -1,14 +1,14 @@
-"""Finding text in rows, values and output."""
+"""Searches a trace for text in rows, values and output."""
 
 from collections.abc import Iterator
 from itertools import chain
 
+from tracer.navigation.jump import Direction
 from tracer.table import Table
 from tracer.trace import events as ev
 from tracer.trace.history import stored_by
 from tracer.trace.model import Trace
 from tracer.trace.show import show
-from tracer.tui.navigation.jump import Direction
 
 _VALUE_WIDTH = 1000
 _STEPS_BETWEEN_PAUSES = 500

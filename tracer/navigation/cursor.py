@@ -1,10 +1,13 @@
-"""A place in a trace, with all else that decides what the screen shows."""
+"""A reader's position in a trace, with the table, followed task and jump list that go with it."""
 
 from collections.abc import Sequence
 from functools import cached_property
 
 from msgspec import Struct
 
+from tracer.navigation import causes, moves
+from tracer.navigation.jump import Direction, Jump, NavigationError, later_or_earlier
+from tracer.navigation.lanes import Lanes
 from tracer.table import Detail, Row, Table
 from tracer.trace import events as ev
 from tracer.trace.errors import TracerError
@@ -14,9 +17,6 @@ from tracer.trace.index import NOWHERE, Spot
 from tracer.trace.model import Trace
 from tracer.trace.state import State
 from tracer.trace.values import Value
-from tracer.tui.navigation import causes, moves
-from tracer.tui.navigation.jump import Direction, Jump, Nowhere, further
-from tracer.tui.navigation.lanes import Lanes
 
 
 class History(Struct, frozen=True):
@@ -27,10 +27,10 @@ class History(Struct, frozen=True):
     values: list[Value]
 
 
-class Walk:
-    """The screen shows the state after `step`, and marks what changed after `since`.
+class Cursor:
+    """A view shows the state after `step`, and marks what changed after `since`.
 
-    `focus` is the step whose task and line are pointed at: for a whole row, its telling one.
+    `focus` is the step whose task and line are pointed at: for a whole row, `Row.step`.
     """
 
     def __init__(self, trace: Trace, detail: Detail = "story", watch: Sequence[str] = ()) -> None:
@@ -47,10 +47,10 @@ class Walk:
         """A task picked from the list, until the next move."""
         self.horizon: int | None = None
         """While predicting, the last step that may be shown."""
-        self.traced: History | None = None
+        self.open_history: History | None = None
         """The history that is in view."""
         self._histories: dict[tuple[int, str], History] = {}
-        self._trail: list[tuple[int, int, int]] = []
+        self._jump_list: list[tuple[int, int, int]] = []
         self.go_to_row(self.table[0])
 
     @property
@@ -86,7 +86,7 @@ class Walk:
         if (spot := self.state.task(task).spot).line:
             return spot
         spots, found = self.trace.index.spots, NOWHERE
-        for at in moves.own(self.trace, task, self.step + 1, -1):
+        for at in moves.steps_of_task(self.trace, task, self.step + 1, -1):
             event = self.trace.events[at]
             if isinstance(event, ev.Return) and event.raised:
                 found = spots[at]
@@ -96,7 +96,7 @@ class Walk:
 
     @property
     def findings(self) -> list[Finding]:
-        """Those of the present row."""
+        """The findings of the present row."""
         return self.row.findings if self.row.last <= self.last_shown else []
 
     @cached_property
@@ -106,7 +106,7 @@ class Walk:
     def next_finding(self) -> Jump:
         ends = sorted({self._row_of(finding).last for finding in self.trace.findings})
         if not ends:
-            raise Nowhere("This run has no findings.")
+            raise NavigationError("This run has no findings.")
         step = next((end for end in ends if end > self.step), ends[0])
         return Jump(step, "Press esc to close the finding, b to return.", whole_row=True)
 
@@ -114,67 +114,69 @@ class Walk:
         if findings := self.trace.findings:
             self.go_to_row(self._row_of(findings[0]))
 
-    def like(self, trace: Trace) -> "Walk":
-        """A walk of another run, with this one's detail and such of its columns as were chosen."""
-        return walk_watching_if_known(trace, self.table.detail, self._watch)
+    def for_trace(self, trace: Trace) -> "Cursor":
+        """Make a cursor on another run, with the same detail and chosen columns."""
+        return cursor_with_known_columns(trace, self.table.detail, self._watch)
 
     def history(self, scope: int, name: str) -> History:
         """One variable's history, which stays in view from now on."""
         if (scope, name) not in self._histories:
             changes = dict(changes_of(self.trace.index, scope, name))
             self._histories[scope, name] = History(name, list(changes), list(changes.values()))
-        self.traced = self._histories[scope, name]
-        return self.traced
+        self.open_history = self._histories[scope, name]
+        return self.open_history
 
     def go(self, step: int) -> None:
-        """Stand at one step, wherever in its row it lies."""
+        """Move to one step, wherever in its row it lies."""
         spots, first = self.trace.index.spots, self.table.row_at(step).first
         since = step - 1
         while since >= first and spots[since] is spots[step]:
             since -= 1
-        self._stand(step, step, since)
+        self._set_position(step, step, since)
 
     def go_to_row(self, row: Row) -> None:
-        self._stand(row.last, row.step, row.first - 1)
+        self._set_position(row.last, row.step, row.first - 1)
         if findings := self.findings:
             self.inspected = self._task_at_line_of(findings[0])
 
     def arrive(self, step: int) -> None:
-        """Stand at a step, taking in its whole row if it ends one."""
+        """Move to a step, or to its whole row if it ends one."""
         row = self.table.row_at(step)
         if step == row.last and self.followed in (None, row.task):
             self.go_to_row(row)
         else:
             self.go(step)
 
-    def row_beside(self, direction: Direction) -> int:
+    def adjacent_row(self, direction: Direction) -> int:
         """The end of the next or previous row; when following, of the task's part in one."""
         if self.followed is not None:
-            return self.task_beside(self.followed, direction)
+            return self.adjacent_row_of_task(self.followed, direction)
         row = self.row
         position = row.position + (0 if direction > 0 and self.step < row.last else direction)
         if not 0 <= position < len(self.table):
-            raise Nowhere(f"This is the {'end' if direction > 0 else 'start'} of the run.")
+            raise NavigationError(f"This is the {'end' if direction > 0 else 'start'} of the run.")
         return self.table[position].last
 
-    def task_beside(self, task: int, direction: Direction) -> int:
+    def adjacent_row_of_task(self, task: int, direction: Direction) -> int:
         start = self.step if direction > 0 else self.row.first
-        nearest = next(moves.own(self.trace, task, start, direction), None)
+        nearest = next(moves.steps_of_task(self.trace, task, start, direction), None)
         if nearest is None:
-            raise Nowhere(f"{self.trace.task_names[task]} does not run {further(direction)}.")
-        return next(moves.own(self.trace, task, self.table.row_at(nearest).last + 1, -1))
+            raise NavigationError(
+                f"{self.trace.task_names[task]} does not run {later_or_earlier(direction)}."
+            )
+        return next(moves.steps_of_task(self.trace, task, self.table.row_at(nearest).last + 1, -1))
 
-    def hide_what_is_ahead(self) -> None:
+    def hide_future(self) -> None:
         self.horizon = self.step
-        self._trail.clear()
+        self._jump_list.clear()
 
     def remember(self) -> None:
-        self._trail.append((self.step, self.focus, self.since))
+        self._jump_list.append((self.step, self.focus, self.since))
 
     def back(self) -> None:
-        if not self._trail:
-            raise Nowhere("There is no jump to return from.")
-        self._stand(*self._trail.pop())
+        if not self._jump_list:
+            raise NavigationError("There is no jump to return from.")
+        self._set_position(*self._jump_list.pop())
 
     def set_detail(self, detail: Detail) -> None:
         if detail not in self._tables:
@@ -182,10 +184,10 @@ class Walk:
         self.table = self._tables[detail]
 
     def unfold(self) -> None:
-        """Open the present row into finer ones, and stand at the first."""
+        """Open the present row into finer ones, and move to the first."""
         position = self.row.position
         if self.table.unfold(self.row) < 2:
-            raise Nowhere("This row has no finer steps.")
+            raise NavigationError("This row has no finer steps.")
         self.arrive(min(self.table[position].last, self.last_shown))
 
     def fold(self) -> None:
@@ -218,14 +220,14 @@ class Walk:
         self.table = table
         self._tables = {table.detail: table}
 
-    def _stand(self, step: int, focus: int, since: int) -> None:
+    def _set_position(self, step: int, focus: int, since: int) -> None:
         self.step, self.focus, self.since = step, focus, since
         self.inspected = None
 
 
-def walk_watching_if_known(trace: Trace, detail: Detail, watch: Sequence[str]) -> Walk:
-    """With the default columns if the trace lacks one of these."""
+def cursor_with_known_columns(trace: Trace, detail: Detail, watch: Sequence[str]) -> Cursor:
+    """Make a cursor with these columns, or with the default ones if the trace lacks any."""
     try:
-        return Walk(trace, detail, watch)
+        return Cursor(trace, detail, watch)
     except TracerError:
-        return Walk(trace, detail)
+        return Cursor(trace, detail)

@@ -9,13 +9,13 @@ from typing import cast
 
 from msgspec import Struct
 
+from tracer.navigation import causes
 from tracer.table.wording import code_at, wait_words
 from tracer.trace import events as ev
 from tracer.trace.display import count
 from tracer.trace.kinds import is_definition
 from tracer.trace.model import Trace
 from tracer.trace.show import show
-from tracer.tui.navigation import causes
 
 MOST_CHOICES = 4
 _LATER_OUTPUTS = 20

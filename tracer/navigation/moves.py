@@ -1,10 +1,10 @@
-"""Moving by tick, by line, and through the steps of one task."""
+"""Finds the next or previous tick, line, or step of one task."""
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
 
+from tracer.navigation.jump import Direction, NavigationError, later_or_earlier
 from tracer.trace.model import Trace
-from tracer.tui.navigation.jump import Direction, Nowhere, further
 
 
 def by_tick(trace: Trace, step: int, direction: Direction, task: int | None = None) -> int:
@@ -18,7 +18,9 @@ def by_tick(trace: Trace, step: int, direction: Direction, task: int | None = No
             if life.statuses[position - 1] == "running":
                 return life.steps[position]
             position += direction
-        raise Nowhere(f"{trace.task_names[task]} does not run {further(direction)}.")
+        raise NavigationError(
+            f"{trace.task_names[task]} does not run {later_or_earlier(direction)}."
+        )
     end_of, tick = trace.index.end_of_tick, trace.state_at(step).tick
     if direction > 0:
         return end_of(tick) if end_of(tick) > step else end_of(tick + 1)
@@ -33,11 +35,15 @@ def by_line(trace: Trace, step: int, direction: Direction, task: int | None = No
     With a task, only that task's lines count.
     """
     spots = trace.index.spots
-    steps = _onward(trace, step, direction) if task is None else own(trace, task, step, direction)
+    steps = (
+        _onward(trace, step, direction)
+        if task is None
+        else steps_of_task(trace, task, step, direction)
+    )
     for at in steps:
         if spots[at].line and _ends_line(trace, at):
             return at
-    raise Nowhere(f"No line runs {further(direction)}.")
+    raise NavigationError(f"No line runs {later_or_earlier(direction)}.")
 
 
 def to_line(trace: Trace, step: int, direction: Direction, file: int, line: int) -> int:
@@ -47,10 +53,10 @@ def to_line(trace: Trace, step: int, direction: Direction, file: int, line: int)
         spot = spots[at]
         if spot.line == line and spot.file == file and _ends_line(trace, at):
             return at
-    raise Nowhere(f"Line {line} does not run {further(direction)}.")
+    raise NavigationError(f"Line {line} does not run {later_or_earlier(direction)}.")
 
 
-def own(trace: Trace, task: int, step: int, direction: Direction) -> Iterator[int]:
+def steps_of_task(trace: Trace, task: int, step: int, direction: Direction) -> Iterator[int]:
     """A task's own steps on one side of `step`, nearest first. Other ticks are never read."""
     life, spots = trace.index.lives[task], trace.index.spots
     position = max(bisect_right(life.steps, step) - 1, 0)

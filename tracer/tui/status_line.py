@@ -1,16 +1,16 @@
-"""What the top and bottom lines say."""
+"""The text of the stepper's header and footer."""
 
+from tracer.navigation.cursor import Cursor
 from tracer.trace.display import seconds
-from tracer.tui.navigation.walk import Walk
-from tracer.tui.spans import Line, line_width
+from tracer.tui.styled_text import Line, line_width
 
 _LONGEST_VALUE = 40
 _WIDE = 100
 
 
-def run_words(walk: Walk, modes: list[str]) -> Line:
-    """What differs from the file comes first, so that a narrow screen keeps it."""
-    header = walk.trace.header
+def run_summary(cursor: Cursor, modes: list[str]) -> Line:
+    """The program, modes and parameters. Changed ones come first, to survive a narrow screen."""
+    header = cursor.trace.header
     line = [(f" {header.program}", "strong"), *((f"  {m}", "changed") for m in modes if m)]
     if live := header.live:
         line.append((f"  live from line {live.line}" if live.line else "  live", "changed"))
@@ -22,17 +22,17 @@ def run_words(walk: Walk, modes: list[str]) -> Line:
     return line
 
 
-def place_words(walk: Walk, width: int, *, is_whole: bool) -> Line:
-    row, state = walk.row, walk.state
-    parts = [f"row {row.position + 1:,}" + f"/{len(walk.table):,}" * is_whole]
-    if width >= _WIDE or walk.step != row.last:
-        parts.append(f"step {walk.step:,}")
+def position(cursor: Cursor, width: int, *, is_indexed: bool) -> Line:
+    row, state = cursor.row, cursor.state
+    parts = [f"row {row.position + 1:,}" + f"/{len(cursor.table):,}" * is_indexed]
+    if width >= _WIDE or cursor.step != row.last:
+        parts.append(f"step {cursor.step:,}")
     parts += [f"tick {state.tick:,}", f"t={seconds(state.nanoseconds)}"]
     return [(f"  {'  '.join(parts)} ", "")]
 
 
 def hints(text: str, width: int) -> Line:
-    """`key meaning` pairs between commas, as many as fit."""
+    """Style as many key hints as fit. `text` has the form `y why,f follow`."""
     line: Line = []
     for hint in text.split(","):
         key, _, meaning = hint.partition(" ")

@@ -1,13 +1,13 @@
-"""Why is this running? Who created this task, and who cancelled it?"""
+"""Finds the step that caused another: a task's wake-up, creation or cancellation."""
 
 from bisect import bisect_right
 from typing import cast
 
+from tracer.navigation.jump import Jump, NavigationError
 from tracer.table.wording import who_at
 from tracer.trace import events as ev
 from tracer.trace.display import seconds
 from tracer.trace.model import Trace
-from tracer.tui.navigation.jump import Jump, Nowhere
 
 _UNCAUSED = "This is the script's top level: nothing caused it."
 
@@ -18,12 +18,12 @@ def cause_of(trace: Trace, step: int) -> Jump:
     if task is not None:
         return cause_of_run(trace, task, step)
     if (queued := trace.index.queued_at(step)) is None:
-        raise Nowhere(_UNCAUSED)
+        raise NavigationError(_UNCAUSED)
     job = trace.index.job(queued)
     if job.due is not None:
         return Jump(queued, f"{actor(trace, queued)} set this timer, due at {seconds(job.due)}.")
     origin = _origin(trace, queued)
-    return Jump(origin, f"{job.label} was queued when {_deed(trace, origin)}.")
+    return Jump(origin, f"{job.label} was queued when {_action_words(trace, origin)}.")
 
 
 def cause_of_run(trace: Trace, task: int, step: int) -> Jump:
@@ -45,7 +45,7 @@ def cause_of_run(trace: Trace, task: int, step: int) -> Jump:
         return Jump(start - 1, f"{name} went on when the loop stopped.")
     origin = _origin(trace, trace.index.queued_for(start))
     if task_at(trace, origin) != task:
-        return Jump(origin, f"{name} woke because {_deed(trace, origin)}.")
+        return Jump(origin, f"{name} woke because {_action_words(trace, origin)}.")
     wait = trace.events[stopped]
     if isinstance(wait, ev.Wait) and wait.reason in ("turn", "ticks", "immediate"):
         return Jump(stopped, f"{name} gave way{_place(trace, stopped)}, and its turn came round.")
@@ -65,15 +65,17 @@ def cause_of_status(trace: Trace, task: int, step: int) -> Jump:
         return creation_of(trace, task)
     if isinstance(event, ev.Enqueue):
         origin = _origin(trace, now.since)
-        return Jump(min(origin, step), f"{now.name} is ready because {_deed(trace, origin)}.")
+        return Jump(
+            min(origin, step), f"{now.name} is ready because {_action_words(trace, origin)}."
+        )
     if isinstance(event, ev.Wait):
         return Jump(now.since, f"{now.name} began to wait{_place(trace, now.since)}.")
-    return Jump(now.since, f"{_deed(trace, now.since)} here.")
+    return Jump(now.since, f"{_action_words(trace, now.since)} here.")
 
 
 def creation_of(trace: Trace, task: int) -> Jump:
     if task == ev.SCRIPT:
-        raise Nowhere(_UNCAUSED)
+        raise NavigationError(_UNCAUSED)
     step = trace.index.lives[task].spawned
     name = trace.task_names[task]
     return Jump(step, f"{actor(trace, step)} created {name}{_place(trace, step)}.")
@@ -83,7 +85,7 @@ def cancellation_of(trace: Trace, task: int, step: int) -> Jump:
     """The latest request to cancel a task before this step, or else the first one."""
     cancels = trace.index.cancels.get(task)
     if not cancels:
-        raise Nowhere(f"Nothing cancels {trace.task_names[task]}.")
+        raise NavigationError(f"Nothing cancels {trace.task_names[task]}.")
     return _cancellation(trace, task, cancels[max(bisect_right(cancels, step - 1) - 1, 0)])
 
 
@@ -128,7 +130,7 @@ def _origin(trace: Trace, queued: int) -> int:
     return queued
 
 
-def _deed(trace: Trace, step: int) -> str:
+def _action_words(trace: Trace, step: int) -> str:
     event, who = trace.events[step], actor(trace, step)
     if isinstance(event, ev.End):
         return f"{who} {'was cancelled' if event.outcome == 'cancelled' else event.outcome}"

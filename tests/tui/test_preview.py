@@ -9,8 +9,7 @@ from tracer import TracerError, tui
 from tracer.table import Table
 from tracer.trace.events import Tick
 from tracer.trace.model import Trace
-from tracer.tui import app
-from tracer.tui.navigation import opening
+from tracer.tui import app, preview
 
 
 @pytest.fixture(autouse=True)
@@ -18,13 +17,13 @@ def may_finish(monkeypatch):
     """Here every trace is long, and its indexing ends when this event is set."""
     event = threading.Event()
 
-    def whole_walk(*args):
+    def indexed_cursor(*args):
         event.wait(30)
-        return opening.whole_walk(*args)
+        return preview.indexed_cursor(*args)
 
-    monkeypatch.setattr(opening, "_LONG", 0)
-    monkeypatch.setattr(opening, "_FIRST_STEPS", 160)
-    monkeypatch.setattr(app, "whole_walk", whole_walk)
+    monkeypatch.setattr(preview, "_LONG", 0)
+    monkeypatch.setattr(preview, "_FIRST_STEPS", 160)
+    monkeypatch.setattr(app, "indexed_cursor", indexed_cursor)
     yield event
     event.set()
 
@@ -56,14 +55,14 @@ def test_it_goes_to_a_finding_and_watches_what_only_the_rest_has(use, record, ma
     @use(record("for n in range(99): pass\nlate = 1\nraise ValueError"), watch=["late"])
     async def _(user):
         await user.until("script.py:3: error")
-        assert user.walk.watched == ["late"]
+        assert user.cursor.watched == ["late"]
 
 
 def test_quitting_does_not_wait(use, pool):
     @use(pool)
     async def _(user):
         await user.burst("q")
-        assert (user.app.return_code, user.walk.trace is pool) == (0, False)
+        assert (user.app.return_code, user.cursor.trace is pool) == (0, False)
 
 
 @pytest.mark.parametrize(
