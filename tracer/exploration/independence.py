@@ -51,7 +51,7 @@ _MOST_OBJECTS = 1_000
 def isolated_tasks(session: Session) -> list[int]:
     """The numbers of the asyncio tasks that are asleep and share nothing."""
     proof = _Proof(session)
-    live = session.tasks.live.values() if session.tasks else ()
+    live = session.view.tasks.live.values() if session.view.tasks else ()
     asleep = ((record.number, record.task()) for record in live if record.reason == "timer")
     return [number for number, task in asleep if task and proof.owns_its_data(task.get_coro())]
 

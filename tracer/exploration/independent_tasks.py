@@ -34,14 +34,15 @@ class Loners:
 
     @contextmanager
     def _watching(self, part: Part, session: Session) -> Iterator[None]:
-        clock_moved, events = session.jobs.clock_moved, session.journal.events
+        observer, events = session.scheduler.observer, session.journal.events
+        assert observer
 
         def first_move(now: int) -> None:
-            session.jobs.hear(clock_moved=clock_moved)
+            del vars(observer)["clock_moved"]
             self._tasks = set(isolated_tasks(session))
-            clock_moved(now)
+            observer.clock_moved(now)
 
-        session.jobs.hear(clock_moved=first_move)
+        vars(observer)["clock_moved"] = first_move
         with part(session):
             yield
         # Of one that was cut short, the later sleeps are not known.

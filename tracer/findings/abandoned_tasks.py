@@ -1,11 +1,12 @@
-"""`abandoned-task`: the program ended while a task that it never cancelled was in mid-work."""
+"""`abandoned-task`: a task was in mid-work when the program ended or the collector took it."""
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
-from tracer.findings.collection import Collection
-from tracer.findings.deadlock_report import Report
+from tracer.findings.deadlock_report import DeadlockReport
+from tracer.findings.detector import Covered, Deferred, Detector, Results
+from tracer.findings.run import RunView
 from tracer.findings.stuck import stuck_tasks
 from tracer.findings.waiting import FOR_TASKS, Waiting
 from tracer.findings.wording import Words, shown
@@ -14,44 +15,59 @@ from tracer.trace.display import seconds
 
 if TYPE_CHECKING:
     from tracer.recording.asyncio_adapter.tasks import Tasks
-    from tracer.runner.session import Session
 
 
-class Leftovers:
-    def __init__(self, session: Session, tasks: Tasks, collection: Collection) -> None:
-        self._session = session
+class AbandonedTasks(Detector):
+    def __init__(self, run: RunView, tasks: Tasks) -> None:
+        self._run = run
         self._tasks = tasks
-        self._collection = collection
         self._judged: set[TaskRecord] = set()
 
-    def judge(self) -> None:
+    def tasks_left(self) -> Results:
         """The tasks that are left will never run again, other than to be cancelled."""
         tasks = self._tasks
-        if not tasks.live or self._session.journal.closed:
+        if not tasks.live or self._run.is_over:
             return
-        waiting = Waiting(self._session, tasks)
+        waiting = Waiting(self._run, tasks)
         # After an exception, `sys.exit` or Ctrl-C, it is no news that work was left undone.
         if not (tasks.has_failed or waiting.main):
             excused = [task for task in waiting.tasks if task in self._judged or task.is_cancelling]
             excused += filter(_closes_a_generator, waiting.tasks)
-            self._judge(waiting, set(waiting.with_awaited(excused)))
+            yield from self._judge(waiting, set(waiting.with_awaited(excused)))
         self._judged = set(waiting.tasks)
 
-    def destroyed(self, task: object) -> bool:
-        """Whether a task that the collector has found unfinished needs no word from asyncio."""
-        return record_of(task) in self._judged
+    def exception_reported(self, context: dict[str, Any]) -> Results:
+        """Takes the place of asyncio's "Task was destroyed but it is pending"."""
+        task, run = context.get("task"), self._run
+        if "exception" in context or not (record := record_of(task)):
+            return
+        if context["task"].get_loop().get_exception_handler():
+            return
+        if record in self._judged:
+            yield Covered.ELSEWHERE
+        elif (origin := record.origin) and not (self._tasks.script_is_over or run.error):
 
-    def _judge(self, waiting: Waiting, excused: set[TaskRecord]) -> None:
+            def wording(words: Words) -> list[str]:
+                return [
+                    f"{words.name(record)} was destroyed by the garbage collector while it waited",
+                    shown(origin),
+                    "nothing held the task, or the future that it waited for;"
+                    " keep a reference to it",
+                ]
+
+            yield Deferred("abandoned-task", origin, run.step, wording)
+
+    def _judge(self, waiting: Waiting, excused: set[TaskRecord]) -> Results:
         if stuck := [task for task in stuck_tasks(waiting) if task not in excused]:
-            place, lines, step = Report(waiting, self._tasks, stuck).told()
+            place, lines, step = DeadlockReport(waiting, self._tasks, stuck).told()
             lines.append("the program ended without them")
-            self._collection.add("deadlock", place, step, lambda _: lines)
+            yield Deferred("deadlock", place, step, lambda _: lines)
         parents = [task for task in waiting.tasks if task.reason in FOR_TASKS]
-        routines = [task for task in parents if waiting.stack(task) and waiting.is_idle(task)]
-        excused |= {*stuck, *waiting.with_awaited(routines)}
+        in_background = [task for task in parents if waiting.stack(task) and waiting.is_idle(task)]
+        excused |= {*stuck, *waiting.with_awaited(in_background)}
         for task in waiting.tasks:
             if task not in excused and self._is_at_work(waiting, task):
-                self._report(waiting, task)
+                yield self._cut_off(waiting, task)
 
     def _is_at_work(self, waiting: Waiting, task: TaskRecord) -> bool:
         """Of a task that waits for others, only those are judged, if they are the user's own."""
@@ -61,8 +77,8 @@ class Leftovers:
             return not (has_own or is_waiting_for_work or waiting.is_idle(task))
         return not waiting.is_idle(task)
 
-    def _report(self, waiting: Waiting, task: TaskRecord) -> None:
-        stack, now = waiting.stack(task), self._session.scheduler.now
+    def _cut_off(self, waiting: Waiting, task: TaskRecord) -> Deferred:
+        stack, now = waiting.stack(task), self._run.scheduler.now
         created = f"it was created at {task.origin}, and" if task.origin else "it was left:"
 
         def wording(words: Words) -> list[str]:
@@ -73,7 +89,7 @@ class Leftovers:
                 f"the program ended at {seconds(now)}",
             ]
 
-        self._collection.add("abandoned-task", stack[-1], self._session.journal.step, wording)
+        return Deferred("abandoned-task", stack[-1], self._run.step, wording)
 
 
 def _closes_a_generator(task: TaskRecord) -> bool:

@@ -1,7 +1,7 @@
-"""Tells from the source whether a task stands in a routine, such as a heartbeat, or in work.
+"""Tells from the source whether a task stands in a background loop, such as a heartbeat.
 
-A routine is a loop that only the outside can end: none of the conditions that leave it depends on
-anything that its own body touches.
+Only the outside can end such a loop: none of the conditions that leave it depends on anything that
+its own body touches.
 """
 
 from __future__ import annotations
@@ -21,18 +21,18 @@ _ENDLESS = frozenset({"itertools.count", "itertools.cycle"})
 
 
 @lru_cache(maxsize=256)
-def in_routine(code: Code, place: Place) -> bool:
-    return bool(_routines_at(code, place)) or _never_runs_out(code, place)
+def in_background_loop(code: Code, place: Place) -> bool:
+    return bool(_background_loops_at(code, place)) or _never_runs_out(code, place)
 
 
 @lru_cache(maxsize=256)
 def is_pause(code: Code, place: Place) -> bool:
-    """Whether the line comes between two passes of a routine, as its first or last statement."""
-    ends = (loop.body[end] for loop in _routines_at(code, place) for end in (0, -1))
+    """Whether the line comes between two passes of such a loop, as its first or last statement."""
+    ends = (loop.body[end] for loop in _background_loops_at(code, place) for end in (0, -1))
     return any(isinstance(end, ast.Expr) and holds(end, place.line) for end in ends)
 
 
-def _routines_at(code: Code, place: Place) -> list[Loop]:
+def _background_loops_at(code: Code, place: Place) -> list[Loop]:
     """Those around a line, and one whose start the line only delays."""
     delayed = [
         after

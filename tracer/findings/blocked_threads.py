@@ -1,4 +1,4 @@
-"""The program's other threads, where each of them waits for something that only another can do."""
+"""Finds the program's threads that wait, with no timeout, for something another thread must do."""
 
 from __future__ import annotations
 
@@ -7,55 +7,52 @@ import sys
 import threading
 from traceback import walk_stack
 from types import FrameType
-from typing import TYPE_CHECKING
 
 from tracer.findings.external_activity import has_signal_handler, has_thread
+from tracer.findings.run import RunView
 from tracer.findings.wording import some
 from tracer.loop.clock import package_of
 from tracer.loop.outside import real_sleep
 from tracer.loop.patches.locks import WatchedLock
 
-if TYPE_CHECKING:
-    from tracer.runner.session import Session
-
 _ON_A_CONDITION = inspect.unwrap(threading.Condition.wait).__code__
 _WAITING_PACKAGES = ("threading", "queue", "concurrent", "tracer")
-_GLANCES_TO_UNWIND, _GLANCE = 100, 0.01
+_POLLS_TO_UNWIND, _SECONDS_PER_POLL = 100, 0.01
 
 
 class BlockedThreads:
     """`freed` is a lock that the current thread is about to let go of."""
 
-    def __init__(self, session: Session, freed: object = None) -> None:
-        self._session = session
+    def __init__(self, run: RunView, freed: object = None) -> None:
+        self._run = run
         self._freed = freed
-        self._hosts = session.company.hosts_threads()
+        self._hosts = run.threads.hosts_threads()
         self._frames = self._look()
 
     def are_all(self) -> bool:
         """Whether no other thread can ever go on, and no signal is expected."""
-        if has_signal_handler(self._session):
+        if has_signal_handler(self._run.files):
             return False
         known = [threading.current_thread(), *self._frames, *self._hosts]
         return not has_thread(known) and self._look() == self._frames
 
     def lines(self) -> list[str]:
-        places = self._session.places
+        places = self._run.places
         stacks = (walk_stack(frame) for frame in self._frames.values())
         ats = [next(filter(None, (places.of_frame(f) for f, _ in stack)), None) for stack in stacks]
         return some([f"a thread is blocked at {at}: {at.code}" for at in ats if at])
 
     def dismiss(self) -> None:
         """Python would wait for them at its exit. They unwind while the loop is still open."""
-        self._session.scheduler.outside.is_given_up = True
+        self._run.scheduler.outside.is_given_up = True
         for frame in self._frames.values():
             if frame.f_code is _ON_A_CONDITION:
                 frame.f_locals["waiter"].release()
         others = [thread for thread in threading.enumerate() if thread not in self._frames]
-        for _ in range(_GLANCES_TO_UNWIND if self._frames else 0):
+        for _ in range(_POLLS_TO_UNWIND if self._frames else 0):
             if not has_thread(others):
                 break
-            real_sleep(_GLANCE)
+            real_sleep(_SECONDS_PER_POLL)
 
     def _look(self) -> dict[threading.Thread, FrameType]:
         frames = sys._current_frames()
@@ -74,13 +71,13 @@ class BlockedThreads:
             is_stuck = lock.hold is not None and lock is not self._freed
         else:
             return False
-        return is_stuck and is_users_wait(self._session, top)
+        return is_stuck and is_users_wait(self._run, top)
 
 
-def is_users_wait(session: Session, top: FrameType) -> bool:
+def is_users_wait(run: RunView, top: FrameType) -> bool:
     """An installed package may be waiting for a thread that Python does not know of."""
     for frame, _ in walk_stack(top):
-        if frame.f_code.co_filename in session.files:
+        if frame.f_code.co_filename in run.files:
             return True
         if package_of(frame) not in _WAITING_PACKAGES:
             break

@@ -1,4 +1,4 @@
-"""Tells from the source whether a coroutine can stray from the line that makes it.
+"""Tells from the source whether a coroutine can escape from the line that makes it.
 
 One that cannot is either started or dropped on that line, so nobody need note where it was made.
 """
@@ -21,7 +21,7 @@ _NEVER_WITH_ARGUMENTS = frozenset({"get", "join"})
 """A queue's take none, so these are a dict's and a string's."""
 
 
-def may_stray(outline: Outline) -> bool:
+def may_escape(outline: Outline) -> bool:
     nodes = outline.nodes
     functions = [n for n in nodes if isinstance(n, ast.AsyncFunctionDef) and not _is_generator(n)]
     own = {function.name for function in functions}

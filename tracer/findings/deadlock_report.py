@@ -1,4 +1,4 @@
-"""Tells a deadlock: who waits for whom, and what went wrong earlier."""
+"""The wording of a deadlock: who waits for whom, and what went wrong earlier."""
 
 from __future__ import annotations
 
@@ -24,16 +24,18 @@ _ENDINGS = {"returned": "returned", "raised": "failed", "cancelled": "was cancel
 def beside_timers(waiting: Waiting, tasks: Tasks, stuck: list[TaskRecord]) -> Finding:
     known = set(stuck)
     awake = [t for t in waiting.tasks if t not in known and t.reason in ("timer", "turn")]
-    who = Words(waiting.session).names(awake) or "a timer"
-    return Report(waiting, tasks, stuck).finding(f"meanwhile the loop was kept alive by {who}")
+    who = Words(waiting.run).names(awake) or "a timer"
+    return DeadlockReport(waiting, tasks, stuck).finding(
+        f"meanwhile the loop was kept alive by {who}"
+    )
 
 
-class Report:
+class DeadlockReport:
     def __init__(self, waiting: Waiting, tasks: Tasks, stuck: Sequence[TaskRecord]) -> None:
         self._waiting = waiting
         self._tasks = tasks
-        self._session = waiting.session
-        self._words = Words(waiting.session)
+        self._run = waiting.run
+        self._words = Words(waiting.run)
         self._cycle = cycle_among(waiting, stuck)
         self._known = set(stuck)
         first = [*self._cycle, *(waiting.chain(waiting.main) if waiting.main else ())]
@@ -45,9 +47,9 @@ class Report:
 
     def told(self) -> tuple[Place, list[str], int]:
         """The line, the message with its evidence, and the step."""
-        session, waiting, words = self._session, self._waiting, self._words
+        run, waiting, words = self._run, self._waiting, self._words
         if not self._stuck:
-            place = session.places.here() or session.places.top
+            place = run.places.here() or run.places.top
             return place, ["the event loop has nothing left to run, and nothing stops it"], 0
         task = self._culprit()
         message = f"{words.name(task)} waits for ever for {waiting.object_of(task, words)}"
@@ -57,7 +59,7 @@ class Report:
         lines = [message, f"{place}: {place.code}", *waiting.lines(self._stuck, words)]
         causes = list(dict.fromkeys(self._causes()))
         step = max(each.step for each in self._stuck)
-        lines += [*earlier_deaths(session, self._tasks, words), *some(causes)]
+        lines += [*earlier_deaths(run, self._tasks, words), *some(causes)]
         return place, lines, step
 
     def _culprit(self) -> TaskRecord:

@@ -5,15 +5,13 @@ from __future__ import annotations
 import traceback
 from collections.abc import Iterator
 from itertools import takewhile
-from typing import TYPE_CHECKING
 
+from tracer.findings.detector import Deferred
+from tracer.findings.run import RunView
 from tracer.findings.wording import MOST_LISTED, Words, headline, shown
 from tracer.recording.places import Place
 from tracer.trace.events import Line, Return
 from tracer.trace.header import Finding
-
-if TYPE_CHECKING:
-    from tracer.runner.session import Session
 
 _OVERFLOW = "maximum recursion depth exceeded"
 _LONGEST_CYCLE = 8
@@ -23,16 +21,16 @@ _MOST_EXCEPTIONS = 30
 _FARTHEST_BACK = 20_000
 
 
-def error_finding(session: Session, error: BaseException) -> Finding:
-    words, inner = Words(session), origin_of(error)
-    story = _Story(session)
+def error_finding(run: RunView, error: BaseException) -> Finding:
+    words, inner = Words(run), origin_of(error)
+    story = _Story(run)
     message, *more = _lines_of(inner)
     evidence = [*story.of(error, titled=inner is not error)]
     evidence += more if inner is error else []
-    path = session.places.of_error(inner) or session.places.of_error(error)
+    path = run.places.of_error(inner) or run.places.of_error(error)
     if isinstance(error, SyntaxError) and error.filename:
-        path += filter(None, [session.places.at(error.filename, error.lineno, "<module>")])
-    main = session.tasks and session.tasks.main
+        path += filter(None, [run.places.at(error.filename, error.lineno, "<module>")])
+    main = run.tasks and run.tasks.main
     if main and main.outcome == "cancelled" and type(error).__name__ == "CancelledError":
         message = "CancelledError reached the top, and nothing caught it"
         if request := main.cancellation:
@@ -42,17 +40,17 @@ def error_finding(session: Session, error: BaseException) -> Finding:
             evidence.append(
                 f"{words.name(request.task)} was cancelled {words.cancellation(request)}"
             )
-    place = path[-1] if path else session.places.top
-    step = _step_of(session, place, inner)
+    place = path[-1] if path else run.places.top
+    step = _step_of(run, place, inner)
     return words.finding("error", place, message, evidence[:_MOST_LINES], step)
 
 
-def report_exit_handler(session: Session, error: Exception) -> None:
+def exit_handler_finding(run: RunView, error: Exception) -> Deferred:
     """An `atexit` function or a `weakref.finalize` callback has failed."""
-    path = session.places.of_error(error)
+    path = run.places.of_error(error)
     lines = [f"an exit handler raised {headline(error)}, and Python only logs that", *_folded(path)]
-    place = path[-1] if path else session.places.top
-    session.collection.add("lost-exception", place, session.journal.step, lambda _: lines)
+    place = path[-1] if path else run.places.top
+    return Deferred("lost-exception", place, run.step, lambda _: lines)
 
 
 def origin_of(error: BaseException) -> BaseException:
@@ -63,8 +61,8 @@ def origin_of(error: BaseException) -> BaseException:
 
 
 class _Story:
-    def __init__(self, session: Session) -> None:
-        self._places = session.places
+    def __init__(self, run: RunView) -> None:
+        self._places = run.places
         self._seen: set[int] = set()
 
     def of(self, error: BaseException, *, titled: bool = True, prefix: str = "") -> Iterator[str]:
@@ -135,10 +133,10 @@ def _folded(path: list[Place]) -> list[str]:
     return lines
 
 
-def _step_of(session: Session, place: Place, error: BaseException) -> int:
+def _step_of(run: RunView, place: Place, error: BaseException) -> int:
     """Where the exception left the call that raised it, or else the last step."""
-    events, last = session.journal.events, session.journal.step
-    value, found = session.heap.value(error), last
+    events, last = run.events, run.step
+    value, found = run.value(error), last
     for step in range(last, max(last - _FARTHEST_BACK, 0), -1):
         event = events[step]
         if type(event) is Return and event.raised and event.value == value:

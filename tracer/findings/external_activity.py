@@ -9,26 +9,23 @@ import weakref
 from collections.abc import Container
 from traceback import walk_stack
 from types import FrameType
-from typing import TYPE_CHECKING
 
 from tracer.loop.outside import is_pool_code, real_sleep, was_started_by_a_run
 from tracer.loop.signals import handler_of
 from tracer.recording.hooks.switch import Switch
-
-if TYPE_CHECKING:
-    from tracer.runner.session import Session
+from tracer.recording.recorder import Recorder
 
 _REAL_SECONDS_TO_WAKE = 0.05
 _TEST_RUNNER = ("_pytest", "pytest_", "xdist", "execnet")
 
 
-class Company:
+class ThreadOwners:
     """Tells the program's threads from those of its host, such as a test runner or a notebook."""
 
-    def __init__(self, session: Session) -> None:
-        self._files = session.files
-        self._outside = session.scheduler.outside
-        self._whole_program = session.is_whole_program
+    def __init__(self, recorder: Recorder, *, whole_program: bool) -> None:
+        self._files = recorder.places.files
+        self._outside = recorder.scheduler.outside
+        self._whole_program = whole_program
         self._older = weakref.WeakSet(threading.enumerate())
         self._older_idents = set(sys._current_frames())
 
@@ -61,12 +58,13 @@ class Company:
         return any(frame.f_code.co_filename in self._files for frame in _stack_of(thread))
 
 
-def has_signal_handler(session: Session) -> bool:
+def has_signal_handler(files: Container[str]) -> bool:
+    """Whether the program, whose source is in `files`, handles a signal."""
     handlers = map(handler_of, signal.valid_signals())
     codes = (getattr(getattr(each, "func", each), "__code__", None) for each in handlers)
     # asyncio installs a stand-in for each handler that is added to a loop.
     return any(
-        code.co_filename in session.files or code.co_name == "_sighandler_noop"
+        code.co_filename in files or code.co_name == "_sighandler_noop"
         for code in filter(None, codes)
     )
 

@@ -8,6 +8,8 @@ from itertools import chain, islice
 from traceback import walk_stack, walk_tb
 from typing import TYPE_CHECKING
 
+from tracer.findings.detector import Detector, Results
+from tracer.findings.run import RunView
 from tracer.findings.still_waiting import has_long_waited, longest_waiter, still_waiting
 from tracer.findings.wording import Words, shown, some
 from tracer.loop.scheduler import Scheduler
@@ -20,30 +22,29 @@ if TYPE_CHECKING:
     from tracer.findings.waiting import Waiting
     from tracer.recording.asyncio_adapter.records import TaskRecord
     from tracer.recording.asyncio_adapter.tasks import Tasks
-    from tracer.runner.session import Session
 
 INTERRUPTED = "stopped by Ctrl-C"
 _LONG_TICK = 2_000
 """Steps. A tick that has lasted this long is itself what keeps the run going."""
 
 
-def limit_finding(session: Session, message: str) -> Finding:
+def limit_finding(run: RunView, message: str) -> Finding:
     """If some tasks can never go on, that says more than the limit does."""
-    place, step = session.places.here() or _latest_line(session), session.journal.step
-    tasks, words = session.tasks, Words(session)
+    place, step = run.places.here() or _latest_line(run), run.step
+    tasks, words = run.tasks, Words(run)
     if tasks and tasks.at_interrupt and message == INTERRUPTED:
         return tasks.at_interrupt
     if not (tasks and tasks.live):
-        return words.finding("limit", place, message, still_waiting(session, words), step)
+        return words.finding("limit", place, message, still_waiting(run, words), step)
 
     # These import asyncio, which a program without tasks is spared.
     from tracer.findings.deadlock_report import beside_timers
     from tracer.findings.stuck import stuck_tasks
     from tracer.findings.waiting import Waiting
 
-    waiting = Waiting(session, tasks)
+    waiting = Waiting(run, tasks)
     running = None
-    if _is_in_a_long_tick(session):
+    if _is_in_a_long_tick(run):
         who = words.name(running) if (running := tasks.current) else "this code"
         # Ctrl-C may have come in a blocking call, which leaves no step either.
         state = "was computing or blocked" if message == INTERRUPTED else "was running"
@@ -55,26 +56,42 @@ def limit_finding(session: Session, message: str) -> Finding:
         place, since = _wait_of(waiting, task)
         evidence = []
         if since is not None:
-            wait = seconds(session.scheduler.now - since)
+            wait = seconds(run.scheduler.now - since)
             message += f"; {words.name(task)} had been waiting here for {wait}"
-    evidence += still_waiting(session, words, besides=running)
-    evidence.append(f"the clock stood at {seconds(session.scheduler.now)}")
+    evidence += still_waiting(run, words, besides=running)
+    evidence.append(f"the clock stood at {seconds(run.scheduler.now)}")
     return words.finding("limit", place, message, evidence, step)
 
 
-def repeat_finding(session: Session, period: int) -> Finding:
+def repeat_finding(run: RunView, period: int) -> Finding:
     """For a run that is bound to meet the limit."""
-    steps = len(session.journal.events)
+    steps = len(run.events)
     return limit_finding(
-        session, f"stopped after {steps:,} steps, as the last {period:,} repeat for ever"
+        run, f"stopped after {steps:,} steps, as the last {period:,} repeat for ever"
     )
 
 
-def watch_task_limit(session: Session, tasks: Tasks) -> None:
+class StepLimit(Detector):
+    def __init__(self, run: RunView) -> None:
+        self._run, self.due = run, run.limits.steps
+
+    def check(self) -> Results:
+        if len(self._run.events) >= self.due:
+            yield limit_finding(self._run, f"stopped after {self.due:,} steps (--max-steps)")
+
+
+class TaskLimit(Detector):
+    def __init__(self, run: RunView, tasks: Tasks) -> None:
+        self._run, self._tasks = run, tasks
+
+    def check(self) -> Results:
+        if len(self._tasks.live) > self._run.limits.tasks:
+            yield _too_many_tasks(self._run, self._tasks)
+
+
+def _too_many_tasks(run: RunView, tasks: Tasks) -> Finding:
     """Tasks that multiply are told by where they come from, as there are too many to name."""
-    if len(tasks.live) <= (most := session.limits.tasks):
-        return
-    places, words = session.places, Words(session)
+    places, words = run.places, Words(run)
     crowds = defaultdict(list)
     for task in tasks.live.values():
         crowds[task.origin or places.top].append(task)
@@ -87,28 +104,26 @@ def watch_task_limit(session: Session, tasks: Tasks) -> None:
         return text
 
     origins = sorted(crowds, key=lambda origin: -len(crowds[origin]))
-    message = f"stopped with more than {most:,} unfinished tasks (--max-tasks)"
-    evidence = [shown(origins[0]), *some(origins, crowd), *still_waiting(session, words)]
-    evidence.append(f"the clock stood at {seconds(session.scheduler.now)}")
-    session.journal.halt(
-        words.finding("limit", origins[0], message, evidence, session.journal.step)
-    )
+    message = f"stopped with more than {run.limits.tasks:,} unfinished tasks (--max-tasks)"
+    evidence = [shown(origins[0]), *some(origins, crowd), *still_waiting(run, words)]
+    evidence.append(f"the clock stood at {seconds(run.scheduler.now)}")
+    return words.finding("limit", origins[0], message, evidence, run.step)
 
 
-def _is_in_a_long_tick(session: Session) -> bool:
+def _is_in_a_long_tick(run: RunView) -> bool:
     """After a long tick the loop may have gone on to wait, which leaves no step."""
-    raised_in = walk_tb(session.error.__traceback__) if session.error else ()
+    raised_in = walk_tb(run.error.__traceback__) if run.error else ()
     frames = (frame for frame, _ in chain(walk_stack(sys._getframe()), raised_in))
     if any(frame.f_code is Scheduler.begin_turn.__code__ for frame in frames):
         return False
-    return Tick not in map(type, islice(reversed(session.journal.events), _LONG_TICK))
+    return Tick not in map(type, islice(reversed(run.events), _LONG_TICK))
 
 
-def _latest_line(session: Session) -> Place:
-    for event in islice(reversed(session.journal.events), _LONG_TICK):
+def _latest_line(run: RunView) -> Place:
+    for event in islice(reversed(run.events), _LONG_TICK):
         if type(event) is Line:
-            return Place(session.sources[event.file], event.line, "")
-    return session.places.top
+            return Place(run.sources[event.file], event.line, "")
+    return run.places.top
 
 
 def _wait_of(waiting: Waiting, task: TaskRecord) -> tuple[Place, int | None]:
@@ -122,18 +137,18 @@ def _wait_of(waiting: Waiting, task: TaskRecord) -> tuple[Place, int | None]:
 
 def _entered(waiting: Waiting, task: TaskRecord, place: Place) -> int | None:
     """When a task began the call in which it polls. Only a recorded run knows."""
-    session = waiting.session
+    run = waiting.run
     if task is waiting.running:
         frames = [frame for frame, _ in walk_stack(sys._getframe())]
     else:
         frames = list(frames_of(getattr(task.task(), "_coro", None)))[::-1]
-    calls = (session.hooks.active.get(f) for f in frames if session.places.of_frame(f) is place)
-    if not (call := next(calls, None)):
+    scopes = (run.scope_of(f) for f in frames if run.places.of_frame(f) is place)
+    if (scope := next(scopes, None)) is None:
         return None
     now = 0
-    for event in session.journal.events:
+    for event in run.events:
         if type(event) is Clock:
             now = event.now
-        elif type(event) is Call and event.scope == call.scope:
+        elif type(event) is Call and event.scope == scope:
             break
     return now

@@ -2,15 +2,14 @@
 
 from __future__ import annotations
 
-import sys
-from collections.abc import Callable
 from functools import cache, partial
 from types import FunctionType, MethodType
 from typing import TYPE_CHECKING, Any
 
 from tracer.findings import reading
-from tracer.findings.collection import Collection
+from tracer.findings.detector import Covered, Deferred, Detector, Results
 from tracer.findings.error import origin_of
+from tracer.findings.run import RunView
 from tracer.findings.wording import Words, headline, shown, some
 from tracer.recording.asyncio_adapter.records import FAILED_AT, Failure, TaskRecord, record_of
 from tracer.recording.jobs import name_of
@@ -19,48 +18,34 @@ from tracer.trace.display import seconds
 
 if TYPE_CHECKING:
     from tracer.recording.asyncio_adapter.tasks import Tasks
-    from tracer.runner.session import Session
 
 _DEEPEST = 6
 
 
-class Losses:
-    def __init__(
-        self,
-        session: Session,
-        tasks: Tasks,
-        collection: Collection,
-        destroyed: Callable[[Any], bool],
-    ) -> None:
-        self._session = session
+class LostExceptions(Detector):
+    def __init__(self, run: RunView, tasks: Tasks) -> None:
+        self._run = run
         self._tasks = tasks
-        self._collection = collection
-        self._destroyed = destroyed
-        self._hand_overs = cache(partial(reading.hand_overs, session.sources))
+        self._hand_overs = cache(partial(reading.hand_overs, run.sources))
 
-    def reported(self, context: dict[str, Any]) -> bool:
-        """Whether a finding takes the place of asyncio's log entry."""
-        session, error = self._session, context.get("exception")
+    def exception_reported(self, context: dict[str, Any]) -> Results:
+        run, error = self._run, context.get("exception")
         source = context.get("future") or context.get("task")
         loop = getattr(source or context.get("handle"), "_loop", None)
-        if session.journal.closed:
-            return True
-        if loop is None or loop.get_exception_handler():
-            return False  # The program has its own way with these, or it is a transport's affair.
-        if not isinstance(error, BaseException):
-            return self._destroyed(source)
+        if loop is None or loop.get_exception_handler() or not isinstance(error, BaseException):
+            return  # The program has its own way with these, or it is a transport's affair.
         if task := record_of(source):
-            task.lost = task.lost or failure_of(session, error)
-            return True
-        failure = failure_of(session, error)
-        set_at, step = getattr(source, FAILED_AT, (None, session.journal.step))
+            task.lost = task.lost or failure_of(run, error)
+            yield Covered.ELSEWHERE
+            return
+        failure = failure_of(run, error)
+        set_at, step = getattr(source, FAILED_AT, (None, run.step))
         if not (place := failure.path[-1] if failure.path else set_at or self._origin(context)):
-            return False
+            return
         what = "a future got" if source else "a callback raised"
         end = "nothing ever retrieved it" if source else "the event loop only logs that"
         lines = [f"{what} {failure.text}, and {end}", *map(shown, failure.path or [place])]
-        self._collection.add("lost-exception", place, step, lambda _: lines, failure.variety)
-        return True
+        yield Deferred("lost-exception", place, step, lambda _: lines, failure.variety)
 
     def _origin(self, context: dict[str, Any]) -> Place | None:
         """The line that asked for some work, which has failed outside the user's code."""
@@ -74,22 +59,17 @@ class Losses:
             return places[0]
         function = callback.__func__ if type(callback) is MethodType else callback
         if type(function) is FunctionType:
-            return self._session.places.of_code(function.__code__)
+            return self._run.places.of_code(function.__code__)
         return None
 
-    def keeps_failure(self, task: Any) -> bool:
-        """Cancelling a task that has died makes asyncio forget that nobody saw its exception."""
-        is_users = sys._getframe(2).f_code.co_filename in self._session.files
-        return is_users and task._loop.get_exception_handler() is None
-
-    def sweep(self) -> None:
-        for task, failure in _unseen_failures(self._session, self._tasks):
+    def run_ended(self) -> Results:
+        for task, failure in _unseen_failures(self._run, self._tasks):
             if not task.is_explained:
-                self._report(task, failure)
+                yield self._lost(task, failure)
             if live := task.task():
                 live._log_traceback = False
 
-    def _report(self, task: TaskRecord, failure: Failure) -> None:
+    def _lost(self, task: TaskRecord, failure: Failure) -> Deferred:
         def wording(words: Words) -> list[str]:
             created = f"was created at {task.origin}, and " if task.origin else ""
             return [
@@ -98,22 +78,20 @@ class Losses:
                 f"the task {created}failed at {seconds(task.now)}",
             ]
 
-        place = failure.path[-1] if failure.path else task.origin or self._session.places.top
-        self._collection.add("lost-exception", place, task.step, wording, failure.variety)
+        place = failure.path[-1] if failure.path else task.origin or self._run.places.top
+        return Deferred("lost-exception", place, task.step, wording, failure.variety)
 
 
-def failure_of(session: Session, error: BaseException) -> Failure:
+def failure_of(run: RunView, error: BaseException) -> Failure:
     inner = origin_of(error)
     text = headline(error) if inner is error else f"{headline(inner)} (in a group)"
-    return Failure(
-        text, (session.places.of_error(inner) or session.places.of_error(error))[-_DEEPEST:]
-    )
+    return Failure(text, (run.places.of_error(inner) or run.places.of_error(error))[-_DEEPEST:])
 
 
-def earlier_deaths(session: Session, tasks: Tasks, words: Words) -> list[str]:
+def earlier_deaths(run: RunView, tasks: Tasks, words: Words) -> list[str]:
     """Evidence for a hang. The tasks that it names get no finding of their own."""
     lines = []
-    for task, failure in _unseen_failures(session, tasks):
+    for task, failure in _unseen_failures(run, tasks):
         task.is_explained = True
         where = f" at {failure.path[-1]}" if failure.path else ""
         when, who = seconds(task.now), words.name(task)
@@ -121,7 +99,7 @@ def earlier_deaths(session: Session, tasks: Tasks, words: Words) -> list[str]:
     return some(lines)
 
 
-def _unseen_failures(session: Session, tasks: Tasks) -> list[tuple[TaskRecord, Failure]]:
+def _unseen_failures(run: RunView, tasks: Tasks) -> list[tuple[TaskRecord, Failure]]:
     """The tasks whose exception nobody has retrieved so far."""
     unseen = []
     for task in tasks.failed:
@@ -130,5 +108,5 @@ def _unseen_failures(session: Session, tasks: Tasks) -> list[tuple[TaskRecord, F
         elif (live := task.task()) and live._log_traceback:
             is_handled = live._loop.get_exception_handler() is not None
             if isinstance(live._exception, Exception) and not is_handled:
-                unseen.append((task, failure_of(session, live._exception)))
+                unseen.append((task, failure_of(run, live._exception)))
     return unseen

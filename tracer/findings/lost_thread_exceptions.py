@@ -11,8 +11,9 @@ from traceback import walk_stack
 from typing import TYPE_CHECKING, Any
 from weakref import WeakKeyDictionary
 
-from tracer.findings.collection import Collection
+from tracer.findings.detector import Deferred, Detector, Results
 from tracer.findings.lost_exceptions import failure_of
+from tracer.findings.run import RunView
 from tracer.findings.wording import shown
 from tracer.loop.clock import package_of
 from tracer.loop.event_loop import EventLoop
@@ -22,14 +23,13 @@ from tracer.recording.places import Place
 
 if TYPE_CHECKING:
     from tracer.recording.asyncio_adapter.records import Failure
-    from tracer.runner.session import Session
 
 _MAKERS = ("submit", "run_coroutine_threadsafe")
-_LOOKS = ("result", "exception", "cancel")
+_RETRIEVALS = ("result", "exception", "cancel")
 
 
 @dataclass
-class _Errand:
+class _Submission:
     """A future that the program asked for, so that it is the program's to look at."""
 
     maker: str
@@ -37,12 +37,12 @@ class _Errand:
     is_seen: bool = False
 
 
-class _Look:
+class _NotingMethod:
     """A method that notes its use. A wrapper would show in the traceback that `result` raises."""
 
-    def __init__(self, name: str, errands: WeakKeyDictionary[Future[Any], _Errand]) -> None:
+    def __init__(self, name: str, submissions: WeakKeyDictionary[Future[Any], _Submission]) -> None:
         self._method = getattr(Future, name)
-        self._errands = errands
+        self._submissions = submissions
 
     def __get__(self, future: Future[Any] | None, owner: type) -> Any:
         if future is None:
@@ -60,64 +60,64 @@ class _Look:
         return getattr, (Future, self._method.__name__)
 
     def _note(self, future: Future[Any]) -> None:
-        if type(future) is Future and (errand := self._errands.get(future)):
-            errand.is_seen = True
+        if type(future) is Future and (submission := self._submissions.get(future)):
+            submission.is_seen = True
 
 
-class LossesInThreads:
-    def __init__(self, session: Session, collection: Collection) -> None:
-        self._session = session
-        self._collection = collection
-        self._errands: WeakKeyDictionary[Future[Any], _Errand] = WeakKeyDictionary()
-        self._failures: list[tuple[_Errand, Failure, int]] = []
+class LostThreadExceptions(Detector):
+    def __init__(self, run: RunView) -> None:
+        self._run = run
+        self._submissions: WeakKeyDictionary[Future[Any], _Submission] = WeakKeyDictionary()
+        self._failures: list[tuple[_Submission, Failure, int]] = []
 
     def patches(self) -> Iterator[Patch]:
-        session, initialise, run = self._session, Future.__init__, EventLoop.run_in_executor
+        run, initialise, original = self._run, Future.__init__, EventLoop.run_in_executor
 
         def __init__(future: Future[Any]) -> None:
             initialise(future)
-            if errand := self._errand():
-                self._errands[future] = errand
-                future.add_done_callback(partial(self._ended, errand))
+            if submission := self._submission():
+                self._submissions[future] = submission
+                future.add_done_callback(partial(self._ended, submission))
 
-        @wraps(run)
+        @wraps(original)
         def run_in_executor(*args: Any, **options: Any) -> object:
             """A library's function fails with none of the user's lines in its traceback."""
-            future = run(*args, **options)
-            setattr(future, FAILED_AT, (session.places.here(), session.journal.step))
+            future = original(*args, **options)
+            setattr(future, FAILED_AT, (run.places.here(), run.step))
             return future
 
         yield Future, "__init__", __init__
         yield EventLoop, "run_in_executor", run_in_executor
-        for name in _LOOKS:
-            yield Future, name, _Look(name, self._errands)
+        for name in _RETRIEVALS:
+            yield Future, name, _NotingMethod(name, self._submissions)
 
-    def sweep(self) -> None:
-        for errand, failure, step in self._failures:
-            if not errand.is_seen:
-                self._report(errand, failure, step)
+    def run_ended(self) -> Results:
+        for submission, failure, step in self._failures:
+            if not submission.is_seen:
+                yield self._lost(submission, failure, step)
 
-    def _errand(self) -> _Errand | None:
+    def _submission(self) -> _Submission | None:
         """For the future that is being made, if the user's own code called its maker."""
         maker = sys._getframe(2)
-        is_maker = maker.f_code.co_name in _MAKERS and not self._session.places.of_frame(maker)
+        is_maker = maker.f_code.co_name in _MAKERS and not self._run.places.of_frame(maker)
         if not (is_maker and maker.f_back):
             return None
         caller, line = next(f for f in walk_stack(maker.f_back) if package_of(f[0]) != "tracer")
-        place = self._session.places.at(caller.f_code.co_filename, line, caller.f_code.co_name)
-        return place and _Errand(maker.f_code.co_name, place)
+        place = self._run.places.at(caller.f_code.co_filename, line, caller.f_code.co_name)
+        return place and _Submission(maker.f_code.co_name, place)
 
-    def _ended(self, errand: _Errand, future: Any) -> None:
-        session = self._session
-        if isinstance(future._exception, Exception) and not session.journal.closed:
-            failure = failure_of(session, future._exception)
-            self._failures.append((errand, failure, session.journal.step))
+    def _ended(self, submission: _Submission, future: Any) -> None:
+        run = self._run
+        if isinstance(future._exception, Exception) and not run.is_over:
+            failure = failure_of(run, future._exception)
+            self._failures.append((submission, failure, run.step))
 
-    def _report(self, errand: _Errand, failure: Failure, step: int) -> None:
+    def _lost(self, submission: _Submission, failure: Failure, step: int) -> Deferred:
         lines = [
             f"a future got {failure.text}, and nothing ever retrieved it",
             *map(shown, failure.path),
-            f"{errand.maker} gave that future at {errand.place}, and nothing called its result()",
+            f"{submission.maker} gave that future at {submission.place},"
+            " and nothing called its result()",
         ]
-        place = failure.path[-1] if failure.path else errand.place
-        self._collection.add("lost-exception", place, step, lambda _: lines, failure.variety)
+        place = failure.path[-1] if failure.path else submission.place
+        return Deferred("lost-exception", place, step, lambda _: lines, failure.variety)

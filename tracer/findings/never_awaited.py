@@ -10,12 +10,10 @@ from contextlib import contextmanager
 from inspect import CORO_CREATED, getcoroutinestate
 from threading import get_ident
 from types import CoroutineType
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from tracer.findings.collection import Collection
-
-if TYPE_CHECKING:
-    from tracer.runner.session import Session
+from tracer.findings.detector import Deferred, Detector, Results
+from tracer.findings.run import RunView
 
 _HOOK = "_warn_unawaited_coroutine"
 """The function of `warnings` that the interpreter calls, whatever the filters say."""
@@ -25,10 +23,10 @@ _LONG_RUN = 10_000
 """Steps after which it pays to read the source."""
 
 
-class Unawaited:
-    def __init__(self, session: Session, collection: Collection) -> None:
-        self._session = session
-        self._collection = collection
+class NeverAwaited(Detector):
+    def __init__(self, run: RunView) -> None:
+        self._run = run
+        self._dropped_ones: list[Deferred] = []
         self._warn = getattr(warnings, _HOOK)
         self._show = getattr(warnings, _SHOW)
         self._filters = list(warnings.filters)
@@ -38,9 +36,6 @@ class Unawaited:
     @contextmanager
     def watching(self) -> Iterator[None]:
         depth = sys.get_coroutine_origin_tracking_depth()
-        self._collection.sweeps.append(self._sweep)
-        self._session.before_end.append(self._sweep)
-        self._session.journal.watchers.append(self._spare_tracking)
         setattr(warnings, _HOOK, self._dropped)
         sys.set_coroutine_origin_tracking_depth(1)
         try:
@@ -49,32 +44,40 @@ class Unawaited:
             sys.set_coroutine_origin_tracking_depth(depth)
             setattr(warnings, _HOOK, self._warn)
 
+    def check(self) -> Results:
+        self._spare_tracking()
+        return self._collect()
+
+    def program_ended(self) -> Results:
+        self._sweep()
+        return self._collect()
+
+    run_ended = program_ended
+
+    def _collect(self) -> Results:
+        found, self._dropped_ones = self._dropped_ones, []
+        return found
+
     def _spare_tracking(self) -> None:
         """Noting where each coroutine is made takes several per cent of a run."""
-        session = self._session
-        if self._has_read_source or session.journal.step < _LONG_RUN or not session.tasks:
+        run = self._run
+        if self._has_read_source or run.step < _LONG_RUN or not run.tasks:
             return
-        from tracer.findings.coroutine_escape import may_stray
+        from tracer.findings.coroutine_escape import may_escape
         from tracer.findings.source import code_of
 
         self._has_read_source = True
         is_ours = sys.get_coroutine_origin_tracking_depth() == 1  # Debug mode asks for more.
         # A name from another of the program's files may be an async function's.
-        if (
-            is_ours
-            and len(session.sources) == 1
-            and not may_stray(code_of(session.sources).files[0])
-        ):
+        if is_ours and len(run.sources) == 1 and not may_escape(code_of(run.sources).files[0]):
             self._untracked_thread = get_ident()
             sys.set_coroutine_origin_tracking_depth(0)
 
     def _dropped(self, coroutine: Any) -> None:
-        session = self._session
-        if not session.journal.closed and self._is_programs_affair():
+        run = self._run
+        if not run.is_over and self._is_programs_affair():
             self._warn(coroutine)
-        elif (
-            session.journal.closed or session.error or (session.tasks and session.tasks.has_failed)
-        ):
+        elif run.is_over or run.error or (run.tasks and run.tasks.has_failed):
             pass  # It might have been awaited, had the program gone on.
         elif not self._report(coroutine):
             self._warn(coroutine)
@@ -90,7 +93,7 @@ class Unawaited:
         )
 
     def _report(self, coroutine: Any) -> bool:
-        places = self._session.places
+        places = self._run.places
         made = (places.at(*origin) for origin in coroutine.cr_origin or ())
         call, definition = next(filter(None, made), None), places.of_code(coroutine.cr_code)
         if not coroutine.cr_origin and get_ident() == self._untracked_thread:
@@ -100,18 +103,16 @@ class Unawaited:
         name = coroutine.__qualname__.rpartition("<locals>.")[2]
         cause = f"{call}: {call.code}" if call else "it was called as a plain callback"
         lines = [f"{name}() was called but never awaited, so its body never ran", cause]
-        self._collection.add("never-awaited", place, self._session.journal.step, lambda _: lines)
+        self._dropped_ones.append(Deferred("never-awaited", place, self._run.step, lambda _: lines))
         return True
 
     def _sweep(self) -> None:
         """A run that was cut short leaves coroutines that Python would warn of long after."""
-        session = self._session
-        if not (session.error or session.journal.findings):
+        run = self._run
+        if not (run.error or run.findings):
             return
         # As in "'coroutine' object is not subscriptable".
-        blamed = any(
-            f.kind == "error" and "coroutine" in f.message for f in session.journal.findings
-        )
+        blamed = any(f.kind == "error" and "coroutine" in f.message for f in run.findings)
         for obj in gc.get_objects():  # All that is older than the run is frozen, and not listed.
             if type(obj) is CoroutineType and obj.cr_origin and _is_unstarted(obj):
                 if blamed:

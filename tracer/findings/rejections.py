@@ -4,9 +4,11 @@ from __future__ import annotations
 
 import sys
 from types import FunctionType
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 from weakref import WeakKeyDictionary, WeakValueDictionary, ref
 
+from tracer.findings.detector import Deferred, Detector, Results
+from tracer.findings.run import RunView
 from tracer.findings.wording import shown
 from tracer.js.async_functions import AsyncCall
 from tracer.js.combinations import Arrival
@@ -16,9 +18,6 @@ from tracer.js.realm import Job
 from tracer.js.timers import Callback
 from tracer.recording.heap.constants import brief
 from tracer.recording.places import Place
-
-if TYPE_CHECKING:
-    from tracer.runner.session import Session
 
 _LONGEST_PATH = 10
 
@@ -30,9 +29,10 @@ class _Story(NamedTuple):
     path: tuple[Place, ...]
 
 
-class Rejections:
-    def __init__(self, session: Session) -> None:
-        self._session = session
+class UnhandledRejections(Detector):
+    def __init__(self, run: RunView) -> None:
+        self._run = run
+        self._unhandled: list[Deferred] = []
         self._stories: WeakKeyDictionary[Promise[Any] | Job, _Story] = WeakKeyDictionary()
         self._cause: ref[Promise[Any] | Job] | None = None
         """What the running job passes on: a rejected promise, or the `reject` that it calls."""
@@ -44,7 +44,7 @@ class Rejections:
         function = job.function
         is_ours = type(function) is FunctionType and function.__module__ == Promise.__module__
         if is_ours and function.__name__ == "reject":
-            self._stories[job] = _Story(self._session.journal.step, self._here())
+            self._stories[job] = _Story(self._run.step, self._here())
 
     def running(self, job: Job) -> None:
         if self._stories:
@@ -54,8 +54,8 @@ class Rejections:
         error = sys.exception()
         path: tuple[Place, ...] = ()
         if isinstance(error, Exception) and as_reason(error) is promise.result:
-            path = tuple(reversed(self._session.places.of_error(error)))
-        story = _Story(self._session.journal.step, path or self._here())
+            path = tuple(reversed(self._run.places.of_error(error)))
+        story = _Story(self._run.step, path or self._here())
         cause = self._cause and self._cause()
         if not (story.path or (cause and cause in self._stories)):
             cause = self._latest.get(id(promise.result))
@@ -68,9 +68,15 @@ class Rejections:
                 story = _Story(story.step, earlier.path)
         self._stories[promise] = story
 
-    def report(self, promise: Promise[Any]) -> None:
-        session = self._session
-        if session.journal.closed:
+    def check(self) -> Results:
+        found, self._unhandled = self._unhandled, []
+        return found
+
+    run_ended = check
+
+    def unhandled(self, promise: Promise[Any]) -> None:
+        run = self._run
+        if run.is_over:
             return
         step, path = self._stories[promise]
         message = f"a promise was rejected with {brief(promise.result)}, and nothing handled it"
@@ -78,11 +84,11 @@ class Rejections:
         if isinstance(call := promise.source, AsyncCall):
             name = call.coroutine.__name__
             lines.append(f"it ended a call of {name}, whose promise had no await and no catch")
-        start = path[0] if path else session.places.top
-        session.collection.add("lost-exception", start, step, lambda _: lines, message)
+        start = path[0] if path else run.places.top
+        self._unhandled.append(Deferred("lost-exception", start, step, lambda _: lines, message))
 
     def _here(self) -> tuple[Place, ...]:
-        place = self._session.places.here()
+        place = self._run.places.here()
         return (place,) if place else ()
 
 

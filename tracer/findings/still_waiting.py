@@ -4,33 +4,33 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from tracer.findings.wording import Words, some, trace_of
+from tracer.findings.run import RunView
+from tracer.findings.wording import Words, some
 from tracer.trace import events as ev
 
 if TYPE_CHECKING:
     from tracer.findings.waiting import Waiting
     from tracer.recording.asyncio_adapter.records import TaskRecord
-    from tracer.runner.session import Session
 
 _FOR_A_TURN = ("lock", "semaphore", "put", "barrier", "join")
 
 
-def still_waiting(session: Session, words: Words, besides: TaskRecord | None = None) -> list[str]:
+def still_waiting(run: RunView, words: Words, besides: TaskRecord | None = None) -> list[str]:
     """The evidence of every finding that ends an endless run. The longest waiter comes first."""
-    if not (tasks := session.tasks):
-        return _waiting_calls(session)
+    if not (tasks := run.tasks):
+        return _waiting_calls(run)
     # These import asyncio, which a program without tasks is spared.
     from tracer.findings.lost_exceptions import earlier_deaths
     from tracer.findings.waiting import Waiting
 
-    waiting = Waiting(session, tasks)
+    waiting = Waiting(run, tasks)
     first = longest_waiter(waiting) if waiting.tasks else None
     others = [task for task in waiting.tasks if task is not besides]
     others.sort(key=lambda task: (task is not first, task.step))
     return [
         *waiting.lines(others, words, timed=True),
-        *_waiting_calls(session),
-        *earlier_deaths(session, tasks, words),
+        *_waiting_calls(run),
+        *earlier_deaths(run, tasks, words),
         *some([*waiting.ignored_cancellations(waiting.tasks, words)]),
     ]
 
@@ -57,13 +57,13 @@ def longest_waiter(waiting: Waiting) -> TaskRecord:
 
 
 def has_long_waited(waiting: Waiting, task: TaskRecord) -> bool:
-    return task.started and task.step < waiting.session.journal.step // 2
+    return task.started and task.step < waiting.run.step // 2
 
 
-def _waiting_calls(session: Session) -> list[str]:
+def _waiting_calls(run: RunView) -> list[str]:
     """The async functions of `tracer.js`, of which only the steps tell."""
-    events = session.journal.events
-    asyncios = session.tasks.live if session.tasks else {}
+    events = run.events
+    asyncios = run.tasks.live if run.tasks else {}
     lives = (step for step in events if type(step) is ev.Spawn or type(step) is ev.End)
     unfinished = sum(
         1 if type(step) is ev.Spawn else -1 for step in lives if step.task != ev.SCRIPT
@@ -71,9 +71,9 @@ def _waiting_calls(session: Session) -> list[str]:
     if unfinished <= len(asyncios):
         return []  # Reading a long trace is slow.
     lines = []
-    for task in trace_of(session, events).state_at(-1).tasks:
+    for task in run.trace().state_at(-1).tasks:
         if task.status == "waiting" and task.id != ev.SCRIPT and task.id not in asyncios:
-            where = f" at {session.sources[task.spot.file].path}:{task.spot.line}"
-            is_known = task.spot.line and session.recording
+            where = f" at {run.sources[task.spot.file].path}:{task.spot.line}"
+            is_known = task.spot.line and run.records_state
             lines.append(f"{task.name} is still waiting{where if is_known else ''}")
     return some(lines)

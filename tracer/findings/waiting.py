@@ -8,8 +8,10 @@ from functools import cache, cached_property
 from typing import TYPE_CHECKING
 
 from tracer.findings import background_loops, reading
+from tracer.findings.run import RunView
 from tracer.findings.source import Code, code_of
 from tracer.findings.wording import Words, some
+from tracer.loop.scheduler import SECOND
 from tracer.recording.asyncio_adapter.objects import Holdable, SharedBarrier, SharedQueue
 from tracer.recording.asyncio_adapter.records import TaskRecord, Timer
 from tracer.recording.places import Place, frames_of
@@ -17,9 +19,10 @@ from tracer.trace.display import count, seconds
 
 if TYPE_CHECKING:
     from tracer.recording.asyncio_adapter.tasks import Tasks
-    from tracer.runner.session import Session
 
 FOR_TASKS = ("task", "gather", "group", "wait")
+BETWEEN_IDLE_LOOKS = SECOND // 2
+"""How often the tasks of an idle loop are examined."""
 _FOR_WORK = ("get", "event", "condition", "future", "io")
 _BETWEEN_LOOKS = ("timer", "turn", "event")
 _FOR_EVER = 9 * 10**18
@@ -38,8 +41,8 @@ _OBJECTS = {
 
 
 class Waiting:
-    def __init__(self, session: Session, tasks: Tasks) -> None:
-        self.session = session
+    def __init__(self, run: RunView, tasks: Tasks) -> None:
+        self.run = run
         self.main = tasks.main if tasks.main and not tasks.main.outcome else None
         self.tasks = list(tasks.live.values())
         self.running = tasks.current
@@ -47,23 +50,23 @@ class Waiting:
         self._timers = tasks.timers
         self._stacks: dict[TaskRecord, list[Place]] = {}
         if self.running:
-            self._stacks[self.running] = session.places.running()
+            self._stacks[self.running] = run.places.running()
         self._holders = cache(_holders)
 
     @cached_property
     def code(self) -> Code:
-        return code_of(self.session.sources)
+        return code_of(self.run.sources)
 
     def stack(self, task: TaskRecord) -> list[Place]:
         """The user's lines at which a task stands, outermost first."""
         if task not in self._stacks:
             coroutine = getattr(task.task(), "_coro", None)
-            self._stacks[task] = self.session.places.of_coroutine(coroutine)
+            self._stacks[task] = self.run.places.of_coroutine(coroutine)
         return self._stacks[task]
 
     def place(self, task: TaskRecord) -> Place:
         stack = self.stack(task)
-        return stack[-1] if stack else task.origin or self.session.places.top
+        return stack[-1] if stack else task.origin or self.run.places.top
 
     def awaited_by(self, task: TaskRecord) -> list[TaskRecord]:
         """The unfinished tasks that it waits for."""
@@ -85,7 +88,7 @@ class Waiting:
     @cached_property
     def timers(self) -> list[Timer]:
         """The live ones, but for those of sleeps."""
-        jobs = (job for _, _, job in self.session.scheduler.timers if not job._cancelled)
+        jobs = (job for _, _, job in self.run.scheduler.timers if not job._cancelled)
         return [self._timers[id(job)] for job in jobs if id(job) in self._timers]
 
     def with_awaited(self, roots: Sequence[TaskRecord]) -> dict[TaskRecord, None]:
@@ -97,8 +100,10 @@ class Waiting:
                 todo += reversed(self.awaited_by(task))
         return found
 
-    def in_routine(self, task: TaskRecord) -> bool:
-        return any(background_loops.in_routine(self.code, place) for place in self.stack(task))
+    def in_background_loop(self, task: TaskRecord) -> bool:
+        return any(
+            background_loops.in_background_loop(self.code, place) for place in self.stack(task)
+        )
 
     def is_waiting_for_work(self, task: TaskRecord) -> bool:
         return task.reason in _FOR_WORK and not self._awaits_an_answer(task)
@@ -113,9 +118,7 @@ class Waiting:
         if task.reason == "future":
             return task in self._timer_setters
         frames = frames_of(getattr(task.task(), "_coro", None))
-        calls = {
-            frame.f_code.co_name for frame in frames if not self.session.places.of_frame(frame)
-        }
+        calls = {frame.f_code.co_name for frame in frames if not self.run.places.of_frame(frame)}
         is_idle = not calls.isdisjoint(_SERVING) or self._is_parked(task)
         return task.reason == "io" and not is_idle
 
@@ -151,7 +154,7 @@ class Waiting:
             return True
         if task.reason == "timer" and self._is_parked(task):
             return True
-        if not self.in_routine(task) or (task.inbox and task.inbox.size):
+        if not self.in_background_loop(task) or (task.inbox and task.inbox.size):
             return False
         is_pausing = task.reason == "timer" and background_loops.is_pause(self.code, stack[-1])
         return not task.has_item or is_pausing

@@ -8,17 +8,15 @@ from functools import cached_property
 from itertools import islice
 from typing import TYPE_CHECKING, TypeVar
 
+from tracer.findings.run import RunView
 from tracer.recording.heap.constants import encodable, exception_text
 from tracer.recording.heap.kinds import inherited, of_class
 from tracer.recording.places import Place
 from tracer.trace.display import safe, seconds
-from tracer.trace.events import Event
-from tracer.trace.header import Finding, FindingKind, Header
-from tracer.trace.model import Trace
+from tracer.trace.header import Finding, FindingKind
 
 if TYPE_CHECKING:
     from tracer.recording.asyncio_adapter.records import Cancellation, TaskRecord
-    from tracer.runner.session import Session
 
 T = TypeVar("T")
 
@@ -31,14 +29,14 @@ _FOLDERS = re.compile(r"(?<=[ =\"'])/[^\s\"'<>]*/(?=[^/\s]+\.py\b)")
 class Words:
     """Made when a finding is written, as a task's name depends on the tasks that there are."""
 
-    def __init__(self, session: Session) -> None:
-        self._session = session
+    def __init__(self, run: RunView) -> None:
+        self._run = run
 
     def finding(
         self, kind: FindingKind, place: Place, message: str, evidence: Iterable[str], step: int
     ) -> Finding:
         lines = tuple(map(self.portable, evidence))
-        step = min(step, self._session.journal.step)
+        step = min(step, self._run.step)
         return Finding(kind, place.source.path, place.line, self.portable(message), lines, step)
 
     def name(self, task: TaskRecord | None) -> str:
@@ -64,23 +62,16 @@ class Words:
 
     @cached_property
     def _names(self) -> dict[int, str]:
-        session = self._session
-        named_by = min(
-            session.tasks.settle_names() if session.tasks else 0, session.journal.step + 1
-        )
-        return trace_of(session, session.journal.events[:named_by]).task_names
+        run = self._run
+        named_by = min(run.tasks.settle_names() if run.tasks else 0, run.step + 1)
+        return run.trace(named_by).task_names
 
     def portable(self, text: str) -> str:
         """The same on any machine and in any run, and safe to print."""
-        if len(root := str(self._session.program.root)) > 1:
+        if len(root := str(self._run.root)) > 1:
             text = text.replace(f"{root}/", "")
         text = _FOLDERS.sub("", _ADDRESS.sub("", text[: _LONGEST_LINE * 2]))
         return safe(encodable(text if len(text) <= _LONGEST_LINE else f"{text[:_LONGEST_LINE]}…"))
-
-
-def trace_of(session: Session, events: Sequence[Event]) -> Trace:
-    """A run's steps so far, to be asked what a saved trace can be."""
-    return Trace(Header("", tuple(session.sources), tuple(session.hooks.functions)), events)
 
 
 def headline(error: BaseException) -> str:

@@ -74,14 +74,14 @@ class LiveSession(Session):
 
     def stop_recording(self) -> None:
         """Once a finding has halted the run, this lets the user's code clean up."""
-        self._switch.use(Idle())
+        self.recorder.switch.use(Idle())
 
     def _start(self, code: CodeType) -> None:
         swapped: list[tuple[FunctionType, CodeType]] = []
         try:
             for file, module in enumerate(self._modules):
                 codes, constants = module.compiled(file, self.recording, self._config)
-                constants = {**constants, HOOKS: self._switch, HEAP: self.heap}
+                constants = {**constants, HOOKS: self.recorder.switch, HEAP: self.recorder.heap}
                 self._renew_sites(module, constants)
                 for function in self._functions[file]:
                     if twin := codes.get(key_of(function.__code__)):
@@ -101,7 +101,7 @@ class LiveSession(Session):
         for site in renewed.values():
             if site.function.name == MODULE:
                 top_level = FunctionType(_top_level.__code__, {"__name__": module.live.__name__})
-                top_level(self.hooks, site, dict(vars(module.live)))
+                top_level(self.recorder.hooks, site, dict(vars(module.live)))
 
 
 def _top_level(hooks: Any, site: FunctionSite, variables: dict[str, object]) -> None:

@@ -1,52 +1,35 @@
-"""Records the scheduler's queues, ticks and clock, whichever face a job comes from."""
+"""Records the scheduler's queues, ticks and clock, for the jobs of every adapter."""
 
-from collections.abc import Callable
 from functools import partial
 from itertools import count
 from types import BuiltinFunctionType, FunctionType, MethodType
-from typing import Any, TypeAlias
+from typing import Any
 
 from tracer.loop.observer import Observer
 from tracer.loop.scheduler import Job, QueueName
 from tracer.recording.heap.constants import encodable
-from tracer.recording.heap.heap import Heap
-from tracer.recording.hooks.objects import Hooks
-from tracer.recording.journal import Journal
-from tracer.trace.events import SCRIPT, Clock, Drop, Enqueue, Tick
-
-Runner: TypeAlias = Callable[[Any], None]
-"""Runs a job, and records what became of its task."""
-Description: TypeAlias = tuple[int | None, str | None, Runner]
-"""A job's `task`, its `label` or None to leave it out of the trace, and how to run it."""
-Face: TypeAlias = Callable[[Any], Description]
-"""Describes the jobs of JavaScript, or of asyncio, as they are queued."""
+from tracer.recording.recorder import Describer, Recorder, Runner
+from tracer.trace.events import Clock, Drop, Enqueue, Tick
 
 
 class JobRecorder(Observer):
-    def __init__(self, journal: Journal, heap: Heap, hooks: Hooks) -> None:
-        self.task_numbers = count(SCRIPT + 1)
-        self.faces: dict[type, Face] = {}
-        """By the class of their jobs, or a base class."""
+    def __init__(self, recorder: Recorder) -> None:
+        self._describers = recorder.describers
         self._waiting: dict[Job, tuple[int | None, Runner]] = {}
         """For each queued job, its number in the trace and how to run it."""
-        self._journal = journal
+        self._journal = journal = recorder.journal
         self._events = journal.events
         self._add = journal.add
-        self._heap = heap
-        self._hooks = hooks
+        self._heap = recorder.heap
+        self._hooks = recorder.hooks
         self._numbers = count()
-
-    def hear(self, **hooks: Callable[..., object]) -> None:
-        """Let a face take over some of the observer's hooks, by their names."""
-        for name, hook in hooks.items():
-            setattr(self, name, hook)
 
     def queued(self, job: Job, queue: QueueName, due: int | None) -> None:
         try:
-            face = self.faces[type(job)]
+            describe = self._describers[type(job)]
         except KeyError:
-            face = self._inherited_face(type(job))
-        task, label, run = face(job)
+            describe = self._inherited(type(job))
+        task, label, run = describe(job)
         if label is None:
             self._waiting[job] = None, run
         else:
@@ -71,7 +54,7 @@ class JobRecorder(Observer):
         try:
             number, run = self._waiting.pop(job)
         except KeyError:  # A signal that comes twice queues one job twice.
-            number, run = None, self.faces[type(job)](job)[2]
+            number, run = None, self._describers[type(job)](job)[2]
         if number is not None:
             self._add(Tick(number))
         run(job)
@@ -79,9 +62,9 @@ class JobRecorder(Observer):
     def clock_moved(self, now: int) -> None:
         self._add(Clock(now))
 
-    def _inherited_face(self, cls: type) -> Face:
-        face = self.faces[cls] = next(self.faces[b] for b in cls.__mro__ if b in self.faces)
-        return face
+    def _inherited(self, cls: type) -> Describer:
+        known = self._describers
+        return known.setdefault(cls, next(known[base] for base in cls.__mro__ if base in known))
 
 
 def name_of(function: Any) -> str:

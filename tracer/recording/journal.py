@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import NoReturn
 
 from tracer.loop.observer import Halt
+from tracer.trace.errors import TracerError
 from tracer.trace.events import Event
 from tracer.trace.header import Finding
 
@@ -20,6 +21,10 @@ class Journal:
         """Called every so many steps, at a tick, a call or a turn of one of the user's loops."""
         self.next_check = CHECK_EVERY
         """Hot paths call `check` once `len(events)` reaches this."""
+        self.error: BaseException | None = None
+        """The exception that ended the program, if one did."""
+        self.exit_status: int | None = None
+        """What the program asked to exit with, if it did."""
         self.length: int | None = None
         """How many steps the trace has, once the run is over; later events are not part of it."""
 
@@ -39,6 +44,10 @@ class Journal:
         for watch in self.watchers:
             watch()
 
+    def check_by(self, step: int) -> None:
+        """Have the watchers called no later than this step."""
+        self.next_check = min(self.next_check, step)
+
     def report(self, finding: Finding) -> None:
         if not self.closed:
             self.findings.append(finding)
@@ -53,3 +62,10 @@ class Journal:
             self.report(finding)
         self.close()
         raise Halt
+
+    def refuse(self, error: TracerError) -> NoReturn:
+        """Stop the program, for a reason that is no finding about it."""
+        if not self.closed:
+            self.error = error
+            self.findings.clear()
+        self.halt()

@@ -2,46 +2,48 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from contextlib import contextmanager
-from typing import TYPE_CHECKING, Any
+from contextlib import AbstractContextManager
+from typing import Any, Protocol
 from weakref import WeakKeyDictionary
 
-from tracer.findings.rejections import Rejections
 from tracer.js.async_functions import AsyncCall, Ticks
 from tracer.js.combinations import Arrival, Combination
 from tracer.js.observer import PromiseObserver
 from tracer.js.promise import Promise, Reaction
-from tracer.js.realm import Job, running_on
+from tracer.js.realm import Job, Realm, running_on
 from tracer.js.timers import Callback, Immediate, Timeout
 from tracer.recording.heap.compare import refresh
 from tracer.recording.heap.constants import encodable
 from tracer.recording.jobs import name_of
+from tracer.recording.recorder import Recorder
 from tracer.trace.events import End, Run, Spawn, Wait
 from tracer.trace.values import TaskRef, Value
 
-if TYPE_CHECKING:
-    from tracer.runner.session import Session
+
+class RejectionListener(Protocol):
+    """Follows a rejection from where its reason came up to where nothing handled it."""
+
+    def queued(self, job: Callback) -> None: ...
+    def running(self, job: Job) -> None: ...
+    def rejected(self, promise: Promise[Any]) -> None: ...
+    def unhandled(self, promise: Promise[Any]) -> None: ...
 
 
-@contextmanager
-def javascript(session: Session) -> Iterator[None]:
-    """The part of a session that runs and records `tracer.js`."""
-    recorder = _Recorder(session)
-    session.jobs.faces[Job] = lambda job: (*recorder.describe(job), recorder.run)
-    session.heap.stand_in(Promise, recorder.task_of)
-    session.heap.view(Promise, _fields)
-    with running_on(session.scheduler, recorder) as realm:
-        session.after_script.append(realm.run)
-        yield
+def recording_js(recorder: Recorder, listener: RejectionListener) -> AbstractContextManager[Realm]:
+    """Run `tracer.js` on the recorder's scheduler, and record it."""
+    adapter = _Adapter(recorder, listener)
+    recorder.describers[Job] = lambda job: (*adapter.describe(job), adapter.run)
+    recorder.heap.stand_in(Promise, adapter.task_of)
+    recorder.heap.view(Promise, _fields)
+    return running_on(recorder.scheduler, adapter)
 
 
-class _Recorder(PromiseObserver):
-    def __init__(self, session: Session) -> None:
-        self._add = session.journal.add
-        self._heap = session.heap
-        self._numbers = session.jobs.task_numbers
-        self._rejections = Rejections(session)
+class _Adapter(PromiseObserver):
+    def __init__(self, recorder: Recorder, listener: RejectionListener) -> None:
+        self._add = recorder.journal.add
+        self._heap = recorder.heap
+        self._numbers = recorder.task_numbers
+        self._rejections = listener
         self._tasks: WeakKeyDictionary[Job, int | None] = WeakKeyDictionary()
         """For a call its own task, and for a `tick(n)` the task that waits for it."""
         self._running: list[int | None] = [None]
@@ -93,7 +95,7 @@ class _Recorder(PromiseObserver):
             self._rejections.rejected(promise)
 
     def unhandled(self, promise: Promise[Any]) -> None:
-        self._rejections.report(promise)
+        self._rejections.unhandled(promise)
 
     def task_of(self, promise: Promise[Any]) -> TaskRef | None:
         # A subclass's `__init__` is recorded before the promise has any field.

@@ -38,23 +38,23 @@ class Place:
 
 class Places:
     def __init__(self, sources: Sequence[Source], files: Mapping[str, int]) -> None:
-        self._sources = sources
-        self._files = files
+        self.sources = sources
+        self.files = files
         self._known: dict[tuple[str, str, int], Place] = {}
         self._by_instruction: dict[int, tuple[Place | None, CodeType]] = {}
 
     @cached_property
     def top(self) -> Place:
         """The program's first line, for when no other is known."""
-        return Place(self._sources[0], 1, "<module>")
+        return Place(self.sources[0], 1, "<module>")
 
     def at(self, filename: str, line: int | None, function: str) -> Place | None:
         """None if the file is not the user's."""
-        if filename not in self._files:
+        if filename not in self.files:
             return None
         key = (filename, function, line or 1)
         if not (place := self._known.get(key)):
-            source = self._sources[self._files[filename]]
+            source = self.sources[self.files[filename]]
             place = self._known[key] = Place(source, line or 1, encodable(function))
         return place
 
@@ -75,7 +75,7 @@ class Places:
         frame: FrameType | None = sys._getframe(skip + 2)
         while frame is not None:
             code = frame.f_code
-            if code.co_filename in self._files:
+            if code.co_filename in self.files:
                 return self.of_frame(frame)
             frame = None if code is _TICK else frame.f_back
         return None
@@ -102,12 +102,12 @@ class Places:
         """This is on a hot path, so it asks only the user's own coroutines for their frames."""
         frame = None
         while type(coroutine) is CoroutineType:
-            if coroutine.cr_code.co_filename in self._files:
+            if coroutine.cr_code.co_filename in self.files:
                 frame = coroutine.cr_frame
             coroutine = coroutine.cr_await
         if type(coroutine).__name__ != "FutureIter":
             for deeper in frames_of(coroutine):
-                frame = deeper if deeper.f_code.co_filename in self._files else frame
+                frame = deeper if deeper.f_code.co_filename in self.files else frame
         return frame
 
     def _among(self, frames: Iterable[tuple[FrameType, int]]) -> list[Place]:

@@ -4,23 +4,23 @@ from __future__ import annotations
 
 import os
 import sys
+from collections.abc import Callable
 from contextlib import suppress
 from traceback import walk_stack
-from typing import TYPE_CHECKING, Any, NoReturn
+from typing import Any
 
+from tracer.findings.run import RunView
 from tracer.loop.conditions import Conditions
 from tracer.loop.paths import Paths
 from tracer.loop.scheduler import MILLISECOND, SECOND
 from tracer.loop.seal import SealObserver
 from tracer.recording.heap.constants import encodable
+from tracer.recording.journal import Journal
 from tracer.recording.places import Place
 from tracer.trace.display import safe, seconds
 from tracer.trace.errors import TracerError
 from tracer.trace.events import Output
 from tracer.trace.header import Outside
-
-if TYPE_CHECKING:
-    from tracer.runner.session import Session
 
 
 def checked_conditions(**given: Any) -> Conditions:
@@ -40,32 +40,37 @@ class SeedWouldLeak(TracerError):
 
 
 class Contacts(SealObserver):
-    def __init__(self, session: Session) -> None:
-        self._session = session
-        if session.conditions.clock == "real":
-            session.live = Outside(encodable(session.program.name), 0, "--clock real")
-        self.steps = session.journal.events.__len__
+    """`announce` tells the user something while the program runs."""
+
+    def __init__(self, run: RunView, journal: Journal, announce: Callable[[str], None]) -> None:
+        self._run, self._journal, self._announce = run, journal, announce
+        self.outside: Outside | None = None
+        """Where the run first used a thread, a socket, a subprocess or a signal."""
+        self.live: Outside | None = None
+        self.unseen: Outside | None = None
+        """Where the program ran an event loop that is not ours."""
+        self.steps = journal.events.__len__
 
     def here(self, what: str) -> Outside:
-        place = self._session.places.here() or self._asker() or self._session.places.top
+        place = self._run.places.here() or self._asker() or self._run.places.top
         return Outside(place.source.path, place.line, encodable(what))
 
     def _asker(self) -> Place | None:
         """Whom a library's own task or thread works for: the task that ran last, or the script."""
-        session, places = self._session, self._session.places
-        if session.tasks and (live := [*session.tasks.live.values()]):
-            record = session.tasks.current or max(live, key=lambda each: each.step)
+        run, places = self._run, self._run.places
+        if run.tasks and (live := [*run.tasks.live.values()]):
+            record = run.tasks.current or max(live, key=lambda each: each.step)
             task = record.task()
             if place := (task is not None and places.innermost(task.get_coro())) or record.origin:
                 return place
-        frame = sys._current_frames().get(session.scheduler.outside.home)
+        frame = sys._current_frames().get(run.scheduler.outside.home)
         return next(filter(None, (places.of_frame(each) for each, _ in walk_stack(frame))), None)
 
     def reached(self, what: str) -> None:
-        self._session.outside = self.here(what)
+        self.outside = self.here(what)
 
     def effect(self, what: str) -> None:
-        self._refuse(
+        self._journal.refuse(
             TracerError(
                 f"{self.here(what)} is an effect, which a search would repeat in each of its runs."
                 " It was stopped before that. To allow it, add --allow-effects"
@@ -73,33 +78,25 @@ class Contacts(SealObserver):
         )
 
     def seed_would_leak(self, what: str) -> None:
-        journal, seal = self._session.journal, self._session.scheduler.outside.seal
+        journal, seal = self._journal, self._run.scheduler.outside.seal
         printed = (e.text for e in journal.events if type(e) is Output and not e.stderr)
         assert seal
-        self._refuse(SeedWouldLeak(self.here(what), seal.paths, "".join(printed)))
+        self._journal.refuse(SeedWouldLeak(self.here(what), seal.paths, "".join(printed)))
 
     def going_live(self, what: str, wait: int) -> None:
-        session, contact = self._session, self.here(what)
+        contact = self.here(what)
         if wait > SECOND:
-            if session.journal.closed:
-                session.journal.halt()  # A stopped program is not kept waiting to clean up.
-            session.announce(
+            if self._journal.closed:
+                self._journal.halt()  # A stopped program is not kept waiting to clean up.
+            self._announce(
                 f"tracer: {contact} makes the run live, so it first waits out the"
                 f" {seconds(wait - wait % MILLISECOND)} that its clock has skipped."
                 " --clock virtual never waits"
             )
-        if not (session.live and session.live.line):
-            session.live = contact
+        self.live = self.live or contact
 
     def unseen_loop(self, what: str) -> None:
-        self._session.unseen = self._session.unseen or self.here(what)
-
-    def _refuse(self, error: TracerError) -> NoReturn:
-        session = self._session
-        if not session.journal.closed:
-            session.error = error
-            session.journal.findings.clear()
-        session.journal.halt()
+        self.unseen = self.unseen or self.here(what)
 
 
 def to_terminal(message: str) -> None:

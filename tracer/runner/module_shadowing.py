@@ -9,30 +9,26 @@ from __future__ import annotations
 import builtins
 import os
 import sys
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Container, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import lru_cache
 from importlib.machinery import FrozenImporter, ModuleSpec, PathFinder
 from pathlib import Path
 from types import ModuleType
-from typing import TYPE_CHECKING
 
-from tracer.runner.importer import is_users_file
-
-if TYPE_CHECKING:
-    from tracer.runner.session import Session
+from tracer.runner.importer import Importer, is_users_file
 
 _LIBRARIES = sys.stdlib_module_names | {"click", "msgspec", "rich", "textual", "time_machine"}
 
 
 @contextmanager
-def namesakes(session: Session) -> Iterator[None]:
-    root = session.program.root
-    names = _namesakes_in(root, root.stat().st_mtime_ns) if root.is_dir() else frozenset()
+def shadowing_allowed(root: Path, importer: Importer) -> Iterator[None]:
+    """`root` is the program's folder."""
+    names = _shadowing_names_in(root, root.stat().st_mtime_ns) if root.is_dir() else frozenset()
     if not names:
         yield
         return
-    keeper = _Keeper(names, session)
+    keeper = _Keeper(names, root, importer.files)
     sys.meta_path.insert(0, keeper)
     builtins.__import__ = keeper.import_module
     try:
@@ -40,12 +36,12 @@ def namesakes(session: Session) -> Iterator[None]:
     finally:
         builtins.__import__ = keeper.real_import
         sys.meta_path.remove(keeper)
-        session._importer.modules.difference_update(keeper.users)
+        importer.modules.difference_update(keeper.users)
         sys.modules.update(keeper.libraries)
 
 
 @lru_cache(maxsize=4)
-def _namesakes_in(root: Path, modified: int) -> frozenset[str]:
+def _shadowing_names_in(root: Path, modified: int) -> frozenset[str]:
     """Python itself never takes a built-in or frozen module from a folder."""
     names = {entry.removesuffix(".py") for entry in os.listdir(root)} & _LIBRARIES
     return frozenset(
@@ -59,11 +55,11 @@ def _namesakes_in(root: Path, modified: int) -> frozenset[str]:
 class _Keeper:
     """The user's namesakes are in `sys.modules` only while one of the user's imports lasts."""
 
-    def __init__(self, names: frozenset[str], session: Session) -> None:
+    def __init__(self, names: frozenset[str], root: Path, files: Container[str]) -> None:
         self.real_import = builtins.__import__
         self.users: dict[str, ModuleType] = {}
         self.libraries: dict[str, ModuleType] = {}
-        self._names, self._session = names, session
+        self._names, self._root, self._files = names, root, files
         self._lent: set[str] = set()
 
     def find_spec(
@@ -71,7 +67,7 @@ class _Keeper:
     ) -> ModuleSpec | None:
         if name not in self._names or name in self._lent:
             return None
-        root = str(self._session.program.root)
+        root = str(self._root)
         return PathFinder.find_spec(name, [folder for folder in sys.path if folder != root])
 
     def import_module(
@@ -84,7 +80,7 @@ class _Keeper:
     ) -> ModuleType:
         importer = globals or {}
         top = str(importer.get("__package__") if level else name).partition(".")[0]
-        if top in self._names - self._lent and importer.get("__file__") in self._session.files:
+        if top in self._names - self._lent and importer.get("__file__") in self._files:
             with self._lending(top):
                 return self.real_import(name, globals, locals, fromlist, level)
         return self.real_import(name, globals, locals, fromlist, level)

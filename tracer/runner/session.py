@@ -5,38 +5,40 @@ from __future__ import annotations
 import gc
 import os
 import sys
-from collections.abc import Callable, Mapping, Sequence
-from contextlib import AbstractContextManager, ExitStack, suppress
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from functools import lru_cache, reduce
 from types import CodeType, CoroutineType
 from typing import TYPE_CHECKING, NoReturn
 
-from tracer.findings.collection import Collection
-from tracer.findings.error import error_finding, report_exit_handler
-from tracer.findings.external_activity import Company
-from tracer.findings.limit import INTERRUPTED, limit_finding
-from tracer.findings.spins.watcher import spins
+from tracer.findings.error import error_finding, exit_handler_finding
+from tracer.findings.external_activity import ThreadOwners
+from tracer.findings.limit import INTERRUPTED, StepLimit, limit_finding
+from tracer.findings.never_awaited import NeverAwaited
+from tracer.findings.rejections import UnhandledRejections
+from tracer.findings.run import RunView
+from tracer.findings.spins.watcher import spin_detectors
+from tracer.js.realm import Realm
 from tracer.loop.conditions import ClockMode, Conditions
+from tracer.loop.install import sealed
 from tracer.loop.observer import Halt
-from tracer.loop.scheduler import Scheduler
+from tracer.loop.patches.patching import Patch, Patches
 from tracer.recording.heap.constants import encodable
-from tracer.recording.heap.heap import Heap
-from tracer.recording.hooks.objects import Hooks
-from tracer.recording.hooks.switch import Idle, OtherThread, Outlived, Switch
-from tracer.recording.jobs import JobRecorder
-from tracer.recording.journal import Journal
-from tracer.recording.js_adapter import javascript
+from tracer.recording.hooks.switch import Idle, Outlived
+from tracer.recording.js_adapter import recording_js
 from tracer.recording.limits import Limits
 from tracer.recording.output import Capture
 from tracer.recording.places import Places
+from tracer.recording.recorder import Recorder
 from tracer.runner import parameters
-from tracer.runner.asyncio_plugin import asyncio_loop
-from tracer.runner.contacts import checked_conditions, to_terminal
+from tracer.runner.contacts import Contacts, checked_conditions, to_terminal
+from tracer.runner.detection import Detection
 from tracer.runner.exclusive import exclusive
 from tracer.runner.finalization import finalize_modules
 from tracer.runner.importer import Importer
 from tracer.runner.internal_errors import internal_error
-from tracer.runner.module_shadowing import namesakes
+from tracer.runner.module_shadowing import shadowing_allowed
+from tracer.runner.observer import RunObserver
 from tracer.runner.process import Process
 from tracer.runner.program import Program, ProgramLike, find_program
 from tracer.runner.stopping import stopping
@@ -49,10 +51,7 @@ if TYPE_CHECKING:
     from tracer.recording.asyncio_adapter.tasks import Tasks
 
 Part = Callable[["Session"], AbstractContextManager[object]]
-"""Entered before the program starts, and left after the journal has closed."""
-
-PARTS: list[Part] = [namesakes, asyncio_loop, javascript, spins, stopping]
-"""What every run has."""
+"""A plugin: entered before the program starts, and left after the journal has closed."""
 
 
 class Interrupted(KeyboardInterrupt):
@@ -118,43 +117,39 @@ class Session:
             self.program,
             self.parameters,
             self.limits,
-            lambda code: code.link(self._switch, self.heap),
+            lambda code: code.link(self.recorder.switch, self.recorder.heap),
             record=record,
         )
         self.sources, self.files = self._importer.sources, self._importer.files
-        self.places = Places(self.sources, self.files)
-        self.collection = Collection(self)
-        """The findings that do not end the run."""
-        self.tasks: Tasks | None = None
-        """asyncio's, once the program has imported it."""
-        self.journal = Journal()
-        self.heap = Heap(self.journal, self.limits, self._importer.modules)
-        self.hooks = Hooks(self.journal, self.heap)
-        self.jobs = JobRecorder(self.journal, self.heap, self.hooks)
-        self.scheduler = Scheduler(self.jobs)
-        self.other_thread = OtherThread(self.hooks, self.heap, self.journal)
-        self._switch = Switch(self.other_thread)
-        self.hooks.on_other_thread = self._switch.split
-        self.company = Company(self)
-
-        self.after_script: list[Callable[[], None]] = []
-        """What runs when the top level has ended well, as JavaScript's loop does."""
-        self.before_end: list[Callable[[], None]] = []
-        """Last looks, once the program is over and before its objects end, unless halted."""
-        self.outside: Outside | None = None
-        self.live: Outside | None = None
-        self.unseen: Outside | None = None
+        places, modules = Places(self.sources, self.files), self._importer.modules
+        self.recorder = recorder = Recorder(places, modules, self.limits, records_state=record)
+        self.journal, self.scheduler = recorder.journal, recorder.scheduler
+        self._tasks: Tasks | None = None
+        threads = ThreadOwners(recorder, whole_program=self.is_whole_program)
+        self.view = RunView(recorder, lambda: self._tasks, threads, self.limits, self.program.root)
+        self.detection = Detection(self.view, self.journal)
+        self.contacts = Contacts(self.view, self.journal, self.announce)
+        self.scheduler.observer = RunObserver(
+            recorder, self.view, self.detection, self.contacts.reached
+        )
         self.schedule: str | None = None
-        self.exit_status: int | None = None
-        self.error: BaseException | None = None
-        """The exception that ended the program, if one did."""
         self._is_finalized = False
+
+    @property
+    def error(self) -> BaseException | None:
+        """The exception that ended the program, if one did."""
+        return self.journal.error
+
+    @property
+    def live(self) -> Outside | None:
+        """What made the run live, if it is."""
+        if self.conditions.clock == "real" and not self.contacts.live:
+            return Outside(encodable(self.program.name), 0, "--clock real")
+        return self.contacts.live
 
     def run(self, *parts: Part) -> Trace:
         """Run the program once, with these parts besides the usual ones."""
         code = self._importer.compile_program()
-        self.journal.watchers.append(self._step_limit)
-        self.journal.next_check = min(self.journal.next_check, self.limits.steps)
         environment = dict(os.environ) if self.recording else None
         try:
             self._run(code, parts)
@@ -176,40 +171,39 @@ class Session:
 
     def stop(self, message: str) -> NoReturn:
         """End the run here, with a `limit` finding."""
-        self.journal.halt(limit_finding(self, message))
+        self.journal.halt(limit_finding(self.view, message))
 
-    def stop_if_internal(self, error: BaseException | None) -> None:
+    def _stop_if_internal(self, error: BaseException | None) -> None:
         """End the run if `error` came from tracer's own code, before the program is blamed."""
         if error is None or self.journal.closed:
             return
         if failure := internal_error(error, self.files):
-            self._fail(failure)
-
-    def _fail(self, error: TracerError) -> NoReturn:
-        self.error = error
-        self.journal.findings.clear()
-        self.journal.halt()
+            self.journal.refuse(failure)
 
     def _run(self, code: CodeType, parts: Sequence[Part]) -> None:
         argv = [self.program.typed or str(self.program.path), *self.argv]
         process = Process(argv, self.files, whole_program=self.is_whole_program)
         capture = Capture(self.journal, self.limits.output, self.stop)
+        recorder = self.recorder
         with ExitStack() as stack:
-            stack.enter_context(exclusive(self._release))
+            stack.enter_context(exclusive(recorder.release))
             stack.enter_context(capture.installed(echo=self.echo))
             stack.enter_context(process.installed())
             stack.enter_context(self._importer.installed())
             stack.callback(self._finalize)
             stack.callback(self._stop_threads)
-            stack.callback(self._release)
-            for part in (*PARTS, *parts):
+            stack.callback(recorder.release)
+            stack.enter_context(shadowing_allowed(self.program.root, self._importer))
+            realm = stack.enter_context(self._on_our_loop())
+            stack.enter_context(stopping(self.journal))
+            for part in parts:
                 stack.enter_context(part(self))
-            # After the clock's part, which would wrap its callback.
-            stack.enter_context(self.hooks.collector.installed())
+            # After the clock's patches, which would wrap its callback.
+            stack.enter_context(recorder.hooks.collector.installed())
             stack.callback(self.journal.close)
-            self.hooks.on_exception = self.stop_if_internal
-            self._switch.use(self.hooks)
-            self._attempt(lambda: self._run_script(code))
+            recorder.hooks.on_exception = self._stop_if_internal
+            recorder.switch.use(recorder.hooks)
+            self._attempt(lambda: self._run_script(code, realm))
             # After Ctrl-C Python would wait for the threads too, and need a second one.
             if not isinstance(self.error, KeyboardInterrupt):
                 self._attempt(lambda: process.join_threads(self.scheduler.outside.submitted))
@@ -217,7 +211,34 @@ class Session:
             if not isinstance(self.error, KeyboardInterrupt):
                 self._attempt(self._wind_up)
 
-    def _run_script(self, code: CodeType) -> None:
+    @contextmanager
+    def _on_our_loop(self) -> Iterator[Realm]:
+        """Put asyncio and `tracer.js` on the scheduler, with the detectors watching."""
+        view, detection = self.view, self.detection
+        never_awaited, rejections = NeverAwaited(view), UnhandledRejections(view)
+        detection.add(StepLimit(view), never_awaited, rejections, *spin_detectors(view))
+        self.journal.watchers.append(detection.check)
+        patches = Patches("asyncio", self._attach_asyncio)
+        with never_awaited.watching(), sealed(self.scheduler, self.conditions, self.contacts):
+            patches.hold()
+            try:
+                with recording_js(self.recorder, rejections) as realm:
+                    yield realm
+            finally:
+                patches.release()
+                if self._tasks:
+                    self._tasks.settle_names()
+                detection.finish()
+
+    def _attach_asyncio(self) -> Iterator[Patch]:
+        # These import asyncio, which a program without it is spared.
+        from tracer.recording.asyncio_adapter.tasks import Tasks
+        from tracer.runner.asyncio_setup import attach
+
+        self._tasks = Tasks(self.recorder)
+        return attach(self.recorder, self._tasks, self.view, self.detection)
+
+    def _run_script(self, code: CodeType, realm: Realm) -> None:
         add = self.journal.add
         add(Spawn(SCRIPT, "script", True))
         add(Run(SCRIPT))
@@ -226,11 +247,13 @@ class Session:
         except BaseException as error:
             if not self.journal.closed:
                 outcome = "returned" if isinstance(error, SystemExit) else "raised"
-                add(End(SCRIPT, outcome, self.heap.value(error)))  # type: ignore[arg-type]
+                add(End(SCRIPT, outcome, self.recorder.heap.value(error)))  # type: ignore[arg-type]
             raise
         add(End(SCRIPT, "returned", None))
-        for work in self.after_script:
-            work()
+        self.detection.ask("tasks_left")
+        if self._tasks:
+            self._tasks.script_ended()
+        realm.run()
 
     def _start(self, code: CodeType) -> None:
         module = self._importer.new_module()
@@ -253,41 +276,43 @@ class Session:
             work()
         except BaseException as error:
             if not self.journal.closed:
-                self.hooks.catch_up()
-                self._switch.use(Idle())  # Describing an exception may run the user's `__str__`.
+                self.recorder.hooks.catch_up()
+                self.recorder.switch.use(
+                    Idle()
+                )  # Describing an exception may run the user's `__str__`.
                 with suppress(Halt):
                     self._ended_by(error)
-                self._switch.use(self.hooks)
+                self.recorder.switch.use(self.recorder.hooks)
 
     def _ended_by(self, error: BaseException) -> None:
-        self.stop_if_internal(error)
-        was_interrupted, self.error = isinstance(self.error, KeyboardInterrupt), error
+        self._stop_if_internal(error)
+        was_interrupted, self.journal.error = isinstance(self.error, KeyboardInterrupt), error
         if isinstance(error, SystemExit):
             has_message = not (error.code is None or isinstance(error.code, int))
             if has_message:
                 with suppress(Exception):
                     print(error.code, file=sys.stderr)
-            self.exit_status = 1 if has_message else int(error.code or 0) % 256
+            self.journal.exit_status = 1 if has_message else int(error.code or 0) % 256
         elif isinstance(error, KeyboardInterrupt):
             if not was_interrupted:
-                self.journal.report(limit_finding(self, INTERRUPTED))
+                self.journal.report(limit_finding(self.view, INTERRUPTED))
         elif isinstance(error, TracerError):
-            self._fail(error)
+            self.journal.refuse(error)
         else:
-            self.journal.report(error_finding(self, error))
+            self.journal.report(error_finding(self.view, error))
 
     def _exit_handler_failed(self, error: Exception) -> None:
-        self.stop_if_internal(error)
-        report_exit_handler(self, error)
+        self._stop_if_internal(error)
+        self.detection.defer(exit_handler_finding(self.view, error))
 
     def _wind_up(self) -> None:
         """As at Python's exit, the program's objects end, which may print or lose an exception."""
-        self.hooks.catch_up()
-        self._switch.use(Idle())
-        for work in self.before_end:
-            work()
+        self.recorder.hooks.catch_up()
+        self.recorder.switch.use(Idle())
+        self.detection.ask("program_ended")
         if self.error is not None and self.is_whole_program:
-            self.error = SystemExit(self.exit_status)  # A traceback holds the program's objects.
+            # A traceback holds the program's objects.
+            self.journal.error = SystemExit(self.journal.exit_status)
         self._finalize()
 
     def _finalize(self) -> None:
@@ -297,44 +322,31 @@ class Session:
         self._is_finalized = True
         if self.is_whole_program:
             if isinstance(self.error, KeyboardInterrupt):
-                self.error = KeyboardInterrupt()
-            in_use = bool(self.company.threads_in_program())
+                self.journal.error = KeyboardInterrupt()
+            in_use = bool(self.view.threads.threads_in_program())
             finalize_modules([*self._importer.modules], self.files, in_use=in_use)
         else:
             gc.collect()
 
     def _stop_threads(self) -> None:
         """Python's exit would stop the threads that are left, and here the process goes on."""
-        if self.is_whole_program and (threads := self.company.threads_in_program()):
-            self._switch.use(Idle(), Outlived(threads))
-            self._switch.split()
-
-    def _release(self) -> None:
-        """Code holds its hooks unseen by the collector, so they must not lead back to it."""
-        self._switch.use(Idle(), Idle())
-        self.heap.close()
-        self.hooks.on_exception = lambda _: None
-        for held in (self.journal.watchers, self.hooks.active, self.hooks.deferred):
-            held.clear()
-
-    def _step_limit(self) -> None:
-        if len(self.journal.events) >= (most := self.limits.steps):
-            self.stop(f"stopped after {most:,} steps (--max-steps)")
-        self.journal.next_check = min(self.journal.next_check, most)
+        if self.is_whole_program and (threads := self.view.threads.threads_in_program()):
+            self.recorder.switch.use(Idle(), Outlived(threads))
+            self.recorder.switch.split()
 
     def _header(self) -> Header:
         return Header(
             encodable(self.program.name),
             tuple(self.sources),
-            tuple(self.hooks.functions),
+            tuple(self.recorder.hooks.functions),
             tuple(self.parameters),
             tuple(map(encodable, self.argv)),
             self.schedule,
             tuple(self.journal.findings),
-            self.outside,
-            self.exit_status,
+            self.contacts.outside,
+            self.journal.exit_status,
             live=self.live,
-            unseen=self.unseen,
+            unseen=self.contacts.unseen,
         )
 
 

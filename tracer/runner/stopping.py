@@ -11,14 +11,12 @@ from _thread import start_new_thread
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import wraps
-from typing import TYPE_CHECKING, NoReturn
+from typing import NoReturn
 
 from tracer.loop.patches.patching import Patch, Patches
 from tracer.loop.signals import handler_of, set_handler
+from tracer.recording.journal import Journal
 from tracer.trace.events import Tick
-
-if TYPE_CHECKING:
-    from tracer.runner.session import Session
 
 _PATIENCE_SECONDS = 1.0
 _EXIT_SIGNAL = getattr(signal, "SIGURG", None)
@@ -26,8 +24,8 @@ _EXIT_SIGNAL = getattr(signal, "SIGURG", None)
 
 
 @contextmanager
-def stopping(session: Session) -> Iterator[None]:
-    stopper = _Stopper(session)
+def stopping(journal: Journal) -> Iterator[None]:
+    stopper = _Stopper(journal)
 
     @wraps(os._exit)
     def _exit(status: int) -> NoReturn:
@@ -46,9 +44,9 @@ def stopping(session: Session) -> Iterator[None]:
 
 
 class _Stopper:
-    def __init__(self, session: Session) -> None:
+    def __init__(self, journal: Journal) -> None:
         self.real_exit = os._exit
-        self._session: Session | None = session
+        self._journal: Journal | None = journal
         self._process, self._thread = os.getpid(), threading.get_ident()
         self._hosts_threads = set(sys._current_frames()) - {self._thread}
         self._running = threading.Lock()
@@ -58,22 +56,22 @@ class _Stopper:
             set_handler(_EXIT_SIGNAL, self._on_exit_signal)
 
     def close(self) -> None:
-        self._session = None
+        self._journal = None
         self._running.release()
         if _EXIT_SIGNAL and handler_of(_EXIT_SIGNAL) == self._on_exit_signal:
             set_handler(_EXIT_SIGNAL, int(signal.SIG_DFL))
 
     def exit(self, status: int) -> NoReturn:
         """A forked child, or a watchdog of the host's such as pytest-timeout, means the process."""
-        session, thread = self._session, threading.get_ident()
-        if not session or os.getpid() != self._process or thread in self._hosts_threads:
+        journal, thread = self._journal, threading.get_ident()
+        if not journal or os.getpid() != self._process or thread in self._hosts_threads:
             self.real_exit(status)
-        if not session.journal.closed:
-            session.exit_status = operator.index(status) % 256
-            session.error = SystemExit(status)
+        if not journal.closed:
+            journal.error = SystemExit(operator.index(status))
+            journal.exit_status = operator.index(status) % 256
         if thread != self._thread:
             self._signal_until(_EXIT_SIGNAL, lambda: False)
-        session.journal.halt()
+        journal.halt()
 
     def runner_patches(self) -> Iterator[Patch]:
         """On Ctrl-C, `asyncio.run` only cancels its main task, which a blocked loop never hears."""
@@ -82,16 +80,16 @@ class _Stopper:
 
         def on_sigint(*args: object, **options: object) -> None:
             cancel_main_task(*args, **options)
-            if self._session:
-                events = self._session.journal.events
+            if self._journal:
+                events = self._journal.events
                 since = len(events)
                 self._signal_until(signal.SIGINT, lambda: Tick in map(type, events[since:]))
 
         yield runner, "_on_sigint", on_sigint
 
     def _on_exit_signal(self, *_: object) -> None:
-        if self._session and self._session.journal.closed:
-            self._session.journal.halt()
+        if self._journal and self._journal.closed:
+            self._journal.halt()
 
     def _signal_until(self, number: int | None, is_heard: Callable[[], bool]) -> None:
         def watch(number: int) -> None:

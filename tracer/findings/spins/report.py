@@ -7,9 +7,10 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from tracer.findings.limit import repeat_finding
+from tracer.findings.run import RunView
 from tracer.findings.source import code_of
 from tracer.findings.still_waiting import longest_waiter, still_waiting
-from tracer.findings.wording import Words, some, trace_of
+from tracer.findings.wording import Words, some
 from tracer.recording.places import Place
 from tracer.trace import events as ev
 from tracer.trace.display import seconds
@@ -20,15 +21,14 @@ from tracer.trace.values import TaskRef
 
 if TYPE_CHECKING:
     from tracer.findings.spins.cycle import Cycle
-    from tracer.findings.spins.watcher import Sample
-    from tracer.runner.session import Session
+    from tracer.findings.spins.sample import Sample
 
 
-def spin_finding(session: Session, cycle: Cycle, first: Sample, last: Sample) -> Finding | None:
+def spin_finding(run: RunView, cycle: Cycle, first: Sample, last: Sample) -> Finding | None:
     """None where the repetition may be just what the program is for, as a heartbeat is."""
-    if last.awaits_a_jump(first, session.scheduler):
+    if last.awaits_a_jump(first, run.scheduler):
         return None
-    spin = _Spin(session, cycle, last)
+    spin = _Spin(run, cycle, last)
     if last.turns == first.turns:
         return spin.starvation()
     turns = (last.turns - first.turns) * (last.step - spin.start) // (last.step - first.step)
@@ -36,10 +36,10 @@ def spin_finding(session: Session, cycle: Cycle, first: Sample, last: Sample) ->
 
 
 class _Spin:
-    def __init__(self, session: Session, cycle: Cycle, sample: Sample) -> None:
-        self._session, self._cycle, self._sample = session, cycle, sample
-        events = session.journal.events
-        self._trace = trace_of(session, events)
+    def __init__(self, run: RunView, cycle: Cycle, sample: Sample) -> None:
+        self._run, self._cycle, self._sample = run, cycle, sample
+        events = run.events
+        self._trace = run.trace()
         self.state = self._trace.state_at(-1)
         self.start = cycle.start_in(events)
         self._since = seconds(self._trace.state_at(self.start).nanoseconds)
@@ -73,18 +73,18 @@ class _Spin:
     def poll_on_timer(self, turns: int) -> Finding | None:
         """Beside a task that is stuck on something else, a poll is more likely a heartbeat."""
         place = next((place for place, code in self._repeated_code() if _can_end(code)), None)
-        if (session := self._session).tasks and session.tasks.live:
+        if (run := self._run).tasks and run.tasks.live:
             from tracer.findings.waiting import Waiting
 
-            waiting = Waiting(session, session.tasks)
+            waiting = Waiting(run, run.tasks)
             waiter = longest_waiter(waiting)
             if poll := waiting.poll_of(waiter):
                 rivals = (t for t in waiting.tasks if t is not waiter and t.step > self.start)
                 if any(map(waiting.changes_state, rivals)):  # They keep it from its turn.
-                    return repeat_finding(session, len(self._cycle))
+                    return repeat_finding(run, len(self._cycle))
                 loops = waiting.code.loops_around(poll)
                 if loops and _can_end(loops[-1]):
-                    place = ev.Line(session.sources.index(poll.source), loops[-1].lineno)
+                    place = ev.Line(run.sources.index(poll.source), loops[-1].lineno)
         stuck = (
             task.id != ev.SCRIPT and not any(type(each) is TaskRef for each in task.wait.on)
             for task in self._bystanders()
@@ -109,12 +109,12 @@ class _Spin:
         )
         passes = f"the same steps ran {(len(events) - self.start) // period:,} times over"
         lines = sorted(line.line for line in self._cycle.lines if line.file == place.file)
-        if len(lines) > 1 and self._session.recording:
+        if len(lines) > 1 and self._run.records_state:
             passes += ", on lines " + ", ".join(some(lines))
-        where = Place(self._session.sources[place.file], place.line, "")
-        words = Words(self._session)
-        tasks = self._session.tasks
-        evidence += still_waiting(self._session, words, besides=tasks.current if tasks else None)
+        where = Place(self._run.sources[place.file], place.line, "")
+        words = Words(self._run)
+        tasks = self._run.tasks
+        evidence += still_waiting(self._run, words, besides=tasks.current if tasks else None)
         return words.finding(kind, where, message, [passes, *evidence], step)
 
     def _place(self) -> ev.Line:
@@ -124,23 +124,23 @@ class _Spin:
         places = [
             *(place for place, _ in self._repeated_code()),
             *(step for step in self._cycle.steps if type(step) is ev.Line),
-            *(ev.Line(self._session.files.get(site.file, 0), site.line) for site in sites),
+            *(ev.Line(self._run.files.get(site.file, 0), site.line) for site in sites),
         ]
         return places[0] if places else ev.Line(0, 1)
 
     def _repeated_code(self) -> Iterator[tuple[ev.Line, ast.AST]]:
         """The loops and callbacks of the spin, those of the next job first."""
-        session, cycle = self._session, self._cycle
+        run, cycle = self._run, self._cycle
         for site in self._sample.state.sites:
-            if (file := session.files.get(site.file)) is None:
+            if (file := run.files.get(site.file)) is None:
                 continue
             if not site.queued:
-                if loop := cycle.loop_around(session.sources, file, site.line):
+                if loop := cycle.loop_around(run.sources, file, site.line):
                     yield ev.Line(file, loop.lineno), loop
-            elif function := code_of(session.sources).files[file].function_at(site.line):
+            elif function := code_of(run.sources).files[file].function_at(site.line):
                 span = range(function.lineno, (function.end_lineno or function.lineno) + 1)
                 ran = any(line.file == file and line.line in span for line in cycle.lines)
-                if ran or not session.recording:
+                if ran or not run.records_state:
                     yield ev.Line(file, function.lineno), function
 
     def _bystanders(self) -> list[Task]:
@@ -159,8 +159,8 @@ class _Spin:
         return f"the timer due at {seconds(job.due)} can never fire ({what})"
 
     def _where(self, words: str, spot: Spot) -> str:
-        known = spot.line and self._session.recording
-        return f"{words} {self._session.sources[spot.file].path}:{spot.line}" if known else ""
+        known = spot.line and self._run.records_state
+        return f"{words} {self._run.sources[spot.file].path}:{spot.line}" if known else ""
 
 
 def _can_end(code: ast.AST) -> bool:

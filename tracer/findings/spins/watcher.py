@@ -12,23 +12,22 @@ import sys
 import threading
 import traceback
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass
 from itertools import chain
 from types import FrameType
 from typing import TYPE_CHECKING
 
+from tracer.findings.detector import Detector, Results
 from tracer.findings.external_activity import has_signal_handler, has_thread
+from tracer.findings.run import RunView
+from tracer.findings.spins.sample import Sample
 from tracer.loop.spins.origin import RECORDER_PACKAGES
 from tracer.recording.jobs import JobRecorder
 from tracer.trace import events as ev
+from tracer.trace.header import Finding
 
 if TYPE_CHECKING:
     from tracer.findings.spins.cycle import Cycle
-    from tracer.loop.scheduler import Scheduler
-    from tracer.loop.spins.fingerprint import Fingerprint, Names
-    from tracer.runner.session import Session
+    from tracer.loop.spins.fingerprint import Names
 
 _NARROWEST_WINDOW = 300
 _WIDEST_GAP = 400_000
@@ -38,47 +37,23 @@ _FEWEST_OBJECTS, _OBJECTS_PER_JOB = 2_000, 10
 _LONG_RUN, _SHARE_OF_THE_LIMIT = 100_000, 50
 
 
-@contextmanager
-def spins(session: Session) -> Iterator[None]:
-    """The part of a session that watches for spins."""
-    session.journal.watchers.append(_Spins(session).look)
-    if session.recording:
-        session.journal.watchers.append(_Circles(session).look)
-    yield
+def spin_detectors(run: RunView) -> list[Detector]:
+    return [_Spins(run), _Circles(run)] if run.records_state else [_Spins(run)]
 
 
-@dataclass(frozen=True)
-class Sample:
-    step: int
-    turns: int
-    now: int
-    readings: int
-    state: Fingerprint
-    frame: FrameType | None = None
-    """For a spin within one tick, the call whose `while` it is."""
-    line: ev.Line | None = None
-
-    def awaits_a_jump(self, earlier: Sample, scheduler: Scheduler) -> bool:
-        """Whether the loop turns, and the clock has yet to jump under this poll."""
-        has_timers = any(not job._cancelled for _, _, job in scheduler.timers)
-        return has_timers and self.turns != earlier.turns and self.now == earlier.now
-
-
-class _Watcher(ABC):
-    def __init__(self, session: Session, first_look: int = 0) -> None:
-        self._session = session
-        self._events = session.journal.events
+class _Watcher(Detector, ABC):
+    def __init__(self, run: RunView, first_look: int = 0) -> None:
+        self._run = run
+        self._events = run.events
         self._older_threads = threading.enumerate()
         self._next_look = first_look
         self._cycle: Cycle | None = None
         self._first: Sample | None = None
 
-    def look(self) -> None:
-        journal = self._session.journal
-        if len(self._events) >= self._next_look:
-            self._investigate()
-        if self._cycle:
-            journal.next_check = min(journal.next_check, self._next_look)
+    def check(self) -> Results:
+        finding = self._investigate() if len(self._events) >= self._next_look else None
+        self.due = self._next_look if self._cycle else sys.maxsize
+        return [finding] if finding else []
 
     @abstractmethod
     def _find_cycle(self, window: int) -> Cycle | None: ...
@@ -88,35 +63,35 @@ class _Watcher(ABC):
         """The part of the program's state that must repeat. None if that cannot be read."""
 
     @abstractmethod
-    def _conclude(self, cycle: Cycle, first: Sample, last: Sample) -> None:
+    def _conclude(self, cycle: Cycle, first: Sample, last: Sample) -> Finding | None:
         """The state has repeated."""
 
-    def _investigate(self) -> None:
+    def _investigate(self) -> Finding | None:
         step = len(self._events)
         if not self._cycle:
             window = max(_NARROWEST_WINDOW, _gap_after(step) // 16)
             self._cycle, self._next_look = self._find_cycle(window), step
-        cycle, first = self._cycle, self._first
+        cycle, first, sample, finding = self._cycle, self._first, None, None
         # A script that starts one event loop after another is doing more than its tasks show.
-        if not cycle or ev.Run(ev.SCRIPT) in cycle.steps:
-            return self._rest()
-        job = _job_about_to_run()
-        if cycle.has(ev.Tick) and job is None:
-            # Only a suspended coroutine shows the iterators of its loops, so wait for a tick.
-            return self._rest() if step > self._next_look + len(cycle) else None
-        sample = self._sample_jobs(cycle, job) if job else self._sample_stack(cycle)
-        if not (sample and sample.state.complete) or self._may_be_changed_from_outside(cycle):
-            return self._rest()
-        if first is None:
-            self._first, self._next_look = sample, step + _PASSES * len(cycle)
-            return None
-        if (
-            (sample.state, sample.frame) == (first.state, first.frame)
-            and (step - first.step) % len(cycle) == 0
-            and cycle.start_in(self._events, first.step - 1) < first.step
-        ):
-            self._conclude(cycle, first, sample)
-        return self._rest()
+        if cycle and ev.Run(ev.SCRIPT) not in cycle.steps:
+            if job := _job_about_to_run():
+                sample = self._sample_jobs(cycle, job)
+            elif not cycle.has(ev.Tick):
+                sample = self._sample_stack(cycle)
+            elif step <= self._next_look + len(cycle):
+                return None  # Only a suspended coroutine shows its iterators, so wait for a tick.
+        if cycle and sample and sample.state.complete and not self._may_be_changed(cycle):
+            if first is None:
+                self._first, self._next_look = sample, step + _PASSES * len(cycle)
+                return None
+            if (
+                (sample.state, sample.frame) == (first.state, first.frame)
+                and (step - first.step) % len(cycle) == 0
+                and cycle.start_in(self._events, first.step - 1) < first.step
+            ):
+                finding = self._conclude(cycle, first, sample)
+        self._rest()
+        return finding
 
     def _rest(self) -> None:
         self._cycle = self._first = None
@@ -124,7 +99,7 @@ class _Watcher(ABC):
 
     def _sample_jobs(self, cycle: Cycle, job: object) -> Sample | None:
         """The ticks of a crowd at work repeat too, so only a long run can afford to read one."""
-        scheduler = self._session.scheduler
+        scheduler = self._run.scheduler
         ready = chain(scheduler.batch, *scheduler.queues.values())
         roots = [job, *(each for each in ready if not each._cancelled)]
         for due, _, timer in sorted(scheduler.timers, key=lambda entry: entry[:2]):
@@ -132,13 +107,13 @@ class _Watcher(ABC):
             if not timer._cancelled and cycle.has(ev.Clock):
                 roots += [due - scheduler.now, timer]
         most = _FEWEST_OBJECTS + len(self._events) // 50
-        tasks = self._session.tasks
+        tasks = self._run.tasks
         crowd = max(len(roots), len(tasks.live) if tasks else 0)
         return self._sample(cycle, roots, most) if crowd * _OBJECTS_PER_JOB < most else None
 
     def _sample_stack(self, cycle: Cycle) -> Sample | None:
         """A `for` loop may be on its way through an iterator, and a generator may be let go."""
-        files, sources = self._session.files, self._session.sources
+        files, sources = self._run.files, self._run.sources
         stack = [frame for frame, _ in traceback.walk_stack(sys._getframe())][::-1]
         for depth, frame in enumerate(stack):
             file = files.get(frame.f_code.co_filename)
@@ -161,18 +136,18 @@ class _Watcher(ABC):
     ) -> Sample | None:
         from tracer.loop.spins.fingerprint import fingerprint
 
-        scheduler, step = self._session.scheduler, len(self._events)
-        focus = self._focus(cycle) if self._session.recording else None
-        if self._session.recording and not focus:
+        scheduler, step = self._run.scheduler, len(self._events)
+        focus = self._focus(cycle) if self._run.records_state else None
+        if self._run.records_state and not focus:
             return None
         state = fingerprint(roots, most, most, focus)
         return Sample(step, scheduler.turns, scheduler.now, scheduler.readings, state, frame, line)
 
-    def _may_be_changed_from_outside(self, cycle: Cycle) -> bool:
+    def _may_be_changed(self, cycle: Cycle) -> bool:
         """I/O can reach a program only through a tick; a thread or a signal at any time."""
-        if cycle.has(ev.Tick) and self._session.scheduler.outside.may_yet_act():
+        if cycle.has(ev.Tick) and self._run.scheduler.outside.may_yet_act():
             return True
-        return has_signal_handler(self._session) or has_thread(self._older_threads)
+        return has_signal_handler(self._run.files) or has_thread(self._older_threads)
 
 
 class _Spins(_Watcher):
@@ -184,24 +159,23 @@ class _Spins(_Watcher):
     def _focus(self, cycle: Cycle) -> Names | None:
         from tracer.findings.spins.steering import names_in
 
-        return names_in(cycle.code(self._session.sources))
+        return names_in(cycle.code(self._run.sources))
 
-    def _conclude(self, cycle: Cycle, first: Sample, last: Sample) -> None:
+    def _conclude(self, cycle: Cycle, first: Sample, last: Sample) -> Finding | None:
         from tracer.findings.spins.report import spin_finding
 
         if last.readings != first.readings:  # It may be waiting for a time of its own.
-            return
-        if finding := spin_finding(self._session, cycle, first, last):
-            self._session.journal.halt(finding)
+            return None
         if last.now != first.now:  # A heartbeat, for ever: no later look could say more.
             self._next_look = sys.maxsize
+        return spin_finding(self._run, cycle, first, last)
 
 
 class _Circles(_Watcher):
     """Spares the user the wait for a limit that the run is bound to meet."""
 
-    def __init__(self, session: Session) -> None:
-        super().__init__(session, max(_LONG_RUN, session.limits.steps // _SHARE_OF_THE_LIMIT))
+    def __init__(self, run: RunView) -> None:
+        super().__init__(run, max(_LONG_RUN, run.limits.steps // _SHARE_OF_THE_LIMIT))
 
     def _find_cycle(self, window: int) -> Cycle | None:
         from tracer.findings.spins.cycle import Cycle, without_values
@@ -212,16 +186,17 @@ class _Circles(_Watcher):
         from tracer.findings.source import code_of
         from tracer.findings.spins.steering import steering_names
 
-        sources = self._session.sources
+        sources = self._run.sources
         return steering_names(code_of(sources), cycle.code(sources))
 
-    def _conclude(self, cycle: Cycle, first: Sample, last: Sample) -> None:
+    def _conclude(self, cycle: Cycle, first: Sample, last: Sample) -> Finding | None:
         from tracer.findings.limit import repeat_finding
 
-        session = self._session
-        is_live = session.scheduler.outside.active
-        if not (is_live or last.awaits_a_jump(first, session.scheduler)):
-            session.journal.halt(repeat_finding(session, len(cycle)))
+        run = self._run
+        is_live = run.scheduler.outside.active
+        if is_live or last.awaits_a_jump(first, run.scheduler):
+            return None
+        return repeat_finding(run, len(cycle))
 
 
 def _gap_after(step: int) -> int:

@@ -4,25 +4,22 @@ from __future__ import annotations
 
 import asyncio
 from types import BuiltinFunctionType
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from tracer.loop.handles import Handle
 from tracer.recording.asyncio_adapter import labels
 from tracer.recording.asyncio_adapter.records import Timer, is_housekeeping
 from tracer.recording.asyncio_adapter.tasks import Tasks
-from tracer.recording.jobs import Description
-
-if TYPE_CHECKING:
-    from tracer.runner.session import Session
+from tracer.recording.recorder import Description, Recorder
 
 _END_OF_A_SLEEP = vars(asyncio.futures)["_set_result_unless_cancelled"]
 
 
 class Jobs:
-    """The faces for asyncio's handles."""
+    """Describes asyncio's handles to the recorder, and runs them."""
 
-    def __init__(self, session: Session, tasks: Tasks) -> None:
-        self._session = session
+    def __init__(self, recorder: Recorder, tasks: Tasks) -> None:
+        self._recorder = recorder
         self._tasks = tasks
         self._step = tasks.step
         self._step_type: type | None = None
@@ -57,17 +54,17 @@ class Jobs:
         if self._in_housekeeping:
             return None, None, self._call
         label = labels.label_of(job._callback, is_timer=True)
-        is_timeout, session = label == labels.TIMEOUT, self._session
+        is_timeout, recorder = label == labels.TIMEOUT, self._recorder
         tasks.timers[id(job)] = Timer(
-            owner, session.places.here(2), session.journal.step, is_timeout
+            owner, recorder.places.here(2), recorder.journal.step, is_timeout
         )
         return (owner.number if owner and is_timeout else None), label, self._ring
 
     def _call(self, job: Any) -> None:
         callback, args = job._callback, job._args
         job._run()
-        if self._session.recording:
-            self._session.hooks.calls.after_callback(callback, args)
+        if self._recorder.records_state:
+            self._recorder.hooks.calls.after_callback(callback, args)
 
     def _ring(self, job: Any) -> None:
         self._tasks.ringing = self._tasks.timers.pop(id(job), None)

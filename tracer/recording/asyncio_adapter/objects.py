@@ -12,7 +12,7 @@ from collections import deque
 from dataclasses import replace
 from functools import partial
 from itertools import chain
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import Any, ClassVar
 
 from tracer.loop.tasks import NativeFuture
 from tracer.recording.asyncio_adapter.records import TaskRecord
@@ -20,11 +20,9 @@ from tracer.recording.heap.heap import Heap
 from tracer.recording.heap.kinds import classify
 from tracer.recording.heap.shadows import Held, value_of
 from tracer.recording.places import Place
+from tracer.recording.recorder import Recorder
 from tracer.trace.events import Batch, New, Set, Splice
 from tracer.trace.values import Ref, Value
-
-if TYPE_CHECKING:
-    from tracer.runner.session import Session
 
 _NOTHING: list[Value] = []
 
@@ -60,14 +58,14 @@ class Shared:
     mirrored: ClassVar[dict[str, str]] = {}
     """The attributes that are shown as they are, each with its field's name."""
 
-    def __init__(self, session: Session, obj: weakref.ref[Any]) -> None:
+    def __init__(self, recorder: Recorder, obj: weakref.ref[Any]) -> None:
         self.object = obj
-        self.waiters = Roster(session.heap)
+        self.waiters = Roster(recorder.heap)
         self.id: int | None = None
         """Its number in the trace, once it is shown."""
         self.on: tuple[Value, ...] = ()
-        self._heap = session.heap
-        self._add = session.journal.add
+        self._heap = recorder.heap
+        self._add = recorder.journal.add
         self._held: dict[str, Held] = {}
 
     def show(self, obj: object) -> Ref:
@@ -168,14 +166,14 @@ class SharedLock(Holdable):
 class SharedSemaphore(Holdable):
     mirrored: ClassVar = {"_value": "value"}
 
-    def __init__(self, session: Session, obj: weakref.ref[Any]) -> None:
-        super().__init__(session, obj)
-        heap = session.heap
+    def __init__(self, recorder: Recorder, obj: weakref.ref[Any]) -> None:
+        super().__init__(recorder, obj)
+        heap = recorder.heap
         self._holders = Roster(heap)
-        self._events = session.journal.events
+        self._events = recorder.journal.events
         self._counted: Set | None = None
         self._before = 0
-        self._innermost = session.places.innermost
+        self._innermost = recorder.places.innermost
         self._since: dict[TaskRecord, list[Place | None]] = {}
 
     def count(self, old: int, value: int) -> None:
@@ -227,9 +225,9 @@ class SharedQueue(Shared):
         "_maxsize": "maxsize",
     }
 
-    def __init__(self, session: Session, obj: weakref.ref[Any]) -> None:
-        super().__init__(session, obj)
-        heap = session.heap
+    def __init__(self, recorder: Recorder, obj: weakref.ref[Any]) -> None:
+        super().__init__(recorder, obj)
+        heap = recorder.heap
         self._rosters = {"get": Roster(heap), "put": Roster(heap), "join": self.waiters}
         self.owed: dict[TaskRecord, int] = {}
         """How many items each task has taken without calling `task_done`."""
@@ -279,11 +277,11 @@ KINDS: dict[type, type[Shared]] = {
 
 
 class SharedObjects:
-    def __init__(self, session: Session) -> None:
+    def __init__(self, recorder: Recorder) -> None:
         self.known: dict[int, Any] = {}
         """The `Shared` of each object that has one, by the object's `id`."""
-        self._heap = session.heap
-        self._session = session
+        self._heap = recorder.heap
+        self._recorder = recorder
         for cls in KINDS:
             self._heap.stand_in(cls, lambda obj: self.state(obj).show(obj))
         self._heap.view(NativeFuture, _future_fields)
@@ -292,7 +290,7 @@ class SharedObjects:
         if not (shared := self.known.get(id(obj))):
             kind = next(KINDS[cls] for cls in type(obj).__mro__ if cls in KINDS)
             reference = weakref.ref(obj, partial(self.known.pop, id(obj)))
-            shared = self.known[id(obj)] = kind(self._session, reference)
+            shared = self.known[id(obj)] = kind(self._recorder, reference)
         return shared
 
 

@@ -8,7 +8,7 @@ import weakref
 from collections import deque
 from traceback import walk_stack
 from types import CoroutineType
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from tracer.loop.scheduler import Job
 from tracer.loop.tasks import NativeTask
@@ -16,12 +16,10 @@ from tracer.recording.asyncio_adapter.objects import SharedObjects
 from tracer.recording.asyncio_adapter.records import Cancellation, TaskRecord, Timer, record_of
 from tracer.recording.asyncio_adapter.waits import Waits
 from tracer.recording.heap.constants import encodable
+from tracer.recording.recorder import Recorder
 from tracer.trace.events import SCRIPT, Call, Cancel, End, Outcome, Run, Spawn, Tick, Wait
 from tracer.trace.header import Finding
 from tracer.trace.values import TaskRef
-
-if TYPE_CHECKING:
-    from tracer.runner.session import Session
 
 _HOUSEKEEPING = ("shutdown_asyncgens", "shutdown_default_executor")
 _ERRANDS = [
@@ -33,7 +31,7 @@ _is_done = NativeTask.done
 
 
 class Tasks:
-    def __init__(self, session: Session) -> None:
+    def __init__(self, recorder: Recorder) -> None:
         self.live: dict[int, TaskRecord] = {}
         """The tasks that have not ended, by number."""
         self.failed: list[TaskRecord] = []
@@ -52,18 +50,20 @@ class Tasks:
         """The tasks that the main one left, kept from the collector until they are judged."""
         self.is_shutting_down = False
         self.script_is_over = False
-        self.objects = SharedObjects(session)
-        self._session = session
-        self._events = session.journal.events
-        self._add = session.journal.add
-        self._scheduler = session.scheduler
-        self._here = session.places.here
-        self._begin_wait = Waits(session, self.objects).begin
-        self._numbers = session.jobs.task_numbers
-        self._value = session.heap.value if session.recording else None
-        self._files = session.files
+        self.objects = SharedObjects(recorder)
+        self._recorder = recorder
+        self._events = recorder.journal.events
+        self._add = recorder.journal.add
+        self._scheduler = recorder.scheduler
+        self._here = recorder.places.here
+        self._begin_wait = Waits(recorder, self.objects).begin
+        self._numbers = recorder.task_numbers
+        self._value = recorder.heap.value if recorder.records_state else None
+        self._files = recorder.places.files
         self._named_by = 0
-        session.heap.stand_in(NativeTask, lambda task: (record := record_of(task)) and record.value)
+        recorder.heap.stand_in(
+            NativeTask, lambda task: (record := record_of(task)) and record.value
+        )
 
     @property
     def has_failed(self) -> bool:
@@ -143,7 +143,7 @@ class Tasks:
                 record.cancellation = source[0].cancellation if source else None
             self.cancelled.append(record)
         elif (result := task._exception) is not None:
-            self._session.stop_if_internal(result)
+            self._recorder.hooks.on_exception(result)
             outcome = "raised"
             self.failed.append(record)
         else:
@@ -169,7 +169,7 @@ class Tasks:
             if type(event := events[step]) in (Tick, Run):
                 break
             first = event if type(event) is Call else first
-        if first and (name := self._session.hooks.functions[first.function].name)[0] not in "<_":
+        if first and (name := self._recorder.hooks.functions[first.function].name)[0] not in "<_":
             events[record.spawned] = Spawn(record.number, name.rpartition(".")[2])
 
     def settle_names(self) -> int:
@@ -196,7 +196,7 @@ class Tasks:
             record.cancellation = Cancellation(record, by, place, why, self._scheduler.now)
             self._add(Cancel(record.number, reason))
 
-    def loop_started(self, _: object) -> None:
+    def loop_started(self) -> None:
         main = record_of(_awaited_by_script())
         self.main, self.is_shutting_down = main or self.main, False
         self.spared.clear()
@@ -207,7 +207,11 @@ class Tasks:
         else:
             self._add(Wait(SCRIPT, "loop", (main.value,) if main else ()))
 
-    def loop_stopped(self, _: object) -> None:
+    def script_ended(self) -> None:
+        self.spared.clear()
+        self.script_is_over = True
+
+    def loop_stopped(self) -> None:
         if not self.script_is_over:
             self._add(_SCRIPT_RUNS)
 

@@ -7,17 +7,15 @@ import sys
 from asyncio import tasks as asyncio_tasks
 from collections.abc import Callable, Iterable
 from types import CoroutineType, FunctionType
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from tracer.loop.scheduler import SECOND
 from tracer.loop.tasks import GatheringFuture, Task
 from tracer.recording.asyncio_adapter.objects import SharedObjects
 from tracer.recording.asyncio_adapter.records import TaskRecord, record_of
 from tracer.recording.places import coroutine_in
+from tracer.recording.recorder import Recorder
 from tracer.trace.events import Wait
-
-if TYPE_CHECKING:
-    from tracer.runner.session import Session
 
 _LONGEST_SLEEP = 9e9
 """Seconds. Stands for longer ones, such as `math.inf`, too."""
@@ -26,8 +24,8 @@ _IO_MODULES = ("streams", "subprocess", "base_subprocess", "base_events", "selec
 
 
 class Waits:
-    def __init__(self, session: Session, objects: SharedObjects) -> None:
-        self._value = session.heap.value if session.recording else None
+    def __init__(self, recorder: Recorder, objects: SharedObjects) -> None:
+        self._value = recorder.heap.value if recorder.records_state else None
         self._objects = objects
         self._known = objects.known
 

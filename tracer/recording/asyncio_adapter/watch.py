@@ -20,10 +20,10 @@ from tracer.recording.asyncio_adapter.records import FAILED_AT
 from tracer.recording.heap import operations
 from tracer.recording.heap.compare import refresh
 from tracer.recording.heap.targets import hide_frame
+from tracer.recording.recorder import Recorder
 
 if TYPE_CHECKING:
     from tracer.recording.asyncio_adapter.tasks import Tasks
-    from tracer.runner.session import Session
 
 _QUEUE_OPERATIONS = {
     asyncio.Queue: ("append", "popleft"),
@@ -40,7 +40,7 @@ class _Attribute:
         self._known = watch.objects.known
         self._objects = watch.objects
         self._tasks = watch.tasks
-        self._here = watch.session.places.here
+        self._here = watch.recorder.places.here
 
     def __set__(self, obj: object, value: object) -> None:
         obj.__dict__[self._name] = value
@@ -91,22 +91,22 @@ _MIRRORED = {(cls, name): _Attribute for cls, kind in KINDS.items() for name in 
 
 
 class Watch:
-    def __init__(self, session: Session, tasks: Tasks, objects: SharedObjects) -> None:
-        self.session = session
+    def __init__(self, recorder: Recorder, tasks: Tasks, objects: SharedObjects) -> None:
+        self.recorder = recorder
         self.tasks = tasks
         self.objects = objects
         self._thread = get_ident()
 
     def patches(self) -> Iterator[Patch]:
-        attributes = _MIRRORED | _SPECIAL if self.session.recording else _SPECIAL
+        attributes = _MIRRORED | _SPECIAL if self.recorder.records_state else _SPECIAL
         for (cls, name), descriptor in attributes.items():
             yield cls, name, descriptor(name, self)
         for queue, (adds, removes) in _QUEUE_OPERATIONS.items():
             yield queue, "_get", self._heard(vars(queue)["_get"], removes)
-            if self.session.recording:
+            if self.recorder.records_state:
                 yield queue, "_put", self._heard(vars(queue)["_put"], adds)
         yield Future, "set_exception", self._settling("set_exception")
-        if self.session.recording:
+        if self.recorder.records_state:
             yield Future, "set_result", self._settling("set_result")
             yield Future, "cancel", self._settling("cancel")
             yield GatheringFuture, "set_result", self._settling("set_result")
@@ -114,7 +114,7 @@ class Watch:
 
     def _settling(self, name: str) -> Callable[..., object]:
         """A method of futures, which also records the new state."""
-        method, session = getattr(NativeFuture, name), self.session
+        method, recorder = getattr(NativeFuture, name), self.recorder
 
         @wraps(method)
         def settle(future: NativeFuture, /, *args: object, **options: object) -> object:
@@ -124,16 +124,16 @@ class Watch:
                 hide_frame(error)
                 raise
             if get_ident() == self._thread:
-                refresh(session.heap, future)
-                if name == "set_exception" and (place := session.places.here()):
-                    setattr(future, FAILED_AT, (place, session.journal.step))
+                refresh(recorder.heap, future)
+                if name == "set_exception" and (place := recorder.places.here()):
+                    setattr(future, FAILED_AT, (place, recorder.journal.step))
             return result
 
         return settle
 
     def _heard(self, method: Callable[..., object], operation: str) -> Callable[..., object]:
         """A queue's `_put` or `_get`, which also records what it did to the items."""
-        heap, other_thread = self.session.heap, self.session.other_thread
+        heap, other_thread = self.recorder.heap, self.recorder.other_thread
 
         def heard(queue: Any, *item: object) -> object:
             try:

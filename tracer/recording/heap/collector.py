@@ -60,7 +60,8 @@ class Collector:
             self._heap.spared = None
             self._set_allowance(0)
             if info["collected"] and not is_young:
-                self._owes_a_pass, self._journal.next_check = True, 0
+                self._owes_a_pass = True
+                self._journal.check_by(0)
 
     def collect(self) -> None:
         """Collect the young objects, or at doubling intervals all of them."""

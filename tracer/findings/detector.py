@@ -1,0 +1,79 @@
+"""The interface of a detector: it hears what happens in a run, and returns findings."""
+
+import sys
+from collections.abc import Callable, Iterable
+from enum import Enum, auto
+from typing import Any, NamedTuple, TypeAlias
+
+from tracer.findings.wording import Words
+from tracer.recording.places import Place
+from tracer.trace.header import Finding, FindingKind
+
+
+class Deferred(NamedTuple):
+    """A finding that lets the run go on. It is worded at the end, when every task has its name.
+
+    `wording` gives the message, then the evidence. Those of one kind, line and `variety` merge.
+    """
+
+    kind: FindingKind
+    place: Place
+    step: int
+    wording: Callable[[Words], list[str]]
+    variety: str = ""
+
+
+class Covered(Enum):
+    """The answer to `exception_reported` where another finding tells of the same fault."""
+
+    ELSEWHERE = auto()
+
+
+Results: TypeAlias = Iterable[Finding | Deferred | Covered]
+"""A `Finding` ends the run."""
+
+
+class Detector:
+    """A subclass overrides the hooks that it needs. Detectors are asked in no particular order."""
+
+    due = sys.maxsize
+    """A step by which `check` should be called, if sooner than it would be anyway."""
+
+    def check(self) -> Results:
+        """Called every few thousand steps."""
+        return ()
+
+    def stalled(self) -> Results:
+        """Nothing can ever run again."""
+        return ()
+
+    def idle(self) -> Results:
+        """The loop has nothing to run, and is about to wait briefly for something outside."""
+        return ()
+
+    def blocked(self, duration: int) -> Results:
+        """`time.sleep` was called."""
+        return ()
+
+    def thread_blocks(self, obstacle: object) -> Results:
+        """The loop's thread waits, with no timeout, on a `threading.Condition` or a lock."""
+        return ()
+
+    def exception_reported(self, context: dict[str, Any]) -> Results:
+        """asyncio is about to log a fault. Any result takes the place of that log entry."""
+        return ()
+
+    def tasks_left(self) -> Results:
+        """`asyncio.run` is about to cancel the tasks that are left, or the script has ended."""
+        return ()
+
+    def program_ended(self) -> Results:
+        """The program is over and its objects are about to end. A halted run skips this."""
+        return ()
+
+    def run_ended(self) -> Results:
+        """The last call, however the run has ended."""
+        return ()
+
+    def halted(self) -> None:
+        """This detector's finding has just ended the run."""

@@ -1,0 +1,73 @@
+"""Asks a run's detectors, ends the run at a fatal finding, and merges the others."""
+
+from collections import Counter
+from collections.abc import Hashable
+from operator import methodcaller
+
+from tracer.findings.detector import Deferred, Detector
+from tracer.findings.run import RunView
+from tracer.findings.wording import Words
+from tracer.recording.journal import Journal
+from tracer.trace.errors import TracerError
+from tracer.trace.header import Finding
+
+_MOST_FINDINGS = 100
+
+
+class Detection:
+    def __init__(self, run: RunView, journal: Journal) -> None:
+        self._run, self._journal = run, journal
+        self._detectors: list[Detector] = []
+        self._earliest: dict[Hashable, Deferred] = {}
+        self._times = Counter[Hashable]()
+
+    def add(self, *detectors: Detector) -> None:
+        self._detectors += detectors
+        self._schedule()
+
+    def check(self) -> None:
+        self.ask("check")
+        self._schedule()
+
+    def ask(self, hook: str, *args: object) -> bool:
+        """Call one of `Detector`'s hooks on each detector. True if any had a result."""
+        call = methodcaller(hook, *args)
+        results = [(result, each) for each in self._detectors for result in call(each)]
+        for result, _ in results:
+            if isinstance(result, Deferred):
+                self.defer(result)
+        if fatal := [pair for pair in results if isinstance(pair[0], Finding)]:
+            finding, detector = min(fatal, key=lambda pair: _rank(pair[0]))
+            try:
+                self._journal.halt(finding)
+            finally:
+                detector.halted()
+        return bool(results)
+
+    def defer(self, finding: Deferred) -> None:
+        key = finding.kind, finding.place.text, finding.variety
+        self._times[key] += 1
+        if finding.step < self._earliest.setdefault(key, finding).step:
+            self._earliest[key] = finding
+
+    def finish(self) -> None:
+        """The deferred findings come after the one that ended the run, if one did."""
+        self.ask("run_ended")
+        self._detectors.clear()
+        if isinstance(self._run.error, TracerError):
+            return
+        words = Words(self._run)
+        in_order = sorted(self._earliest.items(), key=lambda e: (e[1].step, e[1].place.line))
+        for key, (kind, place, step, wording, _) in in_order[:_MOST_FINDINGS]:
+            message, *evidence = wording(words)
+            if (times := self._times[key]) > 1:
+                evidence.append(f"this happened {times:,} times; the first is shown")
+            self._journal.findings.append(words.finding(kind, place, message, evidence, step))
+
+    def _schedule(self) -> None:
+        self._journal.check_by(min(each.due for each in self._detectors))
+
+
+def _rank(finding: Finding) -> tuple[bool, bool, str]:
+    """Of findings that come at once, a deadlock explains the polls beside it, and a limit least."""
+    return finding.kind != "deadlock", finding.kind == "limit", finding.message

@@ -1,0 +1,79 @@
+"""The scheduler's observer in a run. It hands each hook to the recorder or to the detectors."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
+
+from tracer.findings.limit import INTERRUPTED, limit_finding
+from tracer.findings.run import RunView
+from tracer.loop.observer import Reach
+from tracer.loop.scheduler import Job
+from tracer.recording.jobs import JobRecorder
+from tracer.recording.recorder import Recorder
+from tracer.runner.detection import Detection
+
+if TYPE_CHECKING:
+    from tracer.recording.asyncio_adapter.tasks import Tasks
+
+
+class RunObserver(JobRecorder):
+    def __init__(
+        self, recorder: Recorder, run: RunView, detection: Detection, reached: Callable[[str], None]
+    ) -> None:
+        super().__init__(recorder)
+        self._run, self._ask, self._reached = run, detection.ask, reached
+
+    @property
+    def _tasks(self) -> Tasks:
+        tasks = self._run.tasks
+        assert tasks, "only asyncio calls these hooks"
+        return tasks
+
+    def reached_outside(self, what: Reach) -> None:
+        self._reached(what)
+
+    def blocked(self, duration: int) -> None:
+        self._ask("blocked", duration)
+
+    def thread_blocks(self, obstacle: object) -> None:
+        self._ask("thread_blocks", obstacle)
+
+    def idle(self) -> None:
+        self._ask("idle")
+
+    def stalled(self, loop: object) -> None:
+        self._ask("stalled")
+
+    def task_created(self, task: Any, coroutine: object) -> None:
+        self._tasks.created(task, coroutine)
+
+    def run_eagerly(self, task: Any, start: Job) -> None:
+        self._tasks.run_eagerly(task, start)
+        del task  # A traceback may hold this frame, which must not keep the task alive.
+
+    def cancel_requested(self, task: Any) -> None:
+        # On Ctrl-C, `asyncio.run` cancels the main task, after which nobody is left waiting.
+        if by_ctrl_c := sys._getframe(2).f_code.co_name == "_on_sigint":
+            self._tasks.at_interrupt = limit_finding(self._run, INTERRUPTED)
+        self._tasks.cancel_requested(task, by_ctrl_c=by_ctrl_c)
+
+    def keeps_failure(self, task: Any) -> bool:
+        """Cancelling a task that has died makes asyncio forget that nobody saw its exception."""
+        is_users = sys._getframe(2).f_code.co_filename in self._run.files
+        return is_users and task.get_loop().get_exception_handler() is None
+
+    def exception_reported(self, context: dict[str, Any]) -> bool:
+        self._hooks.on_exception(context.get("exception"))
+        return self._run.is_over or self._ask("exception_reported", context)
+
+    def loop_started(self, loop: object) -> None:
+        self._tasks.loop_started()
+
+    def loop_stopped(self, loop: object) -> None:
+        self._tasks.loop_stopped()
+
+    def shutdown_began(self, loop: object) -> None:
+        self._ask("tasks_left")
+        self._tasks.is_shutting_down = True
