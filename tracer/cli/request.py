@@ -25,7 +25,7 @@ from tracer.trace.errors import TracerError
 from tracer.trace.file_limits import FileLimits
 
 if TYPE_CHECKING:
-    from tracer.runner.session import Part, Session
+    from tracer.runner.session import Plugin, Session
     from tracer.trace.model import Trace
 
 _TRACE_SUFFIXES = (".jsonl", ".json", ".gz", ".trace")
@@ -82,7 +82,7 @@ class Request(Struct, frozen=True):
             return interrupted.trace
 
     def record(
-        self, program: Program, *parts: Part, echo: bool = False, strict: bool = True
+        self, program: Program, *parts: Plugin, echo: bool = False, strict: bool = True
     ) -> Trace:
         """Unless `strict`, a schedule that no longer fits is followed as far as it does.
 
@@ -108,7 +108,7 @@ class Request(Struct, frozen=True):
         except SeedWouldLeak as stopped:
             first.start_again(stopped, has_printed=echo)
 
-    def _run(self, session: Session, parts: tuple[Part, ...], strict: bool) -> Trace:
+    def _run(self, session: Session, parts: tuple[Plugin, ...], strict: bool) -> Trace:
         echo = session.echo
         if self.schedule is not None:
             from tracer.exploration.schedule import following

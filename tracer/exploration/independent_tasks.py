@@ -15,7 +15,7 @@ from typing import TypeAlias
 
 from tracer.exploration.independence import isolated_tasks
 from tracer.exploration.timer_log import Course, Sleep, Timer
-from tracer.runner.session import Part, Session
+from tracer.runner.session import Plugin, Session
 from tracer.trace.events import End
 
 Chains: TypeAlias = dict[int, tuple[Sleep, ...]]
@@ -28,12 +28,12 @@ class Loners:
     def __init__(self) -> None:
         self._tasks: set[int] = set()
 
-    def beside(self, part: Part) -> Part:
+    def beside(self, part: Plugin) -> Plugin:
         """That part, and one that finds the loners."""
         return partial(self._watching, part)
 
     @contextmanager
-    def _watching(self, part: Part, session: Session) -> Iterator[None]:
+    def _watching(self, part: Plugin, session: Session) -> Iterator[None]:
         observer, events = session.scheduler.observer, session.journal.events
         assert observer
 

@@ -12,7 +12,7 @@ from tracer.loop.conditions import ClockMode
 from tracer.recording.limits import Limits
 from tracer.runner.contacts import checked_conditions
 from tracer.runner.program import ProgramLike, find_program
-from tracer.runner.session import Part, Session
+from tracer.runner.session import Plugin, Session
 from tracer.trace.errors import TracerError
 from tracer.trace.model import Trace
 
@@ -55,5 +55,5 @@ def explore(
     return search(run, runs=runs, slack=slack, seed=seed, ties=ties, pool=pool, progress=progress)
 
 
-def _run(session: Callable[..., Session], part: Part, record: bool) -> Trace:
+def _run(session: Callable[..., Session], part: Plugin, record: bool) -> Trace:
     return session(record=record).run(part)

@@ -16,7 +16,7 @@ from tracer.loop.scheduler import MILLISECOND, SECOND
 from tracer.trace.errors import TracerError
 
 if TYPE_CHECKING:
-    from tracer.runner.session import Part, Session
+    from tracer.runner.session import Plugin, Session
 
 _NUMBER = r"[0-9]{1,18}"
 _DURATION = rf"{_NUMBER}(?:\.[0-9]{{1,6}})?ms|{_NUMBER}(?:\.[0-9]{{1,9}})?s"
@@ -45,7 +45,7 @@ def read_token(token: str) -> list[Sleep]:
     return list(delays.values())
 
 
-def following(token: str, *, strict: bool = True) -> Part:
+def following(token: str, *, strict: bool = True) -> Plugin:
     """The part of a session that gives its sleeps the times of a token.
 
     A delay that does not fit the run is an error at its end; unless `strict`, it is left out.

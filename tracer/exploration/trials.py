@@ -8,7 +8,7 @@ from functools import partial
 from typing import NamedTuple, TypeAlias
 
 from tracer.exploration.timer_log import Course, Timekeeper, Timing
-from tracer.runner.session import Part, Session
+from tracer.runner.session import Plugin, Session
 from tracer.trace.errors import TracerError
 from tracer.trace.header import Finding
 from tracer.trace.model import Trace
@@ -16,7 +16,7 @@ from tracer.trace.model import Trace
 _LONG_RUN = 50_000
 """Steps."""
 
-Run: TypeAlias = Callable[[Part, bool], Trace]
+Run: TypeAlias = Callable[[Plugin, bool], Trace]
 """Runs the program from fresh state with one more part, and records it or not."""
 
 
@@ -27,7 +27,7 @@ class Trial(NamedTuple):
     is_live: bool
 
 
-def _briefly(part: Part, session: Session) -> AbstractContextManager[object]:
+def _briefly(part: Plugin, session: Session) -> AbstractContextManager[object]:
     journal = session.journal
     journal.watchers.append(lambda: journal.halt() if len(journal.events) >= _LONG_RUN else None)
     return part(session)

@@ -24,7 +24,7 @@ from tracer.pytest_plugin.session import LiveSession
 from tracer.pytest_plugin.state import ModuleState
 from tracer.recording.limits import Limits
 from tracer.runner.contacts import checked_conditions
-from tracer.runner.session import Part
+from tracer.runner.session import Plugin
 from tracer.trace.display import safe
 from tracer.trace.errors import TracerError
 from tracer.trace.masking import masked
@@ -123,7 +123,7 @@ class _MarkedTest:
         trace = self._run(part, True)
         return trace if trace.findings or self._error is not None else None
 
-    def _run(self, part: Part, record: bool) -> Trace:
+    def _run(self, part: Plugin, record: bool) -> Trace:
         __tracebackhide__ = True
         if self._runs:
             self._error = None

@@ -15,10 +15,10 @@ import pytest
 
 from tracer.loop.conditions import Conditions
 from tracer.pytest_plugin.modules import Module, key_of
+from tracer.recording.heap.sites import FunctionSite
 from tracer.recording.hooks.switch import Idle
 from tracer.recording.limits import Limits
 from tracer.recording.rewrite.code import HEAP, HOOKS, link
-from tracer.recording.rewrite.sites import FunctionSite
 from tracer.runner.importer import Importer
 from tracer.runner.program import Program
 from tracer.runner.session import Session

@@ -50,8 +50,8 @@ from tracer.trace.model import Trace
 if TYPE_CHECKING:
     from tracer.recording.asyncio_adapter.tasks import Tasks
 
-Part = Callable[["Session"], AbstractContextManager[object]]
-"""A plugin: entered before the program starts, and left after the journal has closed."""
+Plugin = Callable[["Session"], AbstractContextManager[object]]
+"""Entered before the program starts, and left after the journal has closed."""
 
 
 class Interrupted(KeyboardInterrupt):
@@ -147,12 +147,12 @@ class Session:
             return Outside(encodable(self.program.name), 0, "--clock real")
         return self.contacts.live
 
-    def run(self, *parts: Part) -> Trace:
-        """Run the program once, with these parts besides the usual ones."""
+    def run(self, *plugins: Plugin) -> Trace:
+        """Run the program once, within these plugins."""
         code = self._importer.compile_program()
         environment = dict(os.environ) if self.recording else None
         try:
-            self._run(code, parts)
+            self._run(code, plugins)
         except Exception as error:
             if failure := internal_error(error, self.files):
                 raise failure from error
@@ -180,7 +180,7 @@ class Session:
         if failure := internal_error(error, self.files):
             self.journal.refuse(failure)
 
-    def _run(self, code: CodeType, parts: Sequence[Part]) -> None:
+    def _run(self, code: CodeType, plugins: Sequence[Plugin]) -> None:
         argv = [self.program.typed or str(self.program.path), *self.argv]
         process = Process(argv, self.files, whole_program=self.is_whole_program)
         capture = Capture(self.journal, self.limits.output, self.stop)
@@ -196,8 +196,8 @@ class Session:
             stack.enter_context(shadowing_allowed(self.program.root, self._importer))
             realm = stack.enter_context(self._on_our_loop())
             stack.enter_context(stopping(self.journal))
-            for part in parts:
-                stack.enter_context(part(self))
+            for plugin in plugins:
+                stack.enter_context(plugin(self))
             # After the clock's patches, which would wrap its callback.
             stack.enter_context(recorder.hooks.collector.installed())
             stack.callback(self.journal.close)

@@ -27,8 +27,8 @@ from tracer.recording.heap.compare import compare
 from tracer.recording.heap.heap import Heap
 from tracer.recording.heap.kinds import inherited, is_users, of_class
 from tracer.recording.heap.operations import MUTATORS
+from tracer.recording.heap.sites import CallSite
 from tracer.recording.heap.targets import hide_frame
-from tracer.recording.rewrite.sites import CallSite
 
 
 class Calls:

@@ -18,8 +18,8 @@ from tracer.recording.heap.constants import INT_BITS
 from tracer.recording.heap.heap import Heap
 from tracer.recording.heap.kinds import definition
 from tracer.recording.heap.shadows import ABSENT, NODES, Held, Shadow, same, value_of
+from tracer.recording.heap.sites import CallSite, FunctionSite
 from tracer.recording.journal import Journal
-from tracer.recording.rewrite.sites import CallSite, FunctionSite
 from tracer.trace.events import Call, Delete, Line, Resume, Set, Yield
 from tracer.trace.header import Function
 from tracer.trace.values import Opaque, Value

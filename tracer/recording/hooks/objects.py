@@ -11,10 +11,10 @@ from tracer.recording.heap.calls import Calls
 from tracer.recording.heap.compare import compare
 from tracer.recording.heap.heap import Heap
 from tracer.recording.heap.kinds import TRACEBACK
+from tracer.recording.heap.sites import CallSite, FunctionSite
 from tracer.recording.heap.targets import Attributes, Items, record_attribute
 from tracer.recording.hooks.frames import Activation, FrameHooks
 from tracer.recording.journal import Journal
-from tracer.recording.rewrite.sites import CallSite, FunctionSite
 from tracer.trace.events import Return
 
 T = TypeVar("T")

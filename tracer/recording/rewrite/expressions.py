@@ -7,10 +7,10 @@ from collections.abc import Iterable
 
 from tracer.recording.heap import trust
 from tracer.recording.heap.operations import MUTATORS
+from tracer.recording.heap.sites import CallSite, FunctionSite
 from tracer.recording.rewrite import code
 from tracer.recording.rewrite.code import HEAP, Builder, at, attribute, hook, pick
 from tracer.recording.rewrite.scopes import Def, Names
-from tracer.recording.rewrite.sites import CallSite, FunctionSite
 from tracer.trace.events import Line
 from tracer.trace.header import MODULE, Function
 

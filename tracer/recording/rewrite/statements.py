@@ -5,11 +5,11 @@ from collections.abc import Callable, Iterable
 from typing import Any
 
 from tracer.recording.heap.shadows import ABSENT
+from tracer.recording.heap.sites import FunctionSite
 from tracer.recording.rewrite import code
 from tracer.recording.rewrite.code import HOOKS, at, attribute, hook, load, pick
 from tracer.recording.rewrite.expressions import Expressions
 from tracer.recording.rewrite.scopes import Def, parameters, targets
-from tracer.recording.rewrite.sites import FunctionSite
 from tracer.trace.header import Function
 
 _IN_PLACE = {
