@@ -7,7 +7,6 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 import tracer
-from tracer.exploration.independent_tasks import Loners
 from tracer.runner.program import Program
 
 PROGRAM = """
@@ -41,7 +40,7 @@ def explore(text, **options):
 
 def unfolded(text, **options):
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(Loners, "chains", lambda self, course: {})
+        patch.setattr("tracer.exploration.search.chains_of", lambda log: {})
         return explore(text, **options)
 
 

@@ -131,4 +131,4 @@ def test_a_timer_that_is_cancelled_as_soon_as_it_is_set_never_fires(script):
             asyncio.run(main())
         """)
     )
-    assert (result.runs, result.exhausted, result.doubt) == (2, True, None)
+    assert (result.runs, result.exhausted, result.caveat) == (2, True, None)

@@ -5,15 +5,16 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tracer import TracerError
-from tracer.exploration.schedule import following, read_token, write_token
-from tracer.exploration.timer_log import Place, Sleep
+from tracer.exploration.plugin import following
+from tracer.exploration.schedule import read_token, write_token
+from tracer.exploration.timer_log import Wait, WaitId
 from tracer.runner.session import Session
 
 quick = settings(derandomize=True, deadline=None, max_examples=150, database=None)
-places = st.builds(Place, st.integers(0, 9999), st.integers(0, 9999), st.integers(1, 9999))
+waits = st.builds(WaitId, st.integers(0, 9999), st.integers(0, 9999), st.integers(1, 9999))
 durations = st.lists(st.integers(1, 10**18), min_size=2, max_size=2).map(sorted)
-delays = st.builds(lambda place, times: Sleep(place, *times), places, durations)
-schedules = st.lists(delays, min_size=1, max_size=4, unique_by=lambda delay: delay.place)
+delays = st.builds(lambda wait, times: Wait(wait, *times), waits, durations)
+schedules = st.lists(delays, min_size=1, max_size=4, unique_by=lambda delay: delay.id)
 
 PROGRAM = """\
 import asyncio
@@ -86,6 +87,6 @@ def test_a_token_that_does_not_fit_says_why(path, token, words):
 
 
 def test_a_what_if_follows_a_schedule_as_far_as_it_fits(path):
-    part = following("t2.L5.30ms-100ms+t4.L0.10ms-90ms", strict=False)
-    trace = Session(path, {"pause": 0.02}).run(part)
+    plugin = following("t2.L5.30ms-100ms+t4.L0.10ms-90ms", strict=False)
+    trace = Session(path, {"pause": 0.02}).run(plugin)
     assert (trace.output, trace.header.schedule) == ("abab", "t4.L0.10ms-90ms")

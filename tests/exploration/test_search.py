@@ -9,7 +9,8 @@ from pathlib import Path
 import pytest
 
 import tracer
-from tracer.exploration.schedule import following, read_token
+from tracer.exploration.plugin import following
+from tracer.exploration.schedule import read_token
 from tracer.runner.session import Session
 
 PROGRAMS = Path(__file__).parent.parent / "programs"
@@ -62,7 +63,7 @@ class StockLoop(asyncio.SelectorEventLoop):
 def on_stock_asyncio(path, delays, monkeypatch):
     """Run a script with sleeps replaced by task, line and occurrence. Give its fault, if any."""
     numbers, seen, sleep = {}, Counter(), asyncio.sleep
-    took = {tuple(delay.place): delay.took / 1e9 for delay in delays}
+    took = {tuple(delay.id): delay.took / 1e9 for delay in delays}
 
     def numbered(loop, coroutine, serials=count(1), **options):  # noqa: B008
         task = asyncio.Task(coroutine, loop=loop, **options)
@@ -70,9 +71,9 @@ def on_stock_asyncio(path, delays, monkeypatch):
         return task
 
     def slowed(seconds, result=None):
-        place = numbers[asyncio.current_task()], sys._getframe(1).f_lineno
-        seen[place] += 1
-        return sleep(took.get((*place, seen[place]), seconds), result)
+        wait = numbers[asyncio.current_task()], sys._getframe(1).f_lineno
+        seen[wait] += 1
+        return sleep(took.get((*wait, seen[wait]), seconds), result)
 
     def run(main):
         with asyncio.Runner(loop_factory=StockLoop) as runner:

@@ -5,6 +5,7 @@ import selectors
 import sys
 import time
 import warnings
+from unittest.mock import Mock
 
 import pytest
 from hypothesis import given, settings
@@ -305,7 +306,7 @@ def test_stretch_changes_sleeps_and_not_timeouts():
             await asyncio.wait_for(asyncio.Event().wait(), 5)
 
     scheduler = Scheduler()
-    scheduler.stretch = lambda duration: duration * 2
+    scheduler.control = Mock(stretch=lambda duration: duration * 2)
     with installed(scheduler):
         asyncio.run(main())
     assert scheduler.now == 7 * SECOND

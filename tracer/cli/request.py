@@ -111,7 +111,7 @@ class Request(Struct, frozen=True):
     def _run(self, session: Session, parts: tuple[Plugin, ...], strict: bool) -> Trace:
         echo = session.echo
         if self.schedule is not None:
-            from tracer.exploration.schedule import following
+            from tracer.exploration.plugin import following
 
             parts += (following(self.schedule, strict=strict),)
         process = os.getpid()

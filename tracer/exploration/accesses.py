@@ -1,4 +1,4 @@
-"""Which steps of a trace read, change or wait for which piece of state.
+"""Finds which steps of a trace read, change or wait for which piece of state.
 
 A trace has the changes. The reads are those of the names in each statement that ran. So are the
 writes of a value that was there already, which change nothing and are how an update gets lost.
@@ -24,7 +24,10 @@ _QUESTIONS = (".empty", ".full", ".qsize", ".locked", ".is_set", ".done", ".canc
 
 
 class Access(NamedTuple):
-    """`statement` is the step at which that began. `name` and `value` stand in for an event."""
+    """One touch of a cell, in the statement that began at the step `statement`.
+
+    A read or a write of the same value has no event in the trace, so it has a `name` and a `value`.
+    """
 
     step: int
     statement: int
@@ -35,6 +38,8 @@ class Access(NamedTuple):
 
 
 class Accesses:
+    """Lists the accesses in a range of a trace's steps."""
+
     def __init__(self, trace: Trace) -> None:
         self._trace = trace
         self._owners: dict[int, int] = {}
@@ -83,11 +88,11 @@ class Accesses:
         return target, None if is_whole or self.is_shared_by_design(target) else key
 
     def _reads(self, step: int) -> Iterator[Access]:
-        sight = NameResolver(self._trace, step)
+        names = NameResolver(self._trace, step)
         for written in self.statement_at(step).reads:
             name = written
             # The last part may be a method, or an attribute of a library's object.
-            while name and not (found := self._look_up(sight, name)):
+            while name and not (found := self._look_up(names, name)):
                 name = name.rpartition(".")[0]
             if name and found and not is_definition(self._trace, value := found[1]):
                 yield Access(step, step, "read", found[0], name, value)
@@ -108,13 +113,13 @@ class Accesses:
                     if not any(start in changed.get(each, ()) for each in cells):
                         yield Access(end - 1, start, "change", cells[0], name, value)
 
-    def _look_up(self, sight: NameResolver, name: str) -> tuple[Cell, Value] | None:
-        if found := sight.find(name):
-            return self._cell(*found), sight.fields(found[0])[found[1]]
+    def _look_up(self, names: NameResolver, name: str) -> tuple[Cell, Value] | None:
+        if found := names.find(name):
+            return self._cell(*found), names.fields(found[0])[found[1]]
         # Until an object has an attribute of its own, it has its class's.
         owner, _, attribute = name.rpartition(".")
-        if (holder := owner and self._look_up(sight, owner)) and isinstance(holder[1], Ref):
+        if (holder := owner and self._look_up(names, owner)) and isinstance(holder[1], Ref):
             birth = self._trace.index.birth(holder[1].id)
-            if isinstance(birth, ev.New) and (found := sight.find(f"{birth.type}.{attribute}")):
-                return (holder[1].id, attribute), sight.fields(found[0])[attribute]
+            if isinstance(birth, ev.New) and (found := names.find(f"{birth.type}.{attribute}")):
+                return (holder[1].id, attribute), names.fields(found[0])[attribute]
         return None

@@ -34,7 +34,7 @@ def connected(address: str) -> Iterator[Cluster]:
 
 
 class Cluster(Executor):
-    """Dask's own executor waits for ever for a cluster that has lost its workers."""
+    """An executor that gives up when the workers are gone, where Dask's own would wait for ever."""
 
     def __init__(self, client: Any, address: str) -> None:
         self._client = client
@@ -80,7 +80,7 @@ class Cluster(Executor):
 
 @contextmanager
 def _unlogged() -> Iterator[None]:
-    """Dask logs a lost connection again and again, each time with a traceback."""
+    """Silence Dask, which logs a lost connection again and again, each time with a traceback."""
     loggers = [logging.getLogger(name) for name in ("distributed", "tornado")]
     loggers += map(logging.getLogger, ("distributed.client", "distributed.worker"))
     levels = [logger.level for logger in loggers]

@@ -13,7 +13,7 @@ import re
 import sys
 from collections import Counter
 from collections.abc import Sequence
-from itertools import pairwise
+from itertools import islice, pairwise
 from types import (
     CellType,
     CodeType,
@@ -24,10 +24,14 @@ from types import (
     MethodDescriptorType,
     MethodType,
 )
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
+from tracer.object_graph import reachable
 from tracer.recording.hooks.objects import Hooks
-from tracer.runner.session import Session
+
+if TYPE_CHECKING:
+    from tracer.findings.run import RunView
+    from tracer.recording.asyncio_adapter.records import TaskRecord
 
 _ATOMS = {type(None), bool, int, float, str, bytes, range}
 _CONTAINERS = {list, tuple, dict, set, frozenset}
@@ -48,43 +52,37 @@ _REACHING_OUT = {
 _MOST_OBJECTS = 1_000
 
 
-def isolated_tasks(session: Session) -> list[int]:
-    """The numbers of the asyncio tasks that are asleep and share nothing."""
-    proof = _Proof(session)
-    live = session.view.tasks.live.values() if session.view.tasks else ()
-    asleep = ((record.number, record.task()) for record in live if record.reason == "timer")
-    return [number for number, task in asleep if task and proof.owns_its_data(task.get_coro())]
+def independent_tasks(run: RunView) -> list[TaskRecord]:
+    """Find the asyncio tasks that are asleep and share nothing."""
+    proof, live = _Proof(run), run.tasks.live.values() if run.tasks else ()
+    asleep = ((record, record.task()) for record in live if record.reason == "timer")
+    return [record for record, task in asleep if task and proof.owns_its_data(task.get_coro())]
 
 
 class _Proof:
-    def __init__(self, session: Session) -> None:
-        self._files = session.files
-        self._text = "\n".join(source.text for source in session.sources)
+    def __init__(self, run: RunView) -> None:
+        self._files = run.files
+        self._text = "\n".join(source.text for source in run.sources)
         self._verdicts: dict[CodeType, bool] = {}
 
     def owns_its_data(self, coroutine: object) -> bool:
-        """As the collector reasons: an object with a reference from elsewhere is shared."""
-        objects: dict[int, object] = {}
-        within: Counter[int] = Counter()
-        if type(coroutine) is not CoroutineType or not self._gather(coroutine, objects, within):
+        """Whether nothing outside a coroutine refers to its objects, by their reference counts."""
+        if type(coroutine) is not CoroutineType:
             return False
-        # Two more are ours: the table's, and the argument.
-        return all(sys.getrefcount(objects[key]) == within[key] + 2 for key in objects)
+        objects = [*islice(reachable([coroutine], self._own_parts), _MOST_OBJECTS)]
+        if len(objects) == _MOST_OBJECTS or any(self._parts(each) is None for each in objects):
+            return False
+        within = Counter(id(part) for each in objects for part in self._own_parts(each))
+        # Two more are ours: the list's, and the argument. The coroutine is its task's.
+        others = range(1, len(objects))
+        return all(sys.getrefcount(objects[n]) == within[id(objects[n])] + 2 for n in others)
 
-    def _gather(self, root: object, objects: dict[int, object], within: Counter[int]) -> bool:
-        todo = [root]
-        while todo:
-            if (parts := self._parts(todo.pop())) is None or len(objects) > _MOST_OBJECTS:
-                return False
-            for part in parts:
-                if type(part) not in (CodeType, FrameType) and not self._is_constant(part):
-                    within[id(part)] += 1
-                    if id(part) not in objects:
-                        objects[id(part)] = part
-                        todo.append(part)
-        return True
+    def _own_parts(self, obj: object) -> list[object]:
+        parts = (part for part in self._parts(obj) or () if type(part) not in (CodeType, FrameType))
+        return [part for part in parts if not self._is_constant(part)]
 
     def _parts(self, obj: Any) -> list[object] | None:
+        """List what an object refers to, or give None for a kind that a task cannot own."""
         kind = type(obj)
         if kind is CoroutineType and obj.cr_code is sys.modules["asyncio"].sleep.__code__:
             return [obj.cr_frame.f_locals["result"]] if obj.cr_frame else []

@@ -15,7 +15,7 @@ from collections.abc import Container, Iterable, Iterator
 from itertools import groupby
 from typing import NamedTuple, TypeAlias
 
-from tracer.exploration.timer_log import Batch, Course, Place, Sleep, Timer
+from tracer.exploration.timer_log import Batch, Timer, TimerLog, Wait, WaitId
 from tracer.exploration.timings import Chosen, longest
 
 Gaps: TypeAlias = dict[int, dict[int, int]]
@@ -37,32 +37,35 @@ Pending: TypeAlias = dict[int, Window]
 
 
 class Fork(NamedTuple):
-    """Goes as `course` did until `moment`, and there fires `batch` instead."""
+    """An order that follows `log` until `moment`, and there fires `batch` instead."""
 
-    course: Course
+    log: TimerLog
     moment: int
     batch: Batch
     gaps: Gaps
     pending: Pending
 
-    def was_taken_by(self, course: Course) -> bool:
-        wanted = [*self.course.moments[: self.moment], self.batch]
-        return course.moments[: self.moment + 1] == wanted
+    def was_taken_by(self, log: TimerLog) -> bool:
+        wanted = [*self.log.moments[: self.moment], self.batch]
+        return log.moments[: self.moment + 1] == wanted
 
 
 class Orders:
-    """Timers fire together only where they must, unless `ties`. `only` those sleeps may be slow."""
+    """Finds the forks of a run, and the durations that lead to each.
+
+    Timers fire together only where they must, unless `ties`. With `only`, no other sleep is slow.
+    """
 
     def __init__(
-        self, slack: float, *, ties: bool = False, only: Container[Place] | None = None
+        self, slack: float, *, ties: bool = False, only: Container[WaitId] | None = None
     ) -> None:
         self._slack = slack
         self._ties = ties
         self._only = only
 
-    def forks(self, course: Course, after: Fork | None) -> Iterator[Fork]:
-        """The ways to part from a course, at the moments past the fork that led to it."""
-        timers, moments = course.timers, course.moments
+    def forks(self, log: TimerLog, after: Fork | None) -> Iterator[Fork]:
+        """Find the ways to depart from a run, at the moments past the fork that led to it."""
+        timers, moments = log.timers, log.moments
         first = after.moment + 1 if after else 1
         gaps, pending = (after.gaps, after.pending) if after else ({0: {0: 0}}, {})
         new = (number for number, timer in enumerate(timers) if timer.start >= first - 1)
@@ -78,27 +81,27 @@ class Orders:
             if len(pending) > 1:
                 for batch in self._batches(gaps, moment, pending):
                     if batch != moments[moment]:
-                        yield Fork(course, moment, batch, gaps, pending)
+                        yield Fork(log, moment, batch, gaps, pending)
 
     def timing(self, fork: Fork) -> Chosen:
-        """Durations that lead to a fork, with every moment as early as it can be."""
-        moments = [*fork.course.moments[: fork.moment], fork.batch]
+        """Choose durations that lead to a fork, with every moment as early as it can be."""
+        moments = [*fork.log.moments[: fork.moment], fork.batch]
         spans = [
             (timer, last := min(timer.last, fork.moment), number in moments[last])
-            for number, timer in enumerate(fork.course.timers)
+            for number, timer in enumerate(fork.log.timers)
             if timer.start < min(timer.last, fork.moment)
         ]
         times = self._earliest(spans, fork.moment)
         durations, overtaken = {}, 0
         for timer, last, fires in spans:
             late = times[last] - times[timer.start] - timer.least
-            if timer.sleeps and late >= 0 and not fires:
+            if timer.waits and late >= 0 and not fires:
                 # The timers that are held back get a nanosecond each, so as not to coincide.
                 overtaken += 1
                 late += overtaken
-            for sleep in timer.sleeps:
+            for sleep in timer.waits:
                 if (extra := min(late, self._room(sleep))) > 0:
-                    durations[sleep.place] = sleep.written + extra
+                    durations[sleep.id] = sleep.written + extra
                     late -= extra
         return Chosen(durations, self._slack)
 
@@ -120,14 +123,14 @@ class Orders:
         return times
 
     def _window(self, timer: Timer) -> Window:
-        return Window(timer.start, timer.least, timer.least + sum(map(self._room, timer.sleeps)))
+        return Window(timer.start, timer.least, timer.least + sum(map(self._room, timer.waits)))
 
-    def _room(self, sleep: Sleep) -> int:
-        is_free = self._only is None or sleep.place in self._only
+    def _room(self, sleep: Wait) -> int:
+        is_free = self._only is None or sleep.id in self._only
         return longest(sleep.written, self._slack) - sleep.written if is_free else 0
 
     def _batches(self, gaps: Gaps, moment: int, pending: Pending) -> Iterator[Batch]:
-        """What can fire next: any timer that can be due before another one has to be."""
+        """Find what can fire next: any timer that can be due before another one has to be."""
         deadlines = _deadlines(pending, pending)
         latest = {a: min([row[b] + most for b, most in deadlines]) for a, row in gaps.items()}
 
@@ -163,7 +166,7 @@ def _deadlines(pending: Pending, batch: Container[int]) -> Iterable[tuple[int, i
 
 
 def _after(gaps: Gaps, moment: int, pending: Pending, batch: Batch, left: Pending) -> Gaps:
-    """The gaps once a batch has fired at a moment, and these timers are `left`."""
+    """Update the gaps for a batch that has fired at a moment, and `left` these timers pending."""
     deadlines = _deadlines(pending, batch)
     floors = [(gaps[moment - 1], 1), *((gaps[pending[n].start], pending[n].least) for n in batch)]
     kept = {window.start for window in left.values()} - {moment}

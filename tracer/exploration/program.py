@@ -6,6 +6,7 @@ from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 
 from tracer.exploration import SLACK
+from tracer.exploration.plugin import in_sessions
 from tracer.exploration.search import Exploration, search
 from tracer.exploration.workers import Pool, dask, processes
 from tracer.loop.conditions import ClockMode
@@ -52,8 +53,10 @@ def explore(
     )
     found, held = find_program(program, limits), conditions.holding_date()
     run = partial(_run, partial(Session, found, params, argv=argv, limits=limits, conditions=held))
-    return search(run, runs=runs, slack=slack, seed=seed, ties=ties, pool=pool, progress=progress)
+    return search(
+        in_sessions(run), runs=runs, slack=slack, seed=seed, ties=ties, pool=pool, progress=progress
+    )
 
 
-def _run(session: Callable[..., Session], part: Plugin, record: bool) -> Trace:
-    return session(record=record).run(part)
+def _run(session: Callable[..., Session], plugin: Plugin, record: bool) -> Trace:
+    return session(record=record).run(plugin)

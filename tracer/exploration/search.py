@@ -4,17 +4,17 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Callable, Iterator
-from contextlib import nullcontext
 from dataclasses import dataclass, field
 from math import inf
 from time import monotonic
 
 from tracer.exploration import LIVE_SECONDS, RUNS, SLACK
-from tracer.exploration.independent_tasks import Loners
+from tracer.exploration.folding import chains_of
 from tracer.exploration.orders import Orders
-from tracer.exploration.schedule import following, write_token
+from tracer.exploration.schedule import Replay, write_token
 from tracer.exploration.shrink import Shrinker
 from tracer.exploration.sweep import Sweep
+from tracer.exploration.timer_log import TimerLogger
 from tracer.exploration.timings import Chosen, Sampled
 from tracer.exploration.trials import Run, Trial, try_timing
 from tracer.exploration.workers import Pool, Workers
@@ -34,7 +34,7 @@ class Exploration:
     """How many of them were random."""
     exhausted: bool = False
     """Whether every order was tried, and passed."""
-    doubt: str | None = None
+    caveat: str | None = None
     """Why there is more to this program's timing than the order of its timers."""
     outputs: Counter[str] = field(default_factory=Counter)
     """How many of the passing runs printed each output."""
@@ -52,7 +52,7 @@ class Exploration:
         return (
             f"{self.runs:,} {'runs pass' if self.runs > 1 else 'run passes'}"
             f" ({self.runs - self.sampled:,} in order, {self.sampled:,} sampled). That is not every"
-            f" timing: {self.doubt or 'there are more orders than --runs'}"
+            f" timing: {self.caveat or 'there are more orders than --runs'}"
         )
 
     def __str__(self) -> str:
@@ -82,24 +82,23 @@ def search(
     if not isinstance(slack, int | float) or not 1 <= slack <= 1e9:
         raise TracerError(f"slack must be a factor from 1 to a billion, not {slack!r}")
     result = Exploration()
-    loners = Loners()
-    written = try_timing(lambda part, record: run(loners.beside(part), record), Chosen({}, slack))
+    written = try_timing(run, Chosen({}, slack), is_first=True)
 
     def trials(workers: Workers) -> Iterator[Trial]:
         yield written
-        if slack == 1 or not written.course.sleeps:
+        if slack == 1 or not written.log.waits:
             result.exhausted = True
             return
-        # Within a tie, timers go by when they were set, and for a loner's last one that varies.
-        chains = {} if ties else loners.chains(written.course)
+        # Within a tie, timers go by when they were set, which folding would lose.
+        chains = {} if ties else chains_of(written.log)
         sweep = Sweep(Orders(slack, ties=ties), workers, written, runs, chains)
         for trial in sweep:
             yield trial
-            # Orders that differ in many places come last, so sampling gets half of the runs.
+            # Orders that differ in many waits come last, so sampling gets half of the runs.
             if sweep.is_too_large and 2 * result.runs >= runs:
                 break
-        result.doubt = sweep.doubt
-        result.exhausted = not (sweep.is_too_large or sweep.doubt)
+        result.caveat = sweep.caveat
+        result.exhausted = not (sweep.is_too_large or sweep.caveat)
         numbers = range(0 if result.exhausted else runs - result.runs)
         for trial in workers.trials(Sampled(seed or 0, number, slack) for number in numbers):
             result.sampled += 1
@@ -114,8 +113,8 @@ def search(
             if progress:
                 progress(result.runs)
             if trial.is_live and monotonic() > deadline:
-                result.doubt = (
-                    f"{trial.course.doubt}, so the search stopped after {LIVE_SECONDS} s."
+                result.caveat = (
+                    f"{trial.log.caveat}, so the search stopped after {LIVE_SECONDS} s."
                     " --runs goes further, and --clock virtual faster"
                 )
                 break
@@ -128,7 +127,7 @@ def search(
 
 
 def _record(run: Run, token: str) -> Trace:
-    trace = run(following(token, strict=False) if token else nullcontext, True)
+    trace = run(TimerLogger(Replay(token) if token else Chosen({}, 1)), True)
     if not trace.findings:
         raise _unrepeatable("failed once, and passed when it was run again with the same timing")
     return trace

@@ -9,7 +9,7 @@ from typing import TypeAlias
 
 from tracer.exploration.orders import Orders
 from tracer.exploration.sweep import Sweep
-from tracer.exploration.timer_log import Place, Sleep
+from tracer.exploration.timer_log import Wait, WaitId
 from tracer.exploration.timings import Chosen, longest
 from tracer.exploration.trials import Run, Trial, try_timing
 from tracer.exploration.workers import Workers
@@ -17,13 +17,13 @@ from tracer.loop.scheduler import MILLISECOND
 
 _MARGINS = [10 * MILLISECOND, 5 * MILLISECOND, 2 * MILLISECOND, *(10**n for n in range(6, 2, -1))]
 _SPARE_RUNS = 300
-"""For the search for another, shorter way to the same failure."""
+"""The most runs that are spent on looking for another, shorter way to the same failure."""
 
-Durations: TypeAlias = dict[Place, int]
+Durations: TypeAlias = dict[WaitId, int]
 
 
 class Shrinker:
-    """Every step is tried out, and is kept only if the same fault shows at the same line."""
+    """Tries smaller timings, and keeps each one that shows the same fault at the same line."""
 
     def __init__(self, run: Run, slack: float, written: Trial, failure: Trial) -> None:
         self._run = run
@@ -31,20 +31,20 @@ class Shrinker:
         self._written = written
         self._best = failure
         self._fault = _faults(failure)[0]
-        self._tried: dict[frozenset[tuple[Place, int]], Trial | None] = {}
+        self._tried: dict[frozenset[tuple[WaitId, int]], Trial | None] = {}
 
-    def shrink(self) -> list[Sleep]:
+    def shrink(self) -> list[Wait]:
         self._drop_delays()
         while self._find_shorter_way():
             self._drop_delays()
-        for place in self._by_firing():
-            self._round(place)
+        for wait in self._by_firing():
+            self._round(wait)
         self._drop_delays()
-        return self._best.course.delays
+        return self._best.log.delays
 
     @property
     def _durations(self) -> Durations:
-        return {delay.place: delay.took for delay in self._best.course.delays}
+        return {delay.id: delay.took for delay in self._best.log.delays}
 
     def _failure_with(self, durations: Durations) -> Trial | None:
         if (key := frozenset(durations.items())) not in self._tried:
@@ -59,18 +59,18 @@ class Shrinker:
         return trial is not None
 
     def _drop_delays(self) -> None:
-        """Halves first and single delays last, until none can go."""
+        """Leave out halves of the delays first and single ones last, until none can go."""
         size = max(len(self._durations) // 2, 1)
         while size:
-            places, dropped = list(self._durations), False
-            for at in range(0, len(places), size):
-                going, durations = set(places[at : at + size]), self._durations
-                rest = {place: took for place, took in durations.items() if place not in going}
+            waits, dropped = list(self._durations), False
+            for at in range(0, len(waits), size):
+                going, durations = set(waits[at : at + size]), self._durations
+                rest = {wait: took for wait, took in durations.items() if wait not in going}
                 dropped |= len(rest) < len(durations) and self._adopt(rest)
             size = size // 2 or int(dropped)
 
     def _find_shorter_way(self) -> bool:
-        """Dropping is not enough where one longer delay can do the work of two."""
+        """Look for a timing in which one longer delay does the work of two."""
         for trial in islice(self._trials_with_fewer_delays(), _SPARE_RUNS):
             if self._fault in _faults(trial):
                 self._best = trial
@@ -79,26 +79,26 @@ class Shrinker:
 
     def _trials_with_fewer_delays(self) -> Iterator[Trial]:
         delayed, workers = list(self._durations), Workers(self._run)
-        everywhere = dict.fromkeys([*delayed, *(s.place for s in self._best.course.sleeps)])
-        ways: list[tuple[Collection[Place], int]] = [(delayed, n) for n in range(1, len(delayed))]
-        for places, size in [*ways, *((everywhere, size) for _, size in ways)]:
-            if places is delayed or len(everywhere) > len(delayed):
-                for only in islice(combinations(places, size), _SPARE_RUNS // len(ways)):
-                    if places is delayed or not set(only) <= set(delayed):
+        everywhere = dict.fromkeys([*delayed, *(s.id for s in self._best.log.waits)])
+        ways: list[tuple[Collection[WaitId], int]] = [(delayed, n) for n in range(1, len(delayed))]
+        for waits, size in [*ways, *((everywhere, size) for _, size in ways)]:
+            if waits is delayed or len(everywhere) > len(delayed):
+                for only in islice(combinations(waits, size), _SPARE_RUNS // len(ways)):
+                    if waits is delayed or not set(only) <= set(delayed):
                         orders = Orders(self._slack, only=only)
                         yield from Sweep(orders, workers, self._written, _SPARE_RUNS // 5, {})
 
-    def _by_firing(self) -> list[Place]:
-        course = self._best.course
-        ends = {sleep.place: timer.last for timer in course.timers for sleep in timer.sleeps}
-        return sorted(self._durations, key=lambda place: ends.get(place, len(course.moments)))
+    def _by_firing(self) -> list[WaitId]:
+        log = self._best.log
+        ends = {sleep.id: timer.last for timer in log.timers for sleep in timer.waits}
+        return sorted(self._durations, key=lambda wait: ends.get(wait, len(log.moments)))
 
-    def _round(self, place: Place) -> None:
-        for delay in self._best.course.delays:
-            if delay.place == place:
+    def _round(self, wait: WaitId) -> None:
+        for delay in self._best.log.delays:
+            if delay.id == wait:
                 any(self._round_to(delay, margin) for margin in _MARGINS)
 
-    def _round_to(self, delay: Sleep, margin: int) -> bool:
+    def _round_to(self, delay: Wait, margin: int) -> bool:
         """Move to the least multiple of `margin` that fails with that much to either side."""
         most = longest(delay.written, self._slack)
         if most - delay.written < margin:
@@ -120,11 +120,11 @@ class Shrinker:
         durations = self._moved(delay, min(took + margin - 1, most)) and self._moved(delay, took)
         return durations is not None and self._adopt(durations)
 
-    def _moved(self, delay: Sleep, took: int) -> Durations | None:
-        """Failing durations with this one changed. Those that end later may have to give way."""
-        order, alone = self._by_firing(), {**self._durations, delay.place: took}
-        later = order[order.index(delay.place) + 1 :]
-        together = alone | {place: alone[place] + took - delay.took for place in later}
+    def _moved(self, delay: Wait, took: int) -> Durations | None:
+        """Find failing durations with this one changed, moving those that end later if need be."""
+        order, alone = self._by_firing(), {**self._durations, delay.id: took}
+        later = order[order.index(delay.id) + 1 :]
+        together = alone | {wait: alone[wait] + took - delay.took for wait in later}
         ways = [alone, together] if took > delay.took else [alone]
         return next(filter(self._failure_with, ways), None)
 

@@ -14,7 +14,7 @@ class Statement(NamedTuple):
     last_line: int
     reads: tuple[str, ...] = ()
     stores: tuple[str, ...] = ()
-    """For an item, the name of its container."""
+    """The names that it assigns to. An item goes by the name of its container."""
     is_bare: bool = False
     """It only stores or calls, so that what it changes makes no difference to itself."""
     awaits: bool = False
@@ -24,7 +24,7 @@ class Statement(NamedTuple):
 
 @lru_cache(maxsize=16)
 def statements(source: str) -> dict[int, Statement]:
-    """By first line."""
+    """Parse a source file into its statements, keyed by their first lines."""
     try:
         return dict(_within(ast.parse(source), is_guarded=False))
     except SyntaxError:  # Masking a secret may have left the text unfit to parse.

@@ -12,7 +12,7 @@ from typing import cast
 
 from tracer.exploration.accesses import Access, Accesses, Cell
 from tracer.exploration.schedule import read_token
-from tracer.exploration.timer_log import Sleep
+from tracer.exploration.timer_log import Wait
 from tracer.table.wording import code_at, step_words, task_name, who_at
 from tracer.trace import events as ev
 from tracer.trace.display import clip, count, safe, seconds, width_of
@@ -21,20 +21,20 @@ from tracer.trace.show import show
 
 _RAISED = ("error", "lost-exception")
 _LONGEST = 20
-"""Lines. A longer story keeps its delays, the last steps of its leading tasks, and its end."""
+"""A story of more lines keeps only its delays, its leading tasks' last steps and its end."""
 _MOST_STEPS = 50_000
 """How far back from the failure the search for causes goes."""
 
 
 def story(trace: Trace) -> list[str]:
-    """Numbered lines for a failing run that followed a schedule."""
+    """Write the numbered lines for a failing run that followed a schedule."""
     if not (trace.findings and trace.header.schedule):
         return []
     return _Story(trace, read_token(trace.header.schedule)).lines()
 
 
 class _Story:
-    def __init__(self, trace: Trace, delays: list[Sleep]) -> None:
+    def __init__(self, trace: Trace, delays: list[Wait]) -> None:
         self._trace, self._spots = trace, trace.index.spots
         self._accesses = Accesses(trace)
         self._finding = trace.findings[0]
@@ -63,7 +63,7 @@ class _Story:
         return lines
 
     def _failing_step(self) -> int:
-        """An exception is reported once it has ended the program, well after it was raised."""
+        """Find where the story ends. An exception is reported well after it was raised."""
         finding, sources = self._finding, self._trace.header.sources
         last = min(finding.step, len(self._trace) - 1)
         if finding.kind == "limit":
@@ -83,8 +83,8 @@ class _Story:
     def _covers(self, step: int, line: int) -> bool:
         return self._spots[step].line <= line <= self._accesses.statement_at(step).last_line
 
-    def _step_of(self, delay: Sleep) -> int | None:
-        task, line, occurrence = delay.place
+    def _step_of(self, delay: Wait) -> int | None:
+        task, line, occurrence = delay.id
         timers = [
             (step, job.due - self._trace.state_at(step).nanoseconds)
             for step in self._trace.index.enqueued.values()
@@ -118,14 +118,14 @@ class _Story:
         return {step: "; ".join(dict.fromkeys(each)) for step, each in phrases.items()}
 
     def _stuck(self) -> set[int]:
-        """In a hang, the tasks that wait for a lock, a queue or the like."""
+        """Find, in a hang, the tasks that wait for a lock, a queue or the like."""
         if self._finding.kind not in ("deadlock", "limit"):
             return set()
         tasks = self._trace.state_at(self._end).tasks
         return {task.id for task in tasks if task.wait and task.wait.reason != "timer"}
 
     def _contested(self) -> dict[Cell, list[Access]]:
-        """The state that changes, and that more than one task or callback touches."""
+        """Find the state that changes, and that more than one task or callback touches."""
         accesses = list(self._accesses.among(range(self._start(), self._end + 1)))
         changed = {(a.statement, a.cell) for a in accesses if a.kind == "change"}
         by_cell: defaultdict[Cell, list[Access]] = defaultdict(list)
@@ -141,12 +141,12 @@ class _Story:
         }
 
     def _is_blind(self, read: Access) -> bool:
-        """`log.append(x)` and `n += 1` do not depend on what they change; `n += await f()` does."""
+        """Whether a statement ignores what it changes: `n += 1` does, `n += await f()` does not."""
         statement = self._accesses.statement_at(read.step)
         return statement.is_bare and not (statement.awaits and read.cell[1] is not None)
 
     def _start(self) -> int:
-        """Before the second task, or the first timer, the program is only setting itself up."""
+        """Find the end of the program's set-up: its second task, or its first timer."""
         index = self._trace.index
         spawns = [life.spawned for life in index.lives.values()][2:3]
         return max(
@@ -161,7 +161,7 @@ class _Story:
         return access.kind != "change" or self._accesses.is_shared_by_design(access.cell[0])
 
     def _word(self, accesses: list[Access]) -> Iterator[tuple[int, str]]:
-        """A read is told only where it is news to its task; a lock only by what happens to it."""
+        """Put accesses into words, leaving out each read that is no news to its task."""
         trace = self._trace
         known: dict[tuple[object, Cell], int] = {}
         versions: dict[Cell, int] = {}
@@ -181,7 +181,7 @@ class _Story:
                 yield step, f"writes {name} = {value} again" if name else step_words(trace, step)
 
     def _is_worth_telling(self, change: Access) -> bool:
-        """Not the bookkeeping of a lock or a queue, such as who waits for it."""
+        """Whether a change is more than a lock's or a queue's bookkeeping of who waits."""
         event, owner = cast(ev.Change, self._trace.events[change.step]), change.cell[0]
         if not self._accesses.is_shared_by_design(owner):
             return True

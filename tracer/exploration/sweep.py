@@ -5,21 +5,21 @@ from __future__ import annotations
 from collections.abc import Iterator
 from itertools import islice
 
-from tracer.exploration.independent_tasks import Chains, folded
+from tracer.exploration.folding import Chains, folded
 from tracer.exploration.orders import Fork, Orders
 from tracer.exploration.trials import Trial
 from tracer.exploration.workers import Workers
 
 
 class Sweep:
-    """Starts from the run as written, and keeps no more orders in view than `most`."""
+    """A breadth-first search of at most `most` orders, starting from the run as written."""
 
     def __init__(
         self, orders: Orders, workers: Workers, written: Trial, most: int, chains: Chains
     ) -> None:
         self.is_too_large = False
         """Whether more than `most` orders have come to light."""
-        self.doubt: str | None = None
+        self.caveat: str | None = None
         """Why trying every order may not be trying everything."""
         self._orders = orders
         self._chains = chains
@@ -37,12 +37,12 @@ class Sweep:
                 self._learn(trial, fork)
 
     def _learn(self, trial: Trial, fork: Fork | None) -> None:
-        course = folded(trial.course, self._chains)
-        self.doubt = self.doubt or course.doubt
-        if fork and not fork.was_taken_by(course):
-            self.doubt = self.doubt or "the program does not run the same way twice"
+        log = folded(trial.log, self._chains)
+        self.caveat = self.caveat or log.caveat
+        if fork and not fork.was_taken_by(log):
+            self.caveat = self.caveat or "the program does not run the same way twice"
         elif not self.is_too_large:
-            found = list(islice(self._orders.forks(course, fork), self._room + 1))
+            found = list(islice(self._orders.forks(log, fork), self._room + 1))
             self.is_too_large = len(found) > self._room
             self._waiting += found[: self._room]
             self._room -= len(found)

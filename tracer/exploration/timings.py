@@ -7,30 +7,30 @@ from dataclasses import dataclass
 from functools import cached_property
 from random import Random
 
-from tracer.exploration.timer_log import Place
+from tracer.exploration.timer_log import WaitId
 
 
 def longest(written: int, slack: float) -> int:
-    """In millionths, so that a slack of 1.1 means just that and not the float nearest to it."""
+    """Give the most that a sleep may take. The slack is rounded, so that 1.1 means just that."""
     return written * round(slack * 1_000_000) // 1_000_000
 
 
 @dataclass(frozen=True)
 class Chosen:
-    """These sleeps take these times, and the others their written ones."""
+    """A timing with set durations for some sleeps. The others take their written ones."""
 
-    durations: Mapping[Place, int]
+    durations: Mapping[WaitId, int]
     slack: float
 
-    def __call__(self, place: Place, written: int) -> int:
+    def __call__(self, wait: WaitId, written: int) -> int:
         # A sleep that the program computes may differ from the one that the time was chosen for.
-        took = self.durations.get(place, written)
+        took = self.durations.get(wait, written)
         return written if took <= written else min(took, longest(written, self.slack))
 
 
 @dataclass(frozen=True)
 class Sampled:
-    """Random times, for one run.
+    """A random timing, for one run.
 
     Independent delays average out over a long chain of sleeps. So each sample first picks what is
     slow together (one sleep, a line, a task, or a line of a task), and how common that is.
@@ -53,9 +53,9 @@ class Sampled:
     def _slowness(self) -> dict[tuple[int, ...], float]:
         return {}
 
-    def __call__(self, place: Place, written: int) -> int:
+    def __call__(self, wait: WaitId, written: int) -> int:
         (start, stop, share), draw = self._style, self._random.random
-        group = place[start:stop]
+        group = wait[start:stop]
         if group not in self._slowness:
             # Slight delays reorder neighbours, and it takes the longest to reach a timeout.
             self._slowness[group] = min(1.2 * draw(), 1) ** 2 if draw() < share else 0

@@ -1,45 +1,42 @@
-"""One run of a search, which is unrecorded unless it is long."""
+"""One run of a search, and the seam at which a language plugs its programs in."""
 
 from __future__ import annotations
 
 from collections.abc import Callable
-from contextlib import AbstractContextManager
-from functools import partial
 from typing import NamedTuple, TypeAlias
 
-from tracer.exploration.timer_log import Course, Timekeeper, Timing
-from tracer.runner.session import Plugin, Session
+from tracer.exploration.timer_log import TimerLog, TimerLogger, Timing
 from tracer.trace.errors import TracerError
 from tracer.trace.header import Finding
 from tracer.trace.model import Trace
 
-_LONG_RUN = 50_000
-"""Steps."""
+LONG_RUN = 50_000
+"""The steps after which an unrecorded run is suspected of being endless."""
 
-Run: TypeAlias = Callable[[Plugin, bool], Trace]
-"""Runs the program from fresh state with one more part, and records it or not."""
+Run: TypeAlias = Callable[[TimerLogger, bool], Trace]
+"""Runs the program once, from fresh state, with its waits and timers reported to the logger.
+
+The flag asks for lines and variables. Without it, only the trace's header and output are read.
+The header's `schedule` is the token of the logger's delays. For `--jobs`, a `Run` is pickled.
+"""
 
 
 class Trial(NamedTuple):
-    course: Course
+    """What a search keeps of one run."""
+
+    log: TimerLog
     output: str
     findings: tuple[Finding, ...]
     is_live: bool
 
 
-def _briefly(part: Plugin, session: Session) -> AbstractContextManager[object]:
-    journal = session.journal
-    journal.watchers.append(lambda: journal.halt() if len(journal.events) >= _LONG_RUN else None)
-    return part(session)
-
-
-def try_timing(run: Run, timing: Timing) -> Trial:
-    keeper = Timekeeper(timing)
-    trace = run(partial(_briefly, keeper), False)
-    if len(trace) >= _LONG_RUN:
+def try_timing(run: Run, timing: Timing, *, is_first: bool = False) -> Trial:
+    logger = TimerLogger(timing, is_first=is_first)
+    trace = run(logger, False)
+    if len(trace) >= LONG_RUN:
         # It may be endless, and only a recorded run can tell that before the limit.
-        keeper = Timekeeper(timing)
-        trace = run(keeper, True)
+        logger = TimerLogger(timing)
+        trace = run(logger, True)
     if unseen := trace.header.unseen:
         raise TracerError(
             f"{unseen.file}:{unseen.line}: this program cannot be searched, because it runs"
@@ -55,5 +52,5 @@ def try_timing(run: Run, timing: Timing) -> Trial:
     if status := trace.header.exit_status:
         output += f"(exit status {status})\n"
     if live := trace.header.live:
-        keeper.course.doubt = f"the runs are live from {live}"
-    return Trial(keeper.course, output, trace.header.findings, bool(live))
+        logger.log.caveat = f"the runs are live from {live}"
+    return Trial(logger.log, output, trace.header.findings, bool(live))

@@ -46,6 +46,8 @@ def dask(address: str) -> Iterator[tuple[Executor, int]]:
 
 
 class Workers(ExitStack):
+    """Runs timings in this process at first, and in the `pool` once the search proves long."""
+
     def __init__(self, run: Run, pool: Pool | None = None) -> None:
         super().__init__()
         self._run = run
@@ -54,7 +56,7 @@ class Workers(ExitStack):
         self._runs_here, self._seconds_here = 0, 0.0
 
     def trials(self, timings: Iterable[Timing]) -> Iterator[Trial]:
-        """What the caller does not take may have been run, but has no effect on the search."""
+        """Run the timings, and yield their trials in order. Workers may run ahead of the caller."""
         left = iter(timings)
         while not self._pool or self._seconds_here <= WORTH_STARTING:
             if (timing := next(left, None)) is None:
@@ -84,7 +86,7 @@ class Workers(ExitStack):
 
 
 def _try_chunk(run: bytes, timings: list[Timing]) -> list[Trial | TracerError]:
-    """An error is a result too, so that it cannot hide a failure that comes before it."""
+    """Run timings in a worker. An error is returned, so that it hides no earlier failure."""
     results: list[Trial | TracerError] = []
     try:
         for timing in timings:
@@ -96,6 +98,6 @@ def _try_chunk(run: bytes, timings: list[Timing]) -> list[Trial | TracerError]:
 
 @lru_cache(maxsize=1)
 def _unpickled(run: bytes) -> Run:
-    """Kept, because the program that it holds keeps its compiled code."""
+    """Load a `Run` once in each worker, so that its program stays compiled."""
     unpickled: Run = pickle.loads(run)
     return unpickled

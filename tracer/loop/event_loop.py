@@ -158,8 +158,8 @@ class EventLoop(SelectorLoop):
             self._check(timer, DebugTimerHandle, "call_at")
         if -_NEVER < delay < _NEVER:
             duration = nanoseconds(delay)
-            if scheduler.stretch and callback is _END_OF_A_SLEEP:
-                duration = scheduler.stretch(duration)
+            if scheduler.control and callback is _END_OF_A_SLEEP:
+                duration = scheduler.control.stretch(duration)
             self.scheduler.schedule(now + duration, timer)
         elif not delay > 0:  # Minus infinity, or not a number.
             self.scheduler.schedule(now, timer)

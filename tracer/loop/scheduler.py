@@ -27,6 +27,19 @@ class Job(Protocol):
     def _run(self) -> None: ...
 
 
+class TimerControl(Protocol):
+    """Lets a search lengthen a run's sleeps, and follow its timers."""
+
+    def stretch(self, duration: int) -> int:
+        """Give the length of a sleep. It is called on the sleeper's stack, and for no timeout."""
+
+    def timer_set(self, job: Job, due: int) -> None: ...
+
+    def job_dropped(self, job: Job) -> None: ...
+
+    def clock_jumped(self, now: int) -> None: ...
+
+
 class Scheduler:
     """Runs one job at a time, on a clock that counts nanoseconds and moves only by jumps.
 
@@ -47,8 +60,7 @@ class Scheduler:
         self.timers: list[tuple[int, int, Job]] = []
         self.batch: deque[Job] = deque()
         """The jobs that this turn has still to run."""
-        self.stretch: Callable[[int], int] | None = None
-        """Replaces the length of a sleep, but not of a timeout, on the sleeper's stack."""
+        self.control: TimerControl | None = None
         self.readings = 0
         """How often any code but the standard library's has looked at the clock."""
         self.outside = Outside(self)
@@ -76,11 +88,15 @@ class Scheduler:
             heapify(timers)
             self._sweep_at = 2 * len(timers) + _FEW_TIMERS
         heappush(timers, (due, next(self.order), job))
+        if self.control is not None:
+            self.control.timer_set(job, due)
         if self.observer is not None:
             self.observer.queued(job, "timers", due)
 
     def cancel(self, job: Job) -> None:
         job._cancelled = True
+        if self.control is not None:
+            self.control.job_dropped(job)
         if self.observer is not None:
             self.observer.dropped(job)
 
@@ -96,6 +112,8 @@ class Scheduler:
         for due, job in (*((None, job) for job in ready), *timers):
             if job._cancelled:
                 continue
+            if self.control is not None:
+                self.control.job_dropped(job)
             if self.observer is not None:
                 self.observer.dropped(job)
             if due is None:
@@ -108,12 +126,14 @@ class Scheduler:
         return self.outside.paced_time() if self.outside.active else self.now
 
     def stretched(self, duration: int) -> int:
-        return self.stretch(duration) if self.stretch else duration
+        return self.control.stretch(duration) if self.control else duration
 
     def advance(self, now: int) -> None:
         """Jump to `now`, unless the run turns out to be live."""
         if now > self.now and self.outside.allows_jump():
             self.now = now
+            if self.control is not None:
+                self.control.clock_jumped(now)
             if self.observer is not None:
                 self.observer.clock_moved(now)
 

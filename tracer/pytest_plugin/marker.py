@@ -12,7 +12,7 @@ from typing import Any
 import pytest
 
 from tracer.exploration import SLACK
-from tracer.exploration.schedule import following
+from tracer.exploration.plugin import following, in_sessions
 from tracer.exploration.search import search
 from tracer.exploration.story import story
 from tracer.loop.conditions import ClockMode, Conditions
@@ -111,7 +111,7 @@ class _MarkedTest:
         options = self._options
         if options.explore and not options.schedule:
             found = search(
-                self._run,
+                in_sessions(self._run),
                 runs=options.runs,
                 slack=options.slack,
                 seed=options.seed,

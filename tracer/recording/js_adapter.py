@@ -46,7 +46,7 @@ class _Adapter(PromiseObserver):
         self._rejections = listener
         self._tasks: WeakKeyDictionary[Job, int | None] = WeakKeyDictionary()
         """For a call its own task, and for a `tick(n)` the task that waits for it."""
-        self._running: list[int | None] = [None]
+        self._running = recorder.js_tasks
 
     def describe(self, job: Job) -> tuple[int | None, str]:
         if isinstance(job, AsyncCall):

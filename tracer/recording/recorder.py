@@ -37,6 +37,8 @@ class Recorder:
         self.switch = Switch(self.other_thread)
         self.hooks.on_other_thread = self.switch.split
         self.task_numbers = count(SCRIPT + 1)
+        self.js_tasks: list[int | None] = [None]
+        """The `tracer.js` tasks that are running, innermost last."""
         self.describers: dict[type, Describer] = {}
         """By the class of their jobs, or a base class."""
 

@@ -12,6 +12,7 @@ from itertools import compress
 from types import FrameType, FunctionType, GeneratorType, ModuleType
 from typing import Any
 
+from tracer.object_graph import reachable
 from tracer.recording.heap.kinds import of_class
 
 _BUFFERED = {io.TextIOWrapper, io.BufferedWriter, io.BufferedRandom}
@@ -112,14 +113,15 @@ class _Resources:
                     yield owner, name
 
     def _leads_to_one(self, value: object) -> bool:
-        todo, seen = [value], set()
-        while todo:
-            cls = type(obj := todo.pop())
-            if id(obj) in self._unsearched and id(obj) not in seen and not issubclass(cls, _SHARED):
-                if _has_finalizer(cls) and not _is_own(cls, self._names):
-                    return True
-                seen.add(id(obj))
-                todo += gc.get_referents(obj)
+        def is_unsearched(obj: object) -> bool:
+            return id(obj) in self._unsearched and not issubclass(type(obj), _SHARED)
+
+        seen = set()
+        roots = filter(is_unsearched, [value])
+        for obj in reachable(roots, lambda each: filter(is_unsearched, gc.get_referents(each))):
+            if _has_finalizer(type(obj)) and not _is_own(type(obj), self._names):
+                return True
+            seen.add(id(obj))
         self._unsearched -= seen
         return False
 

@@ -132,7 +132,7 @@ class Session:
         self.scheduler.observer = RunObserver(
             recorder, self.view, self.detection, self.contacts.reached
         )
-        self.schedule: str | None = None
+        self._schedule: str | None = None
         self._is_finalized = False
 
     @property
@@ -168,6 +168,10 @@ class Session:
     def announce(self, message: str) -> None:
         """Tell the user something while the program runs."""
         to_terminal(message)
+
+    def note_schedule(self, token: str | None) -> None:
+        """Put in the header the token of the delays that this run has followed."""
+        self._schedule = token
 
     def stop(self, message: str) -> NoReturn:
         """End the run here, with a `limit` finding."""
@@ -341,7 +345,7 @@ class Session:
             tuple(self.recorder.hooks.functions),
             tuple(self.parameters),
             tuple(map(encodable, self.argv)),
-            self.schedule,
+            self._schedule,
             tuple(self.journal.findings),
             self.contacts.outside,
             self.journal.exit_status,
