@@ -5,6 +5,7 @@ import tracer
 from tracer.trace.errors import TracerError
 from tracer.trace.model import Trace
 from tracer.trace.values import Group
+from tracer.views.glossary import TERMS
 
 
 @pytest.mark.parametrize("pane", ["tasks", "lanes", "output"])
@@ -130,8 +131,9 @@ def test_a_finding_leaves_room_for_the_tasks_at_80_by_24(use):
         assert "State of transfer#1" in screen
         assert "transfer#1 waits for locks['bob']  line 18" in screen
         assert "transfer#2 waits for locks['ann']  line 18" in screen
-        await user.press("L")
-        assert "in flight" in user.screen()
+        assert "Lanes" in screen
+        await user.press("m")
+        assert "for a lock that transfer#1 took" in user.screen()
 
 
 def test_a_note_wraps_wide_and_escaped_text_without_losing_any(use, record):
@@ -157,3 +159,60 @@ def test_a_tuple_with_too_few_field_names_opens(use, record):
     async def _(user):
         await user.press("end", "V", "enter")
         assert ".left" in user.pane("state")
+
+
+def test_the_pool_s_lesson_is_whole_at_80_columns(use, pool):
+    @use(pool, size=(80, 24))
+    async def _(user):
+        await user.type("slash", "at index 3")
+        await user.until("Found")
+        assert user.marked("table").endswith("[b, c, d] ['', B, C, D]")
+
+
+def test_the_row_s_number_and_who_stay_when_scrolling_sideways(use, pool):
+    @use(pool, size=(80, 24))
+    async def _(user):
+        await user.type("slash", "claims task 2")
+        await user.until("Found")
+        start = user.marked("table").split()[:2]
+        await user.press(*["shift+right"] * 20)
+        assert user.marked("table").split()[:2] == start
+        assert "claims" not in user.marked("table")
+        assert "next_index" in user.pane("table")
+
+
+@pytest.mark.parametrize("name", ["pool_example", "naive_queue"])
+def test_the_first_screen_has_the_docstring(use, name):
+    trace = tracer.record(name)
+    summary = trace.header.sources[0].lines[0].strip('"')
+
+    @use(trace, size=(80, 24))
+    async def _(user):
+        assert summary in user.screen().split("\n")[1]
+        await user.type("colon", "r5")
+        assert summary not in user.screen()
+
+
+def test_help_defines_its_words_without_scrolling(use, pool):
+    @use(pool, size=(80, 24))
+    async def _(user):
+        await user.press("?")
+        for term in ("tick", "turn", "step"):
+            assert f"{term} {TERMS[term]}" in user.screen()
+
+
+def test_an_edit_is_noticed_until_the_program_runs_again(use, script, monkeypatch):
+    monkeypatch.setattr("tracer.tui.what_if._SECONDS_BETWEEN_LOOKS", 0.01)
+    edited = tracer.record(script("print('new')"))
+    trace = tracer.record(path := script("print('old')"))
+
+    @use(trace, lambda _: edited, folders=[path.parent], size=(80, 24))
+    async def _(user):
+        path.write_bytes(b"\xef\xbb\xbfprint('old')")  # The same text, saved another way.
+        await user.pilot.pause(0.05)
+        assert "edited" not in user.screen()
+        script("print('new')")
+        await user.until("script.py has been edited")
+        await user.press("r")
+        await user.until("new run")
+        assert "edited" not in user.screen()

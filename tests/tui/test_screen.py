@@ -33,7 +33,7 @@ def test_pool_screen(use, pool, snapshot, size):
 def test_to_the_end_and_back_at_80_by_24(use, pool):
     @use(pool, size=(80, 24))
     async def _(user):
-        assert "index running peak finished" in user.pane("table")
+        assert user.pane("table").split("\n")[1].split()[-2:] == ["finished", "results"]
         start = user.screen()
         await user.press("end")
         assert "prints » peak concurrency: 2" in user.marked("table")
@@ -319,7 +319,7 @@ def test_no_key_breaks_on_an_empty_program_in_a_tiny_window(use, record):
 
 
 def test_help_and_the_palette_have_every_action(use, pool):
-    @use(pool, size=(120, 50))
+    @use(pool, size=(120, 60))
     async def _(user):
         titles = {command.title for command in user.app.get_system_commands(user.app.screen)}
         assert titles >= {key.description for key in ALL_KEYS}

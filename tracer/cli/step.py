@@ -3,6 +3,7 @@
 import gc
 from collections.abc import Sequence
 from functools import partial
+from pathlib import Path
 
 import click
 
@@ -32,12 +33,13 @@ def step(
     SOURCE is an example's name, a .py file or a saved trace. With no terminal, this prints the
     table instead.
     """
+    folders = [] if is_saved(source) else [request.program(source).root, Path.cwd()]
     with keeping_input() as typed:
         trace = request.trace(source)
     if terminal.is_interactive():
         gc.freeze()  # The steps stay to the end, so the collector need not walk them.
         again = None if is_saved(source) else partial(rerun, request, source, typed=typed)
-        tui.step(trace, again, predict=predict, detail=detail, watch=watch)
+        tui.step(trace, again, folders=folders, predict=predict, detail=detail, watch=watch)
     else:
         from tracer.cli.table import print_table
 

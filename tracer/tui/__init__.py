@@ -7,6 +7,8 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from pathlib import Path
+
     from tracer.table import Detail
     from tracer.trace.model import Trace
     from tracer.tui.what_if import Rerun
@@ -16,17 +18,21 @@ def step(
     trace: Trace,
     rerun: Rerun | None = None,
     *,
+    folders: Sequence[Path] = (),
     predict: bool = False,
     detail: Detail = "story",
     watch: Sequence[str] = (),
 ) -> None:
-    """Open a trace in the stepper. Without `rerun`, as for a saved trace, no code ever runs."""
+    """Open a trace in the stepper. Without `rerun`, as for a saved trace, no code ever runs.
+
+    The stepper watches the trace's source files for edits, and looks for them in `folders`.
+    """
     # What is made while the trace opens lives to the end, so collecting among it is time lost.
     gc.disable()
     try:
         from tracer.tui.app import Stepper
 
-        app = Stepper(trace, rerun, predict=predict, detail=detail, watch=watch)
+        app = Stepper(trace, rerun, folders=folders, predict=predict, detail=detail, watch=watch)
         app.once_open = _collect_from_now_on
         app.run()
     finally:

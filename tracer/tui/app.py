@@ -4,6 +4,7 @@ import asyncio
 import os
 from collections.abc import Callable, Iterable, Sequence
 from functools import partial
+from pathlib import Path
 
 from textual import events
 from textual.app import App, SystemCommand
@@ -29,6 +30,7 @@ class Stepper(App[None]):
         trace: Trace,
         rerun: Rerun | None = None,
         *,
+        folders: Sequence[Path] = (),
         predict: bool = False,
         detail: Detail = "story",
         watch: Sequence[str] = (),
@@ -36,7 +38,7 @@ class Stepper(App[None]):
         # Without colour, use the terminal's own foreground and background, and no shades of grey.
         super().__init__(ansi_color=True if "NO_COLOR" in os.environ else None)
         self.title = f"tracer step {trace.header.program}"
-        self._rerun, self._predict = rerun, predict
+        self._rerun, self._folders, self._predict = rerun, folders, predict
         # A question must not be asked of a part of the run, whose rows may differ.
         self._cursor = (Cursor if predict else preview_cursor)(trace, detail, watch)
         self._indexed_cursor = partial(indexed_cursor, trace, detail, watch)
@@ -50,7 +52,7 @@ class Stepper(App[None]):
             self.theme = "ansi-dark"
 
     def get_default_screen(self) -> Screen[None]:
-        screen = StepperScreen(self._cursor, self._rerun)
+        screen = StepperScreen(self._cursor, self._rerun, self._folders)
         if self._predict:
             screen.quiz = Quiz(self._cursor)
         else:

@@ -69,7 +69,7 @@ KEYS: dict[str, list[Binding]] = {
         _key("F", "F", "next-file", "next_file", "Next source file"),
         _key("t", "t", "theme", "app.toggle_dark", "Light or dark"),
         _key("escape", "esc", "close", "close", "Close; back to the table"),
-        _key("question_mark", "?", "help", "help", "List the keys"),
+        _key("question_mark", "?", "help", "help", "Help: words, keys, marks"),
         _key("ctrl+p", "ctrl+p", "palette", "app.command_palette", "Command palette"),
         _key("q,ctrl+c", "q", "quit", "app.quit", "Quit"),
     ],

@@ -9,7 +9,7 @@ from tracer.navigation.questions import Question
 from tracer.trace.header import Finding
 from tracer.trace.model import Trace
 from tracer.tui.panes.note import Note
-from tracer.tui.styled_text import Span
+from tracer.views.source import Span
 
 if TYPE_CHECKING:
     from tracer.table.diff import Diff

@@ -14,6 +14,7 @@ from tracer.navigation.jump import Jump, NavigationError
 from tracer.navigation.quiz import Quiz
 from tracer.trace.errors import TracerError
 from tracer.tui import notes, status_line
+from tracer.tui.panes.about import About
 from tracer.tui.panes.bar import Bar
 from tracer.tui.panes.history import HistoryPane
 from tracer.tui.panes.lanes import LanesPane
@@ -25,6 +26,7 @@ from tracer.tui.panes.state import StatePane
 from tracer.tui.panes.table import TablePane
 from tracer.tui.panes.tasks import TasksPane
 from tracer.tui.styled_text import ROLES, Line, Palette, line_width
+from tracer.views.source import docstring
 
 A = TypeVar("A")
 P = TypeVar("P", bound=Pane)
@@ -50,17 +52,23 @@ class PaneScreen(Screen[None]):
         """A message that replaces the footer's hints until the next action."""
         self.busy = ""
         """The header's word for background work, such as "playing"."""
+        self.edited_file: str | None = None
+        """A file whose text on disk is no longer the one shown."""
         self.is_indexed = True
         """This is false while the screen shows only the preview of a long trace."""
         self._palette = Palette(self)
         self._header, self._footer = Bar(self._palette, "header"), Bar(self._palette, "footer")
+        self._about = About(self._palette)
+        self._is_first_screen = True
         self._run = Container(id="run")
         self._panes: dict[type[Pane], Pane] = {}
 
     def compose(self) -> ComposeResult:
         # With the classes in place from the start, the first frame is styled and drawn only once.
         self._set_layout_classes(self._note(), update=False)
+        self._about.set_text(self._introduction())
         yield self._header
+        yield self._about
         with Container(id="body"):
             with Container(id="code"):
                 yield self._new(SourcePane, "source")
@@ -104,7 +112,7 @@ class PaneScreen(Screen[None]):
 
     def _recolor(self) -> None:
         self._palette.forget()
-        for widget in (self._header, self._footer, *self._panes.values()):
+        for widget in (self._header, self._footer, self._about, *self._panes.values()):
             widget.refresh()
 
     def on_descendant_focus(self) -> None:
@@ -121,7 +129,7 @@ class PaneScreen(Screen[None]):
     @contextmanager
     def user_action(self) -> Iterator[None]:
         """Wrap an action: show its error as a message, and redraw afterwards."""
-        self.message = []
+        self.message, self._is_first_screen = [], False
         try:
             yield
         except (NavigationError, TracerError) as refusal:
@@ -182,6 +190,7 @@ class PaneScreen(Screen[None]):
             self.minimize()
             self.set_focus(self.pane(TablePane))
         self.pane(NotePane).set_note(note)
+        self._about.set_text(self._introduction())
         self._set_layout_classes(note)
         for pane in self._panes.values():
             pane.show(self.cursor)
@@ -203,6 +212,14 @@ class PaneScreen(Screen[None]):
         is_silent = not outputs or (height < _TALL and outputs[0] > cursor.step)
         self._run.update_classes({"silent": is_silent}, update, animate=False)
 
+    def _introduction(self) -> list[str]:
+        """Give the program's docstring, if this is the first screen or the first row."""
+        is_start = self._is_first_screen or self.cursor.row.position == 0
+        if not is_start or self.quiz or self.note or self.findings_closed_at == self.cursor.step:
+            return []
+        paragraphs = docstring(self.cursor.trace.header.sources[0]).paragraphs
+        return paragraphs[: 1 if self.cursor.findings and self.app.size.height < _TALL else None]
+
     def _note(self) -> Note | None:
         if self.quiz and self.quiz.question:
             return notes.question_note(self.quiz.question)
@@ -220,6 +237,9 @@ class PaneScreen(Screen[None]):
         self._header.set_text(status_line.run_summary(self.cursor, self._modes()), place)
         if self.message:
             self._footer.set_text(self.message, [])
+        elif self.edited_file and not self.busy:
+            notice = f" {self.edited_file} has been edited since this run."
+            self._footer.set_text([(notice, "changed")], status_line.hints("r run again", width))
         else:
             always = status_line.hints("? help,q quit", width)
             self._footer.set_text(
@@ -247,7 +267,7 @@ class PaneScreen(Screen[None]):
         if self.side:
             return "←→ step,o other run,= where they part,w what if,tab panes"
         if self.has_class("finding"):
-            return "←→ step,y why,T tasks,V variables,c created,esc close"
+            return "←→ step,m read all,y why,T tasks,V variables,esc close"
         if self.cursor.followed is not None:
             return "←→ step in this task,f stop following,y why,b back,tab panes"
         return TablePane.HINTS

@@ -197,16 +197,15 @@ class StepperScreen(WhatIfScreen):
     def action_enter_pane(self, id: str) -> None:
         with self.user_action():
             self.minimize()
+            if id in ("lanes", "output", "tasks"):
+                self._make_room()
             if id in ("lanes", "output"):
-                self._make_room()
                 self.cursor.open_history = None
-            elif id == "tasks" and self.has_class("comparing"):
-                self._make_room()
         self.set_focus(self.get_widget_by_id(id))
 
     def _make_room(self) -> None:
-        """On a short screen a long note takes the place of lower panes."""
-        if self.has_class("short") and self.classes & {"finding", "comparing"}:
+        """Close a diff on a short screen, where it takes the place of the lower panes."""
+        if self.has_class("short", "comparing"):
             self.note, self.findings_closed_at = None, self.cursor.step
 
     def action_select(self, lines: int) -> None:

@@ -10,9 +10,8 @@ from textual.strip import Strip
 from textual.widget import Widget
 
 from tracer.trace.display import clip, safe
+from tracer.views.source import Span
 
-Span: TypeAlias = tuple[str, str]
-"""A span is a text and its role, which is "" for plain text."""
 Line: TypeAlias = list[Span]
 
 ROLES = {
@@ -33,13 +32,17 @@ class Palette:
     def forget(self) -> None:
         self._styles.clear()
 
-    def strip(self, line: Line, width: int, backdrop: str = "", left: int = 0) -> Strip:
-        """Render a line at exactly this width, from column `left`, with a mark where it is cut."""
+    def strip(
+        self, line: Line, width: int, backdrop: str = "", left: int = 0, frozen: int = 0
+    ) -> Strip:
+        """Render a line at exactly this width, less `left` cells after the `frozen` ones."""
         strip = Strip([Segment(safe(text), self._style(role, backdrop)) for text, role in line])
-        if strip.cell_length - left > width > 0:
+        if left:
+            strip = Strip.join([strip.crop(0, frozen), strip.crop(frozen + left)])
+        if strip.cell_length > width > 0:
             mark = Strip([Segment("…", self._style("muted", backdrop))])
-            return Strip.join([strip.crop(left, left + width - 1), mark])
-        return strip.crop_extend(left, left + width, self._style("", backdrop))
+            return Strip.join([strip.crop(0, width - 1), mark])
+        return strip.crop_extend(0, width, self._style("", backdrop))
 
     def _style(self, role: str, backdrop: str) -> Style:
         if (style := self._styles.get((role, backdrop))) is None:

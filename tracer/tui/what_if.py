@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
+from pathlib import Path
 from typing import TYPE_CHECKING, TypeAlias
 
 from msgspec import Struct
@@ -14,6 +15,7 @@ from tracer.trace.errors import TracerError
 from tracer.trace.model import Trace
 from tracer.tui import notes
 from tracer.tui.background import in_background
+from tracer.tui.edits import EditWatcher
 from tracer.tui.pane_screen import PaneScreen
 from tracer.tui.panes.note import Note
 
@@ -22,6 +24,8 @@ if TYPE_CHECKING:
 
 Rerun: TypeAlias = Callable[[Mapping[str, str]], Trace]
 """A function that records the program again, given the parameters that differ from the file's."""
+
+_SECONDS_BETWEEN_LOOKS = 1.0
 
 
 class _Comparison(Struct, frozen=True):
@@ -39,11 +43,22 @@ def _compare(rerun: Rerun, params: Mapping[str, str], old: Cursor) -> _Compariso
 
 
 class WhatIfScreen(PaneScreen):
-    def __init__(self, cursor: Cursor, rerun: Rerun | None) -> None:
+    def __init__(self, cursor: Cursor, rerun: Rerun | None, folders: Sequence[Path]) -> None:
         super().__init__(cursor)
         self._rerun = rerun
         self._comparison: _Comparison | None = None
         self._is_rerunning = False
+        self._edits = EditWatcher(folders)
+
+    def on_mount(self) -> None:
+        if self._rerun:
+            self.set_interval(_SECONDS_BETWEEN_LOOKS, self._look_for_edits)
+
+    def _look_for_edits(self) -> None:
+        """Compare the files with the latest run, also while an older one is on the screen."""
+        latest = self._comparison.new if self._comparison else self.cursor
+        self.edited_file = self._edits.edited_file(latest.trace)
+        self.show_bars()
 
     def action_what_if(self) -> None:
         with self.user_action():
@@ -109,6 +124,7 @@ class WhatIfScreen(PaneScreen):
                 self._report_failure(params, str(outcome))
             else:
                 self._comparison = outcome
+                self._look_for_edits()
                 self._switch_to(outcome.new)
                 self._show_divergence()
 

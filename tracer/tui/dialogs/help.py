@@ -1,5 +1,7 @@
 """The help dialog."""
 
+from collections.abc import Iterable
+
 from textual.app import ComposeResult
 from textual.binding import Binding
 from textual.containers import Horizontal, VerticalScroll
@@ -8,12 +10,12 @@ from textual.widgets import Static
 
 from tracer.tui.dialogs.dialog import Dialog
 from tracer.tui.keys import KEYS
+from tracer.views.glossary import LANE_MARKS, TERMS
 
 _COLUMNS = (("Move", "Ask", "What if"), ("In a pane", "View"))
-_MARKS = """
-[b]▶[/] where you are   [b]· ◂[/] a task waits here   [b]•[/] just changed   [b]▸[/] opens
-Lanes: [b]■[/] running   [b]□[/] ready   [b]┄[/] blocked by a task   [b]∘[/] polling in vain
-       [b]━[/] in flight: waiting for time, a turn or the outside world"""
+_MARKS = (
+    "[b]▶[/] where you are   [b]· ◂[/] a task waits here   [b]•[/] just changed   [b]▸[/] opens"
+)
 
 
 class Help(Dialog[None]):
@@ -25,16 +27,21 @@ class Help(Dialog[None]):
 
     def compose(self) -> ComposeResult:
         with VerticalScroll(classes="dialog") as dialog:
-            dialog.border_title, dialog.border_subtitle = "Keys", "↑↓ scroll  esc close"
+            dialog.border_title, dialog.border_subtitle = "Help", "↑↓ scroll  esc close"
+            yield Static(_definitions(TERMS.items(), 5), classes="terms")
             with Horizontal():
                 for titles in _COLUMNS:
                     yield Static(Content("\n\n").join(map(_group, titles)), classes="column")
-            yield Static(_MARKS)
+            yield Static(f"\n{_MARKS}\n\n[b]In a lane, a task[/]")
+            yield Static(_definitions(LANE_MARKS.values(), 2))
 
 
 def _group(title: str) -> Content:
-    lines = [
-        Content.assemble((f"{key.key_display:<10}", "bold $text-accent"), key.description)
-        for key in KEYS[title]
-    ]
-    return Content("\n").join([Content.styled(title, "bold"), *lines])
+    keys = ((key.key_display or "", key.description) for key in KEYS[title])
+    return Content("\n").join([Content.styled(title, "bold"), _definitions(keys, 10)])
+
+
+def _definitions(pairs: Iterable[tuple[str, str]], width: int) -> Content:
+    return Content("\n").join(
+        Content.assemble((term.ljust(width), "bold $text-accent"), text) for term, text in pairs
+    )

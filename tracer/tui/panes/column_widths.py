@@ -1,5 +1,7 @@
 """Sizes the table pane's columns, once, so that they stay put while it scrolls."""
 
+from bisect import insort
+
 from msgspec import Struct
 from rich.cells import cell_len
 
@@ -10,6 +12,7 @@ _WIDEST_WHO = 16
 _WIDEST_CELL = 40
 _ENOUGH_OUTPUT = 30
 _NARROWEST_CELL = 12
+_NARROWEST_COLLECTION = 16
 _NARROWEST_WHAT = 24
 _NARROW = 100
 
@@ -17,7 +20,8 @@ _NARROW = 100
 class Widths(Struct, frozen=True):
     who: int
     what: int
-    values: list[int]
+    values: dict[int, int]
+    """The width of each watched column, by its position in the table, in the order shown."""
     output: int
     """The output's width is 0 if it has no column and follows the row's words instead."""
     gap: int
@@ -47,7 +51,7 @@ def headings(table: Table, width: int) -> list[str]:
 
 
 def measure(table: Table, width: int) -> Widths:
-    """Share out the width. If it is short, drop the output's column, then the last values."""
+    """Share out the width. If it is short, drop the output's column, then some of the values."""
     last = len(table) - 1
     rows = [table[at] for at in {last * n // _SAMPLED_ROWS for n in range(_SAMPLED_ROWS + 1)}]
     printing = [table.row_at(step) for step in table.trace.index.outputs[:_SAMPLED_ROWS]]
@@ -56,31 +60,36 @@ def measure(table: Table, width: int) -> Widths:
     what = max(_NARROWEST_WHAT, *(cell_len(what_of(row)) for row in rows))
     output = max((cell_len(output_of(table, row)) for row in printing), default=0)
     names = [cell_len(name) for name in headings(table, width)]
-    wanted = [
-        max(name, *(cell_len(table.cell(row, column, _WIDEST_CELL).text) for row in rows))
-        for name, column in zip(names, table.columns, strict=True)
-    ]
+    texts = [[table.cell(row, each, _WIDEST_CELL).text for row in rows] for each in table.columns]
+    wanted = [max(name, *map(cell_len, cells)) for name, cells in zip(names, texts, strict=True)]
+    # Collections hold a run's outcome, and a single value is easily read in the state pane.
+    are_collections = [any(text.startswith(("[", "{")) for text in cells) for cells in texts]
     values = [
-        max(name, min(want, _NARROWEST_CELL)) for name, want in zip(names, wanted, strict=True)
+        max(name, min(want, _NARROWEST_COLLECTION if is_collection else _NARROWEST_CELL))
+        for name, want, is_collection in zip(names, wanted, are_collections, strict=True)
     ]
 
     room = width - len(str(last + 1)) - 2 - who - gap
     left_over = room - what - sum(wanted) - gap * (len(wanted) + 1)
     if printing and left_over >= max(min(output, _ENOUGH_OUTPUT), len("output")):
-        return Widths(who, what, wanted, left_over, gap, 0)
+        return Widths(who, what, dict(enumerate(wanted)), left_over, gap, 0)
 
     least_what = min(what, max(width * 4 // 10, _NARROWEST_WHAT))
     spare = room - least_what
-    shown = 0
-    while shown < len(values) and (values[shown] + gap <= spare or not shown):
-        spare -= values[shown] + gap
-        shown += 1
+    shown: list[int] = []
+    for at in sorted(range(len(values)), key=lambda at: not are_collections[at]):
+        if shown and values[at] + gap > spare:
+            break
+        spare -= values[at] + gap
+        insort(shown, at)
 
     # What is left goes round, a cell at a time, to whichever still want more.
-    sizes, wants = [least_what + min(spare, 0), *values[:shown]], [what, *wanted[:shown]]
+    sizes = [least_what + min(spare, 0), *(values[at] for at in shown)]
+    wants = [what, *(wanted[at] for at in shown)]
     while spare > 0 and (short := [at for at, size in enumerate(sizes) if size < wants[at]]):
         for at in short[:spare]:
             sizes[at] += 1
             spare -= 1
-    values[:shown] = sizes[1:]
-    return Widths(who, max(sizes[0] + max(spare, 0), 8), values, 0, gap, len(values) - shown)
+    hidden = {at: want for at, want in enumerate(wanted) if at not in shown}
+    widths = dict(zip(shown, sizes[1:], strict=True)) | hidden
+    return Widths(who, max(sizes[0] + max(spare, 0), 8), widths, 0, gap, len(hidden))

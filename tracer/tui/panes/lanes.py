@@ -8,9 +8,11 @@ from rich.cells import cell_len
 from tracer.navigation.jump import Direction, Jump, NavigationError
 from tracer.tui.panes.pane import Pane
 from tracer.tui.styled_text import Line, fit_name
+from tracer.views.glossary import LANE_MARKS
 
-_GLYPHS = {"running": "■", "polling": "∘", "ready": "□", "in-flight": "━", "blocked": "┄"}
+_GLYPHS = {activity: glyph for activity, (glyph, _) in LANE_MARKS.items()}
 _COUNT = "in flight"
+_SHORT_WORDS = {"running": "runs", "in-flight": _COUNT, "polling": "polls"}
 
 
 class LanesPane(Pane):
@@ -38,7 +40,8 @@ class LanesPane(Pane):
         self._cursor_column = min(max(bisect_right(self._edges, cursor.step) - 1, 0), columns - 1)
         scale = f" ×{self._scale}" if self._scale > 1 else ""
         keys = self._legend()
-        return f"Lanes{scale}  {keys}" if len(keys) + 10 <= self.size.width else f"Lanes{scale}"
+        titles = (f"Lanes{scale}  {keys}", f"{scale} {keys}".strip())
+        return next((t for t in titles if len(t) + 4 <= self.size.width), f"Lanes{scale}")
 
     def line(self, position: int) -> Line:
         cells = self._seen(position)
@@ -85,9 +88,7 @@ class LanesPane(Pane):
         near = range(first, min(first + self.page_height + 1, self.count))
         used = {role for position in near for _, role in self._seen(position)}
         words = [(glyph, word) for word, glyph in _GLYPHS.items() if word in used]
-        return " ".join(
-            f"{glyph} {_COUNT if word == 'in-flight' else word}" for glyph, word in words
-        )
+        return " ".join(f"{glyph} {_SHORT_WORDS.get(word, word)}" for glyph, word in words)
 
     def _title_of(self, position: int) -> str:
         """Give a lane's name, which predict mode hides until its first task exists."""

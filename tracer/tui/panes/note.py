@@ -6,7 +6,8 @@ from msgspec import Struct
 
 from tracer.trace.display import safe
 from tracer.tui.panes.pane import Pane
-from tracer.tui.styled_text import Line, Span
+from tracer.tui.styled_text import Line
+from tracer.views.source import Span
 from tracer.views.terminal import wrap
 
 _NARROWEST = 20

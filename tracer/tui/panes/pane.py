@@ -13,7 +13,7 @@ from textual.widget import Widget
 
 from tracer.navigation import causes
 from tracer.navigation.jump import Direction, Jump
-from tracer.tui.styled_text import Line, Palette, plain_title
+from tracer.tui.styled_text import Line, Palette, line_width, plain_title
 
 if TYPE_CHECKING:
     from tracer.navigation.cursor import Cursor
@@ -35,6 +35,8 @@ class Pane(Widget, can_focus=True):
     """The footer's hints while this pane has the focus, in the form `y why,f follow`."""
     heading = 0
     """The number of fixed lines above those that scroll."""
+    frozen = 0
+    """The number of cells at the left that stay put when the pane scrolls sideways."""
 
     class MouseAction(Message):
         """A click, sent to the screen because it may move the cursor."""
@@ -120,7 +122,13 @@ class Pane(Widget, can_focus=True):
         self.refresh()
 
     def pan(self, direction: Direction) -> None:
-        self.left = max(self.left + direction * _SIDEWAYS, 0)
+        """Scroll sideways, as far as the visible lines reach."""
+        stop = min(self.top + self.page_height, self.count)
+        positions = [*range(-self.heading, 0), *range(self.top, stop)]
+        before, self.left = self.left, max(self.left + direction * _SIDEWAYS, 0)
+        widest = max((line_width(self.line(position)) for position in positions), default=0)
+        if direction > 0 and widest < before + self.size.width:
+            self.left = before
         self.refresh()
 
     def render_lines(self, crop: Region) -> list[Strip]:
@@ -137,7 +145,7 @@ class Pane(Widget, can_focus=True):
             backdrop = "selected"
         elif position >= 0 and self.is_current(position):
             backdrop = "current"
-        text = self.palette.strip(self.line(position), width, backdrop, self.left)
+        text = self.palette.strip(self.line(position), width, backdrop, self.left, self.frozen)
         return Strip.join([text, self.palette.strip([(self._thumb(y), "faint")], 1)])
 
     def _thumb(self, y: int) -> str:

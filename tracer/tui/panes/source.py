@@ -5,9 +5,9 @@ from collections import defaultdict
 from tracer.navigation import moves
 from tracer.navigation.jump import Direction, Jump, NavigationError
 from tracer.trace import events as ev
-from tracer.tui.panes.highlight import highlight
 from tracer.tui.panes.pane import Pane
 from tracer.tui.styled_text import Line, cut, line_width
+from tracer.views.source import changed_parameters, highlight
 
 _MOST_MARKED_TASKS = 1000
 _NARROW = 70
@@ -27,8 +27,9 @@ class SourcePane(Pane):
             self.selected = spot.line - 1 if spot.line else self.selected
         self._lines = highlight(sources[self.file])
         self.count = len(self._lines)
+        self.frozen = len(str(self.count)) + 2
         self._waiting = self._waiting_tasks()
-        self._overridden = self._overridden_parameters() if self.file == 0 else {}
+        self._overridden = changed_parameters(cursor.trace.header) if self.file == 0 else {}
         path = sources[self.file].path
         return path if len(sources) == 1 else f"{path} ({self.file + 1} of {len(sources)} files)"
 
@@ -85,14 +86,3 @@ class SourcePane(Pane):
             if task.status != "running" and task.id != ev.SCRIPT and spot.file == self.file:
                 names[spot.line].append(task.name)
         return names
-
-    def _overridden_parameters(self) -> dict[int, str]:
-        """The lines whose constant has another value in this run than the text says."""
-        changed = {p.name: p.value for p in self.cursor.trace.header.parameters if p.is_changed}
-        if not changed:
-            return {}
-        return {
-            number: changed[name]
-            for number, line in enumerate(self._lines, 1)
-            if (name := line[0][0].partition("=")[0].partition(":")[0].rstrip()) in changed
-        }

@@ -22,6 +22,7 @@ class TablePane(Pane):
         if self._measured != (measured := (table, self.size.width)):
             self._measured = measured
             self._widths = measure(table, self.size.width - 1)
+        self.frozen = len(str(len(table))) + 2 + self._widths.who + self._widths.gap
         row, hidden = cursor.row, self._widths.hidden
         if row.last <= cursor.last_shown and cell_len(self._what(row)) > self._widths.what:
             return f"By {table.detail}. {row.who}: {self._what(row)}"
@@ -32,7 +33,8 @@ class TablePane(Pane):
     def line(self, position: int) -> Line:
         table = self.cursor.table
         if position < 0:
-            names = ["who", "what happens", *headings(table, self.size.width - 1), "output"]
+            watched = headings(table, self.size.width - 1)
+            names = ["who", "what happens", *(watched[at] for at in self._widths.values), "output"]
             return self._cells(" ", "#", [(name, "muted") for name in names])
         row = table[position]
         mark = "▶" if self.is_current(position) else " "
@@ -40,8 +42,8 @@ class TablePane(Pane):
             return self._cells(mark, str(position + 1), [("", ""), ("…", "muted")])
         aside = self.cursor.followed not in (None, row.task) or row.first > self.cursor.step
         plain = "muted" if aside else ""
-        sized = zip(table.columns, self._widths.values, strict=True)
-        cells = [table.cell(row, column, width) for column, width in sized]
+        sized = self._widths.values.items()
+        cells = [table.cell(row, table.columns[at], width) for at, width in sized]
         values = [
             (cell.text, "changed" if cell.changed and not aside else "muted") for cell in cells
         ]
@@ -75,7 +77,7 @@ class TablePane(Pane):
         """Lay out one line. The last of `cells` is the output, which may have no column."""
         widths = self._widths
         line = [(mark, "running"), (f"{number:>{len(str(len(self.cursor.table)))}} ", "muted")]
-        sized = list(zip(cells, [widths.who, widths.what, *widths.values], strict=False))
+        sized = list(zip(cells, [widths.who, widths.what, *widths.values.values()], strict=False))
         if widths.output and len(cells) > len(sized):
             wanted = cell_len(cells[-1][0]) if self.left else 0
             sized.append((cells[-1], max(widths.output, wanted)))
