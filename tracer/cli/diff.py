@@ -26,7 +26,7 @@ def diff(request: Request, source: str, other: str | None) -> None:
     """Show what differs between two runs.
 
     With one program, the runs are those without and with the what-if flags. With two sources,
-    each an example's name, a .py file or a saved trace, the flags go to each that is a program.
+    each a program or a saved trace, the flags go to each that is a program.
     """
     plain = replace(request, flags={}, settings={}, schedule=None, own_flags={})
     if other is None:
@@ -42,7 +42,9 @@ def diff(request: Request, source: str, other: str | None) -> None:
 
         def trace_of(name: str) -> Trace:
             takes_flags = not (is_saved(name) and has_program)
-            return (request if takes_flags else replace(plain, argv=())).trace(name)
+            return (
+                request if takes_flags else replace(plain, argv=(), include=(), exclude=())
+            ).trace(name)
 
         before, after = trace_of(source), trace_of(other)
     write_diff(compare(*masked_alike(before, after)), sys.stdout)

@@ -119,7 +119,7 @@ def _show(*texts: str) -> None:
 
 
 def _replay_command(request: Request, program: str, token: str | None) -> str:
-    words = ["tracer", "step", program]
+    words = ["tracer", "step", *request.naming(program)]
     for name, value in request.settings.items():
         words += ["--set", f"{name}={value}"]
     for flag, given in request.flags.items():

@@ -37,8 +37,7 @@ def export(
 ) -> None:
     """Write a page to share, or a timeline for Perfetto.
 
-    SOURCE is an example's name, a .py file or a saved trace. The page is one file, and needs no
-    network.
+    SOURCE is a program or a saved trace. The page is one file, and needs no network.
     """
     destination = checked_destination(output, source)
     table = Table(masked(request.trace(source)), detail, watch)

@@ -30,8 +30,13 @@ _FILE_LIMITS = {
     "line": "Bytes in one line of a saved trace.",
     "steps": "Steps in a saved trace.",
 }
+_SCOPE = {
+    "--include": "Trace this installed package or module too. May be repeated.",
+    "--exclude": "Run this package or module of yours untraced. May be repeated.",
+}
 _WHAT_IF = (
-    "Each upper-case constant of the program is a flag: LIMIT = 2 gives --limit 1."
+    "A program is a script, an example, a console script, or -m MODULE."
+    " Each upper-case constant of the program is a flag: LIMIT = 2 gives --limit 1."
     " Words after -- become the program's sys.argv."
 )
 
@@ -78,6 +83,8 @@ def _shared_options(*, opens_traces: bool, replays: bool) -> list[click.Paramete
     options: list[click.Parameter] = [
         click.Option(["--set", "settings"], metavar="NAME=VALUE", multiple=True, help=setting)
     ]
+    for flag, meaning in _SCOPE.items():
+        options.append(click.Option([flag], metavar="PACKAGE", multiple=True, help=meaning))
     clock = "auto: virtual until the first contact with the outside, then real."
     epoch = "The date at the start: 2030-01-31T09:00, or seconds since 1970.  [default: now]"
     seed = "For random, also after a contact with the outside.  [default: 0 until then]"
@@ -146,6 +153,8 @@ def _request(context: click.Context, options: dict[str, Any]) -> Request:
     is_final = conditions.keeps_seed or conditions.seed is None
     return Request(
         settings=settings,
+        include=options.pop("include"),
+        exclude=options.pop("exclude"),
         conditions=conditions,
         may_start_again=bool(context.obj and context.obj["owns_process"]) and not is_final,
         schedule=options.pop("schedule", None),

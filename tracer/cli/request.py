@@ -19,8 +19,9 @@ from tracer.gc_freeze import gc_frozen
 from tracer.loop.conditions import Conditions
 from tracer.recording.limits import Limits
 from tracer.recording.output import READER_LEFT
+from tracer.runner.launchers import find_module
 from tracer.runner.parameters import find_parameters, lookup
-from tracer.runner.program import Program, find_program
+from tracer.runner.program import MODULE_PREFIX, Program, find_program
 from tracer.trace.errors import TracerError
 from tracer.trace.file_limits import FileLimits
 
@@ -37,6 +38,8 @@ class Request(Struct, frozen=True):
     """The what-if flags as they were typed. One that stood alone has None."""
     settings: Mapping[str, str] = {}
     argv: tuple[str, ...] = ()
+    include: tuple[str, ...] = ()
+    exclude: tuple[str, ...] = ()
     schedule: str | None = None
     conditions: Conditions = Conditions()
     may_start_again: bool = False
@@ -55,7 +58,18 @@ class Request(Struct, frozen=True):
             raise TracerError(
                 f"{name} is not a program. If it is a saved trace, `tracer step` opens it"
             )
-        return find_program(name, self.limits)
+        program = find_program(name, self.limits, include=self.include, exclude=self.exclude)
+        for package in (*self.include, *self.exclude):
+            if not find_module(package, program.root):  # No error: the program may extend sys.path.
+                terminal.say(f"tracer: cannot find {package}. Give the name that is imported")
+        return program
+
+    def naming(self, program: str) -> list[str]:
+        """The words of a command line that name a program, and what is traced of it."""
+        words = program.split(" ", 1) if program.startswith(MODULE_PREFIX) else [program]
+        for flag, names in ("--include", self.include), ("--exclude", self.exclude):
+            words += [word for name in names for word in (flag, name)]
+        return words
 
     def params(self, program: Program) -> dict[str, str]:
         """The what-if flags and `--set`, by the names of the program's constants."""
@@ -133,8 +147,8 @@ class Request(Struct, frozen=True):
     def _load(self, path: str) -> Trace:
         from tracer.trace.file import load
 
-        if self.is_what_if or self.argv:
-            what = next(iter(self.flags), "--set, --schedule or --")
+        if self.is_what_if or self.argv or self.include or self.exclude:
+            what = next(iter(self.flags), "--set, --schedule, --include, --exclude or --")
             raise TracerError(
                 f"{path} is a saved trace, which never runs again, so it takes no {what}"
                 + suggestion(what, self.own_flags)
@@ -155,7 +169,7 @@ def report(trace: Trace, *, is_kept: bool = False) -> int:
     with suppress(OSError):
         for finding in findings:
             terminal.say(finding)
-        if findings or is_kept or trace.header.unseen:
+        if findings or is_kept or trace.header.unseen or trace.header.only_launched:
             for caveat in trace.header.caveats:
                 terminal.say(caveat)
     return trace.header.exit_status or (Status.FINDING if findings else Status.CLEAN)
@@ -163,8 +177,10 @@ def report(trace: Trace, *, is_kept: bool = False) -> int:
 
 def is_saved(source: str) -> bool:
     """Whether SOURCE is a saved trace rather than a program: by its name, or else by its start."""
-    if source.endswith(".py") or source.lower().endswith(_TRACE_SUFFIXES):
-        return not source.endswith(".py")
+    if source.endswith(".py") or source.startswith(MODULE_PREFIX):
+        return False
+    if source.lower().endswith(_TRACE_SUFFIXES):
+        return True
     if not (os.path.isfile(source) and os.access(source, os.R_OK)):
         return False
     with open(source, "rb") as file:

@@ -15,14 +15,14 @@ from tracer.cli.terminal import Status
 @program_command(
     "tracer run pool_example --limit 1",
     "tracer run my_script.py -o hang.trace.jsonl -- input.txt",
+    "tracer run -m uvicorn -- shop.api:app",
 )
 @click.argument("program")
 @click.option("-o", "--output", metavar="FILE", help="Save the trace; .gz compresses it.")
 def run(request: Request, program: str, output: str | None) -> None:
     """Run a program, and say what went wrong in it.
 
-    PROGRAM is an example's name or a .py file. Standard output is the program's own. Findings go
-    to standard error, and make the exit status 1.
+    Standard output is the program's own. Findings go to standard error, and make the exit status 1.
     """
     from tracer.runner.session import Interrupted
 

@@ -30,8 +30,7 @@ def step(
 ) -> None:
     """Walk through a run, forward and backward.
 
-    SOURCE is an example's name, a .py file or a saved trace. With no terminal, this prints the
-    table instead.
+    SOURCE is a program or a saved trace. With no terminal, this prints the table instead.
     """
     folders = [] if is_saved(source) else [request.program(source).root, Path.cwd()]
     with keeping_input() as typed:

@@ -25,7 +25,7 @@ from tracer.views.table import FORMATS, write_table
 def table(request: Request, source: str, detail: Detail, watch: Sequence[str], format: str) -> None:
     """Print the dry-run table.
 
-    SOURCE is an example's name, a .py file or a saved trace.
+    SOURCE is a program or a saved trace.
     """
     print_table(request.trace(source), detail, watch, format)
 

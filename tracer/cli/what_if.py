@@ -5,6 +5,7 @@ from difflib import get_close_matches
 
 import click
 
+from tracer.runner.program import MODULE_PREFIX
 from tracer.trace.errors import TracerError
 from tracer.trace.header import Parameter
 
@@ -16,21 +17,28 @@ class ProgramCommand(click.Command):
     allow_extra_args = True  # To be refused here, with advice.
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
-        """Sets aside the program's flags and its arguments."""
+        """Set aside the program's flags and its arguments, and make one word of `-m MODULE`."""
         end = args.index("--") if "--" in args else len(args)
         options = [param for param in self.get_params(ctx) if isinstance(param, click.Option)]
         own = {flag: not option.is_flag for option in options for flag in option.opts}
-        words, kept = args[:end], []
+        words, kept, sources = args[:end], [], []
         flags: dict[str, str | None] = {}
         while words:
             word = words.pop(0)
             flag, equals, value = word.partition("=")
-            if flag in own or not flag.startswith("--"):
-                kept += [word, words.pop(0)] if own.get(word) and words else [word]
+            if word.startswith("-m"):
+                module = word.removeprefix("-m").strip() or (words.pop(0) if words else "")
+                sources.append(MODULE_PREFIX + module)
+            elif word == "-" or not word.startswith("-"):
+                sources.append(word)
+            elif flag in own or not flag.startswith("--"):
+                if own.get(word) and not words:
+                    raise click.BadOptionUsage(word, f"Option {word!r} requires an argument.", ctx)
+                kept += [word, words.pop(0)] if own.get(word) else [word]
             elif equals:
                 flags[flag] = value
             else:
-                has_value = words and words[0] not in own and not words[0].startswith("--")
+                has_value = words and words[0] not in (*own, "-m") and not words[0].startswith("--")
                 flags[flag] = words.pop(0) if has_value else None
         ctx.meta[SET_ASIDE] = {
             "flags": flags,
@@ -38,7 +46,7 @@ class ProgramCommand(click.Command):
             "own_flags": {flag: flag in (w.partition("=")[0] for w in kept) for flag in own},
         }
         try:
-            extra = super().parse_args(ctx, kept)
+            extra = super().parse_args(ctx, [*kept, "--", *sources] if sources else kept)
         except click.MissingParameter as error:
             if flags and isinstance(error.param, click.Argument):
                 advice = f"Put it before {next(iter(flags))}."

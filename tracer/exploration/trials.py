@@ -37,6 +37,8 @@ def try_timing(run: Run, timing: Timing, *, is_first: bool = False) -> Trial:
         # It may be endless, and only a recorded run can tell that before the limit.
         logger = TimerLogger(timing)
         trace = run(logger, True)
+    if trace.header.only_launched and not trace.findings:
+        raise TracerError(f"there is nothing to search. {trace.header.caveats[-1]}")
     if unseen := trace.header.unseen:
         raise TracerError(
             f"{unseen.file}:{unseen.line}: this program cannot be searched, because it runs"

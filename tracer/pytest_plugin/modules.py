@@ -17,8 +17,8 @@ from tracer.recording.heap.kinds import of_class
 from tracer.recording.limits import Limits
 from tracer.recording.rewrite.code import HOOKS
 from tracer.recording.rewrite.instrument import Instrumented, instrument
-from tracer.runner.importer import is_users_file
 from tracer.runner.program import read_source
+from tracer.runner.project import is_users_file
 
 Key: TypeAlias = tuple[str, int, tuple[str, ...]]
 

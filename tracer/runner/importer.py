@@ -1,27 +1,32 @@
-"""Loads the program, and the user's own modules beside it, instrumented and afresh."""
+"""Loads the program and the user's own modules, instrumented and afresh for each run."""
 
 from __future__ import annotations
 
 import ast
 import builtins
+import os
 import sys
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import lru_cache
+from importlib import import_module
 from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
+from importlib.util import spec_from_file_location
 from pathlib import Path
-from types import CodeType, ModuleType
+from types import CodeType, FunctionType, ModuleType
+from typing import Any
 
 from tracer.recording.heap.constants import encodable
 from tracer.recording.limits import Limits
 from tracer.recording.rewrite.instrument import Instrumented, instrument
 from tracer.runner import parameters
+from tracer.runner.launchers import find_by_hook
 from tracer.runner.program import Program, read_source, syntax_error
+from tracer.runner.project import Project, import_root, is_users_file
 from tracer.trace.header import Parameter, Source
 
-_OURS = Path(__file__).parent.parent
-_STANDARD_LIBRARY = Path(ast.__file__).parent
-_INSTALLED = {"site-packages", "dist-packages"}
+_KEPT = sys.stdlib_module_names | {"tracer", "__main__"}
 
 
 class Importer:
@@ -40,6 +45,8 @@ class Importer:
         self.files: dict[str, int] = {}
         """For each `co_filename` of the user's, its place in `sources`."""
         self.modules: set[str] = {program.module}
+        """The names of the traced modules."""
+        self._excluded: set[str] = set()
         self._program = program
         self._chosen = tuple(chosen)
         self._limits = limits
@@ -47,10 +54,11 @@ class Importer:
         self._record = record
 
     def compile_program(self) -> CodeType:
+        program = self._program
         try:
-            return self._compile(self._program.path, self._program.text)
+            return self._compile(program.main_module or program.module, program.path, program.text)
         except (SyntaxError, RecursionError) as error:
-            raise syntax_error(error, self._program.path) from None
+            raise syntax_error(error, program.path) from None
 
     @contextmanager
     def installed(self) -> Iterator[None]:
@@ -64,17 +72,24 @@ class Importer:
         finally:
             sys.meta_path.remove(self)
             sys.path[:] = path
-            for name in self.modules:
+            for name in (*self.modules, *self._excluded, *_dependents(program.project.include)):
                 sys.modules.pop(name, None)
             sys.modules.update(older)
 
     def new_module(self) -> ModuleType:
-        """The program's own module, as `python script.py` would make it."""
+        """The program's own module, as `python script.py` or `python -m` would make it."""
         name, file = self._program.module, str(self._program.path)
         module = sys.modules[name] = ModuleType(name)
         module.__file__, module.__loader__ = file, SourceFileLoader(name, file)
         vars(module).update(__builtins__=builtins, __cached__=None)
-        if self._program.path.name == "__init__.py" and self._program.entry:
+        if main := self._program.main_module:
+            module.__spec__ = spec = spec_from_file_location(main, file)
+            assert spec
+            vars(module).update(__package__=spec.parent, __cached__=spec.cached)
+            module.__loader__ = spec.loader
+            if spec.parent:
+                import_module(spec.parent)
+        elif self._program.path.name == "__init__.py" and self._program.entry:
             module.__path__, module.__package__ = [str(self._program.path.parent)], name
         elif self._program.entry:
             module.__package__ = name.rpartition(".")[0]
@@ -83,31 +98,40 @@ class Importer:
     def find_spec(
         self, name: str, path: Sequence[str] | None = None, target: ModuleType | None = None
     ) -> ModuleSpec | None:
-        spec = None if name in sys.builtin_module_names else PathFinder.find_spec(name, path)
-        if spec is None or not is_users_file(_home(spec), self._program.root):
+        if name in sys.builtin_module_names:
+            return None
+        if not (spec := PathFinder.find_spec(name, path) or find_by_hook(name, path)):
+            return None
+        project, file = self._program.project, _source_of(spec)
+        if not project.traces(name, file):
+            if project.exclude and project.owns(name, file):
+                self._excluded.add(name)
             return None
         self.modules.add(name)
         if spec.origin:
-            spec.loader = _Loader(name, spec.origin, self._compile_file)
+            spec.loader = _Loader(name, spec.origin, self._compile_module)
         return spec
 
     def _already_imported(self) -> list[str]:
-        names = _users_modules(self._program.root, tuple(sys.modules))
+        project = self._program.project
+        names = {*_own_modules(project, tuple(sys.modules)), *_dependents(project.include)}
         return [name for name in {*names, self._program.module} if name in sys.modules]
 
-    def _compile_file(self, path: Path) -> CodeType:
-        return self._compile(path, read_source(path, self._limits))
+    def _compile_module(self, name: str, path: Path) -> CodeType:
+        return self._compile(name, path, read_source(path, self._limits))
 
-    def _compile(self, path: Path, text: str) -> CodeType:
+    def _compile(self, name: str, path: Path, text: str) -> CodeType:
         program = self._program
         file = self.files.setdefault(str(path), len(self.sources))
         if file == len(self.sources):
-            self.sources.append(Source(_relative(path, program.root), text))
+            self.sources.append(
+                Source(_shown(name, path, program.started_in or program.root), text)
+            )
         key = (path, text, file, self._chosen)
         code = None if self._record else program.compiled.get(key)
         if code is None:
             tree = ast.parse(text, str(path))
-            if path == program.path:
+            if path == (program.target or program).path:
                 parameters.apply(tree, self._chosen)
             code = instrument(tree, str(path), file, record=self._record)
             if not self._record:
@@ -116,44 +140,79 @@ class Importer:
 
 
 class _Loader(SourceFileLoader):
-    def __init__(self, name: str, path: str, compile_file: Callable[[Path], CodeType]) -> None:
+    def __init__(self, name: str, path: str, compile: Callable[[str, Path], CodeType]) -> None:
         super().__init__(name, path)
-        self._compile_file = compile_file
+        self._compile = compile
 
     def get_code(self, fullname: str) -> CodeType:
-        return self._compile_file(Path(self.path))
+        return self._compile(self.name, Path(self.path))
 
 
 @lru_cache(maxsize=256)
-def _relative(path: Path, root: Path) -> str:
-    return encodable(path.relative_to(root).as_posix())
+def _shown(module: str, path: Path, folder: Path) -> str:
+    """A file's name in the trace: its path from `folder` if it is there, or else as imported."""
+    if not (path.is_relative_to(folder) and is_users_file(str(path), folder)):
+        folder = import_root(module, str(path))
+    elif module == "__main__":
+        folder = path.parent
+    return encodable(Path(os.path.relpath(path, folder)).as_posix())
 
 
-def _home(spec: ModuleSpec) -> str:
-    """A module's source file, or the folder of a package that has none."""
+def _source_of(spec: ModuleSpec) -> str:
+    """A module's source file, the folder of a namespace package, or "" if there is no source."""
     if spec.origin:
-        return spec.origin if spec.origin.endswith(".py") else ""
+        has_source = spec.origin.endswith(".py") and isinstance(spec.loader, SourceFileLoader)
+        return spec.origin if has_source else ""
     return next(iter(spec.submodule_search_locations or ()), "")
 
 
-def is_users_file(file: str, root: Path) -> bool:
-    if not file.startswith(str(root)) or not (path := Path(file)).is_relative_to(root):
-        return False
-    is_library = path.is_relative_to(_OURS) or path.is_relative_to(_STANDARD_LIBRARY)
-    return not is_library and not _INSTALLED.intersection(path.relative_to(root).parts)
-
-
 @lru_cache(maxsize=4)
-def _users_modules(root: Path, names: tuple[str, ...]) -> list[str]:
-    """Those of the imported modules that the program could itself import from its folder."""
+def _own_modules(project: Project, names: tuple[str, ...]) -> list[str]:
+    """Those of the imported modules that a run has to load afresh."""
 
-    def is_users(name: str) -> bool:
+    def is_own(name: str) -> bool:
         module = sys.modules.get(name)
         spec = vars(module).get("__spec__") if type(module) is ModuleType else None
-        top = root / name.partition(".")[0]
-        if not isinstance(spec, ModuleSpec) or not (spec.origin or top.is_dir()):
+        if not isinstance(spec, ModuleSpec):
             return False
-        file = spec.origin or str(top)
-        return file.startswith(str(top)) and is_users_file(file, root)
+        file = spec.origin or next(iter(getattr(spec.submodule_search_locations, "_path", ())), "")
+        if spec.origin and not file.endswith(".py"):
+            return False
+        return project.traces(name, file) or project.owns(name, file)
 
-    return list(filter(is_users, names))
+    return list(filter(is_own, names))
+
+
+def _dependents(included: Sequence[str]) -> list[str]:
+    """The imported modules of the included libraries, and of all libraries that are built on them.
+
+    They are loaded afresh too. Otherwise FastAPI would keep the Starlette of an earlier run.
+    """
+    if not included:
+        return []
+    uses: defaultdict[str, set[str]] = defaultdict(set)
+    sources = {
+        name: module
+        for name, module in [*sys.modules.items()]
+        if type(module) is ModuleType and str(vars(module).get("__file__")).endswith(".py")
+    }
+    for name, module in sources.items():
+        if (package := _package(name)) not in _KEPT:
+            uses[package].update(map(_package_of, [*vars(module).values()]))
+    stale = set(map(_package, included))
+    while more := {package for package, used in uses.items() if used & stale} - stale:
+        stale |= more
+    return [name for name in sources if _package(name) in stale]
+
+
+def _package(module: object) -> str:
+    return str(module).partition(".")[0]
+
+
+def _package_of(value: Any) -> str:
+    if type(value) is ModuleType:
+        return _package(vars(value).get("__name__"))
+    if type(value) is FunctionType:
+        return _package(value.__module__)
+    cls = value if issubclass(type(value), type) else type(value)
+    return _package(vars(type)["__module__"].__get__(cls))

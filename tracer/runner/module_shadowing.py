@@ -16,7 +16,8 @@ from importlib.machinery import FrozenImporter, ModuleSpec, PathFinder
 from pathlib import Path
 from types import ModuleType
 
-from tracer.runner.importer import Importer, is_users_file
+from tracer.runner.importer import Importer
+from tracer.runner.project import is_users_file
 
 _LIBRARIES = sys.stdlib_module_names | {"click", "msgspec", "rich", "textual", "time_machine"}
 

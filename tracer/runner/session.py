@@ -351,6 +351,7 @@ class Session:
             self.journal.exit_status,
             live=self.live,
             unseen=self.contacts.unseen,
+            only_launched=self.program.is_launcher and len(self.sources) == 1,
         )
 
 

@@ -137,6 +137,8 @@ class Header(Struct, frozen=True):
     """The first contact, from which the run was on the real clock."""
     unseen: Outside | None = None
     """The first event loop that ran without the scheduler."""
+    only_launched: bool = False
+    """Whether the only traced file is a launcher, such as a console script."""
 
     @property
     def caveats(self) -> list[str]:
@@ -148,4 +150,9 @@ class Header(Struct, frozen=True):
             caveats.append(f"This run waited for {self.outside}: it may not repeat.")
         if self.unseen:
             caveats.append(f"tracer did not see the tasks of {self.unseen}.")
+        if self.only_launched:
+            caveats.append(
+                "None of your code ran traced. If it is installed, add --include PACKAGE."
+                " Other processes, such as a reloader's, are never traced."
+            )
         return caveats
