@@ -1,8 +1,11 @@
+import ast
+import textwrap
 from pathlib import Path
 
 import pytest
 
 from tracer import TracerError
+from tracer.runner.parameters import find_parameters
 
 SOURCE = """
     COUNT = 2
@@ -71,3 +74,66 @@ def test_arguments_are_words(record):
     assert record(source, argv=[Path("in.txt"), 3]).output == "['in.txt', '3']\n"
     with pytest.raises(TracerError, match=r"argv takes a list of words, such as \['-n', '3'\]"):
         record(source, argv="-n 3")
+
+
+def flags_of(source):
+    found = find_parameters(ast.parse(textwrap.dedent(source)))
+    return " ".join(f"{parameter.flag}={parameter.default}" for parameter in found)
+
+
+POOL = "def pool(tasks, limit, *, retry=False): pass\n"
+BOX = """
+class Box:
+    def __init__(self, size): self.fill(n=7)
+    def fill(self, n): pass
+    def put(self, item): pass
+    @staticmethod
+    def of(kind): pass
+    @classmethod
+    def read(cls, path): pass
+"""
+
+
+@pytest.mark.parametrize(
+    ("source", "flags"),
+    [
+        (POOL + "pool(tasks, 2)", "--limit=2"),
+        (POOL + "pool(retry=True, limit=-1, tasks=['a'])", "--retry=True --limit=-1 --tasks=['a']"),
+        (POOL + "pool(tasks, 2); pool(tasks, 3)", ""),
+        (POOL + "pool(tasks, 2); pool(tasks, n - 1)", "--limit=2"),
+        (POOL + "pool(*given, 2)", ""),
+        (POOL + "LIMIT = 5\npool(tasks, 2)", "--limit=5"),
+        (POOL + "def other(pool): pool(tasks, 2)", ""),
+        (POOL + "def other(pool): pass\npool(tasks, 2)", "--limit=2"),
+        (POOL + "[pool(tasks, 2) for pool in pools]", ""),
+        (POOL + "from library import pool\npool(tasks, 2)", ""),
+        (POOL + "library.pool(tasks, 2); print(2); sleep(delay=2)", ""),
+        (POOL + "def f(limit): pass\nf(1); pool(tasks, 2)", "--f-limit=1 --pool-limit=2"),
+        ("def main():\n async def job(delay): pass\n job(0.5)", "--delay=0.5"),
+        (BOX + "box = Box(3); box.put('x')", "--n=7 --size=3 --item='x'"),
+        (BOX + "Box.of(1); Box.read('p'); Box(size).put(2)", "--n=7 --kind=1 --path='p' --item=2"),
+        (BOX + "queue = Queue(); queue.put(1)", "--n=7"),
+        (BOX + "class Crate(Box): pass\nCrate(4)", "--n=7 --size=4"),
+        ("class Job:\n a: ClassVar[int]\n b: int\n c: int\nJob(1, c=2)", "--b=1 --c=2"),
+        ("class Job(Imported):\n b: int\n c: int\nJob(1, c=2)", "--c=2"),
+        ("class Job(Job): pass\nJob(1)", ""),
+    ],
+)
+def test_a_literal_at_exactly_one_call_is_a_parameter(source, flags):
+    assert flags_of(source) == flags
+
+
+def test_a_literal_argument_is_replaced_at_its_call_only(record, plain_output):
+    source = """
+        RATE = 2
+        def count(depth, label):
+            return [label] * depth + (count(depth - 1, label) if depth else [])
+        print(count(2, label="x"), RATE, 2)
+    """
+    edited = source.replace('count(2, label="x")', 'count(3, label="y")')
+    assert record(source, {"depth": "3", "LABEL": "y"}).output == plain_output(edited)
+
+
+def test_a_secret_argument_is_masked(record, tmp_path):
+    record("def log_in(password): pass\nlog_in('s3cr3t-4711')").save(tmp_path / "t.jsonl")
+    assert "s3cr3t" not in (tmp_path / "t.jsonl").read_text()

@@ -37,6 +37,7 @@ _SCOPE = {
 _WHAT_IF = (
     "A program is a script, an example, a console script, or -m MODULE."
     " Each upper-case constant of the program is a flag: LIMIT = 2 gives --limit 1."
+    " So is a literal argument to one of its functions, as in pool(tasks, 2)."
     " Words after -- become the program's sys.argv."
 )
 
@@ -46,7 +47,7 @@ Callback = Callable[..., None]
 def program_command(
     *examples: str, opens_traces: bool = False, replays: bool = True
 ) -> Callable[[Callback], click.Command]:
-    """Makes a command that runs a program. Its function gets a `Request` before its own options."""
+    """Make a command that runs a program. Its function gets a `Request` before its own options."""
 
     def decorate(function: Callback) -> click.Command:
         @wraps(function)
@@ -62,7 +63,7 @@ def program_command(
 
 
 def row_options(function: Callback) -> Callback:
-    """What a dry-run table shows."""
+    """Add the options that choose a table's rows and columns."""
     from tracer.table import DETAILS
 
     detail = click.option(
@@ -79,7 +80,7 @@ def row_options(function: Callback) -> Callback:
 
 
 def _shared_options(*, opens_traces: bool, replays: bool) -> list[click.Parameter]:
-    setting = "Set a constant, also one named like an option here. May be repeated."
+    setting = "Set a parameter, also one named like an option here. May be repeated."
     options: list[click.Parameter] = [
         click.Option(["--set", "settings"], metavar="NAME=VALUE", multiple=True, help=setting)
     ]
@@ -115,7 +116,7 @@ def _limit(flag: str, default: object, meaning: str) -> click.Option:
 
 
 def _count(value: object) -> int:
-    """Also as messages write it, `5,000,000`."""
+    """Read a positive whole number, which may have separators: `5,000,000`."""
     digits = str(value).replace(",", "").replace("_", "")
     if not (digits.isdecimal() and len(digits) < 19 and int(digits) > 0):
         raise click.BadParameter(f"{value!r} is not a whole number above 0.")
@@ -141,7 +142,7 @@ def _conditions(options: dict[str, Any]) -> Conditions:
 
 
 def _request(context: click.Context, options: dict[str, Any]) -> Request:
-    """Takes the shared options out of `options`."""
+    """Build the request from the shared options, which are removed from `options`."""
     settings = {}
     for setting in options.pop("settings"):
         name, equals, value = setting.partition("=")

@@ -72,13 +72,13 @@ class Request(Struct, frozen=True):
         return words
 
     def params(self, program: Program) -> dict[str, str]:
-        """The what-if flags and `--set`, by the names of the program's constants."""
+        """The what-if flags and `--set`, by the names of the program's parameters."""
         parameters = find_parameters(program.parse())
         for parameter in parameters:
             if self.own_flags.get(parameter.flag):
                 terminal.say(
                     f"tracer: {parameter.flag} is read as tracer's own option."
-                    f" For the program's constant, use --set {parameter.name}=VALUE"
+                    f" For the program's parameter, use --set {parameter.name}=VALUE"
                 )
         chosen = dict(read_flag(parameters, *flag, self.own_flags) for flag in self.flags.items())
         return chosen | {lookup(parameters, name).name: v for name, v in self.settings.items()}

@@ -1,10 +1,11 @@
-"""The flags that a program's constants add to a command, which click cannot know of."""
+"""The flags that a program's parameters add to a command, which click cannot know of."""
 
 from collections.abc import Iterable, Sequence
 from difflib import get_close_matches
 
 import click
 
+from tracer.runner.parameters import KINDS
 from tracer.runner.program import MODULE_PREFIX
 from tracer.trace.errors import TracerError
 from tracer.trace.header import Parameter
@@ -60,14 +61,14 @@ class ProgramCommand(click.Command):
 def read_flag(
     parameters: Sequence[Parameter], flag: str, value: str | None, own_flags: Iterable[str]
 ) -> tuple[str, str]:
-    """The name of the constant that a flag stands for, and the text of its value."""
+    """The name of the parameter that a flag stands for, and the text of its value."""
     by_flag = {parameter.flag: parameter for parameter in parameters}
     spelled = flag.lower().replace("_", "-")
     is_negated = spelled not in by_flag and value is None
     parameter = by_flag.get(spelled.replace("--no-", "--", 1) if is_negated else spelled)
     if parameter is None:
         known = f"The program's flags are {', '.join(by_flag)}"
-        none = "The program has no upper-case constants, and its own arguments go after --"
+        none = f"The program has none: they are {KINDS}. Its own arguments go after --"
         raise TracerError(
             f"there is no flag {flag}{suggestion(spelled, [*by_flag, *own_flags]) or '.'}"
             f" {known if by_flag else none}"

@@ -1,13 +1,18 @@
-"""What-if parameters: a program's upper-case, module-level constants with literal values."""
+"""What-if parameters: a program's upper-case constants, and the literal arguments of its calls."""
 
 import ast
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import lru_cache
 from typing import Any
 
+from msgspec.structs import replace
+
+from tracer.runner.literal_arguments import NOT_LITERAL, is_literal, literal_arguments
 from tracer.trace.errors import TracerError
 from tracer.trace.header import Parameter
+
+KINDS = "upper-case constants, and literal arguments to its own functions"
 
 _BOOLEANS = {"true": True, "yes": True, "on": True, "1": True}
 _BOOLEANS |= {"false": False, "no": False, "off": False, "0": False}
@@ -18,15 +23,21 @@ _WANTED = {
     complex: "a number",
     dict: "a Python dict",
 }
-_NOT_LITERAL = (ValueError, TypeError, SyntaxError, MemoryError, RecursionError)
 
 
 def find_parameters(tree: ast.Module) -> list[Parameter]:
-    """Each with its default as its value."""
+    """A file's parameters, each set to its default. A constant wins over an argument."""
     defaults = {
         name: ast.unparse(value) for statement in tree.body for name, value in _constants(statement)
     }
-    return [Parameter(name, default, default) for name, default in defaults.items()]
+    parameters = [Parameter(name, default, default) for name, default in defaults.items()]
+    flags = {parameter.flag for parameter in parameters}
+    for name, value in literal_arguments(tree).items():
+        argument = Parameter(name, ast.unparse(value), ast.unparse(value), value.lineno)
+        if argument.flag not in flags:
+            flags.add(argument.flag)
+            parameters.append(argument)
+    return parameters
 
 
 def choose(parameters: Sequence[Parameter], params: Mapping[str, object]) -> list[Parameter]:
@@ -36,45 +47,50 @@ def choose(parameters: Sequence[Parameter], params: Mapping[str, object]) -> lis
         old = lookup(parameters, name)
         source = _read(old, value) if isinstance(value, str) else _source(old, value)
         unchanged = source == _source_of_default(old)
-        chosen[old.name] = Parameter(old.name, old.default, old.default if unchanged else source)
+        chosen[old.name] = replace(old, value=old.default if unchanged else source)
     return list(chosen.values())
 
 
 def lookup(parameters: Sequence[Parameter], name: str) -> Parameter:
-    """`MAX_TRIES` also answers to `max_tries` and `max-tries`."""
+    """The parameter of a name. `MAX_TRIES`, `max_tries` and `max-tries` are the same name."""
     wanted = name.upper().replace("-", "_")
-    matches = [p for p in parameters if p.name == wanted]
-    matches += [p for p in parameters if p.name.strip("_") == wanted.strip("_")]
+    matches = [p for p in parameters if p.name.upper() == wanted]
+    matches += [p for p in parameters if p.name.upper().strip("_") == wanted.strip("_")]
     if not matches:
         known = ", ".join(parameter.flag for parameter in parameters)
-        has = f"It has {known}" if known else "It has none: they are its upper-case constants"
+        has = f"It has {known}" if known else f"It has none: they are {KINDS}"
         raise TracerError(f"the program has no parameter {name!r}. {has}")
     return matches[0]
 
 
 def apply(tree: ast.Module, parameters: Sequence[Parameter]) -> None:
     """Put the chosen values in place of the defaults."""
-    values = {p.name: p.value for p in parameters if p.value != p.default}
+    values = {p.name: p.value for p in parameters if p.is_changed and not p.line}
+    if arguments := {p.name: p.value for p in parameters if p.is_changed and p.line}:
+        _replace(tree, literal_arguments(tree).items(), arguments)
 
     def affected(statement: ast.stmt) -> bool:
         return any(name in values for name, _ in _constants(statement))
 
     tree.body = [new for old in tree.body for new in (_unchained(old) if affected(old) else [old])]
     for statement in filter(affected, tree.body):
-        replacements = {
-            old: _located(ast.parse(values[name], mode="eval").body, old)
-            for name, old in _constants(statement)
-            if name in values
-        }
-        _Replace(replacements).visit(statement)
+        _replace(statement, _constants(statement), values)
 
 
-class _Replace(ast.NodeTransformer):
-    def __init__(self, replacements: Mapping[Any, ast.AST]) -> None:
-        self._replacements = replacements
-
-    def visit(self, node: ast.AST) -> ast.AST:
-        return self._replacements.get(node) or self.generic_visit(node)
+def _replace(
+    tree: ast.AST, literals: Iterable[tuple[str, ast.expr]], values: Mapping[str, str]
+) -> None:
+    new: dict[object, ast.expr] = {
+        old: _located(ast.parse(values[name], mode="eval").body, old)
+        for name, old in literals
+        if name in values
+    }
+    for node in ast.walk(tree):
+        for field, child in ast.iter_fields(node):
+            if isinstance(child, list):
+                child[:] = [new.get(item, item) for item in child]
+            elif child in new:
+                setattr(node, field, new[child])
 
 
 def _located(new: ast.expr, old: ast.expr) -> ast.expr:
@@ -84,7 +100,7 @@ def _located(new: ast.expr, old: ast.expr) -> ast.expr:
 
 
 def _unchained(statement: ast.stmt) -> list[ast.stmt]:
-    """`A = B = 1` is two parameters."""
+    """Split `A = B = 1` into two statements, so that each name can get its own value."""
     if not isinstance(statement, ast.Assign):
         return [statement]
     value = statement.value
@@ -104,25 +120,22 @@ def _constants(statement: ast.stmt) -> Iterator[tuple[str, ast.expr]]:
 
 def _pairs(target: ast.expr, value: ast.expr) -> Iterator[tuple[str, ast.expr]]:
     match target, value:
-        case ast.Name(name), _ if name.isupper():
-            with suppress(*_NOT_LITERAL):
-                ast.literal_eval(value)
-                ast.unparse(value)  # Python refuses to write an enormous integer.
-                yield name, value
+        case ast.Name(name), _ if name.isupper() and is_literal(value):
+            yield name, value
         case ast.Tuple(names), ast.Tuple(values) if len(names) == len(values):
             for pair in zip(names, values, strict=True):
                 yield from _pairs(*pair)
 
 
 def _source(parameter: Parameter, value: object) -> str:
-    """Sets are sorted, so that the trace does not depend on the hash seed."""
+    """A value as Python source. A set is sorted, so that the hash seed does not show."""
     try:
         if isinstance(value, set) and value:
             source = "{" + ", ".join(sorted(map(repr, value))) + "}"
         else:
             source = ast.unparse(ast.Constant(value))  # type: ignore[arg-type]
         ast.literal_eval(source)
-    except _NOT_LITERAL:
+    except NOT_LITERAL:
         raise TracerError(
             f"{parameter.flag} takes a literal value, which this {type(value).__name__} is not"
         ) from None
@@ -140,7 +153,7 @@ def _read(parameter: Parameter, text: str) -> str:
     default = ast.literal_eval(parameter.default)
     try:
         value = _like(default, text)
-    except (*_NOT_LITERAL, KeyError):
+    except (*NOT_LITERAL, KeyError):
         wanted = _WANTED.get(type(default), "values with commas between them")
         raise TracerError(
             f"{parameter.flag} takes {wanted}, such as {parameter.written_default}, not {text!r}"
@@ -161,7 +174,7 @@ def _like(default: Any, text: str) -> object:
             return dict(ast.literal_eval(text.strip()))
         case tuple() | list() | set():
             return type(default)(_items(list(default), text.strip()))
-    with suppress(*_NOT_LITERAL):
+    with suppress(*NOT_LITERAL):
         return ast.literal_eval(text)
     return text
 

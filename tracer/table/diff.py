@@ -183,7 +183,7 @@ def _final_values(table: Table) -> dict[str, str]:
 
 
 def _globals(trace: Trace) -> Iterator[tuple[str, str]]:
-    parameters = {parameter.name for parameter in trace.header.parameters}
+    parameters = {parameter.name for parameter in trace.header.parameters if not parameter.line}
     modules = trace.state_at(-1).globals if len(trace) else []
     for module in modules[-1:]:
         for name, value in module.variables.items():

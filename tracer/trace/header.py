@@ -52,11 +52,13 @@ class Function(Struct, frozen=True):
 
 
 class Parameter(Struct, frozen=True):
-    """An upper-case constant of the program. Both values are Python source."""
+    """A constant of the program, or a literal argument. Both values are Python source."""
 
     name: str
     default: str
     value: str
+    line: int = 0
+    """The line of a literal argument. A constant has 0."""
 
     @property
     def flag(self) -> str:

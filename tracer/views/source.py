@@ -65,9 +65,10 @@ def docstring(source: Source) -> Docstring:
 
 def changed_parameters(header: Header) -> dict[int, str]:
     """Map each line of the program that sets a changed parameter to its value in this run."""
-    changed = {p.name: p.value for p in header.parameters if p.is_changed}
+    changed = {p.name: p.value for p in header.parameters if p.is_changed and not p.line}
+    marks = {p.line: f"{p.name}={p.value}" for p in header.parameters if p.is_changed and p.line}
     lines = enumerate(map(_ASSIGNMENT.match, header.sources[0].lines if changed else ()), 1)
-    return {number: changed[match[1]] for number, match in lines if match and match[1] in changed}
+    return marks | {at: changed[match[1]] for at, match in lines if match and match[1] in changed}
 
 
 def _lexer_of(source: Source) -> str | None:

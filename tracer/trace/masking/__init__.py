@@ -12,7 +12,7 @@ from functools import cache, cached_property
 from msgspec.structs import asdict, replace
 
 from tracer.trace import events as ev
-from tracer.trace.header import Header, Outside, Parameter
+from tracer.trace.header import Header, Outside
 from tracer.trace.masking.names import HINTS, LIKELY, POSSIBLE, secrecy_of
 from tracer.trace.masking.prefilter import Prefilter
 from tracer.trace.masking.secrets import FEW, Secrets
@@ -148,8 +148,9 @@ class _Masker:
         scans = zip(header.sources, self._scans, strict=True)
         sources = tuple(replace(s, text=redact_source(s.text, scan.spans)) for s, scan in scans)
         parameters = tuple(
-            Parameter(p.name, *(walk.written(v, secrecy_of(p.name)) for v in (p.default, p.value)))
+            replace(p, default=walk.written(p.default, level), value=walk.written(p.value, level))
             for p in header.parameters
+            for level in [secrecy_of(p.name)]
         )
         contacts = {k: walk.fields(v) for k, v in asdict(header).items() if type(v) is Outside}
         header = replace(header, sources=sources, parameters=parameters, argv=self._arguments())
