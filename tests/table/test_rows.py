@@ -126,6 +126,7 @@ def test_repeated_waits_fold_though_another_task_comes_between(record):
         "b: adds 'b' to done; ends",
         "a: adds 'a' to done; ends",
         "main: ends",
+        "script: ends",
     ]
     assert [row.position for row in table if row.folded] == [2, 3]
 

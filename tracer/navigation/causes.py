@@ -4,10 +4,12 @@ from bisect import bisect_right
 from typing import cast
 
 from tracer.navigation.jump import Jump, NavigationError
-from tracer.table.wording import who_at
+from tracer.table.grouping import with_consequences
+from tracer.table.wording import job_words, who_at
 from tracer.trace import events as ev
 from tracer.trace.display import seconds
 from tracer.trace.model import Trace
+from tracer.trace.settlement import ADOPT, is_adoption
 
 _UNCAUSED = "This is the script's top level: nothing caused it."
 
@@ -22,8 +24,8 @@ def cause_of(trace: Trace, step: int) -> Jump:
     job = trace.index.job(queued)
     if job.due is not None:
         return Jump(queued, f"{actor(trace, queued)} set this timer, due at {seconds(job.due)}.")
-    origin = _origin(trace, queued)
-    return Jump(origin, f"{job.label} was queued when {_action_words(trace, origin)}.")
+    origin, action = _origin(trace, queued)
+    return Jump(origin, f"{job_words(trace, job)} was queued when {action}.")
 
 
 def cause_of_run(trace: Trace, task: int, step: int) -> Jump:
@@ -43,11 +45,12 @@ def cause_of_run(trace: Trace, task: int, step: int) -> Jump:
             return _cancellation(trace, task, cancel)
     if not isinstance(trace.events[start], ev.Tick):
         return Jump(start - 1, f"{name} went on when the loop stopped.")
-    origin = _origin(trace, trace.index.queued_for(start))
-    if task_at(trace, origin) != task:
-        return Jump(origin, f"{name} woke because {_action_words(trace, origin)}.")
     wait = trace.events[stopped]
-    if isinstance(wait, ev.Wait) and wait.reason in ("turn", "ticks", "immediate"):
+    reason = wait.reason if isinstance(wait, ev.Wait) else ""
+    if reason not in ("turn", "ticks", "immediate", "timer"):
+        origin, action = _origin(trace, trace.index.queued_for(start))
+        return Jump(origin, f"{name} woke because {action}.")
+    if reason != "timer":
         return Jump(stopped, f"{name} gave way{_place(trace, stopped)}, and its turn came round.")
     now = seconds(trace.state_at(start).nanoseconds)
     return Jump(stopped, f"{name} began to wait{_place(trace, stopped)}, and that ended at {now}.")
@@ -64,10 +67,8 @@ def cause_of_status(trace: Trace, task: int, step: int) -> Jump:
     if isinstance(event, ev.Spawn):
         return creation_of(trace, task)
     if isinstance(event, ev.Enqueue):
-        origin = _origin(trace, now.since)
-        return Jump(
-            min(origin, step), f"{now.name} is ready because {_action_words(trace, origin)}."
-        )
+        origin, action = _origin(trace, now.since)
+        return Jump(min(origin, step), f"{now.name} is ready because {action}.")
     if isinstance(event, ev.Wait):
         return Jump(now.since, f"{now.name} began to wait{_place(trace, now.since)}.")
     return Jump(now.since, f"{_action_words(trace, now.since)} here.")
@@ -112,26 +113,49 @@ def _cancellation(trace: Trace, task: int, step: int) -> Jump:
     return Jump(step, f"{who or actor(trace, step)} cancelled {name}{_place(trace, step)}.")
 
 
-def _origin(trace: Trace, queued: int) -> int:
-    """The deed behind an `Enqueue`, looking through callbacks that only pass a result along."""
-    spots = trace.index.spots
-    while not spots[queued].line:
-        if (task := task_at(trace, queued)) is not None:
-            # A task's end is told just before or just after the wake-ups that it causes.
-            steps = trace.index.lives[task].steps
-            is_last_run = isinstance(trace.events[steps[-1]], ev.End) and queued >= steps[-2]
-            return steps[-1] if is_last_run else queued
-        if (earlier := trace.index.queued_at(queued)) is None:
-            break
-        job = trace.index.job(earlier)
-        if job.due is not None and job.task is None:
-            break
+def _origin(trace: Trace, queued: int) -> tuple[int, str]:
+    """The step behind an `Enqueue`, and what it did, past jobs that only pass a result on."""
+    index, adopted = trace.index, ""
+    while (origin := _direct_origin(trace, queued)) is None:
+        earlier = cast(int, index.queued_at(queued))
+        job = index.job(earlier)
+        if job.label == ADOPT:
+            adopted = ", and adopting a promise took further turns"
+        if job.label == "tick" and index.spots[earlier].line:
+            waited = f"the turns that {actor(trace, earlier)} began{_place(trace, earlier)} ran out"
+            return earlier, waited + adopted
         queued = earlier
-    return queued
+    return origin, _action_words(trace, origin) + adopted
+
+
+def _direct_origin(trace: Trace, queued: int) -> int | None:
+    """The step of the same tick that caused an `Enqueue`, if it did more than pass a result on."""
+    index, before = trace.index, queued
+    while isinstance(event := trace.events[before], ev.Enqueue):
+        before -= 1
+    if isinstance(event, ev.Wait | ev.End) and queued <= with_consequences(trace, before):
+        return before
+    if index.spots[queued].line:
+        return queued
+    if (task := task_at(trace, queued)) is not None:
+        # An asyncio task's end is recorded just after the wake-ups that it causes.
+        steps = index.lives[task].steps
+        is_last_run = isinstance(trace.events[steps[-1]], ev.End) and queued >= steps[-2]
+        return steps[-1] if is_last_run else queued
+    if isinstance(event, ev.Return):
+        return before
+    earlier = index.queued_at(queued)
+    return queued if earlier is None or index.job(earlier).due is not None else None
 
 
 def _action_words(trace: Trace, step: int) -> str:
     event, who = trace.events[step], actor(trace, step)
+    if isinstance(event, ev.Wait):
+        return f"{who} awaited what had already settled{_place(trace, step)}"
+    if isinstance(event, ev.End | ev.Return) and is_adoption(trace.index, step + 1):
+        return f"{who} returned a promise"
+    if isinstance(event, ev.Return):
+        return f"{who} {'raised' if event.raised else 'returned'}"
     if isinstance(event, ev.End):
         return f"{who} {'was cancelled' if event.outcome == 'cancelled' else event.outcome}"
     if (spot := trace.index.spots[step]).task is not None or spot.line:

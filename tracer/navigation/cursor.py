@@ -8,7 +8,7 @@ from msgspec import Struct
 from tracer.navigation import causes, moves
 from tracer.navigation.jump import Direction, Jump, NavigationError, later_or_earlier
 from tracer.navigation.lanes import Lanes
-from tracer.table import Detail, Row, Table
+from tracer.table import Detail, Moment, Row, Table
 from tracer.trace import events as ev
 from tracer.trace.errors import TracerError
 from tracer.trace.header import Finding
@@ -58,6 +58,11 @@ class Cursor:
         return self.trace.state_at(self.step)
 
     @property
+    def moment(self) -> Moment:
+        """The tasks, call stack and queues at this step. At the end of a row it is the row's."""
+        return Moment(self.trace, self.step, self.spot)
+
+    @property
     def row(self) -> Row:
         return self.table.row_at(self.step)
 
@@ -76,7 +81,13 @@ class Cursor:
     @property
     def spot(self) -> Spot:
         """The line to point at: the one that ran, or where a task that was picked stands."""
-        task, spots = self.task, self.trace.index.spots
+        task, spots, row = self.task, self.trace.index.spots, self.row
+        if (
+            (self.step, self.focus) == (row.last, row.step)
+            and task in (None, row.task)
+            and row.line
+        ):
+            return row.moment.spot
         if task is None or (spots[self.focus].task == task and spots[self.focus].line):
             return spots[self.focus]
         return self.spot_of(task)

@@ -6,9 +6,9 @@ from bisect import bisect_left, bisect_right
 from typing import TYPE_CHECKING, Literal, TypeAlias
 
 from msgspec import Struct
-from msgspec.structs import replace
 
 from tracer.trace import events as ev
+from tracer.trace.settlement import ADOPT
 
 if TYPE_CHECKING:
     from tracer.trace.model import Trace
@@ -17,16 +17,17 @@ Detail: TypeAlias = Literal["story", "tick", "line"]
 
 
 class RowSpan(Struct, gc=False):
-    """A row tells of the steps from `start` to `end`, and holds all since the last row's `last`.
+    """A row tells of the steps from `start` to `last`, and shows the run as it stood after them.
 
-    What lies around the told steps is the scheduler's bookkeeping, or repeats.
+    Its task stops at `end`, and the steps after that queue whoever goes on as a result. The steps
+    since the row before, up to `start`, are the scheduler's bookkeeping or repeated waits.
     """
 
     start: int
     end: int
     last: int
     detail: Detail = "story"
-    fold: Literal["", "waits", "silence", "loop", "spin"] = ""
+    fold: Literal["", "waits", "silence", "tail", "loop", "spin"] = ""
     times: int = 1
     """How often in a row its task makes the wait that ends it."""
     until: int = 0
@@ -49,9 +50,12 @@ def by_line(trace: Trace, first: int, last: int) -> list[RowSpan]:
     """A row for each line that starts or is taken up again, and for each tick that runs none."""
     spots, events = trace.index.spots, trace.events
     spans, start, current = [], first, None
+    told = -1
     for step in range(first, last + 1):
         spot, kind = spots[step], type(events[step])
-        if (spot is not current and spot.line) or kind is ev.Tick:
+        if kind is ev.Wait or kind is ev.End:
+            told = with_consequences(trace, step)
+        elif step > told and ((spot is not current and spot.line) or kind is ev.Tick):
             is_first_call = (
                 kind is ev.Call and current is spot.caller and not (current and current.line)
             )
@@ -59,20 +63,32 @@ def by_line(trace: Trace, first: int, last: int) -> list[RowSpan]:
                 end = step - 1
                 while end > start and type(events[end]) in (ev.Clock, ev.Run):
                     end -= 1
+                if end > start and type(events[end]) is ev.Spawn:
+                    end -= not trace.index.is_creation(end)
                 spans.append(RowSpan(start, end, end, "line"))
                 start = step
             current = spot
     return [*spans, RowSpan(start, last, last, "line")]
 
 
+def with_consequences(trace: Trace, step: int) -> int:
+    """The last step that belongs to a task's `Wait` or `End`: it may queue jobs by stopping."""
+    events, spots, stop = trace.events, trace.index.spots, trace.events[step]
+    while step + 1 < len(events) and type(job := events[step + 1]) is ev.Enqueue:
+        if type(stop) is ev.Wait:
+            is_caused = job.task == stop.task and not job.label
+        else:
+            is_caused = job.label == ADOPT
+        # Back in the caller of an async function, any other job is the caller's doing.
+        if not is_caused and (spots[step + 1].line or spots[step + 1].task is not None):
+            break
+        step += 1
+    return step
+
+
 def spread_out(trace: Trace, first: int, span: RowSpan) -> list[RowSpan]:
-    """A row that begins at step `first`, with a row for each quiet tick before and after it."""
+    """A row that begins at step `first`, with a row for each quiet tick before it."""
     ticks = trace.index.ticks
-    low, high = bisect_right(ticks, span.start), bisect_right(ticks, span.end)
-    before, after = [], []
-    if bisect_left(ticks, first) < low - 1:
-        before = by_tick(trace, ticks[bisect_left(ticks, first)], span.start)[:-1]
-    if high < len(ticks) and ticks[high] <= span.last:
-        after = by_tick(trace, ticks[high], span.last)
-        span = replace(span, last=ticks[high] - 1)
-    return [*before, span, *after]
+    low, high = bisect_left(ticks, first), bisect_right(ticks, span.start)
+    before = by_tick(trace, ticks[low], span.start)[:-1] if low < high - 1 else []
+    return [*before, span]

@@ -56,7 +56,13 @@ class RowText:
         self.step = self._main_step()
         """The step whose task and line stand for the row."""
 
+    def _is_script_ending(self) -> bool:
+        event = self._events[self._span.last]
+        return type(event) is ev.End and event.task == ev.SCRIPT
+
     def who(self) -> str:
+        if self._span.fold == "tail" and not self._is_script_ending():
+            return "loop"
         if self._span.fold in _REPEATS:
             waits = (s for s in self._steps if type(self._events[s]) is ev.Wait)
             if names := list(dict.fromkeys(who_at(self._trace, step) for step in waits)):
@@ -66,6 +72,8 @@ class RowText:
     def what(self) -> str:
         if self._span.fold in _REPEATS:
             return self._repetition()
+        if self._span.fold == "tail":
+            return "ends" if self._is_script_ending() else "runs what is left, with no effect"
         phrases = list(self._phrases())
         if len(phrases) > _MOST_PHRASES:
             phrases[_MOST_PHRASES - 2 : -1] = ["…"]
@@ -94,6 +102,8 @@ class RowText:
     def _main_step(self) -> int:
         """A finding, else a worded line, else the last line of the task that the row is about."""
         spots, span = self._spots, self._span
+        if span.fold == "tail":
+            return span.last
         task = next(
             (spots[s].task for s in self._steps if type(self._events[s]) not in _PRELUDE), None
         )

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from tracer.table.columns import Column
 from tracer.table.comments import Comments
-from tracer.table.grouping import RowSpan
+from tracer.table.grouping import RowSpan, with_consequences
 from tracer.table.wording import sleep_length
 from tracer.trace import events as ev
 
@@ -56,16 +56,22 @@ class Story:
         """How many waits were repeated since the last row."""
 
     def spans(self, last: int) -> list[RowSpan]:
+        self._last = last
         events: Any = self._events
         marks, spots = self._marks, self._spots
         start = bits = 0  # The row so far: where it starts, and the marks of its news.
         latest = 0  # Its last step that is news.
         for step in compress(range(last + 1), marks):
+            if step < start:
+                continue
             event, mark = events[step], marks[step] & ~_TASK
             kind = type(event)
             if kind is ev.Tick or kind is ev.Run:
                 if bits:
-                    self._add(start, self._index.before_clock(start, step - 1))
+                    # An async function starts at its call, so its `Spawn` goes with its first row.
+                    is_call = kind is ev.Run and type(events[step - 1]) is ev.Spawn
+                    end = max(step - 1 - is_call, start)
+                    self._add(start, self._index.before_clock(start, end))
                 start, latest, bits = step, step, mark
                 continue
             if kind is ev.Spawn and self._index.is_creation(step):
@@ -80,17 +86,36 @@ class Story:
                 latest, bits = step, bits | mark
             if kind is ev.Wait:
                 self._wait(event, start, step, bits)
-                start, bits = step + 1, 0
+                start, bits = self._after(step), 0
             elif kind is ev.End:
                 if bits or event.task != ev.SCRIPT or event.outcome != "returned":
                     self._add(start, step)
-                start, bits = step + 1, 0
+                start, bits = self._after(step), 0
         if bits or not self._spans:
             self._add(start if bits else 0, last)
         elif self._spans[-1].last < last:
-            self._bridge(last + 1)
-            self._spans[-1].last = last
+            self._close(last)
         return _fold_loops(self._trace, self._spans)
+
+    def _after(self, stop: int) -> int:
+        """The step after a task's `Wait` or `End`, and after the jobs that this queues."""
+        last = min(with_consequences(self._trace, stop), self._last)
+        if self._spans and self._spans[-1].end == stop:
+            self._spans[-1].last = last
+        return last + 1
+
+    def _close(self, last: int) -> None:
+        """Give the steps after the last news a row, unless they only finish that row's tick."""
+        self._mark_silence(last + 1)
+        before, ticks = self._spans[-1], self._index.ticks
+        if before.last == last:
+            return
+        if before.fold != "silence" and bisect_right(ticks, before.last) < bisect_right(
+            ticks, last
+        ):
+            self._spans.append(RowSpan(before.last + 1, last, last, fold="tail"))
+        else:
+            before.last = last
 
     def _needs_new_row(self, step: int, mark: int, bits: int, latest: int) -> bool:
         if mark & bits & ~_OTHER or (step in self._comments and bits & ~self._preludes):
@@ -104,7 +129,7 @@ class Story:
 
     def _wait(self, wait: ev.Wait, start: int, step: int, bits: int) -> None:
         line = self._spots[step].line
-        if not bits and wait.reason == "task" and type(self._events[step - 1]) is ev.Wait:
+        if not bits and wait.reason == "task" and start == step and self._follows_a_wait(step):
             # `await f()` in JavaScript: the row in which `f` starts has said it.
             self._waits.pop(wait.task, None)
             return
@@ -124,6 +149,9 @@ class Story:
             span.fold = "waits"
             span.until = steps[after] if after < len(steps) else len(self._events)
 
+    def _follows_a_wait(self, step: int) -> bool:
+        return ev.Wait in map(type, self._events[step - 2 : step])
+
     def _is_alike(self, first: ev.Wait, first_step: int, wait: ev.Wait, step: int) -> bool:
         """Each pass of a loop may wait for a new promise; a sleep of another length is news."""
         if wait.reason == "timer" and self._trace.header.schedule:
@@ -135,31 +163,26 @@ class Story:
 
     def _add(self, start: int, end: int) -> RowSpan:
         if self._spans and self._spans[-1].last + 1 < start:
-            self._bridge(start)
+            self._mark_silence(start)
         self._repeats = 0
         span = RowSpan(start, end, end)
         self._spans.append(span)
         return span
 
-    def _bridge(self, start: int) -> None:
-        """Find a home for the quiet ticks between the last row and the one at `start`."""
+    def _mark_silence(self, start: int) -> None:
+        """Add a row for a long run of repeated waits between the last row and step `start`."""
         before, index = self._spans[-1], self._index
-        if before.fold != "waits" and not self._repeats:
+        if not self._repeats:
             return
         low = bisect_right(index.ticks, before.last)
         high = bisect_right(index.ticks, start) - 1  # The tick that the next row is in.
         if start == len(self._events):
             high += 1
-        if high - low < 2:
-            return
-        move = bisect_right(index.clocks, before.last)
-        moves_at = index.clocks[move] if move < len(index.clocks) else start
-        if before.fold == "waits":
-            same_time = min(high, bisect_right(index.ticks, moves_at))
-            if same_time - low >= 2:
-                low = same_time
-                before.last = index.end_of_tick(low, before.last)
-        if high - low >= _LONG_SILENCE and self._repeats:
+        if before.fold == "waits":  # That row has counted the turns before the clock moves.
+            move = bisect_right(index.clocks, before.last)
+            moves_at = index.clocks[move] if move < len(index.clocks) else start
+            low = max(low, min(high, bisect_right(index.ticks, moves_at)))
+        if high - low >= _LONG_SILENCE:
             end = index.end_of_tick(high, before.last)
             self._spans.append(RowSpan(index.ticks[low], end, end, "story", "silence"))
 

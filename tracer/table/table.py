@@ -15,6 +15,7 @@ from msgspec.structs import replace
 from tracer.table.columns import Column, ColumnChooser
 from tracer.table.comments import find_comments
 from tracer.table.grouping import Detail, RowSpan, by_line, by_tick, spread_out
+from tracer.table.moment import Moment
 from tracer.table.name_resolution import NameResolver
 from tracer.table.row_text import RowText
 from tracer.table.story import Story
@@ -72,6 +73,11 @@ class Row:
     def what(self) -> str:
         return self._text.what()
 
+    @cached_property
+    def moment(self) -> Moment:
+        """The run as this row leaves it. Every view takes its line, tasks and queues from here."""
+        return Moment(self._trace, self.last, self._trace.index.spots[self.step])
+
     @property
     def step(self) -> int:
         """The step that the task, file and line are those of."""
@@ -83,12 +89,12 @@ class Row:
 
     @property
     def file(self) -> str:
-        return self._trace.header.sources[self._trace.index.spots[self.step].file].path
+        return self._trace.header.sources[self.moment.spot.file].path
 
     @property
     def line(self) -> int:
         """0 if the row runs none of the user's code."""
-        return self._trace.index.spots[self.step].line
+        return self.moment.spot.line
 
     @property
     def tick(self) -> int:
@@ -96,12 +102,12 @@ class Row:
 
     @property
     def nanoseconds(self) -> int:
-        return self._trace.state_at(self.span.end).nanoseconds
+        return self._trace.state_at(self.last).nanoseconds
 
     @property
     def folded(self) -> bool:
         """Whether it stands for repeats, which `Table.unfold` spreads out."""
-        return bool(self.span.fold)
+        return self.span.fold not in ("", "tail")
 
     @property
     def findings(self) -> list[Finding]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from bisect import bisect_right
 from collections.abc import Sequence
 from functools import lru_cache
 from typing import TYPE_CHECKING
@@ -9,8 +10,11 @@ from typing import TYPE_CHECKING
 from tracer.table.changes import change_words
 from tracer.table.name_resolution import NameResolver
 from tracer.trace import events as ev
+from tracer.trace.caching import once_per_run
 from tracer.trace.display import clip, count, safe, seconds
 from tracer.trace.header import MODULE
+from tracer.trace.index import Index, Spot
+from tracer.trace.settlement import is_settled, settlement_of
 from tracer.trace.show import show
 from tracer.trace.values import TaskRef, Value
 
@@ -21,6 +25,7 @@ _VALUE = 40
 _NEAR = 20
 """Within this many steps before a sleep, its timer is set."""
 _MOST_NAMES = 3
+_MOST_SCANNED = 50
 _WAITS = {
     "immediate": "waits for an immediate",
     "thread": "waits for a thread",
@@ -94,29 +99,73 @@ def job_words(trace: Trace, job: ev.Enqueue) -> str:
 
 
 def wait_words(trace: Trace, wait: ev.Wait, step: int, times: int = 1) -> str:
-    """What a task waits for, by the names that it has for things. `step` is any during the wait."""
+    """What a task still waits for at a step of its wait, by the names that it has for things."""
     amount = wait.on[0] if wait.on and isinstance(wait.on[0], int) else 1
-    if wait.reason in ("turn", "ticks"):
-        return f"waits {count(amount * times, 'turn')}"
+    if wait.reason == "turn":
+        return f"waits {count(times, 'turn')}"
     if wait.reason == "loop" and not wait.on:
         return "runs the event loop"
+    task = trace.state_at(step).task(wait.task) if wait.task in trace.index.lives else None
+    since = task.since if task else step
+    if wait.reason == "ticks":
+        turns = _turns_by_task(trace.index).get(wait.task, ()) if since < step else ()
+        passed = bisect_right(turns, step) - bisect_right(turns, since)
+        return f"waits {count(max(amount * times - passed, 1), 'turn')}"
     if wait.reason == "timer":
         words = f"sleeps {seconds(amount)}"
-        if trace.header.schedule and wait.task in trace.index.lives:
-            length = sleep_length(trace, trace.state_at(step).task(wait.task).since)
-            if length not in (None, amount):
-                words = f"sleeps {seconds(length or 0)} instead of {seconds(amount)}"
+        if trace.header.schedule and (length := sleep_length(trace, since)) not in (None, amount):
+            words = f"sleeps {seconds(length or 0)} instead of {seconds(amount)}"
     else:
-        names = [_name_of(trace, wait, each, step) for each in wait.on[:_MOST_NAMES]]
-        things = listed(names, len(wait.on)) or "other tasks"
-        if len(names) > 1 and set(names) in ({"a promise"}, {"a future"}):
-            things = count(len(wait.on), names[0].removeprefix("a "))
-        words = (
-            "waits"
-            if things == "a promise"
-            else _WAITS.get(wait.reason, "waits for {}").format(things)
-        )
+        words = _awaiting(trace, wait, step, since, task.spot if task else None)
     return words if times == 1 else f"{words}, {times:,} times"
+
+
+def _awaiting(trace: Trace, wait: ev.Wait, step: int, since: int, spot: Spot | None) -> str:
+    """A wait for tasks or objects names those that have not settled."""
+    pattern = _WAITS.get(wait.reason, "waits for {}")
+    if not wait.on:
+        return pattern.format("the next task to finish")
+    shown, total = _unsettled(trace.index, wait.on, step, since)
+    if not total:
+        shown, total = wait.on[:_MOST_NAMES], len(wait.on)
+        pattern = pattern if wait.reason == "loop" else "waits for the result of {}"
+    names = [_name_of(trace, each, step, spot) for each in shown]
+    if len(names) > 1 and set(names) in ({"a promise"}, {"a future"}):
+        return pattern.format(count(total, names[0].removeprefix("a ")))
+    return pattern.format(listed(names, total))
+
+
+def _unsettled(
+    index: Index, awaited: Sequence[Value], step: int, since: int
+) -> tuple[Sequence[Value], int]:
+    """The first few things of a wait that have not settled, and how many there are."""
+    if len(awaited) <= _MOST_SCANNED:
+        pending = [each for each in awaited if not is_settled(index, each, step)]
+        return pending[:_MOST_NAMES], len(pending)
+    # Each row of a long wait would scan them all, so they are sorted once.
+    orders = _settling_orders(index)
+    if since not in orders:
+        found = ((settlement_of(index, each), at) for at, each in enumerate(awaited))
+        orders[since] = sorted((end.step if end else len(index.events), at) for end, at in found)
+    order = orders[since]
+    done = bisect_right(order, (step, len(awaited)))
+    return [awaited[at] for _, at in order[done : done + _MOST_NAMES]], len(order) - done
+
+
+@once_per_run
+def _settling_orders(_: Index) -> dict[int, list[tuple[int, int]]]:
+    """For each wait for many things, when each of them settles, and its position."""
+    return {}
+
+
+@once_per_run
+def _turns_by_task(index: Index) -> dict[int | None, list[int]]:
+    """The ticks that pass while a task awaits `tick(n)`."""
+    turns: dict[int | None, list[int]] = {}
+    for tick in index.ticks:
+        if (job := index.job(index.queued_for(tick))).label == "tick":
+            turns.setdefault(job.task, []).append(tick)
+    return turns
 
 
 def sleep_length(trace: Trace, step: int) -> int | None:
@@ -128,12 +177,10 @@ def sleep_length(trace: Trace, step: int) -> int | None:
     return None
 
 
-def _name_of(trace: Trace, wait: ev.Wait, value: Value, step: int) -> str:
+def _name_of(trace: Trace, value: Value, step: int, spot: Spot | None) -> str:
     if isinstance(value, TaskRef):
         return task_name(trace, value.id)
     if birth := trace.index.object_of(value):
-        is_known = wait.task in trace.index.lives
-        spot = trace.state_at(step).task(wait.task).spot if is_known else None
         return NameResolver(trace, step, spot).name_of(birth.target) or _a(safe(birth.type.lower()))
     return show(trace, value, step, _VALUE)
 
@@ -197,6 +244,12 @@ def step_words(trace: Trace, step: int) -> str:
 def is_start(trace: Trace, task: int, step: int) -> bool:
     """Whether a task first runs at this step."""
     return trace.index.lives[task].steps[1:2] == [step]
+
+
+def outcome_words(trace: Trace, end: ev.End, step: int) -> str:
+    """How a task has ended: `returned 'A'`, `raised KeyError()`, `cancelled`."""
+    value = "" if end.value is None else show(trace, end.value, step, 200)
+    return f"{end.outcome} {value}".rstrip()
 
 
 def _outcome(trace: Trace, outcome: ev.Outcome, value: Value, step: int, plain: str) -> str:

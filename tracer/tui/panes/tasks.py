@@ -1,23 +1,21 @@
 """The tasks pane, which lists the queues and what each task is doing."""
 
 from itertools import islice
-from typing import get_args
 
 from rich.cells import cell_len
 
 from tracer.navigation import causes, moves
 from tracer.navigation.jump import Direction, Jump, NavigationError
-from tracer.table.wording import job_words, wait_words
+from tracer.table.moment import QueueView
 from tracer.trace import events as ev
 from tracer.trace.model import Trace
-from tracer.trace.show import show
-from tracer.trace.state import Task
 from tracer.tui.panes.pane import Pane
 from tracer.tui.styled_text import Line, fit_name
 
 _SAMPLED_JOBS = 500
 _LISTED_JOBS = 12
 _LISTED_FAILURES = 10
+_ROLES = {"waiting": "in-flight", "running": "running", "ready": "ready", "raised": "error"}
 
 
 class TasksPane(Pane):
@@ -28,13 +26,13 @@ class TasksPane(Pane):
         cursor, lives = self.cursor, self.cursor.trace.index.lives
         if self._trace is not cursor.trace:
             self._scan(cursor.trace)
-        self._state = state = cursor.state
+        self._moment = moment = cursor.moment
         # A finding's note leaves little room, and the tasks need it more than an empty queue.
-        listed = {*state.queues, *(() if cursor.findings else self._usual)}
-        queues = [name for name in get_args(ev.QueueName) if name in listed]
+        kept = () if cursor.findings else self._usual
+        queues = [q for q in moment.queues(_LISTED_JOBS) if q.size or q.name in kept]
         self._queues = queues[: max(self.size.height - 2, 1)]
         self.heading = len(self._queues)
-        live = state.task_ids
+        live = moment.task_ids()
         # A task that died is often the reason why the others wait, so it stays in the list.
         failed = (task for task in self._failing if lives[task].steps[-1] <= cursor.step)
         ended = {
@@ -54,13 +52,14 @@ class TasksPane(Pane):
     def line(self, position: int) -> Line:
         if position < 0:
             return self._queue(self._queues[position])
-        task = self._state.task(self._tasks[position])
+        task = self._moment.task(self._tasks[position])
         mark = "»" if task.id == self.cursor.followed else " "
-        if task.id == self._state.spot.task and task.status == "running":
+        if task.words == "running":
             mark = "▶"
         place = f"  line {task.spot.line}" if task.spot.line and self.size.width > 40 else ""
         name = fit_name(task.name, self._name_width)
-        return [(mark, "running"), (f"{name} ", ""), self._status(task), (place, "muted")]
+        status = task.words, _ROLES.get(task.status, "muted")
+        return [(mark, "running"), (f"{name} ", ""), status, (place, "muted")]
 
     def is_current(self, position: int) -> bool:
         return self._tasks[position] == self._current
@@ -105,20 +104,8 @@ class TasksPane(Pane):
     def _name_width(self) -> int:
         return min(self._longest, self.size.width * 2 // 5)
 
-    def _queue(self, name: ev.QueueName) -> Line:
-        jobs, trace = self._state.queues.get(name, []), self.cursor.trace
-        words = [job_words(trace, job) for job in jobs[:_LISTED_JOBS]]
-        total = f"({len(jobs):,}) " if len(jobs) > 3 else ""
-        listed = ", ".join(words + ["…"] * (len(jobs) > _LISTED_JOBS))
-        label = (f" {name:<{self._name_width}} {total}", "muted")
-        return [label, (listed, "ready") if jobs else ("empty", "muted")]
-
-    def _status(self, task: Task) -> tuple[str, str]:
-        trace, step = self.cursor.trace, self.cursor.step
-        if task.status == "waiting" and task.wait:
-            return wait_words(trace, task.wait, step), "in-flight"
-        end = trace.events[task.since]
-        if isinstance(end, ev.End):
-            value = "" if end.value is None else show(trace, end.value, step, 200)
-            return f"{task.status} {value}", "error" if task.status == "raised" else "muted"
-        return task.status, "running" if task.status == "running" else "ready"
+    def _queue(self, queue: QueueView) -> Line:
+        total = f"({queue.size:,}) " if queue.size > 3 else ""
+        listed = ", ".join(queue.jobs + ["…"] * (queue.size > len(queue.jobs)))
+        label = (f" {queue.name:<{self._name_width}} {total}", "muted")
+        return [label, (listed, "ready") if queue.size else ("empty", "muted")]

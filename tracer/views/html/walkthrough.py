@@ -9,16 +9,14 @@ from typing import TypeAlias
 from msgspec import Struct
 
 from tracer.table import Row, Table
-from tracer.table.wording import job_words, task_name, wait_words
-from tracer.trace import events as ev
+from tracer.table.moment import QueueView
 from tracer.trace.display import safe, seconds
 from tracer.trace.kinds import is_declaration
 from tracer.trace.show import show
-from tracer.trace.state import State, Task
+from tracer.trace.state import State
 
 _VALUE = 60
 _MOST_SHOWN = 8
-_MOST_JOBS = 200
 
 Shared: TypeAlias = int
 """A position in `Walkthrough.shared`, where what many rows have in common is kept once."""
@@ -77,20 +75,18 @@ def walkthrough(table: Table) -> Walkthrough:
 class _Stops:
     def __init__(self, table: Table) -> None:
         self.shared: dict[object, Shared] = {}
-        self._table, self._trace, self._index = table, table.trace, table.trace.index
+        self._table, self._trace = table, table.trace
         self._watched = {column.key for column in table.columns}
-        self._waits: dict[int, str] = {}
 
     def stop(self, row: Row) -> Stop:
         # The words come first: they read earlier steps than the cells, and going back is dear.
         who, what = self._share(row.who), self._share(row.what)
-        state, spot = self._trace.state_at(row.last), self._index.spots[row.step]
+        moment, spot = row.moment, row.moment.spot
         cells = self._table.cells(row, _VALUE)
-        live = self._index.live_tasks.at(row.last)
-        tasks = [state.task(task) for task in islice(live, _MOST_SHOWN)]
-        told = [(task_name(self._trace, task.id), self._status(task, row.last)) for task in tasks]
-        if len(live) > len(tasks):
-            told.append(("…", f"{len(live) - len(tasks):,} more"))
+        tasks = moment.tasks(_MOST_SHOWN)
+        told = [(task.name, task.words) for task in tasks]
+        if more := moment.task_count - len(tasks):
+            told.append(("…", f"{more:,} more"))
         return Stop(
             who,
             what,
@@ -101,21 +97,14 @@ class _Stops:
             _safe_lines(self._table.output(row)),
             [self._share(cell.text) for cell in cells],
             [position for position, cell in enumerate(cells) if cell.changed],
-            [*map(self._share, self._variables(state, spot.scope))],
+            [*map(self._share, self._variables(moment.state, spot.scope))],
             [*map(self._share, told)],
-            [*map(self._share, self._queues(state))],
+            [self._share(_jobs(queue)) for queue in moment.queues(_MOST_SHOWN) if queue.size],
             [self._share((t.spot.file, t.spot.line)) for t in tasks if t.id != spot.task],
         )
 
     def _share(self, part: object) -> Shared:
         return self.shared.setdefault(part, len(self.shared))
-
-    def _status(self, task: Task, step: int) -> str:
-        if task.status != "waiting" or task.wait is None:
-            return task.status
-        if task.since not in self._waits:
-            self._waits[task.since] = wait_words(self._trace, task.wait, step)
-        return self._waits[task.since]
 
     def _variables(self, state: State, scope: int | None) -> list[Pair]:
         """Those of the running call that have no column."""
@@ -127,14 +116,10 @@ class _Stops:
         )
         return list(islice(data, _MOST_SHOWN))
 
-    def _queues(self, state: State) -> list[Pair]:
-        if (size := len(self._index.queued_jobs.at(state.step))) > _MOST_JOBS:
-            return [("queued", f"{size:,} callbacks")]
-        return [(name, self._jobs(jobs)) for name, jobs in sorted(state.queues.items())]
 
-    def _jobs(self, jobs: list[ev.Enqueue]) -> str:
-        words = ", ".join(job_words(self._trace, job) for job in jobs[:_MOST_SHOWN])
-        return f"{words}, {len(jobs) - _MOST_SHOWN:,} more" if len(jobs) > _MOST_SHOWN else words
+def _jobs(queue: QueueView) -> Pair:
+    more = queue.size - len(queue.jobs)
+    return queue.name, ", ".join(queue.jobs) + f", {more:,} more" * bool(more)
 
 
 def _safe_lines(text: str) -> str:
