@@ -170,12 +170,16 @@ class Cursor:
 
     def adjacent_row_of_task(self, task: int, direction: Direction) -> int:
         start = self.step if direction > 0 else self.row.first
-        nearest = next(moves.steps_of_task(self.trace, task, start, direction), None)
+        # A row tells nothing of the bookkeeping before its start, so that is no stop.
+        steps = moves.steps_of_task(self.trace, task, start, direction)
+        nearest = next((step for step in steps if step >= self.table.row_at(step).span.start), None)
         if nearest is None:
             raise NavigationError(
                 f"{self.trace.task_names[task]} does not run {later_or_earlier(direction)}."
             )
-        return next(moves.steps_of_task(self.trace, task, self.table.row_at(nearest).last + 1, -1))
+        if (row := self.table.row_at(nearest)).task == task:
+            return row.last
+        return next(moves.steps_of_task(self.trace, task, row.last + 1, -1))
 
     def hide_future(self) -> None:
         self.horizon = self.step
