@@ -188,3 +188,29 @@ with installed(Scheduler()):
     print(round(monotonic() - start))
 """
     assert subprocess.check_output([sys.executable, "-c", script], timeout=60) == b"3600\n"
+
+
+def test_the_programs_current_loop_is_not_its_hosts():
+    asyncio.set_event_loop(hosts := asyncio.new_event_loop())
+    try:
+        with installed(Scheduler()):
+            asyncio.set_event_loop(own := asyncio.new_event_loop())
+            assert type(own) is EventLoop
+            assert asyncio.get_event_loop() is asyncio.Future().get_loop() is own
+        assert asyncio.get_event_loop() is hosts
+    finally:
+        asyncio.set_event_loop(None)
+        hosts.close()
+
+
+@pytest.mark.skipif(sys.version_info >= (3, 14), reason="policies are deprecated or gone")
+def test_the_loops_need_no_policy_and_agree_with_one():
+    class Unusable(asyncio.AbstractEventLoopPolicy):
+        """Every method raises."""
+
+    policy = asyncio.get_event_loop_policy()
+    with installed(Scheduler()):
+        assert asyncio.get_event_loop_policy().get_event_loop() is asyncio.get_event_loop()
+        asyncio.set_event_loop_policy(Unusable())
+        assert asyncio.run(sleep_an_hour()) == "Task-1"
+    assert asyncio.get_event_loop_policy() is policy

@@ -21,6 +21,8 @@ from msgspec.structs import replace
 from tracer.cli.request import Request
 from tracer.cli.second_start import remove_files_of, unseeded
 from tracer.hash_seed import restore_environment, with_fixed_hashes
+from tracer.loop.patches import table
+from tracer.loop.patches.mechanism import PatchSet
 from tracer.trace.errors import TracerError
 from tracer.trace.events import Event
 from tracer.trace.header import Header
@@ -37,11 +39,8 @@ def keeping_input() -> Iterator[list[str]]:
         typed.append(ask(prompt))
         return typed[-1]
 
-    builtins.input = input
-    try:
+    with PatchSet(table.INPUT.using(lambda _: input)):
         yield typed
-    finally:
-        builtins.input = ask
 
 
 def rerun(

@@ -11,7 +11,7 @@ from tracer.exploration.independence import independent_tasks
 from tracer.exploration.schedule import Replay, write_token
 from tracer.exploration.timer_log import TimerLogger
 from tracer.exploration.trials import LONG_RUN, Run
-from tracer.loop.scheduler import Job
+from tracer.loop.jobs import Job
 from tracer.runner.session import Plugin, Session
 from tracer.trace.errors import TracerError
 from tracer.trace.events import SCRIPT

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-import asyncio
 from typing import TYPE_CHECKING
 
 from tracer.findings.detector import Deferred, Detector, Results
 from tracer.findings.run import RunView
 from tracer.findings.wording import Words, shown
+from tracer.loop.asyncio_internals import running_loop
 from tracer.loop.scheduler import SECOND
 from tracer.trace.display import count, seconds
 
@@ -24,7 +24,7 @@ class BlockingCalls(Detector):
 
     def blocked(self, duration: int) -> Results:
         run, task = self._run, self._tasks.current
-        if duration < _SHORTEST or not asyncio._get_running_loop() or run.is_over:
+        if duration < _SHORTEST or not running_loop() or run.is_over:
             return
         stack = run.places.running()
         place = stack[-1] if stack else (task and task.origin) or run.places.top

@@ -10,7 +10,8 @@ from collections.abc import Container
 from traceback import walk_stack
 from types import FrameType
 
-from tracer.loop.outside import is_pool_code, real_sleep, was_started_by_a_run
+from tracer.loop.environment import was_started_by_a_run
+from tracer.loop.outside import is_pool_code, real_sleep
 from tracer.loop.signals import handler_of
 from tracer.recording.hooks.switch import Switch
 from tracer.recording.recorder import Recorder

@@ -6,7 +6,7 @@ import sys
 from collections.abc import Iterator
 from concurrent.futures import Future
 from dataclasses import dataclass
-from functools import partial, wraps
+from functools import partial
 from traceback import walk_stack
 from typing import TYPE_CHECKING, Any
 from weakref import WeakKeyDictionary
@@ -17,7 +17,8 @@ from tracer.findings.run import RunView
 from tracer.findings.wording import shown
 from tracer.loop.clock import package_of
 from tracer.loop.event_loop import EventLoop
-from tracer.loop.patches.patching import Patch
+from tracer.loop.patches import table
+from tracer.loop.patches.mechanism import Patch
 from tracer.recording.asyncio_adapter.records import FAILED_AT
 from tracer.recording.places import Place
 
@@ -40,8 +41,10 @@ class _Submission:
 class _NotingMethod:
     """A method that notes its use. A wrapper would show in the traceback that `result` raises."""
 
-    def __init__(self, name: str, submissions: WeakKeyDictionary[Future[Any], _Submission]) -> None:
-        self._method = getattr(Future, name)
+    def __init__(
+        self, submissions: WeakKeyDictionary[Future[Any], _Submission], method: Any
+    ) -> None:
+        self._method = method
         self._submissions = submissions
 
     def __get__(self, future: Future[Any] | None, owner: type) -> Any:
@@ -79,17 +82,16 @@ class LostThreadExceptions(Detector):
                 self._submissions[future] = submission
                 future.add_done_callback(partial(self._ended, submission))
 
-        @wraps(original)
         def run_in_executor(*args: Any, **options: Any) -> object:
-            """A library's function fails with none of the user's lines in its traceback."""
             future = original(*args, **options)
             setattr(future, FAILED_AT, (run.places.here(), run.step))
             return future
 
-        yield Future, "__init__", __init__
-        yield EventLoop, "run_in_executor", run_in_executor
+        yield table.THREAD_FUTURES.using(lambda _: __init__, "Future.__init__")
+        yield table.EXECUTOR.using(lambda _: run_in_executor)
+        noting = partial(_NotingMethod, self._submissions)
         for name in _RETRIEVALS:
-            yield Future, name, _NotingMethod(name, self._submissions)
+            yield table.THREAD_FUTURES.using(noting, f"Future.{name}")
 
     def run_ended(self) -> Results:
         for submission, failure, step in self._failures:

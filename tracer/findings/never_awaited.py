@@ -14,9 +14,9 @@ from typing import Any
 
 from tracer.findings.detector import Deferred, Detector, Results
 from tracer.findings.run import RunView
+from tracer.loop.patches import table
+from tracer.loop.patches.mechanism import PatchSet
 
-_HOOK = "_warn_unawaited_coroutine"
-"""The function of `warnings` that the interpreter calls, whatever the filters say."""
 _SHOW = "_showwarnmsg_impl"
 """What `catch_warnings(record=True)` replaces."""
 _LONG_RUN = 10_000
@@ -27,7 +27,7 @@ class NeverAwaited(Detector):
     def __init__(self, run: RunView) -> None:
         self._run = run
         self._dropped_ones: list[Deferred] = []
-        self._warn = getattr(warnings, _HOOK)
+        self._warn = getattr(warnings, table.NEVER_AWAITED.names)
         self._show = getattr(warnings, _SHOW)
         self._filters = list(warnings.filters)
         self._has_read_source = False
@@ -36,13 +36,12 @@ class NeverAwaited(Detector):
     @contextmanager
     def watching(self) -> Iterator[None]:
         depth = sys.get_coroutine_origin_tracking_depth()
-        setattr(warnings, _HOOK, self._dropped)
         sys.set_coroutine_origin_tracking_depth(1)
         try:
-            yield
+            with PatchSet(table.NEVER_AWAITED.using(lambda _: self._dropped)):
+                yield
         finally:
             sys.set_coroutine_origin_tracking_depth(depth)
-            setattr(warnings, _HOOK, self._warn)
 
     def check(self) -> Results:
         self._spare_tracking()

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import asyncio
 import sys
 import threading
 from typing import TYPE_CHECKING
@@ -15,6 +14,7 @@ from tracer.findings.detector import Detector, Results
 from tracer.findings.run import RunView
 from tracer.findings.waiting import BETWEEN_IDLE_LOOKS, Waiting
 from tracer.findings.wording import Words, shown
+from tracer.loop.asyncio_internals import running_loop
 from tracer.loop.observer import Halt
 from tracer.loop.patches.locks import Hold, WatchedLock
 from tracer.trace.header import Finding
@@ -37,7 +37,7 @@ class ThreadDeadlocks(Detector):
             if is_own:
                 raise Halt  # The clean-up of a halted task wants the lock too.
             return
-        if not (asyncio._get_running_loop() and is_users_wait(run, sys._getframe())):
+        if not (running_loop() and is_users_wait(run, sys._getframe())):
             return
         threads = BlockedThreads(run, freed=getattr(obstacle, "_lock", None))
         if not ((hold and is_own and hold.is_block) or threads.are_all()):

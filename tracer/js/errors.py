@@ -1,4 +1,4 @@
-"""JavaScript can throw any value, and Python only exceptions."""
+"""Converts between JavaScript's reasons, which may be any value, and Python's exceptions."""
 
 
 class Rejection(Exception):

@@ -1,26 +1,22 @@
-"""What `tracer.js` tells whoever records it, besides what the scheduler does."""
+"""The hooks through which `tracer.js` reports promises and async calls to a recorder."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING, Any
-
-if TYPE_CHECKING:
-    from tracer.js.async_functions import AsyncCall
-    from tracer.js.promise import Promise
+from typing import Any
 
 
 class PromiseObserver:
-    def started(self, call: AsyncCall) -> None:
+    """Each `call` is an `AsyncCall`, and each `promise` a `Promise`."""
+
+    def started(self, call: Any) -> None:
         """An async function was called, and is about to run up to its first `await`."""
 
-    def suspended(self, call: AsyncCall, awaited: Promise[Any]) -> None:
+    def suspended(self, call: Any, awaited: Any) -> None:
         """An async function reached an `await`."""
 
-    def ended(self, call: AsyncCall, value: object, raised: bool) -> None:
+    def ended(self, call: Any, value: object, raised: bool) -> None:
         """An async function returned or raised. Its promise has yet to hear of it."""
 
-    def settled(self, promise: Promise[Any]) -> None:
+    def settled(self, promise: Any) -> None:
         """A promise was fulfilled or rejected. Its reactions have yet to be queued."""
 
-    def unhandled(self, promise: Promise[Any]) -> None:
+    def unhandled(self, promise: Any) -> None:
         """The microtasks have drained, and this rejected promise still has no handler."""

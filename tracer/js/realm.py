@@ -5,14 +5,11 @@ from __future__ import annotations
 from collections.abc import Iterator
 from contextlib import contextmanager, redirect_stderr, redirect_stdout, suppress
 from io import StringIO
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from tracer.js.observer import PromiseObserver
+from tracer.js.standalone import RejectionPrinter, run_at_exit
 from tracer.loop.scheduler import Scheduler
-
-if TYPE_CHECKING:
-    from tracer.js.async_functions import AsyncCall
-    from tracer.js.promise import Promise
 
 _current: Realm | None = None
 
@@ -21,11 +18,11 @@ class Realm:
     def __init__(self, scheduler: Scheduler, observer: PromiseObserver) -> None:
         self.scheduler = scheduler
         self.observer = observer
-        self.calls: dict[AsyncCall, None] = {}
-        """Unfinished calls. Were one collected, Python would run its `finally` blocks."""
-        self.rejected: dict[Promise[Any], None] = {}
-        """Rejected since the microtasks last drained, and so far without a handler."""
-        self.constructing: Promise[Any] | None = None
+        self.calls: dict[Any, None] = {}
+        """Unfinished async calls, kept so that the collector does not run its `finally` blocks."""
+        self.rejected: dict[Any, None] = {}
+        """The promises rejected since the microtasks last drained, which have no handler yet."""
+        self.constructing: Any = None
         """The promise whose executor is running."""
 
     def run(self) -> None:
@@ -34,7 +31,7 @@ class Realm:
         self.scheduler.run()
 
     def judge_rejections(self) -> None:
-        """A handler is in time if it comes before the next-ticks and microtasks run out."""
+        """Report the rejections without a handler, once the next-ticks and microtasks run out."""
         queues = self.scheduler.queues
         if not (queues["next-tick"] or queues["microtasks"]):
             rejected, self.rejected = self.rejected, {}
@@ -72,9 +69,8 @@ class Job:
 def current_realm() -> Realm:
     global _current
     if _current is None:
-        from tracer.js.standalone import realm_that_runs_at_exit
-
-        _current = realm_that_runs_at_exit()
+        _current = Realm(Scheduler(), RejectionPrinter())
+        run_at_exit(_current.run, _current.abandon_calls)
     return _current
 
 

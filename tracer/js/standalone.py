@@ -1,39 +1,36 @@
-"""Under plain `python script.py`, the loop runs once the script's last line has."""
+"""Runs the event loop after the last line of a script that plain `python` has started."""
 
 import atexit
 import os
 import sys
+from collections.abc import Callable
 from opcode import opname
 from types import FrameType
 from typing import Any, NoReturn
 
 from tracer.js.errors import as_exception
 from tracer.js.observer import PromiseObserver
-from tracer.js.promise import Promise
-from tracer.js.realm import Realm
-from tracer.loop.scheduler import Scheduler
 
 
-class _Warnings(PromiseObserver):
-    def unhandled(self, promise: Promise[Any]) -> None:
+class RejectionPrinter(PromiseObserver):
+    def unhandled(self, promise: Any) -> None:
         print("Unhandled promise rejection:", file=sys.stderr)
         _show(as_exception(promise.result))
 
 
-def realm_that_runs_at_exit() -> Realm:
-    realm, script = Realm(Scheduler(), _Warnings()), sys._getframe()
+def run_at_exit(run: Callable[[], None], clean_up: Callable[[], None]) -> None:
+    script = sys._getframe()
     while script.f_back:
         script = script.f_back
-    atexit.register(_finish, realm, script)
-    return realm
+    atexit.register(_finish, run, clean_up, script)
 
 
-def _finish(realm: Realm, script: FrameType) -> None:
+def _finish(run: Callable[[], None], clean_up: Callable[[], None], script: FrameType) -> None:
     # An uncaught error or `sys.exit` ends the script elsewhere, and Node then runs nothing more.
     reached_its_end = opname[script.f_code.co_code[script.f_lasti]].startswith("RETURN")
     try:
         if reached_its_end:
-            realm.run()
+            run()
     except SystemExit as request:
         if isinstance(request.code, int | None):
             _exit(request.code or 0)
@@ -42,7 +39,7 @@ def _finish(realm: Realm, script: FrameType) -> None:
     except BaseException as error:
         _show(error)
         _exit(1)
-    realm.abandon_calls()
+    clean_up()
 
 
 def _show(error: BaseException) -> None:

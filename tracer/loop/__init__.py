@@ -1,1 +1,1 @@
-"""The scheduler, and its asyncio face."""
+"""The deterministic scheduler, the asyncio loop on top of it, and the program's virtual clock."""

@@ -1,14 +1,15 @@
-"""What a program reads when it asks for the time."""
+"""The clock that a program reads: the scheduler's time, with an origin and a date."""
 
 from __future__ import annotations
 
 import sys
 import threading
+from collections.abc import Callable
 from math import ceil
 from types import FrameType
 
 from tracer.loop.conditions import Conditions
-from tracer.loop.outside import real_ns, real_sleep
+from tracer.loop.outside import real_sleep
 from tracer.loop.scheduler import SECOND, Scheduler
 from tracer.loop.spins.readings import Readings
 
@@ -18,8 +19,6 @@ READING = 1_000
 """The nanoseconds between two readings, which is about the least that `time.time` can show."""
 _DATE_GRAIN = SECOND // 512
 """A float holds any multiple of this exactly, so differences of `time.time()` repeat."""
-_STEP_ALLOWANCE = 100_000
-"""The real nanoseconds that a traced step may take without counting as untraced work."""
 
 
 def package_of(frame: FrameType | None) -> str:
@@ -27,7 +26,7 @@ def package_of(frame: FrameType | None) -> str:
 
 
 def nanoseconds(seconds: float) -> int:
-    """Rounded up, so that no wait is cut short, once a float's own error is set aside."""
+    """Convert a delay, rounding up so that no wait is cut short, but ignoring a float's error."""
     return ceil(seconds * 1e9 - 0.01) or int(seconds > 0)
 
 
@@ -35,7 +34,7 @@ class Clock:
     """The scheduler's time as the program sees it.
 
     Each reading is `reading` later than the last, and that gain is kept. So, as on a real clock,
-    an elapsed time is never zero, nor a float's hair short of the sleep that it measures.
+    an elapsed time is never zero, nor a rounding error short of the sleep that it measures.
     Timers do not see the gain.
     """
 
@@ -46,8 +45,8 @@ class Clock:
         self.epoch = 0
         """The wall clock's start."""
         self._is_pinned = False
-        self._last_reading: tuple[int, int, int, int] | None = None
-        """The real time, the part of it that the clock kept pace with, steps and modules."""
+        self.on_reading: Callable[[], None] | None = None
+        """Called when the program reads the virtual time on the scheduler's thread."""
         self._origin = origin
         self._reading = reading
         self._readings = Readings(scheduler)
@@ -72,7 +71,8 @@ class Clock:
             if threading.get_ident() == scheduler.outside.home:
                 if self._readings.charge(reader):
                     self.offset -= self._reading  # The charge has moved the clock instead.
-                self._notice_long_call()
+                if self.on_reading:
+                    self.on_reading()
         return scheduler.present() + self.offset
 
     def read_wall(self, reader: FrameType | None, real: int) -> int:
@@ -80,20 +80,8 @@ class Clock:
         is_real = self.scheduler.outside.is_live and not self._is_pinned
         return real if is_real else self.epoch + elapsed
 
-    def _notice_long_call(self) -> None:
-        """A program that times a long call of a library must not be told that it took no time."""
-        scheduler, last = self.scheduler, self._last_reading
-        if not (seal := scheduler.outside.seal):
-            return
-        now, paced, steps = real_ns(), scheduler.outside.paced, seal.observer.steps()
-        self._last_reading = now, paced, steps, len(sys.modules)
-        if last and now - last[0] >= SECOND and last[3] == len(sys.modules):
-            unpaced = now - last[0] - (paced - last[1])
-            if unpaced - (steps - last[2]) * _STEP_ALLOWANCE >= SECOND:
-                seal.long_call(unpaced)
-
     def sleep(self, seconds: float) -> None:
-        """`time.sleep`, on the scheduler's thread."""
+        """Carry out a `time.sleep` of the scheduler's thread."""
         scheduler, outside = self.scheduler, self.scheduler.outside
         duration = nanoseconds(seconds)
         outside.keep_pace()

@@ -1,4 +1,4 @@
-"""The scheduler's asyncio face."""
+"""An asyncio event loop that runs on the scheduler."""
 
 from __future__ import annotations
 
@@ -14,20 +14,18 @@ from heapq import heapify
 from typing import Any, cast
 from weakref import WeakKeyDictionary
 
+from tracer.loop.asyncio_internals import end_of_sleep
 from tracer.loop.clock import Clock, nanoseconds
+from tracer.loop.environment import Environment, home_loops, this_thread
 from tracer.loop.handles import DebugHandle, DebugTimerHandle, Handle, TimerHandle
 from tracer.loop.observer import Halt, Observer
-from tracer.loop.outside import here
-from tracer.loop.patches.order import ASYNCIO_PATCHES
-from tracer.loop.patches.outside import OUTSIDE_PATCHES
+from tracer.loop.patches.table import LOOP_PATCHES
 from tracer.loop.scheduler import SECOND, Scheduler
 from tracer.loop.selector_loop import SelectorLoop
 from tracer.loop.tasks import Future, NativeFuture, NativeTask, Serials, Task, all_tasks
 
-_PATCHES = (ASYNCIO_PATCHES, *OUTSIDE_PATCHES)
-_END_OF_A_SLEEP = asyncio.futures._set_result_unless_cancelled  # type: ignore[attr-defined]
 _NEVER = 1e290
-"""Seconds beyond which a timer is not set at all."""
+"""The delay, in seconds, beyond which a timer is not set at all."""
 _UNNAMED = {"name": None}
 _new_task, _start_task = NativeTask.__new__, NativeTask.__init__
 _WAITS = (asyncio.sleep, asyncio.Lock.acquire, asyncio.Semaphore.acquire, asyncio.Event.wait)
@@ -36,10 +34,8 @@ _HIDE_THEIR_FUTURES = {id(f.__code__) for f in (*_WAITS, asyncio.Queue.get, asyn
 
 def new_event_loop() -> asyncio.AbstractEventLoop:
     """An asyncio loop with a virtual clock of its own, for `asyncio.Runner(loop_factory=...)`."""
-    outside = here.outside
-    if outside and outside.clock and outside.home == threading.get_ident():
-        return asyncio.new_event_loop()  # An installed program has one clock for all its loops.
-    return cast(asyncio.AbstractEventLoop, EventLoop())
+    loops = home_loops()  # An installed program has one clock for all its loops.
+    return cast(asyncio.AbstractEventLoop, loops.new() if loops else EventLoop())
 
 
 class _AsyncGenerators(WeakKeyDictionary[Any, None]):
@@ -53,7 +49,7 @@ class _AsyncGenerators(WeakKeyDictionary[Any, None]):
 
 
 class EventLoop(SelectorLoop):
-    """Keeps its callbacks and timers in a `Scheduler`, which decides what runs when.
+    """A loop that keeps its callbacks and timers in a `Scheduler`, which decides what runs when.
 
     Loops may share a clock, and with it a scheduler. That holds the jobs of one loop at a time,
     the last to run. The others keep theirs in a scheduler of their own, where a loop also stays
@@ -62,7 +58,7 @@ class EventLoop(SelectorLoop):
 
     # asyncio's loop has too many attributes for Python to read them quickly from its `__dict__`.
     __slots__ = (
-        *("_clock", "_closed", "_debug", "_mail", "_observer", "_ready_jobs", "_shared"),
+        *("_clock", "_closed", "_debug", "_inbox", "_observer", "_ready_jobs", "_shared"),
         *("_stopping", "_task_factory", "get_debug", "halt", "scheduler", "serials"),
     )
 
@@ -71,14 +67,13 @@ class EventLoop(SelectorLoop):
         self.serials = serials or Serials()
         self._own = Scheduler()
         self._shared = clock.scheduler if clock else None
-        self._clock = clock or Clock(self._own)
+        self._clock = self._home_clock = clock or Clock(self._own)
         self._creator = threading.current_thread()
         self._older_threads = threading.enumerate()
         self._use(self._own)
         super().__init__()
         self._asyncgens = _AsyncGenerators()
-        for patches in _PATCHES:
-            patches.hold()
+        LOOP_PATCHES.__enter__()
 
     def listener(self) -> Observer | None:
         """The observer, if there is one and it may be called from this thread."""
@@ -125,9 +120,9 @@ class EventLoop(SelectorLoop):
         handle._context = copy_context() if context is None else context
         handle._loop = self
         handle._cancelled = False
-        if self._closed or self._debug or self._mail:
+        if self._closed or self._debug or self._inbox:
             self._check(handle, DebugHandle, "call_soon")
-            self._deliver_mail()
+            self._drain_inbox()
         self._ready_jobs.append(handle)
         if self._observer is not None:
             self._observer.queued(handle, "ready", None)
@@ -158,7 +153,7 @@ class EventLoop(SelectorLoop):
             self._check(timer, DebugTimerHandle, "call_at")
         if -_NEVER < delay < _NEVER:
             duration = nanoseconds(delay)
-            if scheduler.control and callback is _END_OF_A_SLEEP:
+            if scheduler.control and callback is end_of_sleep:
                 duration = scheduler.control.stretch(duration)
             self.scheduler.schedule(now + duration, timer)
         elif not delay > 0:  # Minus infinity, or not a number.
@@ -211,16 +206,16 @@ class EventLoop(SelectorLoop):
         if self.halt:
             raise self.halt
         self._take_scheduler()
-        owner, observer = here.outside, self.listener()
-        if not (self._shared and owner):
-            here.outside = self.scheduler.outside
+        env, observer = this_thread.env, self.listener()
+        if not (self._shared and env):
+            this_thread.env = Environment(self.scheduler.outside)
         try:
             try:
                 if observer:
                     observer.loop_started(self)
                 super().run_forever()
             finally:
-                here.outside = owner
+                this_thread.env = env
                 if observer and not isinstance(sys.exception(), Halt):
                     observer.loop_stopped(self)
         except Halt as halt:
@@ -252,9 +247,9 @@ class EventLoop(SelectorLoop):
     def _take_scheduler(self) -> None:
         shared = self._shared
         if shared and threading.get_ident() == shared.outside.home:
-            if (previous := shared.outside.loop) and previous is not self:
+            if isinstance(previous := shared.outside.loop, EventLoop) and previous is not self:
                 previous._move_to(previous._own)
-            self._clock = shared.outside.clock or self._clock
+            self._clock = self._home_clock
             self._move_to(shared)
         else:
             self._stand_alone()
@@ -277,7 +272,7 @@ class EventLoop(SelectorLoop):
         for thread in threading.enumerate():
             is_ours = thread is self._creator or thread not in self._older_threads
             if is_ours and thread is not current:
-                own.outside.adopt(thread)
+                Environment(own.outside).adopt(thread)
 
     def _move_to(self, scheduler: Scheduler) -> None:
         former = self.scheduler
@@ -314,10 +309,9 @@ class EventLoop(SelectorLoop):
         finally:
             own = self._own
             own.outside.loop = None
-            for jobs in (own.timers, own.batch, own.queues["ready"], self._mail):
+            for jobs in (own.timers, own.batch, own.queues["ready"], self._inbox):
                 jobs.clear()
-            for patches in _PATCHES:
-                patches.release()
+            LOOP_PATCHES.__exit__()
 
 
 class NamedLoop(EventLoop):

@@ -3,24 +3,22 @@
 from __future__ import annotations
 
 import asyncio
-from asyncio import format_helpers
 from asyncio.log import logger
 from contextvars import Context
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-if TYPE_CHECKING:
-    from tracer.loop.event_loop import EventLoop
+from tracer.loop.asyncio_internals import format_callback, format_handle
 
 
 class Handle(asyncio.Handle):
-    """Made empty and filled in by the loop, which saves a call in the hottest code of all."""
+    """A handle that the loop creates empty and fills in, which saves a call in its hottest code."""
 
     __slots__ = ()
     __init__ = object.__init__
     _callback: Any
     _args: Any
     _context: Context
-    _loop: EventLoop
+    _loop: Any
     _repr: Any = None
     _source_traceback: Any = None
 
@@ -46,7 +44,7 @@ class Handle(asyncio.Handle):
         del self, args  # A traceback may hold this frame, which must not keep the task alive.
 
     def _report(self, error: BaseException) -> None:
-        source = vars(format_helpers)["_format_callback_source"](self._callback, self._args)
+        source = format_callback(self._callback, self._args)
         context = {"message": f"Exception in callback {source}", "exception": error, "handle": self}
         if self._source_traceback:
             context["source_traceback"] = self._source_traceback
@@ -62,7 +60,7 @@ class TimerHandle(Handle, asyncio.TimerHandle):
 
 
 class FullHandle(Handle):
-    """Has the two fields that only debug mode needs, and the others do without."""
+    """A handle with the two fields that only debug mode needs."""
 
     __slots__ = ()
     _repr = vars(asyncio.Handle)["_repr"]
@@ -75,7 +73,7 @@ class FullHandle(Handle):
 
 
 class DebugHandle(FullHandle):
-    """Reports a slow callback, as asyncio's loop does in debug mode."""
+    """A handle that reports a slow callback, as asyncio's loop does in debug mode."""
 
     __slots__ = ()
 
@@ -88,7 +86,7 @@ class DebugHandle(FullHandle):
         finally:
             loop._current_handle = None
         if (took := (loop.scheduler.present() - began) / 1e9) >= loop.slow_callback_duration:
-            described = asyncio.base_events._format_handle(self)  # type: ignore[attr-defined]
+            described = format_handle(self)
             logger.warning("Executing %s took %.3f seconds", described, took)
         del self  # As in `Handle._run`.
 

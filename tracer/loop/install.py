@@ -5,35 +5,21 @@ from __future__ import annotations
 import sys
 import threading
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, ExitStack, contextmanager
-from typing import Any
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from typing import TYPE_CHECKING, Any
 
 from tracer.loop.clock import READING, UPTIME, Clock
 from tracer.loop.conditions import ClockMode, Conditions
-from tracer.loop.outside import here
-from tracer.loop.patches.clocks import TIME_PATCHES, collections_timed_for_real, virtual_wall_clock
-from tracer.loop.patches.contacts import CONTACT_PATCHES
-from tracer.loop.patches.files import FILE_PATCHES
-from tracer.loop.patches.locks import LOCK_PATCHES
-from tracer.loop.patches.loops import LOOP_PATCHES, Loops, on_this_thread
-from tracer.loop.patches.order import ASYNCIO_PATCHES
-from tracer.loop.patches.outside import OUTSIDE_PATCHES
-from tracer.loop.patches.randomness import CHANCE_PATCHES
-from tracer.loop.patches.waits import WAIT_PATCHES
+from tracer.loop.environment import Environment, this_thread
+from tracer.loop.patches.clocks import gc_callbacks_in_real_time, virtual_date
+from tracer.loop.patches.table import LOOP_PATCHES, PROGRAM_PATCHES
 from tracer.loop.scheduler import Scheduler
 from tracer.loop.seal import Seal, SealObserver
 
-_PATCHES = (
-    *TIME_PATCHES,
-    *LOOP_PATCHES,
-    ASYNCIO_PATCHES,
-    *CHANCE_PATCHES,
-    *OUTSIDE_PATCHES,
-    *WAIT_PATCHES,
-    LOCK_PATCHES,
-    *CONTACT_PATCHES,
-    *FILE_PATCHES,
-)
+if TYPE_CHECKING:
+    from tracer.loop.event_loop import EventLoop
+
+_UNSET = object()
 
 
 def installed(
@@ -52,41 +38,72 @@ def installed(
 
 @contextmanager
 def sealed(scheduler: Scheduler, conditions: Conditions, observer: SealObserver) -> Iterator[Seal]:
-    """`installed`, with all the conditions of a run and an observer of its contacts."""
+    """Do as `installed` does, with all the conditions of a run and an observer of its contacts."""
     clock, outside = Clock(scheduler, UPTIME, READING), scheduler.outside
-    loops, seal = Loops(clock), Seal(clock, conditions, observer)
-    with ExitStack() as stack:
-        clock.set_date(conditions, stack.enter_context(virtual_wall_clock()))
-        stack.enter_context(collections_timed_for_real())
-        for patches in _PATCHES:
-            patches.hold()
-            stack.callback(patches.release)
-        stack.enter_context(seal.seeds.installed())
-        if asyncio := sys.modules.get("asyncio"):
-            # The caller may be inside a loop of its own, which stands still meanwhile.
-            stack.enter_context(_outside_any_loop(asyncio))
-        stack.callback(setattr, here, "outside", here.outside)
-        stack.callback(setattr, on_this_thread, "loops", on_this_thread.loops)
-        stack.callback(setattr, outside, "clock", None)
-        stack.callback(setattr, outside, "seal", None)
-        stack.callback(loops.close)
-        outside.home, outside.clock, outside.seal = threading.get_ident(), clock, seal
-        here.outside, on_this_thread.loops = outside, loops
-        yield seal
+    loops, seal = _Loops(clock), Seal(clock, conditions, observer)
+    env = Environment(outside, clock, seal, loops)
+    with (
+        virtual_date() as real_date,
+        gc_callbacks_in_real_time(),
+        LOOP_PATCHES,
+        PROGRAM_PATCHES,
+        seal.seeds.installed(),
+        _outside_any_loop(),
+    ):
+        clock.set_date(conditions, real_date)
+        outside.home = threading.get_ident()
+        outside.before_jump, clock.on_reading = seal.before_jump, seal.clock_was_read
+        previous, this_thread.env = this_thread.env, env
+        try:
+            try:
+                yield seal
+            finally:
+                loops.close()
+        finally:
+            this_thread.env = previous
+            # Threads that outlive the run keep `env`, and must see the real clock from now on.
+            env.clock = env.seal = env.loops = outside.before_jump = clock.on_reading = None
 
 
-@contextmanager
-def _outside_any_loop(asyncio: Any) -> Iterator[None]:
-    loop, hooks = asyncio._get_running_loop(), sys.get_asyncgen_hooks()
-    task = loop and asyncio.current_task(loop)
-    if task:
-        asyncio._leave_task(loop, task)
-    asyncio._set_running_loop(None)
-    sys.set_asyncgen_hooks(None, None)
-    try:
-        yield
-    finally:
-        sys.set_asyncgen_hooks(*hooks)
-        asyncio._set_running_loop(loop)
-        if task:
-            asyncio._enter_task(loop, task)
+def _outside_any_loop() -> AbstractContextManager[None]:
+    """The caller may be inside a loop of its own, which stands still meanwhile."""
+    if "asyncio" not in sys.modules:
+        return nullcontext()
+    from tracer.loop.asyncio_internals import outside_any_loop
+
+    return outside_any_loop()
+
+
+class _Loops:
+    """The event loops of one installed program, which share its clock."""
+
+    def __init__(self, clock: Clock) -> None:
+        self.current: object = _UNSET
+        """What the program last gave to `asyncio.set_event_loop`."""
+        self._clock = clock
+        self._open: list[EventLoop] = []
+
+    def new(self, named: type | None = None) -> EventLoop:
+        """Make a loop. With `named`, it passes for an instance of that class."""
+        from tracer.loop.event_loop import EventLoop, NamedLoop
+
+        loop: Any = object.__new__(NamedLoop if named else EventLoop)
+        loop._named = named
+        EventLoop.__init__(loop, self._clock, self._open[0].serials if self._open else None)
+        self._open = [*(other for other in self._open if not other.is_closed()), loop]
+        return self._open[-1]
+
+    def get_current(self) -> object:
+        """Answer `asyncio.get_event_loop` as this Python does on its main thread."""
+        if self.current is _UNSET:
+            self.current = self.new() if sys.version_info < (3, 14) else None
+        if self.current is None:
+            thread = threading.current_thread().name
+            raise RuntimeError(f"There is no current event loop in thread {thread!r}.")
+        return self.current
+
+    def close(self) -> None:
+        for loop in self._open:
+            if not (loop.is_closed() or loop.is_running()):
+                loop.abandon()
+                loop.close()

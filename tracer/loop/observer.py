@@ -1,13 +1,13 @@
-"""The little that the loop tells whoever records it."""
+"""The hooks through which the scheduler and the event loop report to a recorder."""
 
 from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 
+from tracer.loop.jobs import Job, QueueName
+
 if TYPE_CHECKING:
     import asyncio
-
-    from tracer.loop.scheduler import Job, QueueName
 
 Reach: TypeAlias = Literal["a thread", "a socket or pipe", "a subprocess", "a signal handler"]
 
@@ -46,10 +46,10 @@ class Observer:
         """The loop has nothing to run, and is about to wait briefly for something outside."""
 
     def reached_outside(self, what: Reach) -> None:
-        """From here on the run may not repeat. Heard once, on the stack of the code that did it."""
+        """The run began to wait for something outside, so it may not repeat. Called only once."""
 
     def task_created(self, task: asyncio.Task[Any], coroutine: object) -> None:
-        """Heard on the creator's stack, before the first step is queued or, if eager, run.
+        """A task is being created, and its first step is not yet queued or, if eager, run.
 
         The task is not initialised yet: it can be hashed and weakly referred to, and no more.
         """
@@ -74,7 +74,7 @@ class Observer:
         """A loop began to run. `asyncio.run` runs its loop again for each stage of shutdown."""
 
     def loop_stopped(self, loop: asyncio.AbstractEventLoop) -> None:
-        """It stopped running, for any reason but `Halt`."""
+        """A loop stopped running, for any reason but `Halt`."""
 
     def shutdown_began(self, loop: asyncio.AbstractEventLoop) -> None:
         """`asyncio.run` or a `Runner` is about to cancel the tasks that are left."""

@@ -1,4 +1,4 @@
-"""The threads, sockets, processes and signals that a program waits for, in real time."""
+"""Runs the clock at real speed while a program waits for a thread, socket, process or signal."""
 
 from __future__ import annotations
 
@@ -8,86 +8,67 @@ from collections import deque
 from collections.abc import Callable
 from time import monotonic_ns as real_ns
 from time import sleep as real_sleep
-from typing import TYPE_CHECKING, TypeVar
-from weakref import WeakKeyDictionary, WeakSet, ref
+from typing import TYPE_CHECKING, Protocol, TypeVar
+from weakref import WeakSet, ref
+
+from tracer.loop.observer import Reach
+from tracer.loop.timeline import Timeline
 
 if TYPE_CHECKING:
     from concurrent.futures import Future
 
-    from tracer.loop.clock import Clock
-    from tracer.loop.event_loop import EventLoop
-    from tracer.loop.observer import Reach
-    from tracer.loop.scheduler import Scheduler
-    from tracer.loop.seal import Seal
-
-__all__ = ["Outside", "as_host", "here", "home_clock", "is_pool_code", "real_ns", "real_sleep"]
+__all__ = ["Outside", "is_pool_code", "real_ns", "real_sleep"]
 
 T = TypeVar("T")
 
-_GLANCE = 5_000_000
-"""The longest wait, in nanoseconds: a thread or a process can end without waking the loop."""
-
-_owners: WeakKeyDictionary[threading.Thread, Outside] = WeakKeyDictionary()
+_LONGEST_WAIT_NS = 5_000_000
+"""A wait is cut into pieces, since a thread or a process can end without waking the loop."""
 
 
-class _Here(threading.local):
-    """Which program the current thread works for, if any."""
+class PolledLoop(Protocol):
+    """An event loop that other threads, files and signals can wake."""
 
-    outside: Outside | None = None  # For a foreign thread, `current_thread` comes back here.
+    def is_running(self) -> bool: ...
 
-    def __init__(self) -> None:
-        self.outside = _owners.get(threading.current_thread())
+    def listens(self) -> bool: ...
 
+    def has_mail(self) -> bool: ...
 
-here = _Here()
-
-
-def home_clock() -> Clock | None:
-    """The clock of the installed program whose scheduler this thread runs."""
-    outside = here.outside
-    return outside.clock if outside and outside.home == threading.get_ident() else None
-
-
-def as_host(function: Callable[..., T], *args: object, **options: object) -> T:
-    """Make a call that is not the program's: it sees the real clock, and is no contact."""
-    owner, here.outside = here.outside, None
-    try:
-        return function(*args, **options)
-    finally:
-        here.outside = owner
+    def poll(self, timeout: float) -> None: ...
 
 
 class Outside:
-    """The scheduler's clock runs at real speed while anything here is outstanding, and for good
-    once the run is live."""
+    """The work outside the scheduler that a program may be waiting for.
 
-    def __init__(self, scheduler: Scheduler) -> None:
+    The clock runs at real speed while any of it is outstanding, and for good once the run is live.
+    """
+
+    def __init__(self, scheduler: Timeline) -> None:
         self.scheduler = scheduler
         self.active = False
-        """Whether the clock may run at real speed. The scheduler calls `attend` only then."""
+        """Whether the clock may run at real speed. The scheduler calls `poll` only then."""
         self.is_live = False
         self.paced = 0
         """How much real time the program has spent waiting. The clock skipped the rest."""
-        self.seal: Seal | None = None
-        """It hears of contacts, while the program is installed."""
+        self.before_jump: Callable[[], None] | None = None
+        """The seal's last chance to make the run live."""
         self.reached: Reach | None = None
         self.home = threading.get_ident()
         """The thread that runs the scheduler."""
-        self.loop: EventLoop | None = None
+        self.loop: PolledLoop | None = None
         """The loop whose jobs are in the scheduler, and whose sockets are polled."""
-        self.clock: Clock | None = None
-        """What the `time` module tells this program, while it is installed."""
         self.submitted: WeakSet[Future[object]] = WeakSet()
         """The work given to thread pools."""
         self.is_given_up = False
         """Whether the program's threads are to end at their next wait, as they are deadlocked."""
-        self._errands: deque[Callable[[], bool]] = deque()
+        self._pending: deque[Callable[[], bool]] = deque()
+        """For each piece of outstanding work, a function that says whether it is over."""
         self._workers: set[threading.Thread] = set()
         self._lead: int | None = None
         """The virtual time less the real one, while they run together."""
-        self._standstill: int | None = None
+        self._frozen_at: int | None = None
         """The virtual time, while real time catches up with it."""
-        self._has_untold_time = False
+        self._has_unreported_move = False
 
     @property
     def skipped(self) -> int:
@@ -95,8 +76,8 @@ class Outside:
         return self.scheduler.now - self.paced
 
     def allows_jump(self) -> bool:
-        if self.seal:
-            self.seal.before_jump()
+        if self.before_jump:
+            self.before_jump()
         return not self.is_live
 
     def go_live(self) -> None:
@@ -105,7 +86,7 @@ class Outside:
 
     def stand_still(self, duration: int) -> None:
         """Let real time pass while the clock does not, so that no timeout counts this wait."""
-        self._standstill, began = self.paced_time(), real_ns()
+        self._frozen_at, began = self.paced_time(), real_ns()
         try:
             real_sleep(duration / 1e9)
         finally:
@@ -113,26 +94,26 @@ class Outside:
             self.paced += min(waited, duration)
             if self._lead is not None:
                 self._lead -= waited
-            self._standstill = None
+            self._frozen_at = None
 
     def pass_time(self, duration: int) -> None:
         """Count real time that has passed while the clock was not running with it."""
         self._move_to(self.scheduler.now + duration)
-        self._tell_time()
+        self._report_move()
 
     def keep_pace(self) -> None:
         self._move_to(self.paced_time())
-        self._tell_time()
+        self._report_move()
 
     def _move_to(self, now: int) -> None:
-        """In silence, or a long wait would fill the trace with readings of the clock."""
+        """Move the clock without telling the observer, or a long wait would fill the trace."""
         if (passed := now - self.scheduler.now) > 0:
             self.paced += passed
-            self.scheduler.now, self._has_untold_time = now, True
+            self.scheduler.now, self._has_unreported_move = now, True
 
-    def _tell_time(self) -> None:
-        if self._has_untold_time and self.scheduler.observer:
-            self._has_untold_time = False
+    def _report_move(self) -> None:
+        if self._has_unreported_move and self.scheduler.observer:
+            self._has_unreported_move = False
             self.scheduler.observer.clock_moved(self.scheduler.now)
 
     def _run_with_real_time(self) -> None:
@@ -149,17 +130,16 @@ class Outside:
 
     def expect(self, what: Reach, is_over: Callable[[], bool]) -> None:
         """Count something as outstanding until `is_over` says otherwise."""
-        self._errands.append(is_over)
+        self._pending.append(is_over)
         self.reach(what)
 
     def expect_end(self, work: T, has_ended: Callable[[T], bool]) -> None:
-        """For a thread or its future, which lives while it runs and is not to be kept longer."""
+        """Count a thread or its future as outstanding, without keeping it alive."""
         weak = ref(work)
         self.expect("a thread", lambda: (live := weak()) is None or has_ended(live))
 
-    def adopt(self, thread: threading.Thread) -> None:
-        """Count a thread as the program's. One of a pool counts only while it has work."""
-        _owners[thread] = self
+    def expect_thread(self, thread: threading.Thread) -> None:
+        """Count a thread as outstanding until it ends, or a pool's thread while it has work."""
         if is_pool_code(getattr(getattr(thread, "_target", None), "__code__", None)):
             self._workers.add(thread)
         else:
@@ -171,8 +151,8 @@ class Outside:
 
     def paced_time(self) -> int:
         now, lead = self.scheduler.now, self._lead
-        if (standstill := self._standstill) is not None:
-            return max(now, standstill)
+        if (frozen_at := self._frozen_at) is not None:
+            return max(now, frozen_at)
         return now if lead is None else max(now, real_ns() + lead)
 
     def is_outstanding(self) -> bool:
@@ -181,12 +161,12 @@ class Outside:
             return False
         self._move_to(self.paced_time())
         self.active = self.is_live  # First, so that another thread's `reach` is never overwritten.
-        if self._has_errands() or self._has_busy_workers() or (self.loop and self.loop.listens()):
+        if self._has_pending() or self._has_busy_workers() or (self.loop and self.loop.listens()):
             self.reach(self.reached or "a thread")
             return True
         if not self.is_live:
             self._lead = None
-            self._tell_time()
+            self._report_move()
         if self.loop and self.loop.has_mail():
             self.active = True
         return False
@@ -196,34 +176,35 @@ class Outside:
         timers = self.scheduler.timers
         return self.is_outstanding() or (self.is_live and any(not t[2]._cancelled for t in timers))
 
-    def attend(self, idle: bool) -> bool:
-        """Take in what has happened, waiting if `idle`, and say whether more may come."""
+    def poll(self, idle: bool) -> bool:
+        """Poll for outside events, waiting if `idle`, and say whether more may come."""
         # In this order, so that what a thread posts just before it ends is not missed.
         scheduler, timers = self.scheduler, self.scheduler.timers
         outstanding = self.may_yet_act()
-        patience = 0
+        timeout = 0
         if outstanding and idle:
-            patience = min(_GLANCE, max(timers[0][0] - scheduler.now, 0)) if timers else _GLANCE
+            until_timer = max(timers[0][0] - scheduler.now, 0) if timers else _LONGEST_WAIT_NS
+            timeout = min(until_timer, _LONGEST_WAIT_NS)
         if self.loop and self.loop.is_running():
-            if patience and scheduler.observer:
+            if timeout and scheduler.observer:
                 scheduler.observer.idle()
-            self.loop.poll(patience / 1e9)
+            self.loop.poll(timeout / 1e9)
         elif timers:
-            real_sleep(patience / 1e9)
+            real_sleep(timeout / 1e9)
         else:
             outstanding = False  # Only an asyncio loop can be woken from outside.
         self._move_to(self.paced_time())
         has_work = scheduler.queues["ready"] or (timers and timers[0][0] <= scheduler.now)
         if has_work or not (idle and outstanding):
-            self._tell_time()
+            self._report_move()
         return outstanding
 
-    def _has_errands(self) -> bool:
-        errands = self._errands
-        while errands and errands[0]():
-            errands.popleft()
-        errands.rotate(-1)  # So that one long errand does not keep all the later ones.
-        return bool(errands)
+    def _has_pending(self) -> bool:
+        pending = self._pending
+        while pending and pending[0]():
+            pending.popleft()
+        pending.rotate(-1)  # So that one long task does not keep all the later ones alive.
+        return bool(pending)
 
     def _has_busy_workers(self) -> bool:
         if not self._workers:
@@ -236,10 +217,6 @@ class Outside:
 
 def _has_ended(thread: threading.Thread) -> bool:
     return bool(thread.ident) and thread not in threading.enumerate()
-
-
-def was_started_by_a_run(thread: threading.Thread) -> bool:
-    return thread in _owners
 
 
 def is_pool_code(code: object) -> bool:

@@ -1,30 +1,21 @@
-"""The one scheduler. JavaScript and asyncio are two faces of it."""
+"""The one scheduler. asyncio's event loop and `tracer.js` are adapters on top of it."""
 
 from __future__ import annotations
 
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from heapq import heapify, heappop, heappush
 from itertools import count
-from typing import Literal, Protocol, TypeAlias
+from typing import Protocol
 
+from tracer.loop.jobs import Job, QueueName
 from tracer.loop.observer import Observer
 from tracer.loop.outside import Outside
 from tracer.loop.spins.polls import PollDetector
 
-QueueName: TypeAlias = Literal["next-tick", "microtasks", "ready", "timers", "immediates"]
-
 SECOND = 1_000_000_000
 MILLISECOND = SECOND // 1000
 _FEW_TIMERS = 256
-
-
-class Job(Protocol):
-    """A callback in a queue. The names are those of `asyncio.Handle`, so that a handle is one."""
-
-    _cancelled: bool
-
-    def _run(self) -> None: ...
 
 
 class TimerControl(Protocol):
@@ -66,7 +57,7 @@ class Scheduler:
         self.outside = Outside(self)
         self.polls = PollDetector(self)
         self._next_ticks, self._microtasks, self._ready, self._immediates = self.queues.values()
-        self.order = count()
+        self.order: Iterator[int] = count()
         """Numbers the timers as they are set."""
         self._sweep_at = _FEW_TIMERS
         self._draining_microtasks = False
@@ -100,15 +91,15 @@ class Scheduler:
         if self.observer is not None:
             self.observer.dropped(job)
 
-    def hand_over(self, heir: Scheduler, goes: Callable[[Job], bool]) -> None:
+    def hand_over(self, other: Scheduler, is_moved: Callable[[Job], bool]) -> None:
         """Move some of the ready jobs and timers to another scheduler, in their order."""
-        ready = [job for job in (*self.batch, *self._ready) if goes(job)]
-        timers = [(due, job) for due, _, job in sorted(self.timers) if goes(job)]
+        ready = [job for job in (*self.batch, *self._ready) if is_moved(job)]
+        timers = [(due, job) for due, _, job in sorted(self.timers) if is_moved(job)]
         for queue in (self.batch, self._ready):
-            staying = [job for job in queue if not goes(job)]
+            staying = [job for job in queue if not is_moved(job)]
             queue.clear()
             queue.extend(staying)
-        self.timers[:] = sorted(timer for timer in self.timers if not goes(timer[2]))
+        self.timers[:] = sorted(timer for timer in self.timers if not is_moved(timer[2]))
         for due, job in (*((None, job) for job in ready), *timers):
             if job._cancelled:
                 continue
@@ -117,12 +108,12 @@ class Scheduler:
             if self.observer is not None:
                 self.observer.dropped(job)
             if due is None:
-                heir.enqueue("ready", job)
+                other.enqueue("ready", job)
             else:
-                heir.schedule(due, job)
+                other.schedule(due, job)
 
     def present(self) -> int:
-        """`now`, or later if the clock is running at real speed. Any thread may ask."""
+        """The time: `now`, or later if the clock runs at real speed. Any thread may ask."""
         return self.outside.paced_time() if self.outside.active else self.now
 
     def stretched(self, duration: int) -> int:
@@ -165,7 +156,7 @@ class Scheduler:
         while timers and timers[0][2]._cancelled:
             heappop(timers)
         idle = not ready and may_wait and not (batch or self._immediates)
-        if self.outside.active and self.outside.attend(idle):
+        if self.outside.active and self.outside.poll(idle):
             pass  # The clock has kept pace with the real one, and must not jump.
         elif idle and not ready:
             if not timers:
@@ -175,7 +166,7 @@ class Scheduler:
             polls = self.polls
             polls.callbacks += len(ready) + len(self._immediates)
             if self.turns >= polls.next_turn:
-                polls.attend()
+                polls.check()
         self.turns += 1
         if ready:
             # Operators, as after a call a signal handler could run and queue a job in between.
@@ -187,7 +178,7 @@ class Scheduler:
         return True
 
     def finish_turn(self) -> None:
-        """The ticks that are left of this turn. It is the hot path, so it does not call `tick`."""
+        """Run the rest of this turn. This is the hot path, so it does not call `tick`."""
         batch, observer = self.batch, self.observer
         while True:
             if not self._has_one_queue:

@@ -29,7 +29,7 @@ class _Unopened(selectors.SelectSelector):
 
 
 class SelectorLoop(_Base):  # type: ignore[misc]
-    """The half of the loop that faces outward. The transports are asyncio's own."""
+    """The event loop's I/O, signals and calls from other threads. Its transports are asyncio's."""
 
     scheduler: Scheduler
     _selector: selectors.BaseSelector
@@ -38,8 +38,8 @@ class SelectorLoop(_Base):  # type: ignore[misc]
     _csock: Any = None
 
     def __init__(self) -> None:
-        self._mail: deque[tuple[int, Handle]] = deque()
-        """Handles, with the threads that posted them. Only the loop's touches the scheduler."""
+        self._inbox: deque[tuple[int, Handle]] = deque()
+        """Handles that threads have posted, with their senders, until the loop queues them."""
         super().__init__(_Unopened(self._open))
 
     def _open(self) -> selectors.BaseSelector:
@@ -50,7 +50,7 @@ class SelectorLoop(_Base):  # type: ignore[misc]
         return self._selector
 
     def _make_self_pipe(self) -> None:
-        """Left to `_open`."""
+        """The wake-up pipe is made later, by `_open`."""
 
     def _close_self_pipe(self) -> None:
         if self._ssock:
@@ -63,23 +63,23 @@ class SelectorLoop(_Base):  # type: ignore[misc]
         return len(self._selector.get_map()) > self._internal_fds or bool(self._signal_handlers)
 
     def has_mail(self) -> bool:
-        return bool(self._mail)
+        return bool(self._inbox)
 
     def poll(self, timeout: float) -> None:
         if timeout or self.listens():
-            selector = self._open()  # Before looking at the mail, so that later mail wakes it.
-            events = selector.select(0 if self._mail else timeout)
+            selector = self._open()  # Before looking at the inbox, so that a later post wakes it.
+            events = selector.select(0 if self._inbox else timeout)
             theirs = [event for event in events if event[0].fd != self._ssock.fileno()]
-            self._deliver_mail()
+            self._drain_inbox()
             self._process_events(theirs)
             if len(theirs) < len(events):
                 self._read_from_self()  # Here and now: it is not one of the program's ticks.
         else:
-            self._deliver_mail()
+            self._drain_inbox()
 
-    def _deliver_mail(self) -> None:
-        while self._mail and self._thread_id in (None, threading.get_ident()):
-            sender, handle = self._mail.popleft()
+    def _drain_inbox(self) -> None:
+        while self._inbox and self._thread_id in (None, threading.get_ident()):
+            sender, handle = self._inbox.popleft()
             if sender != threading.get_ident():
                 self.scheduler.outside.reach("a thread")
             self._add_callback(handle)
@@ -99,7 +99,7 @@ class SelectorLoop(_Base):  # type: ignore[misc]
                 self._check_callback(callback, "call_soon_threadsafe")
             handle = FullHandle()
             asyncio.Handle.__init__(handle, callback, args, self, context)
-            self._mail.append((threading.get_ident(), handle))
+            self._inbox.append((threading.get_ident(), handle))
             self.scheduler.outside.active = True
         self._write_to_self()
         return handle

@@ -1,6 +1,6 @@
-"""Signal handlers, without the wrappers of `signal`.
+"""Gets and sets signal handlers without the wrappers of the `signal` module.
 
-Those may take a handler's `repr`. asyncio's holds the main task, and so the program's objects.
+Those may take a handler's `repr`, and that of asyncio's handler shows the program's objects.
 """
 
 from _signal import getsignal as handler_of  # type: ignore[import-not-found]

@@ -8,9 +8,10 @@ from collections.abc import Callable, Iterator
 from itertools import count
 from typing import TYPE_CHECKING, Any, TypeAlias
 
-if TYPE_CHECKING:
-    from tracer.loop.observer import Observer
+from tracer.loop import asyncio_internals
+from tracer.loop.observer import Observer
 
+if TYPE_CHECKING:
     NativeFuture: TypeAlias = asyncio.Future[Any]
     NativeTask: TypeAlias = asyncio.Task[Any]
 else:
@@ -45,12 +46,12 @@ class Future(NativeFuture, metaclass=_StandIn):
     __hash__ = _hash
 
     def __init__(self, *, loop: asyncio.AbstractEventLoop | None = None) -> None:
-        super().__init__(loop=loop)
+        super().__init__(loop=asyncio.get_event_loop() if loop is None else loop)
         if serials := getattr(self._loop, "serials", None):
             self._serial: int = next(serials.futures)
 
 
-class _GatheringFuture(asyncio.tasks._GatheringFuture):  # type: ignore[name-defined,misc]
+class _GatheringFuture(asyncio_internals.GatheringFuture):  # type: ignore[misc]
     __hash__ = _hash
 
     def __init__(self, children: object, *, loop: asyncio.AbstractEventLoop) -> None:
@@ -63,13 +64,13 @@ GatheringFuture = _GatheringFuture  # It keeps asyncio's name, which shows in me
 
 
 class Task(NativeTask, metaclass=_StandIn):
-    """On any loop but ours it behaves as asyncio's own."""
+    """A task that reports to our loop's observer. On any other loop it behaves as asyncio's."""
 
     __slots__ = ("_serial", "_tracer_note")
     __hash__ = _hash
     _serial: int
     _tracer_note: object
-    """The observer's, to keep what it likes in."""
+    """A slot for the observer's own record of this task."""
 
     def __init__(self, coro: Any, *, loop: Any = None, name: Any = None, **options: Any) -> None:
         if loop is None:
@@ -121,8 +122,8 @@ class TaskSet(set[Any]):
         return repr({*self})
 
 
-native_all_tasks = asyncio.all_tasks
+_native_all_tasks = asyncio.all_tasks
 
 
 def all_tasks(loop: asyncio.AbstractEventLoop | None = None) -> set[Any]:
-    return TaskSet(sorted(native_all_tasks(loop), key=hash))
+    return TaskSet(sorted(_native_all_tasks(loop), key=hash))

@@ -5,8 +5,8 @@ from itertools import count
 from types import BuiltinFunctionType, FunctionType, MethodType
 from typing import Any
 
+from tracer.loop.jobs import Job, QueueName
 from tracer.loop.observer import Observer
-from tracer.loop.scheduler import Job, QueueName
 from tracer.recording.heap.constants import encodable
 from tracer.recording.recorder import Describer, Recorder, Runner
 from tracer.trace.events import Clock, Drop, Enqueue, Tick

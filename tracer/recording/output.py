@@ -1,6 +1,5 @@
 """Records what the program prints."""
 
-import builtins
 import codecs
 import io
 import sys
@@ -9,6 +8,8 @@ from contextlib import contextmanager, suppress
 from threading import RLock
 from typing import Any, TextIO
 
+from tracer.loop.patches import table
+from tracer.loop.patches.mechanism import PatchSet
 from tracer.recording.journal import Journal
 from tracer.trace.events import Output
 
@@ -70,17 +71,18 @@ class Capture:
     @contextmanager
     def installed(self, *, echo: bool) -> Iterator[None]:
         """With `echo`, the output also goes where it would have gone."""
-        real, ask = {name: getattr(sys, name) for name in _STREAMS}, builtins.input
+        real = {name: getattr(sys, name) for name in _STREAMS}
         stdout = self._stream("stdout", "strict", sys.stdout if echo else None)
         stderr = self._stream("stderr", "backslashreplace", sys.stderr if echo else None)
         vars(sys).update(zip(_STREAMS, (stdout, stderr) * 2, strict=True))
-        if not echo:
-            builtins.input = _prompting_on(real["stderr"], ask)
+        prompting = table.INPUT.using(
+            lambda ask: ask if echo else _prompting_on(real["stderr"], ask)
+        )
         try:
-            yield
+            with PatchSet(prompting):
+                yield
         finally:
             vars(sys).update(real)
-            builtins.input = ask
             self.is_over = True
             del self._stop
             if echo:

@@ -12,7 +12,7 @@ from tracer.findings.lost_thread_exceptions import LostThreadExceptions
 from tracer.findings.run import RunView
 from tracer.findings.thread_deadlock import ThreadDeadlocks
 from tracer.loop.handles import TimerHandle
-from tracer.loop.patches.patching import Patch
+from tracer.loop.patches.mechanism import Patch
 from tracer.recording.asyncio_adapter.jobs import Jobs
 from tracer.recording.asyncio_adapter.tasks import Tasks
 from tracer.recording.asyncio_adapter.watch import Watch

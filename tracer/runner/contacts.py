@@ -11,9 +11,9 @@ from typing import Any
 
 from tracer.findings.run import RunView
 from tracer.loop.conditions import Conditions
-from tracer.loop.paths import Paths
 from tracer.loop.scheduler import MILLISECOND, SECOND
 from tracer.loop.seal import SealObserver
+from tracer.loop.seal.paths import Paths
 from tracer.recording.heap.constants import encodable
 from tracer.recording.journal import Journal
 from tracer.recording.places import Place
@@ -77,11 +77,10 @@ class Contacts(SealObserver):
             )
         )
 
-    def seed_would_leak(self, what: str) -> None:
-        journal, seal = self._journal, self._run.scheduler.outside.seal
+    def seed_would_leak(self, what: str, paths: Paths) -> None:
+        journal = self._journal
         printed = (e.text for e in journal.events if type(e) is Output and not e.stderr)
-        assert seal
-        self._journal.refuse(SeedWouldLeak(self.here(what), seal.paths, "".join(printed)))
+        self._journal.refuse(SeedWouldLeak(self.here(what), paths, "".join(printed)))
 
     def going_live(self, what: str, wait: int) -> None:
         contact = self.here(what)

@@ -11,10 +11,12 @@ import sys
 import weakref
 from collections.abc import Callable, Container, Iterator
 from contextlib import contextmanager
-from functools import partial, wraps
+from functools import partial
 from traceback import walk_stack
 from typing import Any, NamedTuple
 
+from tracer.loop.patches import table
+from tracer.loop.patches.mechanism import PatchSet
 from tracer.recording.heap.targets import hide_frame
 
 _finalize: Any = weakref.finalize
@@ -48,7 +50,6 @@ class ExitHandlers:
     def installed(self) -> Iterator[None]:
         register, unregister, start = atexit.register, atexit.unregister, _finalize.__init__
 
-        @wraps(start)
         def __init__(finalizer: object, /, *args: object, **options: object) -> None:
             try:
                 start(finalizer, *args, **options)
@@ -57,15 +58,17 @@ class ExitHandlers:
                 raise
             self._note_finalizer(finalizer)
 
-        atexit.register = partial(self._register, register)  # type: ignore[assignment]
-        atexit.unregister = partial(self._unregister, unregister)
-        _finalize.__init__ = __init__
+        patches = PatchSet(
+            table.AT_EXIT.using(lambda _: partial(self._register, register), "register"),
+            table.AT_EXIT.using(lambda _: partial(self._unregister, unregister), "unregister"),
+            table.FINALIZE.using(lambda _: __init__),
+        )
         self._is_installed = True
         try:
-            yield
+            with patches:
+                yield
         finally:
             self._is_installed = False
-            atexit.register, atexit.unregister, _finalize.__init__ = register, unregister, start
             for call, libraries in self._handlers.values():
                 if libraries:
                     register(call.func, *call.args, **call.keywords)

@@ -16,6 +16,8 @@ from importlib.machinery import FrozenImporter, ModuleSpec, PathFinder
 from pathlib import Path
 from types import ModuleType
 
+from tracer.loop.patches import table
+from tracer.loop.patches.mechanism import PatchSet
 from tracer.runner.importer import Importer
 from tracer.runner.project import is_users_file
 
@@ -31,11 +33,10 @@ def shadowing_allowed(root: Path, importer: Importer) -> Iterator[None]:
         return
     keeper = _Keeper(names, root, importer.files)
     sys.meta_path.insert(0, keeper)
-    builtins.__import__ = keeper.import_module
     try:
-        yield
+        with PatchSet(table.IMPORT.using(lambda _: keeper.import_module)):
+            yield
     finally:
-        builtins.__import__ = keeper.real_import
         sys.meta_path.remove(keeper)
         importer.modules.difference_update(keeper.users)
         sys.modules.update(keeper.libraries)

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Any
 
 from tracer.findings.limit import INTERRUPTED, limit_finding
 from tracer.findings.run import RunView
+from tracer.loop.jobs import Job
 from tracer.loop.observer import Reach
-from tracer.loop.scheduler import Job
 from tracer.recording.jobs import JobRecorder
 from tracer.recording.recorder import Recorder
 from tracer.runner.detection import Detection

@@ -13,6 +13,8 @@ from contextlib import chdir, contextmanager, suppress
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
+from tracer.loop.patches import table
+from tracer.loop.patches.mechanism import PatchSet
 from tracer.loop.signals import handler_of, set_handler
 from tracer.recording.rewrite.instrument import deeper_recursion
 from tracer.runner.exit_handlers import ExitHandlers
@@ -99,12 +101,14 @@ class Process:
         def is_alive() -> bool:
             return not ended.is_set() if is_programs() else type(main).is_alive(main)
 
-        vars(main).update(join=join, is_alive=is_alive)
-        try:
-            yield
-        finally:
-            ended.set()
-            del main.join, main.is_alive
+        with PatchSet(
+            table.MAIN_THREAD.using(lambda _: join, "_main_thread.join"),
+            table.MAIN_THREAD.using(lambda _: is_alive, "_main_thread.is_alive"),
+        ):
+            try:
+                yield
+            finally:
+                ended.set()
 
     def _joins(self) -> Iterator[Callable[[], object]]:
         for thread in set(threading.enumerate()) - self._older_threads:

@@ -22,7 +22,8 @@ from tracer.js.realm import Realm
 from tracer.loop.conditions import ClockMode, Conditions
 from tracer.loop.install import sealed
 from tracer.loop.observer import Halt
-from tracer.loop.patches.patching import Patch, Patches
+from tracer.loop.patches.import_hook import once_imported
+from tracer.loop.patches.mechanism import PatchSet
 from tracer.recording.heap.constants import encodable
 from tracer.recording.hooks.switch import Idle, Outlived
 from tracer.recording.js_adapter import recording_js
@@ -222,25 +223,25 @@ class Session:
         never_awaited, rejections = NeverAwaited(view), UnhandledRejections(view)
         detection.add(StepLimit(view), never_awaited, rejections, *spin_detectors(view))
         self.journal.watchers.append(detection.check)
-        patches = Patches("asyncio", self._attach_asyncio)
         with never_awaited.watching(), sealed(self.scheduler, self.conditions, self.contacts):
-            patches.hold()
             try:
-                with recording_js(self.recorder, rejections) as realm:
+                with (
+                    once_imported("asyncio", self._attach_asyncio),
+                    recording_js(self.recorder, rejections) as realm,
+                ):
                     yield realm
             finally:
-                patches.release()
                 if self._tasks:
                     self._tasks.settle_names()
                 detection.finish()
 
-    def _attach_asyncio(self) -> Iterator[Patch]:
+    def _attach_asyncio(self) -> PatchSet:
         # These import asyncio, which a program without it is spared.
         from tracer.recording.asyncio_adapter.tasks import Tasks
         from tracer.runner.asyncio_setup import attach
 
         self._tasks = Tasks(self.recorder)
-        return attach(self.recorder, self._tasks, self.view, self.detection)
+        return PatchSet(*attach(self.recorder, self._tasks, self.view, self.detection))
 
     def _run_script(self, code: CodeType, realm: Realm) -> None:
         add = self.journal.add

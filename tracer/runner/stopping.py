@@ -10,10 +10,10 @@ import threading
 from _thread import start_new_thread
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from functools import wraps
 from typing import NoReturn
 
-from tracer.loop.patches.patching import Patch, Patches
+from tracer.loop.patches import table
+from tracer.loop.patches.mechanism import PatchSet
 from tracer.loop.signals import handler_of, set_handler
 from tracer.recording.journal import Journal
 from tracer.trace.events import Tick
@@ -27,20 +27,14 @@ _EXIT_SIGNAL = getattr(signal, "SIGURG", None)
 def stopping(journal: Journal) -> Iterator[None]:
     stopper = _Stopper(journal)
 
-    @wraps(os._exit)
     def _exit(status: int) -> NoReturn:
         stopper.exit(status)
 
-    exits = Patches("os", lambda: [(os, "_exit", _exit)])
-    runners = Patches("asyncio", stopper.runner_patches)
-    exits.hold()
-    runners.hold()
-    try:
-        yield
-    finally:
-        stopper.close()
-        runners.release()
-        exits.release()
+    with PatchSet(table.EXIT.using(lambda _: _exit), table.CTRL_C.using(stopper.on_sigint)):
+        try:
+            yield
+        finally:
+            stopper.close()
 
 
 class _Stopper:
@@ -73,10 +67,8 @@ class _Stopper:
             self._signal_until(_EXIT_SIGNAL, lambda: False)
         journal.halt()
 
-    def runner_patches(self) -> Iterator[Patch]:
+    def on_sigint(self, cancel_main_task: Callable[..., None]) -> object:
         """On Ctrl-C, `asyncio.run` only cancels its main task, which a blocked loop never hears."""
-        runner = sys.modules["asyncio"].Runner
-        cancel_main_task = runner._on_sigint
 
         def on_sigint(*args: object, **options: object) -> None:
             cancel_main_task(*args, **options)
@@ -85,7 +77,7 @@ class _Stopper:
                 since = len(events)
                 self._signal_until(signal.SIGINT, lambda: Tick in map(type, events[since:]))
 
-        yield runner, "_on_sigint", on_sigint
+        return on_sigint
 
     def _on_exit_signal(self, *_: object) -> None:
         if self._journal and self._journal.closed:

@@ -1,1 +1,4 @@
-"""What a run replaces in the standard library."""
+"""What tracer replaces in the standard library. `table` lists it all, and `mechanism` applies it.
+
+The other modules hold the replacements. Most are factories, which get the original.
+"""

@@ -1,22 +1,12 @@
-"""Tells the seal of sockets, other processes and databases."""
+"""Replacements that tell the seal of sockets, other processes and databases."""
 
 from __future__ import annotations
 
 import os
-import sys
-from collections.abc import Iterator
-from functools import partial, reduce
-from inspect import getattr_static
-from typing import TYPE_CHECKING
 from urllib.parse import parse_qs, unquote, urlsplit
 
-from tracer.loop.patches.entry_points import IMPORTS, entry_point, is_called_by, watching_seal
-from tracer.loop.patches.patching import BuiltIn, Patch, Patches, Rebinding
-
-if TYPE_CHECKING:
-    from collections.abc import Callable
-
-    from tracer.loop.seal import Seal
+from tracer.loop.patches.interception import IMPORTS, intercepting, is_called_by, watching_seal
+from tracer.loop.seal import Seal
 
 _WAKE_UP_PIPE = {"asyncio._make_self_pipe", "asyncio._read_from_self", "asyncio._write_to_self"}
 
@@ -52,46 +42,5 @@ def _database(seal: Seal, database: object = None, *_: object, **options: object
         seal.contact(f"the database {seal.paths.shown(path)}")
 
 
-_SOCKET_METHODS = (
-    *("connect", "connect_ex", "listen", "accept", "send", "sendall", "sendto", "sendmsg"),
-    *("recv", "recv_into", "recvfrom", "recvfrom_into", "recvmsg", "recvmsg_into"),
-)
-_ENTRY_POINTS: dict[str, tuple[Callable[..., None], *tuple[str, ...]]] = {
-    "socket": (_socket, *(f"socket.{name}" for name in _SOCKET_METHODS)),
-    "ssl": (_socket, "SSLSocket.read", "SSLSocket.send"),
-    "sqlite3": (_database, "connect", "dbapi2.connect"),
-    "dbm": (_database, "open"),
-    "duckdb": (_database, "connect"),
-    # These connect in C. The scan for sockets would miss one that closes before the next jump.
-    "psycopg": (_socket, "connect", "Connection.connect", "AsyncConnection.connect"),
-    "psycopg2": (_socket, "_connect"),
-    "MySQLdb": (_socket, "connect"),
-    "pyodbc": (_socket, "connect"),
-}
-
-
-def _entry_points(module: str) -> Iterator[Patch]:
-    before, *names = _ENTRY_POINTS[module]
-    for name in names:
-        *path, attribute = name.split(".")
-        owner = reduce(lambda at, part: getattr(at, part, None), path, sys.modules.get(module))
-        if isinstance(original := getattr_static(owner, attribute, None), classmethod):
-            yield owner, attribute, classmethod(entry_point(original.__func__, before))
-        elif original:
-            yield owner, attribute, entry_point(original, before)
-
-
-_PROCESS_CALLS = [
-    (vars(os)[name], BuiltIn(entry_point(vars(os)[name], before)))
-    for before, names in [
-        (_process, ("system", "forkpty", "posix_spawn", "posix_spawnp", "execv", "execve")),
-        (_signal, ("kill", "killpg")),
-    ]
-    for name in names
-    if name in vars(os)
-]
-
-CONTACT_PATCHES = (
-    Patches("os", Rebinding(_PROCESS_CALLS, also_in=[os])),
-    *(Patches(module, partial(_entry_points, module)) for module in _ENTRY_POINTS),
-)
+socket, database = intercepting(_socket), intercepting(_database)
+process, signal = intercepting(_process), intercepting(_signal)

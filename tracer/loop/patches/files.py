@@ -1,31 +1,26 @@
-"""Tells the seal what a run does with files: looks, writes, deletions and renames."""
+"""Replacements that tell the seal when a program looks at, writes, deletes or renames a file."""
 
 from __future__ import annotations
 
-import builtins
 import io
 import os
-import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from functools import partial
 from os import lstat  # The real one, which a run replaces.
-from typing import TYPE_CHECKING, Any
+from typing import Any
 from weakref import ref
 
-from tracer.loop.outside import as_host
-from tracer.loop.patches.entry_points import IMPORTS, entry_point, is_called_by, watching_seal
-from tracer.loop.patches.patching import BuiltIn, Patch, Patches, Rebinding
-
-if TYPE_CHECKING:
-    from tracer.loop.seal import Seal
+from tracer.loop.environment import as_host
+from tracer.loop.patches.interception import IMPORTS, intercepting, is_called_by, watching_seal
+from tracer.loop.seal import Seal
 
 _HOUSEKEEPING = IMPORTS | {"_pytest", "coverage", "inspect", "linecache", "tempfile"}
-"""What these do with files is not the program's doing."""
+"""Packages whose use of files is not the program's doing."""
 _NOT_LOOKING = _HOUSEKEEPING | {
     *("logging", "os.makedirs", "pathlib.mkdir", "posixpath.realpath", "pathlib.resolve"),
     *("zoneinfo", "gettext"),
 }
-"""These examine a path on the way to writing it, or for data that is installed with Python."""
+"""Callers that examine a path only to write to it, or to find data installed with Python."""
 _STREAMS = (
     "/dev/null",
     "/dev/stdin",
@@ -105,7 +100,7 @@ def _os_opened(seal: Seal, path: str, descriptor: int) -> None:
 def _open(
     seal: Seal, file: object = None, mode: object = "r", *_: object, **options: Any
 ) -> object:
-    """Gives the path of a file that the program will read."""
+    """Report an `open` call, and return the path if the program will read the file."""
     seal.paths.has_opened_input |= type(file) in (int, str) and file in (0, "/dev/stdin")
     if not isinstance(mode, str) or isinstance(file, int) or options.get("opener"):
         return None
@@ -135,35 +130,7 @@ def _opened(seal: Seal, path: str, file: Any) -> None:
         setattr(raw, name, partial(read, getattr(io.FileIO, name)))
 
 
-_CALLS: dict[Callable[..., object], tuple[str, ...]] = {
-    _look: ("stat", "lstat", "access", "listdir", "scandir"),
-    _write: ("chmod", "chown", "mkfifo", "truncate", "utime"),
-    _make_folder: ("mkdir",),
-    _link: ("link", "symlink"),
-    _delete: ("remove", "unlink", "rmdir"),
-    _rename: ("rename", "replace"),
-}
-_REPLACEMENTS = [
-    (open, BuiltIn(entry_point(open, _open, _opened))),
-    (os.open, BuiltIn(entry_point(os.open, _os_open, _os_opened))),
-    *(
-        (vars(os)[name], BuiltIn(entry_point(vars(os)[name], before)))
-        for before, names in _CALLS.items()
-        for name in names
-        if name in vars(os)
-    ),
-]
-_COPIES_OF_OPEN = [sys.modules[name] for name in ("bz2", "tarfile") if name in sys.modules]
-
-
-def _globs() -> Iterator[Patch]:
-    """From Python 3.13 on they keep their own `scandir`."""
-    path = sys.modules["pathlib"].Path
-    for name in ("glob", "rglob"):
-        yield path, name, entry_point(getattr(path, name), _look)
-
-
-FILE_PATCHES = (
-    Patches("os", Rebinding(_REPLACEMENTS, also_in=[os, io, builtins, *_COPIES_OF_OPEN])),
-    Patches("pathlib", _globs),
-)
+look, write = intercepting(_look), intercepting(_write)
+delete, rename = intercepting(_delete), intercepting(_rename)
+make_folder, link = intercepting(_make_folder), intercepting(_link)
+open_file, open_descriptor = intercepting(_open, _opened), intercepting(_os_open, _os_opened)

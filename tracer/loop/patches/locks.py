@@ -1,4 +1,4 @@
-"""Gives the user's code a `threading.Lock` whose waits can be seen. Libraries keep the real one."""
+"""A `threading.Lock` that records its holder, for the user's code. Libraries keep the real one."""
 
 from __future__ import annotations
 
@@ -6,18 +6,18 @@ import copyreg
 import sys
 import threading
 from _thread import LockType, allocate_lock
-from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from tracer.loop.outside import here
-from tracer.loop.patches.patching import Patch, Patches
-from tracer.loop.patches.waits import before_blocking, ran_out
+from tracer.loop.environment import this_thread
+from tracer.loop.patches.blocking import before_blocking, timed_out
 from tracer.loop.spins.origin import Origin, origin_of
 
-_GLANCE = 0.05
+_RECHECK_SECONDS = 0.05
 
 
 class Hold(NamedTuple):
+    """The thread that holds a lock, and the line where it took it."""
+
     thread: int
     file: str
     line: int
@@ -47,15 +47,15 @@ class WatchedLock:
             if not self._real.acquire(False):
                 self.wait()
         elif not self._real.acquire(blocking, timeout):
-            ran_out(timeout if blocking else None)
+            timed_out(timeout if blocking else None)
             return False
         taker = sys._getframe(1).f_back or sys._getframe()
         self.hold = Hold(threading.get_ident(), taker.f_code.co_filename, taker.f_lineno, is_block)
         return True
 
     def wait(self) -> None:
-        """In stages, as its holder may get stuck later."""
-        while not self._real.acquire(timeout=_GLANCE):
+        """Wait for the lock in short stages, as its holder may get stuck later."""
+        while not self._real.acquire(timeout=_RECHECK_SECONDS):
             before_blocking(self)
 
     def release(self) -> None:
@@ -75,9 +75,9 @@ class WatchedLock:
         return self._real.__reduce__()
 
 
-class _Maker(type):
+class _LockClass(type):
     def __call__(cls) -> object:
-        is_observed = here.outside and here.outside.scheduler.observer
+        is_observed = this_thread.env and this_thread.env.outside.scheduler.observer
         if is_observed and origin_of(sys._getframe(1).f_globals.get("__name__")) is Origin.USER:
             return WatchedLock()
         return allocate_lock()
@@ -92,12 +92,11 @@ def _by_name(_: object) -> Any:
     return resolve_name, ("threading:Lock",)
 
 
-def _locks() -> Iterator[Patch]:
-    yield threading, "Lock", _Maker("lock", (), {"__module__": "_thread"})
+def lock_class(_: object) -> object:
+    return _LockClass("lock", (), {"__module__": "_thread"})
 
 
 # To a trace and to a fingerprint, it is the real thing.
 WatchedLock.__module__, WatchedLock.__name__, WatchedLock.__qualname__ = "_thread", "lock", "lock"
 # `multiprocessing` sends `threading.Lock` itself to a manager's process.
-copyreg.pickle(_Maker, _by_name)
-LOCK_PATCHES = Patches("threading", _locks)
+copyreg.pickle(_LockClass, _by_name)

@@ -18,8 +18,14 @@ from io import StringIO
 from itertools import chain, count, islice
 from typing import Any, NamedTuple
 
+from tracer.loop.spins.introspection import (
+    UNKNOWN,
+    attributes_of,
+    hidden_state,
+    names_in_code,
+    variables_of,
+)
 from tracer.loop.spins.origin import Origin, is_a, origin_of, origin_of_type
-from tracer.loop.spins.peek import UNKNOWN, attributes_of, hidden_state, names_in_code, variables_of
 
 _SCALARS = (str, bytes, bool, type(None), int, float, complex)
 _CONTAINERS = (list, tuple, deque, set, frozenset)
@@ -30,7 +36,7 @@ _SUSPENDABLE = {
 }
 _BUILTINS_WITH_INPUTS = frozenset({"open", "input", "eval", "exec", "getattr", "__import__"})
 METHODS_WITH_INPUTS = frozenset({"time", "get_name"})
-"""Of asyncio, which is otherwise pure: the loop's clock, and its count of tasks."""
+"""The methods of asyncio that are not pure: they read the loop's clock or its count of tasks."""
 _OF_A_FUTURE = ("_state", "_result", "_exception", "_callbacks", "_coro", "_fut_waiter")
 _THREADS_OBJECTS = {
     **{
@@ -40,7 +46,7 @@ _THREADS_OBJECTS = {
     ("threading", "Event"): ("_flag",),
     ("concurrent.futures._base", "Future"): ("_state",),
 }
-"""All the state that these have, apart from their locks."""
+"""For thread-safe classes, the attributes that hold all their state but their locks."""
 
 
 class Site(NamedTuple):
@@ -52,10 +58,12 @@ class Site(NamedTuple):
 
 
 class Names(NamedTuple):
+    """The variables and attributes to which a fingerprint is limited."""
+
     variables: set[str]
     attributes: set[str]
     ignored: frozenset[tuple[str, ...]] = frozenset()
-    """Entries of dicts, each by its variable and its key."""
+    """The entries of dicts to leave out, each as its variable and its key."""
 
 
 @dataclass
@@ -64,9 +72,9 @@ class Fingerprint:
     sites: list[Site] = field(default_factory=list, compare=False)
     """Where the user's coroutines stand, and the user's functions that are queued."""
     complete: bool = field(default=True, compare=False)
-    """Nothing was left out, and nothing in reach reads the clock, chance or the outside world."""
+    """Whether nothing was left out, and nothing in reach reads a clock, randomness or input."""
     is_cut: bool = field(default=False, compare=False)
-    """There were more objects than it could read."""
+    """Whether there were more objects than the fingerprint could take."""
 
 
 def fingerprint(
@@ -83,19 +91,19 @@ class _Walk:
     def __init__(self, widest: int, focus: Names | None) -> None:
         self._widest = widest
         self._focus = focus
-        self._print = Fingerprint()
-        self._note = self._print.values.append
+        self._result = Fingerprint()
+        self._note = self._result.values.append
         self._waiting: deque[tuple[Any, tuple[str, ...]]] = deque()
         self._seen: dict[int, tuple[int, object]] = {}
-        self._called: tuple[str, ...] = ()
+        self._name: tuple[str, ...] = ()
 
     def read(self, roots: Iterable[object], most_objects: int) -> Fingerprint:
         self._follow(roots)
         for _ in range(most_objects):
             if not self._waiting:
                 break
-            value, self._called = self._waiting.popleft()
-            if self._focus and self._called in self._focus.ignored:
+            value, self._name = self._waiting.popleft()
+            if self._focus and self._name in self._focus.ignored:
                 continue
             if type(value) in _SCALARS:
                 self._note(value)
@@ -105,12 +113,12 @@ class _Walk:
                 self._seen[id(value)] = len(self._seen), value
                 self._note(type(value).__name__)
                 self._object(value)
-        self._print.is_cut = bool(self._waiting)
+        self._result.is_cut = bool(self._waiting)
         self._require(not self._waiting)
-        return self._print
+        return self._result
 
     def _follow(self, values: Iterable[object]) -> None:
-        called = self._called
+        called = self._name
         self._waiting.extend((value, called) for value in values)
 
     def _follow_named(self, name: str, value: object) -> None:
@@ -118,7 +126,7 @@ class _Walk:
         self._waiting.append((value, (name,)))
 
     def _require(self, condition: bool) -> None:
-        self._print.complete &= condition
+        self._result.complete &= condition
 
     def _object(self, value: Any) -> None:
         kind = type(value)
@@ -173,7 +181,7 @@ class _Walk:
         self._note((code.co_name, frame.f_lasti))
         self._require(origin is not Origin.FOREIGN)
         if origin is Origin.USER:
-            self._print.sites.append(Site(code.co_filename, frame.f_lineno or 0, queued=False))
+            self._result.sites.append(Site(code.co_filename, frame.f_lineno or 0, queued=False))
             self._variables(code, frame.f_globals, variables)
         else:
             self._follow(variables.values())
@@ -189,8 +197,8 @@ class _Walk:
                 captured[name] = cell.cell_contents
         author = origin_of(function.__globals__.get("__name__"))
         if author is Origin.USER:
-            if not self._called:
-                self._print.sites.append(Site(code.co_filename, code.co_firstlineno, queued=True))
+            if not self._name:
+                self._result.sites.append(Site(code.co_filename, code.co_firstlineno, queued=True))
             last_parameters = reversed(code.co_varnames[: code.co_argcount])
             defaults = dict(
                 zip(last_parameters, reversed(function.__defaults__ or ()), strict=False)
@@ -276,7 +284,7 @@ class _Walk:
         """Follow what a built-in container holds, and say whether this is one."""
         if issubclass(kind, dict):
             for key, item in self._ends(dict.items(value)):
-                called = (*self._called[:1], key) if type(key) is str else self._called
+                called = (*self._name[:1], key) if type(key) is str else self._name
                 self._waiting.extend(((key, ()), (item, called)))
             if kind is defaultdict:
                 self._follow([value.default_factory])

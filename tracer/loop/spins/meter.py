@@ -1,23 +1,18 @@
-"""The time that a busy program is charged, which depends on a count and on nothing else."""
+"""Works out the virtual time that a busy program is charged, from a count of its operations."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
-
-if TYPE_CHECKING:
-    from tracer.loop.scheduler import Scheduler
+from tracer.loop.timeline import Timeline
 
 STEADY = 250_000
 """Up to this count, each operation costs about what it does in Python."""
 DOUBLING = 25_000
-"""From then on the cost doubles every so many, so that a long spin ends before the step limit."""
+"""After `STEADY`, the cost doubles every so many operations, so that a long spin ends soon."""
 _MOST_DOUBLINGS = 10
 
 
 class Meter:
-    """Counts one kind of operation since the program last rested, and prices each."""
+    """Counts one kind of operation since the program last waited, and prices each."""
 
-    def __init__(self, scheduler: Scheduler, free: int, cost: int) -> None:
+    def __init__(self, scheduler: Timeline, free: int, cost: int) -> None:
         self.count = 0
         self._scheduler = scheduler
         self._free, self._cost = free, cost
@@ -32,7 +27,7 @@ class Meter:
         return True
 
     def price(self, operations: int) -> int:
-        """Count these, and give their cost in nanoseconds."""
+        """Count some operations, and return their cost in nanoseconds."""
         self.count += operations
         if self.count <= self._free:
             return 0

@@ -1,4 +1,4 @@
-"""Whose code or object something is, which says how far a fingerprint of it can be trusted."""
+"""Classifies modules and classes as the user's, a pure library's, tracer's or anyone else's."""
 
 import sys
 from enum import Enum, auto
@@ -9,13 +9,13 @@ class Origin(Enum):
     PURE = auto()
     """A library whose answers depend only on what it is given."""
     INERT = auto()
-    """The machinery around the program, which has nothing to tell it."""
+    """tracer, the event loop and logging, whose state cannot affect the program."""
     FOREIGN = auto()
-    """Any other library. It may read the clock, chance or the outside world."""
+    """Any other library. It may read the clock, random numbers or the outside world."""
 
 
 RECORDER_PACKAGES = ("tracer.runner.", "tracer.findings.", "tracer.recording.")
-"""Their frames stand on the program's stack, and are no part of it."""
+"""The packages whose frames are on the program's stack without being part of the program."""
 _PURE = (
     {"abc", "builtins", "contextlib", "contextvars", "copy", "dataclasses", "enum", "types"}
     | {"bisect", "collections", "collections_abc", "functools", "heapq", "math", "operator"}
@@ -41,7 +41,7 @@ def origin_of(module: object) -> Origin:
 
 
 def origin_of_type(kind: type) -> Origin:
-    """A class with a foreign base is foreign too."""
+    """The origin of a class. A user's class with a foreign base is foreign too."""
     own = origin_of(kind.__module__)
     if own is Origin.PURE and (kind.__name__ in _NO_STATE or kind.__module__ == "logging"):
         return Origin.INERT

@@ -5,36 +5,38 @@ from __future__ import annotations
 from collections import deque
 from typing import TYPE_CHECKING
 
+from tracer.loop.jobs import Job
 from tracer.loop.spins.meter import STEADY, Meter
+from tracer.loop.timeline import Timeline
 
 if TYPE_CHECKING:
-    from tracer.loop.scheduler import Job, Scheduler
     from tracer.loop.spins.fingerprint import Fingerprint
 
 FIRST_GAP = 60
-"""Turns between two looks. Like the next two, it is a multiple of a short poll's length."""
+"""The turns between two fingerprints. Each gap is a multiple of a short poll's length."""
 _NARROWEST_GAP = 12
 _WIDEST_GAP = FIRST_GAP * 64
 FREE_CALLBACKS = 50_000
 CALLBACK_COST = 5_000
-"""Nanoseconds."""
+"""The nanoseconds that each callback after the free ones adds to the clock."""
 
 _FEW_JOBS, _FEW_OBJECTS = 8, 300
 _OBJECTS, _OBJECTS_PER_JOB = 1_000, 100
 
 
 class PollDetector:
-    """Jumps to the next timer when all that the ready jobs can see repeats, else charges for them.
+    """Jumps to the next timer if the state of the ready jobs repeats, or else charges them time.
 
     It reads the program's objects and not a recording, so the clock is the same with or without.
-    A timer that has not been kept waiting, as one pass's timeout, is only ever neared by half.
+    A timer set since the last check may be the timeout of one pass, so the clock goes only half
+    of the way to it.
     """
 
-    def __init__(self, scheduler: Scheduler) -> None:
+    def __init__(self, scheduler: Timeline) -> None:
         self.next_turn = FIRST_GAP
-        """The turn from which the scheduler is to call `attend`."""
+        """The turn from which the scheduler is to call `check`."""
         self.callbacks = 0
-        """How many have kept a timer waiting since the last call. The scheduler counts them."""
+        """The callbacks run with a timer pending since the last check. The scheduler counts."""
         self._scheduler = scheduler
         self._meter = Meter(scheduler, FREE_CALLBACKS, CALLBACK_COST)
         self._next_look = self._gap = FIRST_GAP
@@ -43,8 +45,8 @@ class PollDetector:
         self._reads_all = False
         self._earlier: deque[Fingerprint] = deque(maxlen=16)
 
-    def attend(self) -> None:
-        """For the start of a turn that has jobs ready and a timer pending."""
+    def check(self) -> None:
+        """Move the clock if need be, at the start of a turn with jobs ready and a timer pending."""
         scheduler, meter = self._scheduler, self._meter
         due, timer, _ = scheduler.timers[0]
         if has_rested := meter.has_rested():
@@ -79,7 +81,7 @@ class PollDetector:
         self._earlier.clear()
 
     def _is_polling(self) -> bool:
-        """Work nearly always shows in a few jobs and objects, so a glance at those comes first."""
+        """Whether the state repeats. A few objects mostly show progress, and come first."""
         # A program that reads the clock may have a deadline of its own. Its readings move it.
         if self._scheduler.readings != self._readings:
             self._start_afresh()

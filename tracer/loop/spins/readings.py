@@ -10,26 +10,26 @@ from typing import TYPE_CHECKING
 
 from tracer.loop.spins.meter import Meter
 from tracer.loop.spins.origin import RECORDER_PACKAGES
+from tracer.loop.timeline import Timeline
 
 if TYPE_CHECKING:
-    from tracer.loop.scheduler import Scheduler
     from tracer.loop.spins.fingerprint import Fingerprint
 
 FREE_READINGS = 10_000
 READING_COST = 1_000
-"""Nanoseconds."""
+"""The nanoseconds that each reading after the free ones adds to the clock."""
 _LEAST_MOVE = 100_000
-"""Nanoseconds. Smaller charges add up first, as each move of the clock is a step of the trace."""
+"""Charges add up to this many nanoseconds first, as each move of the clock is a recorded step."""
 _FIRST_GAP = 840
-"""Readings between two looks: a multiple of the number that a short pass takes."""
+"""The readings between two fingerprints: a multiple of the number that a short pass takes."""
 _WIDEST_GAP = _FIRST_GAP * 32
 _OBJECTS = 1_000
 
 
 class Readings:
-    """Charges readings by their count, and far more while the program's state repeats."""
+    """Charges time for readings of the clock, and far more while the program's state repeats."""
 
-    def __init__(self, scheduler: Scheduler) -> None:
+    def __init__(self, scheduler: Timeline) -> None:
         self._scheduler = scheduler
         self._meter = Meter(scheduler, FREE_READINGS, READING_COST)
         self._earlier: deque[Fingerprint] = deque(maxlen=16)

@@ -2,17 +2,15 @@
 
 from __future__ import annotations
 
-import asyncio
 from types import BuiltinFunctionType
 from typing import Any
 
+from tracer.loop.asyncio_internals import end_of_sleep
 from tracer.loop.handles import Handle
 from tracer.recording.asyncio_adapter import labels
 from tracer.recording.asyncio_adapter.records import Timer, is_housekeeping
 from tracer.recording.asyncio_adapter.tasks import Tasks
 from tracer.recording.recorder import Description, Recorder
-
-_END_OF_A_SLEEP = vars(asyncio.futures)["_set_result_unless_cancelled"]
 
 
 class Jobs:
@@ -48,7 +46,7 @@ class Jobs:
 
     def describe_timer(self, job: Any) -> Description:
         tasks, owner = self._tasks, self._tasks.current
-        if job._callback is _END_OF_A_SLEEP:
+        if job._callback is end_of_sleep:
             tasks.timers.pop(id(job), None)
             return None if owner is None else owner.number, labels.SLEEP, _run
         if self._in_housekeeping:

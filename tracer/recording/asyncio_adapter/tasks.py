@@ -10,7 +10,8 @@ from traceback import walk_stack
 from types import CoroutineType
 from typing import Any
 
-from tracer.loop.scheduler import Job
+from tracer.loop import asyncio_internals
+from tracer.loop.jobs import Job
 from tracer.loop.tasks import NativeTask
 from tracer.recording.asyncio_adapter.objects import SharedObjects
 from tracer.recording.asyncio_adapter.records import Cancellation, TaskRecord, Timer, record_of
@@ -233,5 +234,5 @@ def _is_wait_for_giving_up() -> bool:
     """Before Python 3.12 it cancels from its own task, also when that is cancelled itself."""
     if sys.version_info >= (3, 12) or isinstance(sys.exception(), asyncio.CancelledError):
         return False
-    code = vars(asyncio.tasks)["_cancel_and_wait"].__code__
+    code = asyncio_internals.WAIT_FOR_CANCELLING_CODE
     return any(frame.f_code is code for frame, _ in walk_stack(sys._getframe()))

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import asyncio
 import sys
-from asyncio import tasks as asyncio_tasks
 from collections.abc import Callable, Iterable
 from types import CoroutineType, FunctionType
 from typing import Any
 
+from tracer.loop.asyncio_internals import AS_COMPLETED_CODE, WAIT_CODE
 from tracer.loop.scheduler import SECOND
 from tracer.loop.tasks import GatheringFuture, Task
 from tracer.recording.asyncio_adapter.objects import SharedObjects
@@ -150,16 +150,11 @@ _READERS: list[tuple[Any, _Reader, str]] = [
     (asyncio.Queue.put, Waits._on_object, "put"),
     (asyncio.Queue.join, Waits._on_object, "join"),
     (asyncio.TaskGroup.__aexit__, Waits._in_group, "group"),
-    (vars(asyncio_tasks)["_wait"], Waits._in_wait, "wait"),
 ]
 _KNOWN = {id(function.__code__): (read, reason) for function, read, reason in _READERS}
 """By the `id` of their code, which is slow to hash."""
-if sys.version_info >= (3, 13):
-    _next_done = vars(asyncio_tasks)["_AsCompletedIterator"]._wait_for_one.__code__
-else:
-    _inner = asyncio.as_completed.__code__.co_consts
-    _next_done = next(code for code in _inner if getattr(code, "co_name", "") == "_wait_for_one")
-_KNOWN[id(_next_done)] = (Waits._in_as_completed, "wait")
+_KNOWN[id(WAIT_CODE)] = (Waits._in_wait, "wait")
+_KNOWN[id(AS_COMPLETED_CODE)] = (Waits._in_as_completed, "wait")
 if sys.version_info < (3, 12):  # Later it awaits its argument in the same task.
     _KNOWN[id(asyncio.wait_for.__code__)] = (Waits._in_wait_for, "task")
 _IO = {f"asyncio.{module}" for module in _IO_MODULES}

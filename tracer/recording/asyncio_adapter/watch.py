@@ -8,13 +8,14 @@ from __future__ import annotations
 
 import asyncio
 from collections.abc import Callable, Iterator
-from functools import wraps
+from functools import partial
 from sys import _getframe
 from threading import get_ident
 from typing import TYPE_CHECKING, Any
 
-from tracer.loop.patches.patching import Patch
-from tracer.loop.tasks import Future, GatheringFuture, NativeFuture
+from tracer.loop.patches import table
+from tracer.loop.patches.mechanism import Patch
+from tracer.loop.tasks import NativeFuture
 from tracer.recording.asyncio_adapter.objects import KINDS, SharedObjects
 from tracer.recording.asyncio_adapter.records import FAILED_AT
 from tracer.recording.heap import operations
@@ -34,7 +35,7 @@ _ACQUIRE = asyncio.Semaphore.acquire.__code__
 
 
 class _Attribute:
-    def __init__(self, name: str, watch: Watch) -> None:
+    def __init__(self, name: str, watch: Watch, _original: object) -> None:
         self._name = name
         self._thread = get_ident()
         self._known = watch.objects.known
@@ -99,24 +100,19 @@ class Watch:
 
     def patches(self) -> Iterator[Patch]:
         attributes = _MIRRORED | _SPECIAL if self.recorder.records_state else _SPECIAL
-        for (cls, name), descriptor in attributes.items():
-            yield cls, name, descriptor(name, self)
+        for (cls, name), kind in attributes.items():
+            yield table.SHARED_STATE.using(partial(kind, name, self), f"{cls.__name__}.{name}")
         for queue, (adds, removes) in _QUEUE_OPERATIONS.items():
-            yield queue, "_get", self._heard(vars(queue)["_get"], removes)
+            yield table.QUEUE_ITEMS.using(partial(self._heard, removes), f"{queue.__name__}._get")
             if self.recorder.records_state:
-                yield queue, "_put", self._heard(vars(queue)["_put"], adds)
-        yield Future, "set_exception", self._settling("set_exception")
-        if self.recorder.records_state:
-            yield Future, "set_result", self._settling("set_result")
-            yield Future, "cancel", self._settling("cancel")
-            yield GatheringFuture, "set_result", self._settling("set_result")
-            yield GatheringFuture, "set_exception", self._settling("set_exception")
+                yield table.QUEUE_ITEMS.using(partial(self._heard, adds), f"{queue.__name__}._put")
+        only = None if self.recorder.records_state else "Future.set_exception"
+        yield table.SETTLING.using(self._settling, only)
 
-    def _settling(self, name: str) -> Callable[..., object]:
+    def _settling(self, method: Callable[..., object]) -> Callable[..., object]:
         """A method of futures, which also records the new state."""
-        method, recorder = getattr(NativeFuture, name), self.recorder
+        name, recorder = method.__name__, self.recorder
 
-        @wraps(method)
         def settle(future: NativeFuture, /, *args: object, **options: object) -> object:
             try:
                 result = method(future, *args, **options)
@@ -131,7 +127,7 @@ class Watch:
 
         return settle
 
-    def _heard(self, method: Callable[..., object], operation: str) -> Callable[..., object]:
+    def _heard(self, operation: str, method: Callable[..., object]) -> Callable[..., object]:
         """A queue's `_put` or `_get`, which also records what it did to the items."""
         heap, other_thread = self.recorder.heap, self.recorder.other_thread
 

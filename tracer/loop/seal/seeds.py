@@ -7,7 +7,7 @@ from contextlib import contextmanager
 GLOBAL: random.Random = vars(random)["_inst"]
 """The generator behind the `random` module's functions."""
 reseed = random.Random.seed
-"""The real one, which a run replaces."""
+"""The original `seed` method, which a run replaces."""
 _MOST_KEPT = 100
 
 
@@ -16,7 +16,7 @@ class Seeds:
         self._seed = seed
         self._given = 0
         self._seeded: dict[int, tuple[random.Random, int]] = {}
-        """By identity, the generators that still run on a seed from here, each with that seed."""
+        """The generators that still run on a seed from here, each with its seed, by `id`."""
         self._were_drawn = False
 
     @contextmanager
@@ -29,7 +29,7 @@ class Seeds:
             GLOBAL.setstate(state)
 
     def seed_for(self, generator: random.Random) -> int | None:
-        """For a generator that the program leaves to chance. Each gets another."""
+        """The seed for a generator that the program does not seed. Each gets a different one."""
         if self._seed is None:
             return None
         self.forget(generator)
@@ -50,7 +50,7 @@ class Seeds:
         return self._were_drawn or any(_has_moved(*kept) for kept in [*self._seeded.values()])
 
     def drop(self) -> None:
-        """From here on the program's chance is real."""
+        """Reseed every generator from the system, and give out no more seeds."""
         self._seed = None
         while self._seeded:
             reseed(self._seeded.popitem()[1][0])

@@ -2,19 +2,21 @@
 
 from __future__ import annotations
 
+import sys
 import threading
 from collections.abc import Callable
-from typing import TYPE_CHECKING
 
+from tracer.loop.clock import Clock
 from tracer.loop.conditions import Conditions
-from tracer.loop.native_sockets import NativeSockets
-from tracer.loop.paths import Paths
-from tracer.loop.seeds import Seeds
-
-if TYPE_CHECKING:
-    from tracer.loop.clock import Clock
+from tracer.loop.outside import real_ns
+from tracer.loop.scheduler import SECOND
+from tracer.loop.seal.native_sockets import NativeSockets
+from tracer.loop.seal.paths import Paths
+from tracer.loop.seal.seeds import Seeds
 
 LONG_CALL = "a second of untraced work"
+_STEP_ALLOWANCE = 100_000
+"""The real nanoseconds that a traced step may take without counting as untraced work."""
 
 
 class SealObserver:
@@ -26,7 +28,7 @@ class SealObserver:
     def effect(self, what: str) -> None:
         """The run is about to make a contact or write a file, though it is allowed no effects."""
 
-    def seed_would_leak(self, what: str) -> None:
+    def seed_would_leak(self, what: str, paths: Paths) -> None:
         """The run has drawn seeded values that it should not keep, and is about to make contact."""
 
     def going_live(self, what: str, wait: int) -> None:
@@ -49,6 +51,8 @@ class Seal:
         self._outside = clock.scheduler.outside
         self._sockets = NativeSockets()
         self._lock = threading.RLock()
+        self._last_reading: tuple[int, int, int, int] | None = None
+        """The real time, the part of it that the clock kept pace with, steps and modules."""
         if conditions.clock == "real":
             self._outside.go_live()
 
@@ -72,7 +76,7 @@ class Seal:
                 return
             if not self.conditions.keeps_seed:
                 if self.seeds.were_drawn():
-                    self.observer.seed_would_leak(what)
+                    self.observer.seed_would_leak(what, self.paths)
                 self.seeds.drop()
             if not self.is_virtual:
                 self._go_live(what)
@@ -83,7 +87,16 @@ class Seal:
         if self.paths.is_second_look(path, self.skipped):
             self.contact(f"a second look at {self.paths.shown(path)}")
 
-    def long_call(self, duration: int) -> None:
+    def clock_was_read(self) -> None:
+        """A program that times a long call of a library must not be told that it took no time."""
+        now, paced, steps = real_ns(), self._outside.paced, self.observer.steps()
+        last, self._last_reading = self._last_reading, (now, paced, steps, len(sys.modules))
+        if last and now - last[0] >= SECOND and last[3] == len(sys.modules):
+            unpaced = now - last[0] - (paced - last[1])
+            if unpaced - (steps - last[2]) * _STEP_ALLOWANCE >= SECOND:
+                self._long_call(unpaced)
+
+    def _long_call(self, duration: int) -> None:
         """Untraced code took so long that the program, which timed it, could tell."""
         if not self.is_virtual:
             self.effect(LONG_CALL)
@@ -92,7 +105,7 @@ class Seal:
                 self._go_live(LONG_CALL)  # It lets no value out, so the seed may stay for now.
 
     def unseen_loop(self, what: str) -> None:
-        """Its timers are real, so the program's clocks have to be, on the thread that it blocks."""
+        """Another event loop starts. Its timers are real, so its thread's clocks must be too."""
         self.observer.unseen_loop(what)
         if threading.get_ident() == self._outside.home:
             with self._lock:

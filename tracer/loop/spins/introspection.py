@@ -12,11 +12,11 @@ from zlib import crc32
 UNKNOWN = "unknown"
 _MOST_BYTES = 1 << 22
 _NAMES: dict[int, tuple[list[str], list[str]]] = {}
-"""By the `id` of a code object, for as long as that lives."""
+"""The results of `names_in_code`, by the `id` of a code object, for as long as that lives."""
 
 
 def hidden_state(value: Any) -> object:
-    """The state that an object written in C keeps from the collector."""
+    """The state that an object written in C hides from the garbage collector."""
     for base in type(value).__mro__:
         home, members = base.__module__.lstrip("_"), vars(base)
         if base in (str, bytes, int, float, complex, range) or home in ("datetime", "decimal"):

@@ -8,14 +8,14 @@ from stat import S_ISSOCK
 from time import monotonic_ns
 
 _BETWEEN_SCANS = 200_000
-"""Real nanoseconds. A connection takes longer, and a run that only sleeps hardly slows down."""
+"""The real nanoseconds between scans: less than a connection takes, yet enough to be cheap."""
 
 
 class NativeSockets:
     def __init__(self) -> None:
         self._older = {*filter(_status, _descriptors())}  # Without the listing's own.
         self._pythons: set[int] = set()
-        """By inode. The patches hear of their use, or they belong to the host or the loop."""
+        """The inodes of Python's own sockets, whose use the patches report."""
         self._next_scan = 0
 
     def has_new(self) -> bool:

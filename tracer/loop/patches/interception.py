@@ -4,46 +4,43 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Callable, Container
-from functools import wraps
 from types import FrameType
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from tracer.loop.outside import here
+from tracer.loop.environment import this_thread
+from tracer.loop.seal import Seal
 from tracer.loop.spins.origin import Origin, origin_of
-
-if TYPE_CHECKING:
-    from tracer.loop.seal import Seal
 
 IMPORTS = frozenset({"importlib", "_frozen_importlib", "_frozen_importlib_external"})
 
 
 def watching_seal() -> Seal | None:
-    seal = here.outside.seal if here.outside else None
+    seal = this_thread.env.seal if this_thread.env else None
     return seal if seal and seal.is_watching else None
 
 
-def entry_point(
-    original: Callable[..., Any],
-    before: Callable[..., object],
-    after: Callable[..., object] | None = None,
-) -> Callable[..., Any]:
-    """`before` gets the seal and the call's arguments. Unless it returns None, `after` gets the
-    seal, that value and the call's result."""
+def intercepting(
+    before: Callable[..., object], after: Callable[..., object] | None = None
+) -> Callable[[Any], object]:
+    """Make a patch's `replace`. `before` gets the seal and the arguments of each call. Unless it
+    returns None, `after` gets the seal, that value and the call's result."""
 
-    @wraps(original)
-    def call(*args: object, **options: object) -> object:
-        noted = (seal := watching_seal()) and before(seal, *args, **options)
-        try:
-            result = original(*args, **options)
-        except BaseException as error:
-            if error.__traceback__:  # The program's traceback is as without the wrapper.
-                error.__traceback__ = error.__traceback__.tb_next
-            raise
-        if after and noted is not None:
-            after(seal, noted, result)
-        return result
+    def replace(original: Callable[..., object]) -> object:
+        def call(*args: object, **options: object) -> object:
+            noted = (seal := watching_seal()) and before(seal, *args, **options)
+            try:
+                result = original(*args, **options)
+            except BaseException as error:
+                if error.__traceback__:  # The program's traceback is as without the wrapper.
+                    error.__traceback__ = error.__traceback__.tb_next
+                raise
+            if after and noted is not None:
+                after(seal, noted, result)
+            return result
 
-    return call
+        return call
+
+    return replace
 
 
 def is_called_by(callers: Container[str]) -> bool:

@@ -5,20 +5,20 @@ from collections.abc import Iterable
 
 
 class Paths:
-    """Every path here is absolute."""
+    """The absolute paths that one run has used."""
 
     def __init__(self, scratch: Iterable[str]) -> None:
         self.created: list[str] = []
         """The files and folders that did not exist before the run wrote them, oldest first."""
         self.opened: dict[int, str] = {}
-        """What `os.open` gave descriptors for, since other paths may be relative to one."""
+        """The path of each descriptor from `os.open`, since other paths may be relative to one."""
         self.has_opened_input = False
         """Whether the run has read standard input past `sys.stdin`."""
         self._scratch = set(scratch)
         self._first_looks: dict[str, int] = {}
 
     def resolve(self, path: object, folder: int | None = None) -> str | None:
-        """None for a descriptor, and for a bad argument, which Python is left to refuse."""
+        """The absolute path. None for a descriptor, or a bad argument that Python will refuse."""
         try:
             name = os.fsdecode(path)  # type: ignore[arg-type]
             return os.path.abspath(os.path.join(self.opened.get(folder or -1, ""), name))
@@ -40,5 +40,5 @@ class Paths:
         return skipped > self._first_looks.setdefault(path, skipped)
 
     def shown(self, path: str) -> str:
-        """No more than a name: a trace does not tell where its program ran."""
+        """The path's last name, since a trace must not tell where its program ran."""
         return os.path.basename(path) or path

@@ -1,0 +1,87 @@
+"""Tells which program the current thread works for. Every patched function asks this first."""
+
+from __future__ import annotations
+
+import os
+import sys
+import threading
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, Protocol, TypeVar
+from weakref import WeakKeyDictionary
+
+from tracer.loop.clock import Clock
+from tracer.loop.outside import Outside
+from tracer.loop.seal import Seal
+
+T = TypeVar("T")
+
+
+class Loops(Protocol):
+    """The event loops of an installed program."""
+
+    current: object
+
+    def new(self, named: type | None = None) -> Any: ...
+
+    def get_current(self) -> object: ...
+
+
+@dataclass
+class Environment:
+    """What the threads of one program share. Only an installed program has more than `outside`."""
+
+    outside: Outside
+    clock: Clock | None = None
+    seal: Seal | None = None
+    loops: Loops | None = None
+
+    def is_home(self) -> bool:
+        """Whether the current thread is the one that runs the scheduler."""
+        return self.outside.home == threading.get_ident()
+
+    def adopt(self, thread: threading.Thread) -> None:
+        """Make a thread the program's."""
+        _owners[thread] = self
+        self.outside.expect_thread(thread)
+
+
+_owners: WeakKeyDictionary[threading.Thread, Environment] = WeakKeyDictionary()
+
+
+class _ThisThread(threading.local):
+    env: Environment | None = None  # For a foreign thread, `current_thread` comes back here.
+
+    def __init__(self) -> None:
+        self.env = _owners.get(threading.current_thread())
+
+
+this_thread = _ThisThread()
+
+
+def home_clock() -> Clock | None:
+    """The clock of the installed program whose scheduler this thread runs."""
+    return env.clock if (env := this_thread.env) and env.is_home() else None
+
+
+def home_loops() -> Loops | None:
+    """The event loops of the installed program whose scheduler this thread runs."""
+    return env.loops if (env := this_thread.env) and env.is_home() else None
+
+
+def as_host(function: Callable[..., T], *args: object, **options: object) -> T:
+    """Make a call that is not the program's: it sees the real clock, and is no contact."""
+    previous, this_thread.env = this_thread.env, None
+    try:
+        return function(*args, **options)
+    finally:
+        this_thread.env = previous
+
+
+def was_started_by_a_run(thread: threading.Thread) -> bool:
+    return thread in _owners
+
+
+if sys.platform != "win32":
+    # A forked child is a program of its own, in real time.
+    os.register_at_fork(after_in_child=lambda: setattr(this_thread, "env", None))
