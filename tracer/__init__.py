@@ -2,6 +2,8 @@
 
 TYPE_CHECKING = False  # The command starts Python twice, and `typing` is slow to import.
 if TYPE_CHECKING:
+    from IPython.core.interactiveshell import InteractiveShell
+
     from tracer.exploration.program import explore as explore
     from tracer.loop.event_loop import new_event_loop as new_event_loop
     from tracer.recording.limits import Limits as Limits
@@ -23,6 +25,15 @@ _HOMES = {
     "record": "tracer.runner.session",
 }
 __all__ = list(_HOMES)
+
+
+def load_ipython_extension(shell: "InteractiveShell") -> None:
+    """Add the `%%tracer` cell magic. IPython calls this for `%load_ext tracer`."""
+    from importlib import import_module
+
+    shell.register_magic_function(
+        import_module("tracer.notebook.magic").tracer_magic, "cell", "tracer"
+    )
 
 
 def __getattr__(name: str) -> object:

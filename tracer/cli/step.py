@@ -13,6 +13,7 @@ from tracer.cli.examples import bundled
 from tracer.cli.options import program_command, row_options
 from tracer.cli.request import Request, is_saved
 from tracer.cli.rerun import keeping_input, rerun
+from tracer.runner.program import Program
 from tracer.table import Detail
 
 
@@ -32,7 +33,7 @@ def step(
 
     SOURCE is a program or a saved trace. With no terminal, this prints the table instead.
     """
-    folders = [] if is_saved(source) else [request.program(source).root, Path.cwd()]
+    folders = [] if is_saved(source) else _folders_of(request.program(source))
     with keeping_input() as typed:
         trace = request.trace(source)
     if terminal.is_interactive():
@@ -43,6 +44,12 @@ def step(
         from tracer.cli.table import print_table
 
         print_table(trace, detail, watch)
+
+
+def _folders_of(program: Program) -> list[Path]:
+    """List the folders from which the paths of a trace's sources may start."""
+    projects = program.project.folders
+    return [program.root, Path.cwd(), *projects, *(folder / "src" for folder in projects)]
 
 
 def offer_examples() -> None:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from functools import cached_property
+from importlib import import_module
 from os import PathLike
 from typing import TYPE_CHECKING
 
@@ -36,6 +37,11 @@ class Trace:
 
     def __repr__(self) -> str:
         return f"<Trace of {self.header.program}: {len(self):,} steps>"
+
+    def _repr_mimebundle_(self, include: object = None, exclude: object = None) -> object:
+        """Show the walkthrough in a notebook. Jupyter looks for this method on the object."""
+        # Looked up by name, as a plugin is: the model itself depends on no view.
+        return import_module("tracer.notebook.display").mime_bundle(self)
 
     @property
     def findings(self) -> list[Finding]:

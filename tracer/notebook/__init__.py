@@ -1,0 +1,1 @@
+"""Jupyter and IPython: the `%%tracer` cell magic, and the display of a trace."""
