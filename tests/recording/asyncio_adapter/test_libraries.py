@@ -112,4 +112,4 @@ def test_aiohttp_client_and_server(record):
     """)
     assert trace.output == "hello ann\nhello bob\n"
     assert trace.header.outside.line == 15
-    assert any(row.startswith("greet") and "served" in row for row in told(trace))
+    assert any(row.startswith("GET /") and "served" in row for row in told(trace))

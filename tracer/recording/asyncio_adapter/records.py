@@ -72,6 +72,8 @@ class TaskRecord:
     """For a task that is only a call of `acquire` or `get`, the task that it acts for."""
     is_librarys: bool = False
     """Whether its coroutine is not the user's own."""
+    request: str | None = None
+    """Its name, if it serves an HTTP request."""
     reason: str = ""
     """Why it last stopped."""
     delay: int = 0

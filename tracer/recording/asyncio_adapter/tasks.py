@@ -15,6 +15,7 @@ from tracer.loop.jobs import Job
 from tracer.loop.tasks import NativeTask
 from tracer.recording.asyncio_adapter.objects import SharedObjects
 from tracer.recording.asyncio_adapter.records import Cancellation, TaskRecord, Timer, record_of
+from tracer.recording.asyncio_adapter.requests import RequestNames
 from tracer.recording.asyncio_adapter.waits import Waits
 from tracer.recording.heap.constants import encodable
 from tracer.recording.recorder import Recorder
@@ -61,6 +62,7 @@ class Tasks:
         self._numbers = recorder.task_numbers
         self._value = recorder.heap.value if recorder.records_state else None
         self._files = recorder.places.files
+        self._requests = RequestNames(self._files)
         self._named_by = 0
         recorder.heap.stand_in(
             NativeTask, lambda task: (record := record_of(task)) and record.value
@@ -86,6 +88,7 @@ class Tasks:
         self._add(Spawn(number, name if name.isascii() else encodable(name)))
         if not is_own:
             record.is_librarys = True
+            record.request = self._requests.of_new_task(number, coroutine)
             if type(coroutine) is CoroutineType and coroutine.cr_code in _ERRANDS:
                 record.principal = self.current
         self._named_by = spawned + 1
@@ -119,6 +122,9 @@ class Tasks:
             if not record.started:
                 record.started, self._named_by = True, record.step + 1
                 if record.is_librarys:
+                    record.request = record.request or self._requests.of_started_task(
+                        record.number, task._coro, NativeTask.get_name(task)
+                    )
                     self._name_after_first_call(record)
                     self._name(record, task)
 
@@ -151,6 +157,8 @@ class Tasks:
             result = task._result
         record.outcome, record.children = outcome, ()
         del self.live[record.number]
+        if record.request:
+            self._requests.task_ended(record.number)
         if record is self.main:
             self.spared = [each.task() for each in self.live.values()]
         self._name(record, task)
@@ -158,7 +166,7 @@ class Tasks:
 
     def _name(self, record: TaskRecord, task: NativeTask) -> None:
         """A task may get its name at any time, so its `Spawn` is mended."""
-        name = NativeTask.get_name(task)
+        name = record.request or NativeTask.get_name(task)
         if not (name.startswith("Task-") and name[5:].isdigit()):
             name = encodable(name.removeprefix("__main__."))  # As anyio names a task.
             self._events[record.spawned] = Spawn(record.number, name, True)
