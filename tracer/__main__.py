@@ -17,12 +17,12 @@ def main() -> None:
 
     with gc_frozen():
         from tracer.cli import cli
-        from tracer.cli.shutdown import leave_soon
+        from tracer.cli.shutdown import exit_soon
 
     try:
         cli(prog_name="tracer", obj={"owns_process": True})
     except SystemExit as end:
-        leave_soon(int(end.code or 0))
+        exit_soon(int(end.code or 0))
         raise
 
 

@@ -33,7 +33,7 @@ class _Commands(click.Group):
         return command
 
     def invoke(self, ctx: click.Context) -> Any:
-        """Whatever way a command ends, it is with a message at most, and a status."""
+        """Run the command, and turn any failure into a one-line message and an exit status."""
         try:
             try:
                 return super().invoke(ctx)

@@ -1,4 +1,4 @@
-"""The file that `-o` names."""
+"""Checks the file that `-o` names."""
 
 import os
 from pathlib import Path
@@ -7,7 +7,7 @@ from tracer.trace.errors import TracerError
 
 
 def checked_destination(output: str, source: str) -> Path:
-    """Refuses, before any work is done, a file that cannot or must not be written.
+    """Refuse, before any work is done, a file that cannot or must not be written.
 
     The program's modules are only known after the run, so no Python file is ever a destination.
     """

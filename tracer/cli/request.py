@@ -96,11 +96,11 @@ class Request(Struct, frozen=True):
             return interrupted.trace
 
     def record(
-        self, program: Program, *parts: Plugin, echo: bool = False, strict: bool = True
+        self, program: Program, *plugins: Plugin, echo: bool = False, strict: bool = True
     ) -> Trace:
-        """Unless `strict`, a schedule that no longer fits is followed as far as it does.
+        """Run a program and give its trace. Ctrl-C stops the run, and raises `Interrupted`.
 
-        Ctrl-C stops the run, and raises `Interrupted`.
+        Unless `strict`, a schedule that no longer fits is followed as far as it does.
         """
         from tracer.runner.contacts import SeedWouldLeak
         from tracer.runner.session import Session
@@ -114,20 +114,20 @@ class Request(Struct, frozen=True):
             echo=echo,
         )
         if not self.may_start_again:
-            return self._run(session, parts, strict)
+            return self._run(session, plugins, strict)
         first = FirstStart()
         try:
             with first.keeping_input(lambda: not session.live):
-                return self._run(session, parts, strict)
+                return self._run(session, plugins, strict)
         except SeedWouldLeak as stopped:
             first.start_again(stopped, has_printed=echo)
 
-    def _run(self, session: Session, parts: tuple[Plugin, ...], strict: bool) -> Trace:
+    def _run(self, session: Session, plugins: tuple[Plugin, ...], strict: bool) -> Trace:
         echo = session.echo
         if self.schedule is not None:
             from tracer.exploration.plugin import following
 
-            parts += (following(self.schedule, strict=strict),)
+            plugins += (following(self.schedule, strict=strict),)
         process = os.getpid()
         with (
             terminal.settings_restored(),
@@ -139,7 +139,7 @@ class Request(Struct, frozen=True):
                 session.journal.watchers.append(
                     lambda: show(f"recording: {len(steps):,} steps (Ctrl-C keeps them)")
                 )
-            trace = session.run(*parts)
+            trace = session.run(*plugins)
             if os.getpid() != process:  # The program forked, and the trace is the parent's to give.
                 sys.exit(report(trace))
         return trace
@@ -161,9 +161,9 @@ class Request(Struct, frozen=True):
 
 
 def report(trace: Trace, *, is_kept: bool = False) -> int:
-    """Say what was found, and give the exit status. A reader that left is no complaint.
+    """Print the findings, but for that of a closed pipe, and give the exit status.
 
-    Whoever gets a finding or keeps the trace is also told if the run may not repeat.
+    The run's caveats follow if there is a finding, the trace is kept, or code ran unseen.
     """
     findings = [f for f in trace.findings if not f.message.startswith(READER_LEFT)]
     with suppress(OSError):

@@ -31,7 +31,7 @@ from tracer.trace.model import Trace
 
 @contextmanager
 def keeping_input() -> Iterator[list[str]]:
-    """What is typed at `input()`. A later run cannot ask, as the stepper has the terminal."""
+    """Collect the answers to `input()` for a rerun, which has no terminal to ask on."""
     typed: list[str] = []
     ask = builtins.input
 
@@ -46,7 +46,7 @@ def keeping_input() -> Iterator[list[str]]:
 def rerun(
     request: Request, source: str, params: Mapping[str, str], typed: Sequence[str] = ()
 ) -> Trace:
-    """`params` take the place of the request's what-if flags. The file is read afresh."""
+    """Record `source` afresh, with `params` in place of the request's what-if flags."""
     request = replace(request, flags={}, settings=dict(params), own_flags={}, may_start_again=False)
     job = request, source, typed
     with subprocess.Popen(

@@ -8,7 +8,7 @@ import click
 from tracer.cli.destination import checked_destination
 from tracer.cli.options import program_command
 from tracer.cli.request import Request, report
-from tracer.cli.shutdown import Kill
+from tracer.cli.shutdown import Termination
 from tracer.cli.terminal import Status
 
 
@@ -28,13 +28,13 @@ def run(request: Request, program: str, output: str | None) -> None:
 
     found = request.program(program)
     destination = None if output is None else checked_destination(output, str(found.path))
-    kill = Kill()
-    with kill.put_off() if destination else nullcontext():
+    termination = Termination()
+    with termination.deferred() if destination else nullcontext():
         try:
-            trace, status = request.record(found, kill.stops, echo=True), 0
+            trace, status = request.record(found, termination.plugin, echo=True), 0
         except Interrupted as interrupted:
             trace, status = interrupted.trace, Status.INTERRUPTED
         verdict = report(trace, is_kept=bool(destination))
         if destination:
             trace.save(destination)
-    sys.exit(status or kill.status or verdict)
+    sys.exit(status or termination.status or verdict)

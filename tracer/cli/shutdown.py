@@ -1,4 +1,4 @@
-"""How the process ends: not before a trace is saved, and not long after."""
+"""Keeps the process alive until its trace is saved, and ends it soon after."""
 
 from __future__ import annotations
 
@@ -15,8 +15,8 @@ if TYPE_CHECKING:
 _GRACE_SECONDS = 1.0
 
 
-class Kill:
-    """Has `kill`, `timeout` or a closed terminal stop the run, and leave the process to save it."""
+class Termination:
+    """Makes SIGTERM and SIGHUP stop the run and not the process, which can then save the trace."""
 
     def __init__(self) -> None:
         self.status = 0
@@ -25,23 +25,23 @@ class Kill:
         self._signals = [s for s in signal.Signals if s.name in ("SIGTERM", "SIGHUP")]
 
     @contextmanager
-    def put_off(self) -> Iterator[None]:
+    def deferred(self) -> Iterator[None]:
         for number in self._signals:
             if signal.getsignal(number) is signal.SIG_DFL:
                 signal.signal(number, self._on_signal)
         if hasattr(os, "register_at_fork"):  # A pool ends its workers with SIGTERM.
-            os.register_at_fork(after_in_child=self._allow)
+            os.register_at_fork(after_in_child=self._restore_defaults)
         try:
             yield
         finally:
-            self._allow()
+            self._restore_defaults()
 
     @contextmanager
-    def stops(self, session: Session) -> Iterator[None]:
+    def plugin(self, session: Session) -> Iterator[None]:
         self._session = session
         yield
 
-    def _allow(self) -> None:
+    def _restore_defaults(self) -> None:
         for number in self._signals:
             if signal.getsignal(number) == self._on_signal:
                 signal.signal(number, signal.SIG_DFL)
@@ -52,15 +52,15 @@ class Kill:
             self._session.stop(f"stopped by {signal.Signals(number).name}")
 
 
-def leave_soon(status: int) -> None:
-    """Python waits for threads at exit, and those of a stopped program may never end."""
+def exit_soon(status: int) -> None:
+    """Force the exit after a grace period, as a stopped program's threads may never end."""
 
-    def leave() -> None:
+    def force_exit() -> None:
         if _has_threads():
             os._exit(status)
 
     if _has_threads():
-        timer = threading.Timer(_GRACE_SECONDS, leave)
+        timer = threading.Timer(_GRACE_SECONDS, force_exit)
         timer.daemon = True
         timer.start()
 

@@ -1,4 +1,4 @@
-"""What every command needs to talk to its user."""
+"""Messages, exit statuses, progress lines and the standard streams, for every command."""
 
 import io
 import os
@@ -21,14 +21,14 @@ class Status(IntEnum):
 
 
 def say(message: object) -> None:
-    """To standard error. A message may quote the program, so control characters are escaped."""
+    """Print to standard error, escaping control characters, as a message may quote the program."""
     from tracer.trace.display import safe
 
     print(*map(safe, str(message).split("\n")), sep="\n", file=sys.stderr)
 
 
 def prepare_streams() -> None:
-    """Writes UTF-8 whatever the locale says: a table has characters that ASCII and Latin-1 lack."""
+    """Write UTF-8 whatever the locale says: a table has characters that ASCII and Latin-1 lack."""
     for name in ("stdout", "stderr"):
         if getattr(sys, name) is None:  # The shell has closed it.
             setattr(sys, name, open(os.devnull, "w"))  # noqa: SIM115
@@ -43,7 +43,7 @@ def is_interactive() -> bool:
 
 @contextmanager
 def settings_restored() -> Iterator[None]:
-    """A program that is stopped half-way may have turned echo or line editing off."""
+    """Restore the terminal's echo and line editing, which a stopped program may leave off."""
     if sys.platform == "win32" or not os.isatty(0):
         yield
         return
@@ -60,7 +60,7 @@ def settings_restored() -> Iterator[None]:
 
 @contextmanager
 def stdout_reserved() -> Iterator[None]:
-    """What a subprocess or a C library prints goes to standard error, and not into a table."""
+    """Send what a subprocess or a C library prints to standard error, and not into a table."""
     stdout = os.dup(1)
     os.dup2(2, 1)
     try:
@@ -72,7 +72,7 @@ def stdout_reserved() -> Iterator[None]:
 
 @contextmanager
 def progress() -> Iterator[Callable[[str], None]]:
-    """Gives a function that shows a line on the terminal, once the work has taken a while."""
+    """Give a function that shows a line on the terminal, once the work has taken a while."""
     stream, due, is_shown = sys.stderr, _now() + _QUIET_SECONDS, False
 
     def show(text: str) -> None:

@@ -40,7 +40,7 @@ class SeedWouldLeak(TracerError):
 
 
 class Contacts(SealObserver):
-    """`announce` tells the user something while the program runs."""
+    """Gives each contact a line of the user's code. `announce` prints a notice during the run."""
 
     def __init__(self, run: RunView, journal: Journal, announce: Callable[[str], None]) -> None:
         self._run, self._journal, self._announce = run, journal, announce
@@ -52,11 +52,11 @@ class Contacts(SealObserver):
         self.steps = journal.events.__len__
 
     def here(self, what: str) -> Outside:
-        place = self._run.places.here() or self._asker() or self._run.places.top
+        place = self._run.places.here() or self._waiting_line() or self._run.places.top
         return Outside(place.source.path, place.line, encodable(what))
 
-    def _asker(self) -> Place | None:
-        """Whom a library's own task or thread works for: the task that ran last, or the script."""
+    def _waiting_line(self) -> Place | None:
+        """The line that a library's task or thread works for: the last task's, or the script's."""
         run, places = self._run, self._run.places
         if run.tasks and (live := [*run.tasks.live.values()]):
             record = run.tasks.current or max(live, key=lambda each: each.step)
@@ -99,7 +99,7 @@ class Contacts(SealObserver):
 
 
 def to_terminal(message: str) -> None:
-    """Past the capture of the program's own output, and over any line of progress."""
+    """Write to the real standard error, past the capture of output and over any progress line."""
     erase = "\r\x1b[K" if os.isatty(2) else ""
     with suppress(OSError):
         os.write(2, f"{erase}{safe(message)}\n".encode(errors="backslashreplace"))

@@ -30,7 +30,7 @@ _KEPT = sys.stdlib_module_names | {"tracer", "__main__"}
 
 
 class Importer:
-    """A finder for `sys.meta_path`. It also keeps the text of each file that it loads."""
+    """A finder for `sys.meta_path` that instruments the traced modules, and keeps their text."""
 
     def __init__(
         self,
@@ -62,7 +62,7 @@ class Importer:
 
     @contextmanager
     def installed(self) -> Iterator[None]:
-        """Inside, no module of the user's has been imported yet. Afterwards, all is as before."""
+        """Hide the user's imported modules for a run, and restore the import system after it."""
         program, path = self._program, sys.path[:]
         older = {name: sys.modules.pop(name) for name in self._already_imported()}
         sys.meta_path.insert(0, self)

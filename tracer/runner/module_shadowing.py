@@ -1,7 +1,7 @@
-"""A module beside the program may have the name of one that tracer needs: `random.py`, `queue.py`.
+"""Lets a module beside the program shadow one that tracer needs, such as `random.py` or `queue.py`.
 
-Then the user's import statements get the user's module, and everybody else gets the library's.
-Without such a namesake, which is nearly always, nothing is changed.
+The user's import statements get the user's module, and all other code gets the library's.
+If no module is shadowed, which is nearly always, nothing is changed.
 """
 
 from __future__ import annotations
@@ -26,25 +26,25 @@ _LIBRARIES = sys.stdlib_module_names | {"click", "msgspec", "rich", "textual", "
 
 @contextmanager
 def shadowing_allowed(root: Path, importer: Importer) -> Iterator[None]:
-    """`root` is the program's folder."""
+    """Keep the modules in `root`, the program's folder, apart from the libraries they shadow."""
     names = _shadowing_names_in(root, root.stat().st_mtime_ns) if root.is_dir() else frozenset()
     if not names:
         yield
         return
-    keeper = _Keeper(names, root, importer.files)
-    sys.meta_path.insert(0, keeper)
+    switch = _ImportSwitch(names, root, importer.files)
+    sys.meta_path.insert(0, switch)
     try:
-        with PatchSet(table.IMPORT.using(lambda _: keeper.import_module)):
+        with PatchSet(table.IMPORT.using(lambda _: switch.import_module)):
             yield
     finally:
-        sys.meta_path.remove(keeper)
-        importer.modules.difference_update(keeper.users)
-        sys.modules.update(keeper.libraries)
+        sys.meta_path.remove(switch)
+        importer.modules.difference_update(switch.users)
+        sys.modules.update(switch.libraries)
 
 
 @lru_cache(maxsize=4)
 def _shadowing_names_in(root: Path, modified: int) -> frozenset[str]:
-    """Python itself never takes a built-in or frozen module from a folder."""
+    """The libraries that `root` shadows. Python lets nothing shadow a built-in or frozen module."""
     names = {entry.removesuffix(".py") for entry in os.listdir(root)} & _LIBRARIES
     return frozenset(
         name
@@ -54,20 +54,20 @@ def _shadowing_names_in(root: Path, modified: int) -> frozenset[str]:
     )
 
 
-class _Keeper:
-    """The user's namesakes are in `sys.modules` only while one of the user's imports lasts."""
+class _ImportSwitch:
+    """Puts a shadowing module in `sys.modules` only while one of the user's imports lasts."""
 
     def __init__(self, names: frozenset[str], root: Path, files: Container[str]) -> None:
         self.real_import = builtins.__import__
         self.users: dict[str, ModuleType] = {}
         self.libraries: dict[str, ModuleType] = {}
         self._names, self._root, self._files = names, root, files
-        self._lent: set[str] = set()
+        self._active: set[str] = set()
 
     def find_spec(
         self, name: str, path: Sequence[str] | None = None, target: ModuleType | None = None
     ) -> ModuleSpec | None:
-        if name not in self._names or name in self._lent:
+        if name not in self._names or name in self._active:
             return None
         root = str(self._root)
         return PathFinder.find_spec(name, [folder for folder in sys.path if folder != root])
@@ -82,20 +82,20 @@ class _Keeper:
     ) -> ModuleType:
         importer = globals or {}
         top = str(importer.get("__package__") if level else name).partition(".")[0]
-        if top in self._names - self._lent and importer.get("__file__") in self._files:
-            with self._lending(top):
+        if top in self._names - self._active and importer.get("__file__") in self._files:
+            with self._swapped_in(top):
                 return self.real_import(name, globals, locals, fromlist, level)
         return self.real_import(name, globals, locals, fromlist, level)
 
     @contextmanager
-    def _lending(self, top: str) -> Iterator[None]:
-        self._lent.add(top)
+    def _swapped_in(self, top: str) -> Iterator[None]:
+        self._active.add(top)
         _exchange(top, self.libraries, self.users)
         try:
             yield
         finally:
             _exchange(top, self.users, self.libraries)
-            self._lent.remove(top)
+            self._active.remove(top)
 
 
 def _exchange(top: str, leaving: dict[str, ModuleType], coming: dict[str, ModuleType]) -> None:

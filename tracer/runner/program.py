@@ -163,7 +163,7 @@ def read_source(path: Path, limits: Limits) -> str:
 
 
 def syntax_error(error: BaseException, path: Path) -> TracerError:
-    """Python's own message, which does not always name the file."""
+    """Wrap Python's message about bad source, and add the file's name if it lacks it."""
     message = "".join(traceback.format_exception_only(error)).strip()
     return TracerError(message if str(path) in message else f"{path}: {message}")
 
