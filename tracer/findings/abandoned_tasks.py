@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 from tracer.findings.deadlock_report import DeadlockReport
 from tracer.findings.detector import Covered, Deferred, Detector, Results
 from tracer.findings.run import RunView
-from tracer.findings.stuck import stuck_tasks
+from tracer.findings.wait_graph import stuck_tasks
 from tracer.findings.waiting import FOR_TASKS, Waiting
 from tracer.findings.wording import Words, shown
 from tracer.recording.asyncio_adapter.records import TaskRecord, record_of
@@ -24,7 +24,7 @@ class AbandonedTasks(Detector):
         self._judged: set[TaskRecord] = set()
 
     def tasks_left(self) -> Results:
-        """The tasks that are left will never run again, other than to be cancelled."""
+        """Judge the unfinished tasks, which will not run again except to be cancelled."""
         tasks = self._tasks
         if not tasks.live or self._run.is_over:
             return
@@ -37,7 +37,7 @@ class AbandonedTasks(Detector):
         self._judged = set(waiting.tasks)
 
     def exception_reported(self, context: dict[str, Any]) -> Results:
-        """Takes the place of asyncio's "Task was destroyed but it is pending"."""
+        """Report a collected task, in place of asyncio's "Task was destroyed" log entry."""
         task, run = context.get("task"), self._run
         if "exception" in context or not (record := record_of(task)):
             return
@@ -59,7 +59,7 @@ class AbandonedTasks(Detector):
 
     def _judge(self, waiting: Waiting, excused: set[TaskRecord]) -> Results:
         if stuck := [task for task in stuck_tasks(waiting) if task not in excused]:
-            place, lines, step = DeadlockReport(waiting, self._tasks, stuck).told()
+            place, lines, step = DeadlockReport(waiting, self._tasks, stuck).parts()
             lines.append("the program ended without them")
             yield Deferred("deadlock", place, step, lambda _: lines)
         parents = [task for task in waiting.tasks if task.reason in FOR_TASKS]
@@ -70,7 +70,7 @@ class AbandonedTasks(Detector):
                 yield self._cut_off(waiting, task)
 
     def _is_at_work(self, waiting: Waiting, task: TaskRecord) -> bool:
-        """Of a task that waits for others, only those are judged, if they are the user's own."""
+        """Whether a task is cut off. A parent is not, if its children can be blamed instead."""
         if children := waiting.awaited_by(task):
             has_own = any(map(waiting.stack, children))
             is_waiting_for_work = all(map(waiting.is_waiting_for_work, children))
@@ -93,5 +93,5 @@ class AbandonedTasks(Detector):
 
 
 def _closes_a_generator(task: TaskRecord) -> bool:
-    """asyncio makes such a task when a loop leaves an async generator by `break`."""
+    """Whether asyncio made the task to close an async generator that a `break` left open."""
     return type(getattr(task.task(), "_coro", None)).__name__ == "async_generator_athrow"

@@ -27,13 +27,13 @@ def in_background_loop(code: Code, place: Place) -> bool:
 
 @lru_cache(maxsize=256)
 def is_pause(code: Code, place: Place) -> bool:
-    """Whether the line comes between two passes of such a loop, as its first or last statement."""
+    """Whether a line is the first or last statement of a background loop, between two passes."""
     ends = (loop.body[end] for loop in _background_loops_at(code, place) for end in (0, -1))
     return any(isinstance(end, ast.Expr) and holds(end, place.line) for end in ends)
 
 
 def _background_loops_at(code: Code, place: Place) -> list[Loop]:
-    """Those around a line, and one whose start the line only delays."""
+    """The background loops around a line, or just after it if the line is a sleep."""
     delayed = [
         after
         for block in code.file_of(place).blocks()
@@ -63,7 +63,7 @@ def _is_endless(code: Code, loop: Loop) -> bool:
     ways_out = list(exits(loop))
     conditions = [guard for guards in ways_out for guard in guards]
     tests = {node for guard in conditions for node in ast.walk(guard)}
-    touched = _touched(code, loop, tests) - _strikes(loop) - _verdicts(loop)
+    touched = _touched(code, loop, tests) - _failure_counters(loop) - _health_checks(loop)
     # A name that is bound in a condition, as by `:=`, is new in each pass.
     touched |= {symbol(node.target) for node in tests if isinstance(node, ast.NamedExpr)}
     return all(ways_out) and touched.isdisjoint(_read(code, conditions))
@@ -99,8 +99,8 @@ def _touched(code: Code, loop: Loop, tests: set[ast.AST]) -> set[str]:
     return touched - {"", "asyncio"}
 
 
-def _strikes(loop: Loop) -> set[str]:
-    """Counts of failures: the loop sets them back, or adds to them only if it fails."""
+def _failure_counters(loop: Loop) -> set[str]:
+    """The counters that a loop resets, or increments only on failure. They are no progress."""
     counts, reset, on_failure = list[ast.AugAssign](), set(), set[ast.stmt]()
     for node in ast.walk(loop):
         match node:
@@ -114,8 +114,8 @@ def _strikes(loop: Loop) -> set[str]:
     return {symbol(count.target) for count in counts} - progress
 
 
-def _verdicts(loop: Loop) -> set[str]:
-    """The `ok` of `ok = await ping()`, if its one use is in `if not ok: break`."""
+def _health_checks(loop: Loop) -> set[str]:
+    """The variables that a loop uses only as in `ok = await ping(); if not ok: break`."""
     answers, doubts, uses = set(), set(), list[str]()
     for node in ast.walk(loop):
         match node:

@@ -21,7 +21,7 @@ _POLLS_TO_UNWIND, _SECONDS_PER_POLL = 100, 0.01
 
 
 class BlockedThreads:
-    """`freed` is a lock that the current thread is about to let go of."""
+    """The threads that are blocked now. `freed` is a lock that this thread is about to release."""
 
     def __init__(self, run: RunView, freed: object = None) -> None:
         self._run = run
@@ -43,7 +43,7 @@ class BlockedThreads:
         return some([f"a thread is blocked at {at}: {at.code}" for at in ats if at])
 
     def dismiss(self) -> None:
-        """Python would wait for them at its exit. They unwind while the loop is still open."""
+        """Make the blocked threads unwind, or Python would wait for them at its exit."""
         self._run.scheduler.outside.is_given_up = True
         for frame in self._frames.values():
             if frame.f_code is _ON_A_CONDITION:
@@ -75,7 +75,7 @@ class BlockedThreads:
 
 
 def is_users_wait(run: RunView, top: FrameType) -> bool:
-    """An installed package may be waiting for a thread that Python does not know of."""
+    """Whether the user's code made this wait. A library may be waiting for a native thread."""
     for frame, _ in walk_stack(top):
         if frame.f_code.co_filename in run.files:
             return True

@@ -1,6 +1,7 @@
 """Tells from the source whether a coroutine can escape from the line that makes it.
 
-One that cannot is either started or dropped on that line, so nobody need note where it was made.
+A coroutine that cannot escape is started or dropped on that line. If none can, `never-awaited`
+finds the line without Python's origin tracking, which is slow and can be switched off.
 """
 
 from __future__ import annotations
@@ -18,7 +19,7 @@ from tracer.findings.source import Outline
 _STARTERS = SPAWNS | {"gather", "shield", "run", "run_until_complete"}
 _BY_NAME = ("getattr", "globals", "locals", "vars", "eval", "exec", "__import__", "import_module")
 _NEVER_WITH_ARGUMENTS = frozenset({"get", "join"})
-"""A queue's take none, so these are a dict's and a string's."""
+"""`Queue.get` and `Queue.join` take no argument, so a call with one makes no coroutine."""
 
 
 def may_escape(outline: Outline) -> bool:
@@ -43,7 +44,7 @@ def may_escape(outline: Outline) -> bool:
 
 
 def _hides_calls(node: ast.AST) -> bool:
-    """Whether it may bring in an async function whose name does not show it to be one."""
+    """Whether an import or a call may bring in an async function that the source does not show."""
     match node:
         case ast.Import(names):
             return any(each.name.partition(".")[0] not in sys.stdlib_module_names for each in names)
@@ -59,7 +60,7 @@ def _is_generator(function: ast.AsyncFunctionDef) -> bool:
 
 
 def _disposed_by(node: ast.AST) -> Iterator[ast.Call]:
-    """The calls whose results this awaits, starts or drops at once."""
+    """The calls whose results a node awaits, starts or drops at once."""
     values: list[ast.expr] = []
     match node:
         case ast.Await(ast.Call(args=arguments) as call) if is_call_of(call, {"wait_for"}):
@@ -79,7 +80,7 @@ def _disposed_by(node: ast.AST) -> Iterator[ast.Call]:
 
 
 def _asyncios_coroutines() -> Iterator[str]:
-    """The names of its async functions and methods."""
+    """The names of asyncio's async functions and methods."""
     for name, member in (vars(asyncio) | vars(asyncio.subprocess)).items():
         for key, value in vars(member).items() if isinstance(member, type) else [(name, member)]:
             if iscoroutinefunction(value):

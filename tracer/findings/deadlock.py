@@ -6,30 +6,30 @@ from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
-from tracer.findings import reading
+from tracer.findings import source_queries
 from tracer.findings.deadlock_report import DeadlockReport, beside_timers
 from tracer.findings.detector import Detector, Results
 from tracer.findings.run import RunView
-from tracer.findings.stuck import stuck_tasks
-from tracer.findings.waiting import BETWEEN_IDLE_LOOKS, FOR_TASKS, Waiting
+from tracer.findings.wait_graph import stuck_tasks
+from tracer.findings.waiting import FOR_TASKS, IDLE_CHECK_INTERVAL, Waiting
 from tracer.loop.scheduler import SECOND
 from tracer.recording.asyncio_adapter.records import TaskRecord
 
 if TYPE_CHECKING:
     from tracer.recording.asyncio_adapter.tasks import Tasks
 
-_PATIENCE = 200_000
+_GRACE_STEPS = 200_000
 """Steps for which other tasks may be at work before a deadlock beside them stops the run."""
 _STEPS_PER_TASK = 100
-"""Between two looks, so that they stay a small share of a run with many tasks."""
-_PATIENCE_WITH_OUTSIDE = 2 * SECOND
+"""Steps between two checks, for each task, so that checking stays a small share of the run."""
+_GRACE_TIME = 2 * SECOND
 
 
 class Deadlocks(Detector):
     def __init__(self, run: RunView, tasks: Tasks) -> None:
         self._run = run
         self._tasks = tasks
-        self._next_look = self._next_idle_look = 0
+        self._next_check = self._next_idle_check = 0
 
     def stalled(self) -> Results:
         waiting = Waiting(self._run, self._tasks)
@@ -38,49 +38,49 @@ class Deadlocks(Detector):
         yield replace(finding, step=self._run.step)
 
     def idle(self) -> Results:
-        """A thread or a socket keeps the loop from stalling, whether or not it can be of help."""
+        """Look for a deadlock in a loop that a thread or a socket keeps from stalling."""
         run, scheduler = self._run, self._run.scheduler
-        if scheduler.now < self._next_idle_look or run.is_over:
+        if scheduler.now < self._next_idle_check or run.is_over:
             return
-        self._next_idle_look = scheduler.now + BETWEEN_IDLE_LOOKS
+        self._next_idle_check = scheduler.now + IDLE_CHECK_INTERVAL
         loop, waiting = scheduler.outside.loop, Waiting(run, self._tasks)
         if not loop or waiting.timers:
             return
-        stuck, long_ago = stuck_tasks(waiting), scheduler.now - _PATIENCE_WITH_OUTSIDE
+        stuck, long_ago = stuck_tasks(waiting), scheduler.now - _GRACE_TIME
         is_old = bool(stuck) and all(task.now < long_ago for task in stuck)
         if is_old and self._only_listens(waiting, stuck):
             report = DeadlockReport(waiting, self._tasks, stuck)
             yield report.finding("meanwhile the loop only waited for the outside")
 
     def _only_listens(self, waiting: Waiting, stuck: list[TaskRecord]) -> bool:
-        """What comes from outside may run any of the program's code, so none of it may rescue."""
+        """Whether the other tasks only wait for input, and no code could release a stuck one."""
         others = set(waiting.tasks).difference(stuck)
         return all(
             task.reason in ("io", *FOR_TASKS) or waiting.is_idle(task) for task in others
-        ) and not reading.may_rescue(waiting.code)
+        ) and not source_queries.may_rescue(waiting.code)
 
     def check(self) -> Results:
-        """Stop early where waiting for the limit could show nothing new."""
+        """Look for a deadlock in a loop that timers keep alive."""
         run, step = self._run, self._run.step
-        due = self._next_look + _STEPS_PER_TASK * len(self._tasks.live)
+        due = self._next_check + _STEPS_PER_TASK * len(self._tasks.live)
         if step < due or run.scheduler.outside.active:
             return
-        self._next_look = step + step // 4
+        self._next_check = step + step // 4
         waiting = Waiting(run, self._tasks)
-        if (stuck := stuck_tasks(waiting)) and self._is_hopeless(waiting, stuck):
+        if (stuck := stuck_tasks(waiting)) and self._is_permanent(waiting, stuck):
             yield beside_timers(waiting, self._tasks, stuck)
 
-    def _is_hopeless(self, waiting: Waiting, stuck: list[TaskRecord]) -> bool:
+    def _is_permanent(self, waiting: Waiting, stuck: list[TaskRecord]) -> bool:
         run, main, known = self._run, waiting.main, set(stuck)
         others = [task for task in waiting.tasks if task not in known]
         active = [task for task in others if task.reason not in FOR_TASKS]
         places = [place for task in others for place in waiting.stack(task)]
         places += [timer.place for timer in waiting.timers if timer.place]
-        if reading.may_rescue(waiting.code, set(places)):
+        if source_queries.may_rescue(waiting.code, set(places)):
             return False
         if main in known and not waiting.timers and all(map(waiting.is_idle, active)):
             return True
-        long_ago = run.step - _PATIENCE
+        long_ago = run.step - _GRACE_STEPS
         sleepers = [task for task in active if task.reason == "timer"]
         return (
             (main is None or main in known or waiting.in_background_loop(main))

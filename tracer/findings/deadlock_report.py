@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
 from tracer.findings.lost_exceptions import earlier_deaths
-from tracer.findings.stuck import cycle_among
+from tracer.findings.wait_graph import cycle_among
 from tracer.findings.waiting import Waiting
 from tracer.findings.wording import Words, some
 from tracer.recording.asyncio_adapter.objects import Holdable, SharedQueue
@@ -42,11 +42,11 @@ class DeadlockReport:
         self._stuck = [task for task in dict.fromkeys([*first, *stuck]) if task in self._known]
 
     def finding(self, *notes: str) -> Finding:
-        place, lines, step = self.told()
+        place, lines, step = self.parts()
         return self._words.finding("deadlock", place, lines[0], [*lines[1:], *notes], step)
 
-    def told(self) -> tuple[Place, list[str], int]:
-        """The line, the message with its evidence, and the step."""
+    def parts(self) -> tuple[Place, list[str], int]:
+        """The finding's line, its message followed by its evidence, and its step."""
         run, waiting, words = self._run, self._waiting, self._words
         if not self._stuck:
             place = run.places.here() or run.places.top
@@ -76,7 +76,7 @@ class DeadlockReport:
         return min(roots or ends or self._stuck, key=lambda task: task.reason == "get")
 
     def _causes(self) -> Iterator[str]:
-        """What went wrong earlier."""
+        """The earlier events that may explain the deadlock, such as a lock never released."""
         words = self._words
         for shared in dict.fromkeys(task.shared for task in self._stuck):
             if isinstance(shared, Holdable):

@@ -30,17 +30,17 @@ class Covered(Enum):
 
 
 Results: TypeAlias = Iterable[Finding | Deferred | Covered]
-"""A `Finding` ends the run."""
+"""What a hook returns. A `Finding` among them ends the run."""
 
 
 class Detector:
-    """A subclass overrides the hooks that it needs. Detectors are asked in no particular order."""
+    """Finds one kind of fault by overriding some hooks. Detectors are asked in no fixed order."""
 
     due = sys.maxsize
     """A step by which `check` should be called, if sooner than it would be anyway."""
 
     def check(self) -> Results:
-        """Called every few thousand steps."""
+        """A few thousand more steps have run."""
         return ()
 
     def stalled(self) -> Results:
@@ -72,7 +72,7 @@ class Detector:
         return ()
 
     def run_ended(self) -> Results:
-        """The last call, however the run has ended."""
+        """The run has ended, in whatever way. No hook is called after this one."""
         return ()
 
     def halted(self) -> None:

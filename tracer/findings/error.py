@@ -23,9 +23,9 @@ _FARTHEST_BACK = 20_000
 
 def error_finding(run: RunView, error: BaseException) -> Finding:
     words, inner = Words(run), origin_of(error)
-    story = _Story(run)
+    lines = _Traceback(run)
     message, *more = _lines_of(inner)
-    evidence = [*story.of(error, titled=inner is not error)]
+    evidence = [*lines.of(error, titled=inner is not error)]
     evidence += more if inner is error else []
     path = run.places.of_error(inner) or run.places.of_error(error)
     if isinstance(error, SyntaxError) and error.filename:
@@ -46,7 +46,7 @@ def error_finding(run: RunView, error: BaseException) -> Finding:
 
 
 def exit_handler_finding(run: RunView, error: Exception) -> Deferred:
-    """An `atexit` function or a `weakref.finalize` callback has failed."""
+    """The finding for an `atexit` function or a `weakref.finalize` callback that has failed."""
     path = run.places.of_error(error)
     lines = [f"an exit handler raised {headline(error)}, and Python only logs that", *_folded(path)]
     place = path[-1] if path else run.places.top
@@ -54,13 +54,13 @@ def exit_handler_finding(run: RunView, error: Exception) -> Deferred:
 
 
 def origin_of(error: BaseException) -> BaseException:
-    """A group's first exception; any other is its own."""
+    """The first exception in a group, or the exception itself if it is no group."""
     while isinstance(error, BaseExceptionGroup):
         error = error.exceptions[0]
     return error
 
 
-class _Story:
+class _Traceback:
     def __init__(self, run: RunView) -> None:
         self._places = run.places
         self._seen: set[int] = set()
@@ -111,7 +111,7 @@ def _lines_of(error: BaseException) -> list[str]:
 
 
 def _folded(path: list[Place]) -> list[str]:
-    """One line for each frame, but for recursion."""
+    """A traceback as text: a line for each frame, with recursion folded."""
     lines, at = [], 0
     while at < len(path):
         for size in range(1, _LONGEST_CYCLE + 1):
@@ -134,7 +134,7 @@ def _folded(path: list[Place]) -> list[str]:
 
 
 def _step_of(run: RunView, place: Place, error: BaseException) -> int:
-    """Where the exception left the call that raised it, or else the last step."""
+    """The step at which an exception left the call that raised it, or else the last step."""
     events, last = run.events, run.step
     value, found = run.value(error), last
     for step in range(last, max(last - _FARTHEST_BACK, 0), -1):

@@ -85,7 +85,7 @@ def _stack_of(thread: threading.Thread) -> list[FrameType]:
 
 
 def _is_instrumented(frame: FrameType) -> bool:
-    """Whether this is the code of some run's program. Any that goes on for long has a hook."""
+    """Whether a frame runs code that tracer has rewritten, in this run or an earlier one."""
     return any(isinstance(constant, Switch) for constant in frame.f_code.co_consts)
 
 

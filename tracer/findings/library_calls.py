@@ -1,10 +1,10 @@
 """What tracer knows of the functions and methods of Python and its libraries, by their names."""
 
 REPORTS = frozenset({"print", "debug", "info", "warning", "error", "exception", "critical"})
-"""They only write output."""
+"""Calls that only write output."""
 ADDITIONS = frozenset({"append", "add", "extend"})
 LIFE_SIGNS = frozenset({"is_closing", "is_closed", "is_connected", "is_alive", "is_running"})
-"""What an object answers to these does not change by its being used."""
+"""Methods that ask whether an object is alive. Using the object does not change their answer."""
 QUERIES = LIFE_SIGNS.union(
     {"time", "monotonic", "perf_counter", "time_ns", "monotonic_ns", "perf_counter_ns"},
     {"now", "utcnow", "today", "strftime", "ctime", "localtime", "gmtime", "isoformat"},
@@ -13,5 +13,5 @@ QUERIES = LIFE_SIGNS.union(
     {"sorted", "list", "tuple", "dict", "keys", "values", "items", "join", "format"},
     {"qsize", "empty", "full", "locked", "is_set", "wait", "done", "cancelled"},
 )
-"""They change nothing."""
+"""Calls that change nothing."""
 SPAWNS = frozenset({"create_task", "ensure_future"})

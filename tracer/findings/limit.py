@@ -39,7 +39,7 @@ def limit_finding(run: RunView, message: str) -> Finding:
 
     # These import asyncio, which a program without tasks is spared.
     from tracer.findings.deadlock_report import beside_timers
-    from tracer.findings.stuck import stuck_tasks
+    from tracer.findings.wait_graph import stuck_tasks
     from tracer.findings.waiting import Waiting
 
     waiting = Waiting(run, tasks)

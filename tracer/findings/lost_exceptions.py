@@ -6,7 +6,7 @@ from functools import cache, partial
 from types import FunctionType, MethodType
 from typing import TYPE_CHECKING, Any
 
-from tracer.findings import reading
+from tracer.findings import source_queries
 from tracer.findings.detector import Covered, Deferred, Detector, Results
 from tracer.findings.error import origin_of
 from tracer.findings.run import RunView
@@ -26,7 +26,7 @@ class LostExceptions(Detector):
     def __init__(self, run: RunView, tasks: Tasks) -> None:
         self._run = run
         self._tasks = tasks
-        self._hand_overs = cache(partial(reading.hand_overs, run.sources))
+        self._scheduling_lines = cache(partial(source_queries.scheduling_lines, run.sources))
 
     def exception_reported(self, context: dict[str, Any]) -> Results:
         run, error = self._run, context.get("exception")
@@ -55,7 +55,7 @@ class LostExceptions(Detector):
         if (timer := self._tasks.ringing) and timer.place:
             return timer.place
         callback = getattr(context.get("handle"), "_callback", None)
-        if len(places := self._hand_overs(name_of(callback))) == 1:
+        if len(places := self._scheduling_lines(name_of(callback))) == 1:
             return places[0]
         function = callback.__func__ if type(callback) is MethodType else callback
         if type(function) is FunctionType:
@@ -89,7 +89,7 @@ def failure_of(run: RunView, error: BaseException) -> Failure:
 
 
 def earlier_deaths(run: RunView, tasks: Tasks, words: Words) -> list[str]:
-    """Evidence for a hang. The tasks that it names get no finding of their own."""
+    """Evidence for a hang: the tasks that failed unseen. They get no finding of their own."""
     lines = []
     for task, failure in _unseen_failures(run, tasks):
         task.is_explained = True

@@ -55,7 +55,7 @@ class _NotingMethod:
         return self._method.__get__(future, owner)
 
     def __call__(self, future: Future[Any], *args: object, **options: object) -> object:
-        """As in `map(Future.result, futures)`."""
+        """Call the method through its class, as `map(Future.result, futures)` does."""
         self._note(future)
         return self._method(future, *args, **options)
 
@@ -99,7 +99,7 @@ class LostThreadExceptions(Detector):
                 yield self._lost(submission, failure, step)
 
     def _submission(self) -> _Submission | None:
-        """For the future that is being made, if the user's own code called its maker."""
+        """Describe the future that is being made, if the user's own code asked for it."""
         maker = sys._getframe(2)
         is_maker = maker.f_code.co_name in _MAKERS and not self._run.places.of_frame(maker)
         if not (is_maker and maker.f_back):

@@ -24,7 +24,7 @@ _SCOPE = _DEFINITION | ast.Lambda | _COMPREHENSION
 
 
 def symbol(node: ast.AST) -> str:
-    """That of a name, an attribute or a definition. `stats["n"]` is its key, and `n[i]` is n."""
+    """The symbol of a name, attribute or definition. `d["n"]` has its key's, and `d[i]` has d's."""
     match node:
         case ast.Subscript(slice=ast.Constant(str(key))):
             return f"[{key}]{_OWN}"
@@ -51,7 +51,7 @@ def spelling(node: ast.AST) -> str:
 
 
 def library_name(node: ast.AST) -> str:
-    """What Python or a library calls this. Empty if it is the program's own."""
+    """The name that Python or a library gives to a node. Empty if the program defines it."""
     return "" if is_own(node) else symbol(node).rpartition(".")[2]
 
 
@@ -115,7 +115,7 @@ class _Resolver:
         return module.partition(".")[0] + _OWN in self._modules
 
     def attributes(self, nodes: list[ast.AST]) -> None:
-        """`nodes` are in the order of `ast.walk`, so each receiver comes after its attribute."""
+        """Give symbols to the attributes among `nodes`, which are in the order of `ast.walk`."""
         attributes = [node for node in reversed(nodes) if isinstance(node, ast.Attribute)]
         self._members.update(node.attr for node in attributes if isinstance(node.ctx, ast.Store))
         modules = self._modules - {symbol(node) for node in nodes if _bound_by(node)}
@@ -135,7 +135,7 @@ def _member(name: str) -> str:
 
 
 def _unbound(name: str) -> str:
-    """A name that its file does not bind is built in, or comes from one of the other files."""
+    """The symbol of a name that its file does not bind: a built-in, or another file's name."""
     return name if name in vars(builtins) else name + _OWN
 
 

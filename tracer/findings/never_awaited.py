@@ -18,7 +18,7 @@ from tracer.loop.patches import table
 from tracer.loop.patches.mechanism import PatchSet
 
 _SHOW = "_showwarnmsg_impl"
-"""What `catch_warnings(record=True)` replaces."""
+"""The function of `warnings` that `catch_warnings(record=True)` replaces."""
 _LONG_RUN = 10_000
 """Steps after which it pays to read the source."""
 
@@ -44,7 +44,7 @@ class NeverAwaited(Detector):
             sys.set_coroutine_origin_tracking_depth(depth)
 
     def check(self) -> Results:
-        self._spare_tracking()
+        self._stop_needless_tracking()
         return self._collect()
 
     def program_ended(self) -> Results:
@@ -57,8 +57,8 @@ class NeverAwaited(Detector):
         found, self._dropped_ones = self._dropped_ones, []
         return found
 
-    def _spare_tracking(self) -> None:
-        """Noting where each coroutine is made takes several per cent of a run."""
+    def _stop_needless_tracking(self) -> None:
+        """Switch off origin tracking, which costs several per cent, if it is not needed."""
         run = self._run
         if self._has_read_source or run.step < _LONG_RUN or not run.tasks:
             return
@@ -74,14 +74,14 @@ class NeverAwaited(Detector):
 
     def _dropped(self, coroutine: Any) -> None:
         run = self._run
-        if not run.is_over and self._is_programs_affair():
+        if not run.is_over and self._program_handles_warning():
             self._warn(coroutine)
         elif run.is_over or run.error or (run.tasks and run.tasks.has_failed):
             pass  # It might have been awaited, had the program gone on.
         elif not self._report(coroutine):
             self._warn(coroutine)
 
-    def _is_programs_affair(self) -> bool:
+    def _program_handles_warning(self) -> bool:
         """Whether the program itself records, ignores or raises this warning."""
         older = set(map(id, self._filters))
         return getattr(warnings, _SHOW) is not self._show or any(
@@ -106,7 +106,7 @@ class NeverAwaited(Detector):
         return True
 
     def _sweep(self) -> None:
-        """A run that was cut short leaves coroutines that Python would warn of long after."""
+        """Close the unstarted coroutines of a run that was cut short, or Python warns later."""
         run = self._run
         if not (run.error or run.findings):
             return

@@ -16,7 +16,7 @@ Definitions = Callable[[ast.AST], Sequence[Def]]
 
 
 def may_be_method(node: ast.AST, library_names: Collection[str]) -> bool:
-    """Whether this may be a library's method, even if the program has one of the same name."""
+    """Whether a node may be a library's method, even if the program has one of that name."""
     is_known_own = getattr(node, "has_own_receiver", False)
     return isinstance(node, ast.Attribute) and node.attr in library_names and not is_known_own
 
@@ -32,7 +32,7 @@ def arguments(call: ast.Call, definitions: Definitions) -> Iterator[tuple[ast.ar
 
 
 def resolve_receivers(nodes: Sequence[ast.AST], definitions: Definitions) -> None:
-    """An attribute that the program defines stays its own, unless the object is surely not."""
+    """Give a library's symbol to each attribute whose object a library has surely made."""
     makers = _Makers(nodes, definitions)
     attributes = [node for node in nodes if isinstance(node, ast.Attribute) and is_own(node)]
     for node, made_by in [(node, makers.of(node.value)) for node in attributes]:
@@ -61,11 +61,11 @@ class _Makers:
         self._stored = {symbol(n) for n in stores if symbol(n.value) not in self._instances}
 
     def is_stored(self, attribute: ast.AST) -> bool:
-        """Whether the program may have put it on an object of a library's."""
+        """Whether the program may have stored this attribute on a library's object."""
         return symbol(attribute) in self._stored
 
     def of(self, expression: ast.expr) -> set[Origin | None]:
-        """Whose objects it may stand for. None stands for anyone's."""
+        """Who may have made the value of an expression. None stands for anyone."""
         todo: list[ast.expr | None] = [expression]
         makers, seen = set[Origin | None](), set[str]()
         for value in todo:

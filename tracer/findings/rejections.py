@@ -22,7 +22,7 @@ from tracer.recording.places import Place
 _LONGEST_PATH = 10
 
 
-class _Story(NamedTuple):
+class _History(NamedTuple):
     """The step of a first rejection, and the user's lines that its reason has passed since."""
 
     step: int
@@ -33,21 +33,21 @@ class UnhandledRejections(Detector):
     def __init__(self, run: RunView) -> None:
         self._run = run
         self._unhandled: list[Deferred] = []
-        self._stories: WeakKeyDictionary[Promise[Any] | Job, _Story] = WeakKeyDictionary()
+        self._histories: WeakKeyDictionary[Promise[Any] | Job, _History] = WeakKeyDictionary()
         self._cause: ref[Promise[Any] | Job] | None = None
         """What the running job passes on: a rejected promise, or the `reject` that it calls."""
         self._latest: WeakValueDictionary[int, Promise[Any]] = WeakValueDictionary()
-        """By the `id` of its reason. `finally_` passes a reason on from an earlier job."""
+        """The promise last rejected with each reason, by its `id`, for `finally_` to pass on."""
 
     def queued(self, job: Callback) -> None:
         # `set_timeout(reject, 10)` will reject with none of the user's code on the stack.
         function = job.function
         is_ours = type(function) is FunctionType and function.__module__ == Promise.__module__
         if is_ours and function.__name__ == "reject":
-            self._stories[job] = _Story(self._run.step, self._here())
+            self._histories[job] = _History(self._run.step, self._here())
 
     def running(self, job: Job) -> None:
-        if self._stories:
+        if self._histories:
             self._cause = ref(_input_of(job) or job)
 
     def rejected(self, promise: Promise[Any]) -> None:
@@ -55,18 +55,18 @@ class UnhandledRejections(Detector):
         path: tuple[Place, ...] = ()
         if isinstance(error, Exception) and as_reason(error) is promise.result:
             path = tuple(reversed(self._run.places.of_error(error)))
-        story = _Story(self._run.step, path or self._here())
+        history = _History(self._run.step, path or self._here())
         cause = self._cause and self._cause()
-        if not (story.path or (cause and cause in self._stories)):
+        if not (history.path or (cause and cause in self._histories)):
             cause = self._latest.get(id(promise.result))
         self._latest[id(promise.result)] = promise
-        if cause and (earlier := self._stories.get(cause)):
+        if cause and (earlier := self._histories.get(cause)):
             if isinstance(cause, Promise) and cause.result is promise.result:
-                passed = tuple(dict.fromkeys(earlier.path + story.path))
-                story = _Story(earlier.step, passed[:_LONGEST_PATH])
-            elif not story.path:
-                story = _Story(story.step, earlier.path)
-        self._stories[promise] = story
+                passed = tuple(dict.fromkeys(earlier.path + history.path))
+                history = _History(earlier.step, passed[:_LONGEST_PATH])
+            elif not history.path:
+                history = _History(history.step, earlier.path)
+        self._histories[promise] = history
 
     def check(self) -> Results:
         found, self._unhandled = self._unhandled, []
@@ -78,7 +78,7 @@ class UnhandledRejections(Detector):
         run = self._run
         if run.is_over:
             return
-        step, path = self._stories[promise]
+        step, path = self._histories[promise]
         message = f"a promise was rejected with {brief(promise.result)}, and nothing handled it"
         lines = [message, *map(shown, reversed(path[:_LONGEST_PATH]))]
         if isinstance(call := promise.source, AsyncCall):

@@ -32,12 +32,12 @@ class Outline:
         self._loops = [node for node in self.nodes if isinstance(node, Loop)]
 
     def function_around(self, line: int) -> Function | None:
-        """The innermost one whose body holds a line."""
+        """The innermost function whose body holds a line."""
         named = (f for f in reversed(self.functions) if not isinstance(f, ast.Lambda))
         return next((f for f in named if holds(f, line) and f.body[0].lineno <= line), None)
 
     def function_at(self, line: int) -> Function | None:
-        """The one whose code object has this as its first line."""
+        """The function whose code object starts at a line."""
         for function in self.functions:
             if line == min(n.lineno for n in [function, *getattr(function, "decorator_list", ())]):
                 return function
@@ -87,7 +87,7 @@ class Code:
     def reached_from(
         self, code: Iterable[ast.AST], besides: Container[ast.AST] = ()
     ) -> list[ast.AST]:
-        """Its nodes, and those of every function of the program's that it may call."""
+        """The nodes of some code, and of every function of the program's that it may call."""
         todo = list(dict.fromkeys(code))
         seen, nodes = set(todo), dict[ast.AST, None]()
         while todo:

@@ -36,7 +36,7 @@ def still_waiting(run: RunView, words: Words, besides: TaskRecord | None = None)
 
 
 def longest_waiter(waiting: Waiting) -> TaskRecord:
-    """One that has long waited or only looks, and for choice one that the main task needs."""
+    """The task to blame: one that is starved or polls, preferably one that the main task needs."""
     needed = set(waiting.with_awaited([waiting.main])) if waiting.main else set()
 
     def rank(task: TaskRecord) -> tuple[bool | int, ...]:
@@ -61,7 +61,7 @@ def has_long_waited(waiting: Waiting, task: TaskRecord) -> bool:
 
 
 def _waiting_calls(run: RunView) -> list[str]:
-    """The async functions of `tracer.js`, of which only the steps tell."""
+    """A line for each waiting call of a `tracer.js` async function. These have no task record."""
     events = run.events
     asyncios = run.tasks.live if run.tasks else {}
     lives = (step for step in events if type(step) is ev.Spawn or type(step) is ev.End)

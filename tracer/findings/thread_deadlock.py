@@ -12,7 +12,7 @@ from tracer.findings.blocked_threads import BlockedThreads, is_users_wait
 from tracer.findings.deadlock_report import DeadlockReport
 from tracer.findings.detector import Detector, Results
 from tracer.findings.run import RunView
-from tracer.findings.waiting import BETWEEN_IDLE_LOOKS, Waiting
+from tracer.findings.waiting import IDLE_CHECK_INTERVAL, Waiting
 from tracer.findings.wording import Words, shown
 from tracer.loop.asyncio_internals import running_loop
 from tracer.loop.observer import Halt
@@ -27,7 +27,7 @@ class ThreadDeadlocks(Detector):
     def __init__(self, run: RunView, tasks: Tasks) -> None:
         self._run = run
         self._tasks = tasks
-        self._next_look = 0
+        self._next_check = 0
         self._stuck: BlockedThreads | None = None
 
     def thread_blocks(self, obstacle: object) -> Results:
@@ -47,11 +47,11 @@ class ThreadDeadlocks(Detector):
             yield self._fatal(self._blocked_loop(hold, threads), threads)
 
     def idle(self) -> Results:
-        """If the loop has no timer or I/O left, only a thread can wake it."""
+        """Look for a loop that only a thread could wake, when every thread is blocked."""
         scheduler = self._run.scheduler
-        if scheduler.now < self._next_look or self._run.is_over:
+        if scheduler.now < self._next_check or self._run.is_over:
             return
-        self._next_look = scheduler.now + BETWEEN_IDLE_LOOKS
+        self._next_check = scheduler.now + IDLE_CHECK_INTERVAL
         if not (loop := scheduler.outside.loop) or scheduler.timers or loop.listens():
             return
         threads, waiting = BlockedThreads(self._run), Waiting(self._run, self._tasks)

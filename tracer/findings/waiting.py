@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from functools import cache, cached_property
 from typing import TYPE_CHECKING
 
-from tracer.findings import background_loops, reading
+from tracer.findings import background_loops, source_queries
 from tracer.findings.run import RunView
 from tracer.findings.source import Code, code_of
 from tracer.findings.wording import Words, some
@@ -21,10 +21,10 @@ if TYPE_CHECKING:
     from tracer.recording.asyncio_adapter.tasks import Tasks
 
 FOR_TASKS = ("task", "gather", "group", "wait")
-BETWEEN_IDLE_LOOKS = SECOND // 2
+IDLE_CHECK_INTERVAL = SECOND // 2
 """How often the tasks of an idle loop are examined."""
 _FOR_WORK = ("get", "event", "condition", "future", "io")
-_BETWEEN_LOOKS = ("timer", "turn", "event")
+_BETWEEN_POLLS = ("timer", "turn", "event")
 _FOR_EVER = 9 * 10**18
 """The delay that is recorded for `sleep(math.inf)`."""
 _SERVING = ("serve_forever", "wait_closed", "sock_accept")
@@ -46,7 +46,7 @@ class Waiting:
         self.main = tasks.main if tasks.main and not tasks.main.outcome else None
         self.tasks = list(tasks.live.values())
         self.running = tasks.current
-        """The run may be stopped in the midst of a tick, between two of this task's waits."""
+        """The task whose tick is running, if the run is examined in the middle of one."""
         self._timers = tasks.timers
         self._stacks: dict[TaskRecord, list[Place]] = {}
         if self.running:
@@ -69,12 +69,12 @@ class Waiting:
         return stack[-1] if stack else task.origin or self.run.places.top
 
     def awaited_by(self, task: TaskRecord) -> list[TaskRecord]:
-        """The unfinished tasks that it waits for."""
+        """The unfinished tasks that a task waits for."""
         children = task.children if task.reason in FOR_TASKS else ()
         return [child for child in children if not child.outcome]
 
     def holders(self, task: TaskRecord) -> list[TaskRecord]:
-        """Who holds the lock, or the semaphore's permits, that it waits for."""
+        """The tasks that hold the lock, or the semaphore's permits, that a task waits for."""
         return self._holders(task.shared) if isinstance(task.shared, Holdable) else []
 
     @cached_property
@@ -87,7 +87,7 @@ class Waiting:
 
     @cached_property
     def timers(self) -> list[Timer]:
-        """The live ones, but for those of sleeps."""
+        """The pending timers, other than those of sleeps."""
         jobs = (job for _, _, job in self.run.scheduler.timers if not job._cancelled)
         return [self._timers[id(job)] for job in jobs if id(job) in self._timers]
 
@@ -112,7 +112,7 @@ class Waiting:
         """Whether a task that does one job waits for I/O, or for a timer that it set itself."""
         stack = self.stack(task)
         if not (task.origin and stack) or any(
-            reading.is_repeated(self.code, place) for place in stack
+            source_queries.is_repeated(self.code, place) for place in stack
         ):
             return False
         if task.reason == "future":
@@ -123,31 +123,34 @@ class Waiting:
         return task.reason == "io" and not is_idle
 
     def _is_parked(self, task: TaskRecord) -> bool:
-        """Whether it only waits to be shut down: nothing is to follow, or its sleep has no end."""
+        """Whether a task only waits for shutdown: nothing is to follow, or its sleep has no end."""
         stack = self.stack(task)
-        if reading.awaits_cancellation(self.code, stack[-1]):
+        if source_queries.awaits_cancellation(self.code, stack[-1]):
             return True
         return task.reason == "timer" and (
-            task.delay >= _FOR_EVER or all(reading.is_last_act(self.code, place) for place in stack)
+            task.delay >= _FOR_EVER
+            or all(source_queries.is_last_statement(self.code, place) for place in stack)
         )
 
     def poll_of(self, task: TaskRecord) -> Place | None:
-        """Where it stands in a loop that looks for something again and again."""
+        """The line at which a task stands in a polling loop, if it does."""
         if task.reason == "condition":  # `wait_for` has its loop in asyncio.
             return self.place(task)
-        stack = reversed(self.stack(task) if task.reason in _BETWEEN_LOOKS else [])
-        return next((place for place in stack if reading.poll_around(self.code, place)), None)
+        stack = reversed(self.stack(task) if task.reason in _BETWEEN_POLLS else [])
+        return next(
+            (place for place in stack if source_queries.poll_around(self.code, place)), None
+        )
 
     def changes_state(self, task: TaskRecord) -> bool:
-        """Whether it is in a loop that does more than look."""
-        return any(reading.changes_state(self.code, place) for place in self.stack(task))
+        """Whether a task is in a loop that changes something, and does not only poll."""
+        return any(source_queries.changes_state(self.code, place) for place in self.stack(task))
 
     @cached_property
     def _timer_setters(self) -> set[TaskRecord | None]:
         return {timer.owner for timer in self.timers if not timer.is_timeout}
 
     def is_idle(self, task: TaskRecord) -> bool:
-        """Whether it has no work in hand, as a heartbeat or a worker with an empty queue."""
+        """Whether a task has no work in hand, as a heartbeat or a worker with an empty queue."""
         stack, awaited = self.stack(task), self.awaited_by(task)
         asks_for_work = len(awaited) == 1 and awaited[0].principal and awaited[0].reason == "get"
         if self.is_waiting_for_work(task) or asks_for_work or not stack:
@@ -160,7 +163,7 @@ class Waiting:
         return not task.has_item or is_pausing
 
     def object_of(self, task: TaskRecord, words: Words) -> str:
-        """Finishes the sentence "It waits for"."""
+        """What a task waits for, in words that follow "waits for"."""
         shared = task.shared
         if task.reason in FOR_TASKS:
             children = self.awaited_by(task)
@@ -180,7 +183,7 @@ class Waiting:
         return _OBJECTS.get(task.reason, "its first turn")
 
     def lines(self, tasks: Sequence[TaskRecord], words: Words, *, timed: bool = False) -> list[str]:
-        """One for each task, or for all the tasks that stand at one line for one thing."""
+        """A line of evidence for each task. Tasks that make the same wait share a line."""
         groups = defaultdict(list)
         for task in tasks:
             alone = (task.reason in FOR_TASKS or task is self.running) and task

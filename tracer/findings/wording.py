@@ -27,7 +27,7 @@ _FOLDERS = re.compile(r"(?<=[ =\"'])/[^\s\"'<>]*/(?=[^/\s]+\.py\b)")
 
 
 class Words:
-    """Made when a finding is written, as a task's name depends on the tasks that there are."""
+    """Words a finding. Make one only then: a task's name depends on which other tasks exist."""
 
     def __init__(self, run: RunView) -> None:
         self._run = run
@@ -49,7 +49,7 @@ class Words:
         return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
 
     def cancellation(self, request: Cancellation) -> str:
-        """Finishes the sentence "It was cancelled"."""
+        """When and by whom a task was cancelled, in words that follow "was cancelled"."""
         when = f"at {seconds(request.now)}"
         if request.reason == "shutdown":
             return f"{when}, as the event loop shut down"
@@ -67,7 +67,7 @@ class Words:
         return run.trace(named_by).task_names
 
     def portable(self, text: str) -> str:
-        """The same on any machine and in any run, and safe to print."""
+        """A text without addresses and folders, which differ between runs, and safe to print."""
         if len(root := str(self._run.root)) > 1:
             text = text.replace(f"{root}/", "")
         text = _FOLDERS.sub("", _ADDRESS.sub("", text[: _LONGEST_LINE * 2]))
@@ -89,6 +89,6 @@ def shown(place: Place) -> str:
 
 
 def some(items: Collection[T], word: Callable[[T], str] = str) -> list[str]:
-    """The first few in words, and how many more there are."""
+    """The first few items in words, and a line that counts the rest."""
     more = [f"and {len(items) - MOST_LISTED:,} more"] if len(items) > MOST_LISTED else []
     return [*map(word, islice(items, MOST_LISTED)), *more]

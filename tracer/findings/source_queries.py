@@ -1,4 +1,4 @@
-"""What the source says about a line at which a task stands."""
+"""Questions about one line of the program, such as whether it is in a polling loop."""
 
 from __future__ import annotations
 
@@ -46,7 +46,7 @@ def awaits_cancellation(code: Code, place: Place) -> bool:
 
 
 @lru_cache(maxsize=256)
-def is_last_act(code: Code, place: Place) -> bool:
+def is_last_statement(code: Code, place: Place) -> bool:
     """Whether only clean-up follows the line in its function, and its value is not used."""
     statement: ast.AST | None = code.function_around(place)
     while isinstance(statement, ast.AsyncFunctionDef | ast.With | ast.AsyncWith | ast.Try):
@@ -73,7 +73,7 @@ def may_rescue(code: Code, places: Iterable[Place] | None = None) -> bool:
     return any(may_be_method(node, _RESCUES) for node in nodes)
 
 
-def hand_overs(sources: Sequence[Source], callback: str) -> list[Place]:
+def scheduling_lines(sources: Sequence[Source], callback: str) -> list[Place]:
     """The lines that give the event loop a callback of this name."""
     return [
         Place(source, node.lineno, "")

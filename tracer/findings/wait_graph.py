@@ -1,4 +1,4 @@
-"""Finds the tasks that can never go on, whatever the timers that are still live may bring."""
+"""The wait-for graph. It finds the tasks that can never go on, whatever timers are left."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ from tracer.recording.asyncio_adapter.records import TaskRecord
 
 
 def stuck_tasks(waiting: Waiting) -> list[TaskRecord]:
-    """Those in or behind a cycle of waits, or behind a holder that has ended.
+    """The tasks in or behind a cycle of waits, or behind a holder that has ended.
 
     Start from all that wait on other tasks, and strike out each that has a way forward.
     """
@@ -47,7 +47,7 @@ def cycle_among(waiting: Waiting, tasks: Sequence[TaskRecord]) -> list[TaskRecor
 
 
 def _needs(waiting: Waiting, tasks: Sequence[TaskRecord]) -> dict[Hashable, Sequence[Hashable]]:
-    """A lock or a semaphore is a node too, so that the graph has no more edges than waits."""
+    """The graph's edges. A lock is a node too, so that there are no more edges than waits."""
     needs: dict[Hashable, Sequence[Hashable]] = {}
     seen = set()
     for task in tasks:
