@@ -228,3 +228,52 @@ def test_a_failed_call_has_pythons_own_traceback(record, plain_output):
 def test_a_bad_condition_is_named(bad):
     with pytest.raises(tracer.TracerError, match=f"^{next(iter(bad))} must be"):
         tracer.record("pool_example", **bad)
+
+
+@pytest.mark.parametrize("folder", ["'.'", "scratch.name"])
+@pytest.mark.parametrize(
+    "date", ["os.path.getmtime(path)", "[e.stat().st_mtime for e in os.scandir(path.parent)][0]"]
+)
+@pytest.mark.parametrize(
+    ("write", "age"),
+    [
+        ("path.write_text('x')", 60),
+        ("path.touch()", 60),
+        ("held.write('x'); held.flush()", 60),
+        ("pass", 3660),
+        ("path.write_text('x'); os.utime(path, (time.time() - 40,) * 2)", 100),
+    ],
+)
+def test_a_file_is_as_old_as_the_runs_clock_says(run, folder, date, write, age):
+    trace = run(f"""scratch = tempfile.TemporaryDirectory()
+path = Path({folder}, "out", "a"); path.parent.mkdir(); held = open(path, "w")
+time.sleep(3600)
+{write}
+time.sleep(60)
+print(round(time.time() - {date}, -1))
+held.close(); scratch.cleanup()""")
+    assert (float(trace.output), trace.header.live) == (age, None)
+    if os.path.exists("out/a") and "utime" not in write:
+        assert os.path.getmtime("out/a") <= time.time()
+
+
+def test_a_file_keeps_its_age_when_the_run_goes_live(run):
+    trace = run(f"""time.sleep({SKIPPED}); Path("a").touch(); written = time.time()
+ask()
+print(abs(os.path.getmtime("a") - written) < {SKIPPED / 2})""")
+    assert trace.output == "True\n"
+
+
+def test_a_poll_gets_a_lock_that_another_process_lets_go(run):
+    holder = """import fcntl, os, time
+fcntl.flock(file := open("lock", "w"), fcntl.LOCK_EX); print(flush=True)
+while not os.path.exists("started"): time.sleep(0.02)
+time.sleep(0.3)"""
+    with subprocess.Popen([sys.executable, "-c", holder], stdout=subprocess.PIPE) as process:
+        process.stdout.readline()
+        trace = run("""import fcntl; file = open("lock"); Path("started").touch()
+for _ in range(200):
+    try: fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB); print("mine"); break
+    except BlockingIOError: time.sleep(0.1)
+file.close()""")
+    assert (trace.output, trace.header.live.what) == ("mine\n", "a locked file")

@@ -119,3 +119,31 @@ def test_a_sealed_run_repeats_byte_for_byte(script, command):
 def test_a_diff_holds_the_date_and_the_seed(script, command):
     path = script("import random, time\nN = 1\nprint(time.time(), random.random())")
     assert "Output is the same" in command("diff", path, "--n", "2").stdout
+
+
+@pytest.mark.parametrize(
+    "write",
+    [
+        "open('tally', 'a').write('+')",
+        "p.write_text(p.read_text() + '+')",
+        "with open('tally', 'r+') as f: f.read(); f.write('+')",
+        "text = p.read_text(); os.write(os.open('tally', os.O_WRONLY), f'{text}+'.encode())",
+        "open('tally', 'a').write('+'); p.write_text(p.read_text())",
+    ],
+)
+def test_a_second_start_makes_no_write_twice(script, command, write):
+    Path("tally").write_text("old")
+    head = "import os, pathlib, random, sqlite3\np = pathlib.Path('tally')"
+    result = command("run", script(f"{head}\n{write}\nrandom.random(){STORE.format(1)}"))
+    assert ("starts again" in result.stderr, Path("tally").read_text()) == (True, "old+")
+
+
+def test_a_second_start_keeps_what_another_writer_has_appended(script, command):
+    Path("log").write_text("old ")
+    source = """\
+import io, random, sqlite3
+with open("log", "a") as file: file.write("mine ")
+with io.FileIO("log", "a") as unseen: unseen.write(b"theirs ")
+random.random()"""
+    command("run", script(source + STORE.format(1)))
+    assert Path("log").read_text().count("theirs") == 2

@@ -19,7 +19,7 @@ import msgspec
 from msgspec.structs import replace
 
 from tracer.cli.request import Request
-from tracer.cli.second_start import remove_files_of, unseeded
+from tracer.cli.second_start import unseeded
 from tracer.hash_seed import restore_environment, with_fixed_hashes
 from tracer.loop.patches import table
 from tracer.loop.patches.mechanism import PatchSet
@@ -89,7 +89,7 @@ def _serve() -> None:
         trace = request.record(request.program(source), strict=False)
         pickle.dump(msgspec.json.encode((trace.header, trace.events)), answers)
     except SeedWouldLeak as stopped:
-        remove_files_of(stopped)
+        stopped.undo_log.undo()
         pickle.dump(None, answers)
     except TracerError as error:
         pickle.dump(error, answers)

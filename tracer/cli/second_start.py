@@ -11,7 +11,7 @@ import os
 import pickle
 import sys
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn
 
@@ -35,13 +35,6 @@ class _Handover(NamedTuple):
 def unseeded(conditions: Conditions) -> Conditions:
     clock = "real" if conditions.clock == "auto" else conditions.clock
     return replace(conditions, clock=clock, seed=None)
-
-
-def remove_files_of(stopped: SeedWouldLeak) -> None:
-    """The second start must be able to make them again."""
-    for path in reversed(stopped.created):
-        with suppress(OSError):
-            (os.rmdir if os.path.isdir(path) else os.remove)(path)
 
 
 def take_over() -> bool:
@@ -82,12 +75,14 @@ class FirstStart:
     def start_again(self, stopped: SeedWouldLeak, *, has_printed: bool) -> NoReturn:
         import tempfile
 
-        remove_files_of(stopped)
+        stopped.undo_log.undo()
         if self._position is not None:
             os.lseek(0, self._position, os.SEEK_SET)
         elif stopped.has_opened_input:
             raise TracerError(f"{stopped}, and the input is used up. Run it with --clock real")
-        terminal.say(f"tracer: {stopped}, so the run starts again, live. --clock real saves that")
+        terminal.say(
+            f"tracer: {stopped}, so the run starts again, live. --clock real starts it live"
+        )
         output = stopped.output.encode(errors="replace") if has_printed else b""
         with tempfile.NamedTemporaryFile(delete=False) as file:
             pickle.dump(_Handover(bytes(self._input), output), file)

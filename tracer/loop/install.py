@@ -61,6 +61,8 @@ def sealed(scheduler: Scheduler, conditions: Conditions, observer: SealObserver)
                 loops.close()
         finally:
             this_thread.env = previous
+            if not outside.is_live:
+                seal.paths.dates.restore()
             # Threads that outlive the run keep `env`, and must see the real clock from now on.
             env.clock = env.seal = env.loops = outside.before_jump = clock.on_reading = None
 

@@ -35,7 +35,7 @@ class SeedWouldLeak(TracerError):
 
     def __init__(self, contact: Outside, paths: Paths, output: str) -> None:
         super().__init__(f"{contact} could let seeded random values out")
-        self.created, self.has_opened_input = paths.created, paths.has_opened_input
+        self.undo_log, self.has_opened_input = paths.undo_log, paths.has_opened_input
         self.output = output
 
 

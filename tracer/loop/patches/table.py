@@ -132,12 +132,15 @@ PROGRAM_PATCHES = PatchSet(
           "A second look at a path, after the clock has jumped, is a contact", aliases=True),
     Patch("pathlib", "Path.glob Path.rglob", files.look,
           "The same. From Python 3.13 on they keep their own `scandir`"),
-    Patch("os", "chmod chown mkfifo truncate utime", files.write,
+    Patch("os", "chmod chown mkfifo truncate", files.write,
           "A write is an effect, which a search must not repeat", aliases=True),
+    Patch("os", "utime", files.set_date, "The same. A date that is given stays", aliases=True),
     Patch("os", "mkdir", files.make_folder, "The same, unless the folder exists", aliases=True),
     Patch("os", "link symlink", files.link, "The same, at the second path", aliases=True),
     Patch("os", "remove unlink rmdir", files.delete, "Deleting is a contact", aliases=True),
     Patch("os", "rename replace", files.rename, "Renaming is a contact", aliases=True),
+    Patch("fcntl", "flock lockf", files.lock,
+          "Finding a file locked is a contact, as its holder lets go in real time", aliases=True),
 )
 
 # The runner, which gives a run what a process of its own would have.

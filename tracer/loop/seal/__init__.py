@@ -80,6 +80,7 @@ class Seal:
                 self.seeds.drop()
             if not self.is_virtual:
                 self._go_live(what)
+            self.paths.dates.show_all()
             self.is_watching = False
 
     def look(self, path: str) -> None:

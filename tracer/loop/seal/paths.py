@@ -3,13 +3,14 @@
 import os
 from collections.abc import Iterable
 
+from tracer.loop.seal.writes import FileDates, UndoLog
+
 
 class Paths:
     """The absolute paths that one run has used."""
 
     def __init__(self, scratch: Iterable[str]) -> None:
-        self.created: list[str] = []
-        """The files and folders that did not exist before the run wrote them, oldest first."""
+        self.undo_log, self.dates = UndoLog(), FileDates()
         self.opened: dict[int, str] = {}
         """The path of each descriptor from `os.open`, since other paths may be relative to one."""
         self.has_opened_input = False
