@@ -21,6 +21,7 @@ from tracer.recording.heap.constants import encodable
 from tracer.recording.limits import Limits
 from tracer.recording.rewrite.instrument import Instrumented, instrument
 from tracer.runner import parameters
+from tracer.runner.code_cache import cache_folder, cached
 from tracer.runner.launchers import find_by_hook
 from tracer.runner.program import Program, read_source, syntax_error
 from tracer.runner.project import Project, import_root, is_users_file
@@ -52,6 +53,7 @@ class Importer:
         self._limits = limits
         self._link = link
         self._record = record
+        self._cache = cache_folder()
 
     def compile_program(self) -> CodeType:
         program = self._program
@@ -127,13 +129,21 @@ class Importer:
             self.sources.append(
                 Source(_shown(name, path, program.started_in or program.root), text)
             )
-        key = (path, text, file, self._chosen)
+        has_parameters = path == (program.target or program).path
+        changed = tuple(each for each in self._chosen if has_parameters and each.is_changed)
+
+        def make() -> Instrumented:
+            tree = ast.parse(text, str(path))
+            parameters.apply(tree, changed)
+            return instrument(tree, str(path), file, record=self._record)
+
+        key = (path, text, file, changed)
         code = None if self._record else program.compiled.get(key)
         if code is None:
-            tree = ast.parse(text, str(path))
-            if path == (program.target or program).path:
-                parameters.apply(tree, self._chosen)
-            code = instrument(tree, str(path), file, record=self._record)
+            # As in Python, a script is compiled at each start, and only modules are cached.
+            is_script = path == program.path and not program.main_module
+            folder = None if is_script or changed else self._cache
+            code = cached(folder, (str(path), file, self._record), text, make)
             if not self._record:
                 program.compiled[key] = code
         return self._link(code)

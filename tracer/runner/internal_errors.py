@@ -25,7 +25,7 @@ _STAND_INS = {
         *("findings.lost_thread_exceptions", "findings.never_awaited"),
         *("recording.output", "recording.rewrite.instrument"),
         *("runner.importer", "runner.module_shadowing", "runner.process", "runner.program"),
-        *("runner.launchers", "runner.stopping"),
+        *("runner.code_cache", "runner.launchers", "runner.stopping"),
     )
 }
 """These replace a part of Python. When the program calls them, they raise what Python would."""

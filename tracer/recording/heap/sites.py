@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from tracer.recording.heap.shadows import Node, Shadow
+from tracer.recording.heap.shadows import ABSENT, Node, Shadow
 from tracer.trace.header import Function
 
 
@@ -21,8 +21,12 @@ class FunctionSite:
         """The same site, for another run."""
         return FunctionSite(self.function, self.unbound)
 
-    def __reduce__(self) -> tuple[type, tuple[Function]]:
-        return FunctionSite, (self.function,)
+    def __reduce__(self) -> tuple[object, tuple[Function, int]]:
+        return _unpickled_site, (self.function, len(self.unbound))
+
+
+def _unpickled_site(function: Function, unbound: int) -> FunctionSite:
+    return FunctionSite(function, (ABSENT,) * unbound)
 
 
 @dataclass(slots=True, eq=False)
