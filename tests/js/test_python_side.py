@@ -1,5 +1,6 @@
 """What `tracer.js` has to decide because the program is Python, or the clock virtual."""
 
+import contextlib
 import functools
 import gc
 import subprocess
@@ -163,3 +164,65 @@ def test_under_plain_python_a_script_ends_as_under_node(ending, output, status, 
     assert (done.stdout, done.returncode) == (output, status)
     assert done.stderr.rstrip().rpartition("\n")[2] == complaint
     assert "tracer" not in done.stderr.replace("tracer.js import", "")
+
+
+def test_a_subclass_without_an_executor_needs_a_species(realm):
+    class Deferred(Promise):
+        def __init__(self):
+            super().__init__(lambda resolve: setattr(self, "fulfil", resolve))
+
+    with pytest.raises(TypeError, match=r"Deferred\(executor\) must call the executor"):
+        Deferred().then(print)
+    Deferred.species = Promise
+    doubled = (deferred := Deferred()).then(lambda value: 2 * value)
+    deferred.fulfil(4)
+    realm.run()
+    assert (type(doubled), doubled.result) == (Promise, 8)
+
+
+async def letters(log):
+    try:
+        yield "a"
+        yield "b"
+    finally:
+        log.append("closed")
+
+
+def test_a_break_closes_a_generator_and_dropping_one_does_not(realm):
+    log = []
+
+    @async_function
+    async def main():
+        log.append(await anext(async_function(letters)(log)))
+        gc.collect()
+        async for letter in letters(log):
+            log.append(letter)
+            break
+        log.append([letter async for letter in letters([])])
+
+    main()
+    realm.run()
+    assert log == ["a", "a", "closed", ["a", "b"]]
+
+
+def test_a_generator_that_takes_no_turns_says_so_but_a_context_manager_is_none(realm):
+    @contextlib.asynccontextmanager
+    async def resource():
+        yield 1
+
+    @async_function
+    async def main():
+        async with resource():
+            return await anext(letters([]))
+
+    with pytest.warns(RuntimeWarning, match=r"letters\(\) takes none") as warned:
+        assert main().result == "a"
+    assert len(warned) == 1
+
+
+def test_thousands_of_waiting_requests_end_without_recursion(realm):
+    generator = async_function(letters)([])
+    requests = [generator.next() for _ in range(5000)]
+    realm.run()
+    assert [request.result.value for request in requests[:3]] == ["a", "b", None]
+    assert requests[-1].result.done

@@ -3,6 +3,7 @@
 `python -m tests.js.twin_programs` asks Node again for the answers that the suite keeps.
 """
 
+import ast
 import json
 import random
 import re
@@ -14,6 +15,8 @@ from pathlib import Path
 from textwrap import indent
 
 from tracer import js
+from tracer.js.callbacks import call
+from tracer.js.for_await import rewrite_loops
 from tracer.js.observer import PromiseObserver
 from tracer.js.realm import running_on
 from tracer.loop.scheduler import Scheduler
@@ -22,7 +25,7 @@ HERE = Path(__file__).parent
 POOL = Path(js.__file__).parent.parent / "examples" / "pool_example.py"
 POOL_TWIN = HERE.parent / "examples" / "twins" / "pool_example.js"
 ANSWERS = HERE / "node_answers.json"
-FIXED_SEEDS = range(300)
+FIXED_SEEDS = {"programs": range(300), "subclasses": range(60), "generators": range(60)}
 POOL_SETTINGS = [
     (limit, ticks)
     for limit in range(6)
@@ -189,6 +192,120 @@ class Writer:
         return f"{py}.{method}({names})", f"{js}.{method.rstrip('_')}({names})"
 
 
+class SubclassWriter(Writer):
+    """Its programs also use subclasses of `Promise`, which log the calls that they get."""
+
+    CLASSES = (
+        """
+class Plain(Promise): pass
+class Loud(Promise):
+    def __init__(self, executor):
+        log('new')
+        super().__init__(lambda ok, no: js_call(executor, lambda v=None: (log('ok'), ok(v)), no))
+    def then(self, ok=None, no=None):
+        log('then')
+        return super().then(ok, no)
+class Once(Loud):
+    species = Promise""",
+        """
+class Plain extends Promise {}
+class Loud extends Promise {
+  constructor(executor) { log('new'); super((ok, no) => executor(v => (log('ok'), ok(v)), no)); }
+  then(ok, no) { log('then'); return super.then(ok, no); }
+}
+class Once extends Loud { static get [Symbol.species]() { return Promise; } }""",
+    )
+
+    def __init__(self, seed):
+        super().__init__(seed)
+        self.definitions.append(self.CLASSES)
+
+    def promise(self, depth):
+        name = self.pick("Promise", "Plain", "Loud", "Once")
+        return tuple(re.sub(r"^(new )?Promise", rf"\1{name}", c) for c in super().promise(depth))
+
+
+class GeneratorWriter(Writer):
+    """Its programs also have async generators, which they loop over or drive by hand."""
+
+    def __init__(self, seed):
+        super().__init__(seed)
+        self.shared = []
+
+    def variable(self, depth):
+        name, generator = f"s{next(self.numbers)}", self.generator(depth - 1, decorated=True)
+        self.shared.append(name)
+        return f"{name} = {generator}()", f"const {name} = {generator}();"
+
+    def promise(self, depth):
+        if self.shared and not self.below(3):
+            name, method = self.pick(*self.shared), self.pick("next", "next", "return_", "throw")
+            py, js = self.value(depth and depth - 1) if method == "return_" else ("5", "5")
+            return f"{name}.{method}({py})", f"{name}.{method.rstrip('_')}({js})"
+        if depth and self.below(2):
+            return (f"{self.function(depth - 1, in_async=True)}()",) * 2
+        return super().promise(depth)
+
+    def statement(self, depth, in_async=False):
+        if in_async and depth and self.below(2):
+            return self.loop(depth, ("pass", ""))
+        return super().statement(depth, in_async)
+
+    def loop(self, depth, inner):
+        is_shared = self.shared and not self.below(3)
+        items = self.pick(*self.shared) if is_shared else f"{self.generator(depth - 1)}()"
+        ends = [("pass", ""), ("break", "break;"), ("return", "return;"), ("fail()", "fail();")]
+        body = [("log('item', item)",) * 2, inner, self.statement(depth - 1, True)]
+        py, js = map("\n".join, zip(*body, self.pick(ends[0], *ends), strict=True))
+        return (
+            f"async for item in {items}:\n{indent(py, '    ')}",
+            f"for await (const item of {items}) {{\n{js}\n}}",
+        )
+
+    def generator(self, depth, decorated=False):
+        name = f"g{next(self.numbers)}"
+        body = [(f"log('{name}')",) * 2, self.yielding(depth)]
+        body += [self.step(depth) for _ in range(self.below(3))]
+        py, js = map("\n".join, zip(*body, strict=True))
+        decorator = "@async_function\n" if decorated or self.below(2) else ""
+        self.definitions.append(
+            (
+                f"{decorator}async def {name}():\n{indent(py, '    ')}",
+                f"async function* {name}() {{\n{js}\n}}",
+            )
+        )
+        return name
+
+    def yielding(self, depth):
+        py, js = self.value(depth)
+        py, js = f"log('sent', (yield {py}))", f"log('sent', yield {js});"
+        if (kind := self.below(3)) == 0:
+            return py, js
+        if kind == 1:
+            return (
+                f"try:\n    {py}\nexcept Exception as error:\n    log('caught', error)",
+                f"try {{ {js} }} catch (error) {{ log('caught', error); }}",
+            )
+        last_py, last_js = self.step(depth and depth - 1, in_finally=True)
+        return (
+            f"try:\n    {py}\nfinally:\n    log('finally')\n{indent(last_py, '    ')}",
+            f"try {{ {js} }} finally {{ log('finally'); {last_js} }}",
+        )
+
+    def step(self, depth, in_finally=False):
+        kind = self.below(6)
+        if kind == 0:
+            return "fail()", "fail();"
+        if kind == 1 and depth and not in_finally:
+            return self.loop(depth, ("yield item", "yield item;"))
+        if kind <= 3:
+            return self.yielding(depth)
+        return f"await tick({kind - 4})", f"await tick({kind - 4});"
+
+
+WRITERS = {"programs": Writer, "subclasses": SubclassWriter, "generators": GeneratorWriter}
+
+
 class Thenable:
     def __init__(self, then):
         self.then = then
@@ -209,6 +326,8 @@ def show(value):
         return show(list(value.values()))
     if isinstance(value, list):
         return f"[{','.join(map(show, value))}]"
+    if isinstance(value, bool):
+        return str(value).lower()
     return "-" if value is None else str(value)
 
 
@@ -224,10 +343,12 @@ def run_python(source):
             log("unhandled", promise.result)
 
     names = {name: getattr(js, name) for name in js.__all__}
+    rewrite_loops(tree := ast.parse(source))
+    code = compile(ast.fix_missing_locations(tree), "<twin>", "exec")
     with running_on(Scheduler(), Watch()) as realm:
-        exec(source, {**names, "log": log, "fail": fail, "Thenable": Thenable})
+        exec(code, {**names, "log": log, "fail": fail, "Thenable": Thenable, "js_call": call})
         realm.run()
-    return " ".join(lines)
+        return " ".join(lines)
 
 
 def run_node(sources):
@@ -267,7 +388,10 @@ def abridge(output):
 if __name__ == "__main__":
     answers = {
         "node": subprocess.check_output(["node", "--version"], text=True).strip(),
-        "programs": run_node([Writer(seed).program()[1] for seed in FIXED_SEEDS]),
+        **{
+            kind: run_node([writer(seed).program()[1] for seed in FIXED_SEEDS[kind]])
+            for kind, writer in WRITERS.items()
+        },
         "pool": " ".join(pool_in_node()),
     }
     ANSWERS.write_text(json.dumps(answers, indent=0) + "\n")

@@ -10,10 +10,11 @@ from weakref import WeakKeyDictionary, WeakValueDictionary, ref
 from tracer.findings.detector import Deferred, Detector, Results
 from tracer.findings.run import RunView
 from tracer.findings.wording import shown
-from tracer.js.async_functions import AsyncCall
+from tracer.js.async_calls import AsyncCall
 from tracer.js.combinations import Arrival
 from tracer.js.errors import as_reason
-from tracer.js.promise import Promise, Reaction
+from tracer.js.promise import Promise
+from tracer.js.reactions import Reaction
 from tracer.js.realm import Job
 from tracer.js.timers import Callback
 from tracer.recording.heap.constants import brief
@@ -92,7 +93,7 @@ class UnhandledRejections(Detector):
         return (place,) if place else ()
 
 
-def _input_of(job: Job) -> Promise[Any] | None:
+def _input_of(job: Job) -> Any:
     if isinstance(job, AsyncCall):
         return job.awaited
     if isinstance(job, Arrival):

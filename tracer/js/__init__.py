@@ -4,8 +4,10 @@ A script needs no entry call. Its top level is the first macrotask, and the run 
 is left.
 """
 
-from tracer.js.async_functions import async_function, tick
+from tracer.js.async_calls import tick
+from tracer.js.async_functions import async_function
 from tracer.js.errors import AggregateError, Rejection
+from tracer.js.generators import AsyncGenerator
 from tracer.js.promise import Promise, Settle
 from tracer.js.timers import (
     clear_immediate,
@@ -20,6 +22,7 @@ from tracer.js.timers import (
 
 __all__ = [
     "AggregateError",
+    "AsyncGenerator",
     "Promise",
     "Rejection",
     "Settle",

@@ -1,97 +1,41 @@
-"""`async function`: it starts at the call, returns a promise, and each `await` costs a turn."""
+"""The `async_function` decorator, which gives an `async def` JavaScript's behaviour."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Coroutine
+from collections.abc import AsyncIterator, Callable, Coroutine
 from functools import wraps
-from types import CoroutineType
-from typing import Any, ParamSpec, TypeVar
+from types import AsyncGeneratorType, CoroutineType
+from typing import Any, ParamSpec, TypeVar, overload
 
-from tracer.js.errors import as_exception, as_reason
-from tracer.js.promise import Promise, pending
-from tracer.js.realm import Job, current_realm
+from tracer.js.async_calls import AsyncCall
+from tracer.js.for_await import recompile_loops
+from tracer.js.generators import AsyncGenerator
+from tracer.js.promise import Promise
 
 P = ParamSpec("P")
 T = TypeVar("T")
 
 
-def async_function(function: Callable[P, Coroutine[Any, Any, T]]) -> Callable[P, Promise[T]]:
-    """Make an `async def` behave as JavaScript's `async function`."""
+@overload
+def async_function(function: Callable[P, Coroutine[Any, Any, T]]) -> Callable[P, Promise[T]]: ...
+@overload
+def async_function(function: Callable[P, AsyncIterator[T]]) -> Callable[P, AsyncGenerator[T]]: ...
+def async_function(function: Callable[P, object]) -> Callable[P, object]:
+    """Make an `async def` behave as `async function`, or as `async function*` if it yields."""
+    recompile_loops(function)
+    is_first_call = True
 
     @wraps(function)
-    def start(*args: P.args, **kwargs: P.kwargs) -> Promise[T]:
-        coroutine = function(*args, **kwargs)
-        if not isinstance(coroutine, CoroutineType):
-            raise TypeError("@async_function goes on an `async def` that does not yield")
-        return AsyncCall(coroutine).start()
+    def start(*args: P.args, **kwargs: P.kwargs) -> object:
+        nonlocal is_first_call
+        if is_first_call:  # Its module may have defined more generators by now.
+            is_first_call = False
+            recompile_loops(function)
+        made = function(*args, **kwargs)
+        if isinstance(made, CoroutineType):
+            return AsyncCall(made).start()
+        if isinstance(made, AsyncGeneratorType):
+            return AsyncGenerator(made)
+        raise TypeError("@async_function goes on an `async def`")
 
     return start
-
-
-def tick(times: int = 1) -> Promise[None]:
-    """Let `times` microtask turns pass: an async function that does `await null` that often."""
-    return Ticks(times).start()
-
-
-class AsyncCall(Job):
-    """One call of an async function. It is also the job that resumes it, after each `await`."""
-
-    __slots__ = ("awaited", "coroutine", "promise")
-
-    def __init__(self, coroutine: CoroutineType[Any, Any, Any]) -> None:
-        super().__init__(current_realm())
-        self.coroutine = coroutine
-        self.promise = pending(self)
-        self.awaited: Promise[Any] | None = None
-
-    def start(self) -> Promise[Any]:
-        self.realm.calls[self] = None
-        self.realm.observer.started(self)
-        self.perform()
-        return self.promise
-
-    def perform(self) -> None:
-        awaited, self.awaited = self.awaited, None
-        try:
-            if awaited and awaited.state == "rejected":
-                yielded = self.coroutine.throw(as_exception(awaited.result))
-            else:
-                yielded = self.coroutine.send(awaited.result if awaited else None)
-        except StopIteration as stop:
-            self._end(stop.value, raised=False)
-        except Exception as error:
-            self._end(as_reason(error), raised=True)
-        else:
-            self.awaited = Promise.resolve(yielded)
-            self.realm.observer.suspended(self, self.awaited)
-            self.awaited._subscribe(self)
-
-    def _end(self, value: object, raised: bool) -> None:
-        self.realm.calls.pop(self, None)
-        self.realm.observer.ended(self, value, raised)
-        if raised:
-            self.promise._settle("rejected", value)
-        else:
-            self.promise._resolve(value)
-
-
-class Ticks(Job):
-    """One call of `tick`: a microtask that queues itself again until its turns are used up."""
-
-    __slots__ = ("left", "promise")
-
-    def __init__(self, times: int) -> None:
-        super().__init__(current_realm())
-        self.left = len(range(times))
-        self.promise = pending(self)
-
-    def start(self) -> Promise[None]:
-        self.perform()
-        return self.promise
-
-    def perform(self) -> None:
-        if self.left:
-            self.left -= 1
-            self.realm.scheduler.enqueue("microtasks", self)
-        else:
-            self.promise._settle("fulfilled", None)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from types import FunctionType, MethodType
-from typing import TypeVar
+from typing import Any, TypeVar, cast
 
 T = TypeVar("T")
 
@@ -21,8 +21,11 @@ def require_function(callback: object, caller: str) -> None:
 
 def _room(function: Callable[..., object]) -> int | None:
     """How many positional arguments a function takes; None for any number."""
-    if type(function) is MethodType:
-        room = _room(function.__func__)
+    method = function.__func__ if type(function) is MethodType else None
+    if isinstance(function, type) and type(start := cast(Any, function).__init__) is FunctionType:
+        method = start
+    if method:
+        room = _room(method)
         return room and room - 1
     if type(function) is FunctionType:
         if not function.__code__.co_flags & _TAKES_STAR_ARGS:

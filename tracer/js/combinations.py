@@ -2,13 +2,11 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import Any, ClassVar
 
 from tracer.js.errors import AggregateError
+from tracer.js.reactions import Readable, Resolver, State
 from tracer.js.realm import Job
-
-if TYPE_CHECKING:
-    from tracer.js.promise import Promise, State
 
 
 class Outcome(dict[str, Any]):
@@ -25,47 +23,51 @@ class Combination:
     name: ClassVar[str]
     decisive: ClassVar[tuple[State, ...]]
 
-    def __init__(self, promise: Promise[Any]) -> None:
-        self.promise = promise
-        self.inputs: list[Promise[Any]] = []
-        self._remaining = 0
+    def __init__(self, resolver: Resolver) -> None:
+        self.resolver = resolver
+        """It is called for every decisive input, and must heed only the first."""
+        self.inputs: list[Any] = []
+        self._heard: dict[int, tuple[State, object]] = {}
+        self._is_closed = False
 
-    def add(self, promise: Promise[Any]) -> None:
+    def add(self, promise: Readable) -> int:
+        """Take one more input, and return its index."""
         self.inputs.append(promise)
-        self._remaining += 1
-        promise._subscribe(Arrival(self, promise))
+        return len(self.inputs) - 1
 
-    def hear(self, settled: Promise[Any]) -> None:
-        self._remaining -= 1
-        if self.promise.state != "pending":
-            return
-        if settled.state in self.decisive:
-            self.promise._settle(settled.state, settled.result)
-        else:
-            self.finish_if_complete()
+    def close(self) -> None:
+        """There are no more inputs."""
+        self._is_closed = True
+        self._finish_if_complete()
 
-    def finish_if_complete(self) -> None:
-        if not self._remaining:
-            self.finish()
+    def hear(self, index: int, state: State, result: object = None) -> None:
+        if state in self.decisive:
+            (self.resolver._resolve if state == "fulfilled" else self.resolver._reject)(result)
+        elif index not in self._heard:
+            self._heard[index] = state, result
+            self._finish_if_complete()
 
-    def finish(self) -> None:
+    def _finish_if_complete(self) -> None:
+        if self._is_closed and len(self._heard) == len(self.inputs):
+            self.finish([self._heard[index] for index in range(len(self.inputs))])
+
+    def finish(self, outcomes: list[tuple[State, object]]) -> None:
         """All inputs have settled, and none was decisive."""
 
 
 class All(Combination):
     name, decisive = "Promise.all", ("rejected",)
 
-    def finish(self) -> None:
-        self.promise._settle("fulfilled", [each.result for each in self.inputs])
+    def finish(self, outcomes: list[tuple[State, object]]) -> None:
+        self.resolver._resolve([value for _, value in outcomes])
 
 
 class AllSettled(Combination):
     name, decisive = "Promise.all_settled", ()
 
-    def finish(self) -> None:
+    def finish(self, outcomes: list[tuple[State, object]]) -> None:
         keys = {"fulfilled": "value", "rejected": "reason"}
-        outcomes = [Outcome({"status": p.state, keys[p.state]: p.result}) for p in self.inputs]
-        self.promise._settle("fulfilled", outcomes)
+        self.resolver._resolve([Outcome({"status": s, keys[s]: result}) for s, result in outcomes])
 
 
 class Race(Combination):
@@ -75,19 +77,20 @@ class Race(Combination):
 class AnyOf(Combination):
     name, decisive = "Promise.any", ("fulfilled",)
 
-    def finish(self) -> None:
-        self.promise._settle("rejected", AggregateError([each.result for each in self.inputs]))
+    def finish(self, outcomes: list[tuple[State, object]]) -> None:
+        self.resolver._reject(AggregateError([reason for _, reason in outcomes]))
 
 
 class Arrival(Job):
     """The turn in which a combination hears that one of its inputs has settled."""
 
-    __slots__ = ("combination", "settled")
+    __slots__ = ("combination", "index", "settled")
 
-    def __init__(self, combination: Combination, settled: Promise[Any]) -> None:
+    def __init__(self, combination: Combination, index: int, settled: Readable) -> None:
         super().__init__(settled._realm)
         self.combination = combination
+        self.index = index
         self.settled = settled
 
     def perform(self) -> None:
-        self.combination.hear(self.settled)
+        self.combination.hear(self.index, self.settled.state, self.settled.result)

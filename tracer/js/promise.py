@@ -3,16 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Generator, Iterable
-from typing import Any, Generic, Literal, TypeAlias, TypeVar
+from functools import partial
+from typing import Any, ClassVar, Generic, TypeAlias, TypeVar
 
 from tracer.js.callbacks import call, require_function
-from tracer.js.combinations import All, AllSettled, AnyOf, Combination, Outcome, Race
+from tracer.js.combinations import All, AllSettled, AnyOf, Arrival, Combination, Outcome, Race
 from tracer.js.errors import as_exception, as_reason
+from tracer.js.reactions import Handler, Reaction, Resolver, State
 from tracer.js.realm import Job, current_realm
 
 T = TypeVar("T")
-State: TypeAlias = Literal["pending", "fulfilled", "rejected"]
-Handler: TypeAlias = Callable[..., object]
 Settle: TypeAlias = Callable[..., None]
 """The type of an executor's `resolve` and `reject`."""
 
@@ -22,6 +22,8 @@ class Promise(Generic[T]):
 
     __slots__ = ("__weakref__", "_reactions", "_realm", "result", "source", "state")
 
+    species: ClassVar[type[Promise[Any]] | None] = None
+    """`Symbol.species`: the class of the promises that `then` returns, if not this one."""
     state: State
     result: Any
     """The value or the reason, once settled."""
@@ -44,56 +46,52 @@ class Promise(Generic[T]):
         return self._chain("then", on_fulfilled, on_rejected)
 
     def catch(self, on_rejected: Handler | None) -> Promise[Any]:
-        return self._chain("catch", None, on_rejected)
+        return self._invoke_then("catch", None, on_rejected)
 
     def finally_(self, on_settled: Handler | None) -> Promise[T]:
         if not callable(on_settled):
-            return self._chain("finally", None, None)
+            return self._invoke_then("finally", None, None)
 
-        def wait_then_pass_on() -> Promise[T]:
-            return Promise.resolve(on_settled())._chain("finally", pass_on, None)
+        def wait_then(pass_on: Handler) -> Promise[T]:
+            waited = _promise_of(self.species or type(self), on_settled())
+            return waited._invoke_then("finally", pass_on, None)
 
-        def pass_on() -> object:
-            if self.state == "rejected":
-                raise as_exception(self.result)
-            return self.result
+        return self._invoke_then(
+            "finally",
+            lambda value: wait_then(lambda: value),
+            lambda reason: wait_then(lambda: self._rethrow(reason)),
+        )
 
-        return self._chain("finally", wait_then_pass_on, wait_then_pass_on)
-
-    @staticmethod
-    def resolve(value: object = None) -> Promise[Any]:
+    @classmethod
+    def resolve(cls, value: object = None) -> Promise[Any]:
         """`value` as a promise. `await Promise.resolve(x)` is JavaScript's `await x`."""
-        if isinstance(value, Promise):
-            return value
-        promise = pending()
-        promise._resolve(value)
+        return _promise_of(cls, value)
+
+    @classmethod
+    def reject(cls, reason: object = None) -> Promise[Any]:
+        promise, resolver = _construct(cls)
+        resolver._reject(reason)
         return promise
 
-    @staticmethod
-    def reject(reason: object = None) -> Promise[Any]:
-        promise = pending()
-        promise._settle("rejected", reason)
-        return promise
-
-    @staticmethod
-    def all(values: Iterable[object]) -> Promise[list[Any]]:
+    @classmethod
+    def all(cls, values: Iterable[object]) -> Promise[list[Any]]:
         """Every value, in input order; or the first rejection, as soon as it comes."""
-        return _combine(All, values)
+        return _combine(cls, All, values)
 
-    @staticmethod
-    def all_settled(values: Iterable[object]) -> Promise[list[Outcome]]:
+    @classmethod
+    def all_settled(cls, values: Iterable[object]) -> Promise[list[Outcome]]:
         """Every outcome, in input order."""
-        return _combine(AllSettled, values)
+        return _combine(cls, AllSettled, values)
 
-    @staticmethod
-    def race(values: Iterable[object]) -> Promise[Any]:
+    @classmethod
+    def race(cls, values: Iterable[object]) -> Promise[Any]:
         """The first outcome."""
-        return _combine(Race, values)
+        return _combine(cls, Race, values)
 
-    @staticmethod
-    def any(values: Iterable[object]) -> Promise[Any]:
+    @classmethod
+    def any(cls, values: Iterable[object]) -> Promise[Any]:
         """The first value; or an `AggregateError`, once all have been rejected."""
-        return _combine(AnyOf, values)
+        return _combine(cls, AnyOf, values)
 
     def __await__(self) -> Generator[Promise[T], T, T]:
         return (yield self)
@@ -111,9 +109,21 @@ class Promise(Generic[T]):
     def _chain(
         self, kind: str, on_fulfilled: Handler | None, on_rejected: Handler | None
     ) -> Promise[Any]:
-        derived = pending()
-        self._subscribe(Reaction(kind, self, on_fulfilled, on_rejected, derived))
+        derived, resolver = _construct(self.species or type(self))
+        self._subscribe(Reaction(kind, self, on_fulfilled, on_rejected, resolver))
         return derived
+
+    def _invoke_then(
+        self, kind: str, on_fulfilled: Handler | None, on_rejected: Handler | None
+    ) -> Promise[Any]:
+        """Call `then`, which a subclass may have overridden."""
+        if type(self).then is Promise.then:
+            return self._chain(kind, on_fulfilled, on_rejected)
+        return call(self.then, on_fulfilled, on_rejected)
+
+    def _rethrow(self, reason: object) -> None:
+        """A method, so that this promise lives on as the origin of the rejection."""
+        raise as_exception(reason)
 
     def _subscribe(self, job: Job) -> None:
         """Queue `job` as a microtask once this promise has settled."""
@@ -137,7 +147,7 @@ class Promise(Generic[T]):
             nonlocal used
             if not used:
                 used = True
-                self._settle("rejected", reason)
+                self._reject(reason)
 
         try:
             call(executor, resolve, reject)
@@ -151,12 +161,15 @@ class Promise(Generic[T]):
                 raise TypeError("a promise cannot be resolved with itself")
             then = None if isinstance(value, type) else getattr(value, "then", None)
         except Exception as error:
-            self._settle("rejected", as_reason(error))
+            self._reject(as_reason(error))
             return
         if callable(then):
             self._realm.scheduler.enqueue("microtasks", Adoption(self, value, then))
         else:
             self._settle("fulfilled", value)
+
+    def _reject(self, reason: object) -> None:
+        self._settle("rejected", reason)
 
     def _settle(self, state: State, result: object) -> None:
         realm, reactions = self._realm, self._reactions
@@ -175,55 +188,58 @@ def pending(source: object = None) -> Promise[Any]:
     return promise
 
 
-def _combine(kind: type[Combination], values: Iterable[object]) -> Promise[Any]:
-    promise = pending()
-    combination = promise.source = kind(promise)
-    try:
-        for value in values:
-            combination.add(Promise.resolve(value))
-    except Exception as error:
-        promise._settle("rejected", as_reason(error))
-    else:
-        combination.finish_if_complete()
+class _Functions:
+    """The `resolve` and `reject` that a promise's constructor has handed out."""
+
+    def __init__(self, resolve: Settle, reject: Settle) -> None:
+        self._resolve, self._reject = partial(call, resolve), partial(call, reject)
+
+
+def _construct(cls: type[Promise[Any]]) -> tuple[Promise[Any], Resolver]:
+    """Make a pending promise of some class, with the means to settle it."""
+    if cls is Promise:
+        promise = pending()
+        return promise, promise
+    return _construct_with_executor(cls)
+
+
+def _construct_with_executor(cls: type[Promise[Any]]) -> tuple[Promise[Any], Resolver]:
+    functions: list[Settle] = []
+    promise = call(cls, lambda resolve, reject: functions.extend((resolve, reject)))
+    if not functions:
+        raise TypeError(
+            f"{cls.__name__}(executor) must call the executor, or else set `species = Promise`"
+        )
+    return promise, _Functions(*functions)
+
+
+def _promise_of(cls: type[Promise[Any]], value: object) -> Promise[Any]:
+    if type(value) is cls:
+        return value
+    promise, resolver = _construct(cls)
+    resolver._resolve(value)
     return promise
 
 
-class Reaction(Job):
-    """Gives a promise's outcome to a handler, and the handler's to the `derived` promise."""
-
-    __slots__ = ("derived", "kind", "on_fulfilled", "on_rejected", "promise")
-
-    def __init__(
-        self,
-        kind: str,
-        promise: Promise[Any],
-        on_fulfilled: Handler | None,
-        on_rejected: Handler | None,
-        derived: Promise[Any],
-    ) -> None:
-        super().__init__(promise._realm)
-        self.kind = kind
-        self.promise = promise
-        self.on_fulfilled = on_fulfilled
-        self.on_rejected = on_rejected
-        self.derived = derived
-
-    @property
-    def handler(self) -> Handler | None:
-        handler = self.on_fulfilled if self.promise.state == "fulfilled" else self.on_rejected
-        return handler if callable(handler) else None
-
-    def perform(self) -> None:
-        result, handler = self.promise.result, self.handler
-        if handler is None and self.promise.state == "rejected":
-            self.derived._settle("rejected", result)
-            return
-        try:
-            value = result if handler is None else call(handler, result)
-        except Exception as error:
-            self.derived._settle("rejected", as_reason(error))
-        else:
-            self.derived._resolve(value)
+def _combine(
+    cls: type[Promise[Any]], kind: type[Combination], values: Iterable[object]
+) -> Promise[Any]:
+    promise, resolver = _construct_with_executor(cls)
+    combination = promise.source = kind(resolver)
+    try:
+        for value in values:
+            each = cls.resolve(value)
+            index = combination.add(each)
+            if type(each) is Promise:
+                each._subscribe(Arrival(combination, index, each))
+            else:
+                hear = partial(combination.hear, index)
+                call(each.then, partial(hear, "fulfilled"), partial(hear, "rejected"))
+    except Exception as error:
+        resolver._reject(as_reason(error))
+    else:
+        combination.close()
+    return promise
 
 
 class Adoption(Job):

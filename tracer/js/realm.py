@@ -2,14 +2,19 @@
 
 from __future__ import annotations
 
+import sys
+import warnings
+from collections import deque
 from collections.abc import Iterator
 from contextlib import contextmanager, redirect_stderr, redirect_stdout, suppress
 from io import StringIO
+from itertools import chain
 from typing import Any
 
 from tracer.js.observer import PromiseObserver
 from tracer.js.standalone import RejectionPrinter, run_at_exit
 from tracer.loop.scheduler import Scheduler
+from tracer.loop.spins.origin import Origin, origin_of
 
 _current: Realm | None = None
 
@@ -28,7 +33,12 @@ class Realm:
     def run(self) -> None:
         """Do what the script's top level has left to do, until no work is left."""
         self.judge_rejections()
-        self.scheduler.run()
+        scheduler = self.scheduler
+        scheduler.finish_turn()
+        while scheduler.begin_turn():
+            if len(scheduler.batch) > 1:
+                _group_by_duration(scheduler.batch)
+            scheduler.finish_turn()
 
     def judge_rejections(self) -> None:
         """Report the rejections without a handler, once the next-ticks and microtasks run out."""
@@ -38,6 +48,16 @@ class Realm:
             for promise in rejected:
                 self.observer.unhandled(promise)
 
+    def warn_of_generator(self, generator: Any) -> None:
+        """Python's hook for the first use of an async generator that no promise drives."""
+        user = sys._getframe(1).f_globals.get("__name__")
+        if self.calls and origin_of(user) is Origin.USER:
+            message = (
+                f"{generator.__name__}() takes none of JavaScript's turns here."
+                " Put @async_function on it"
+            )
+            warnings.warn(message, RuntimeWarning, stacklevel=2)
+
     def abandon_calls(self) -> None:
         """Node never resumes a call that waits at the end, so what closing it prints is dropped."""
         calls, self.calls = self.calls, {}
@@ -46,6 +66,16 @@ class Realm:
             for call in calls:
                 with suppress(BaseException):
                     call.coroutine.close()
+
+
+def _group_by_duration(timers: deque[Any]) -> None:
+    """Node keeps a list of timers for each duration, and runs all that are due in one list before
+    it turns to the next. That shows only when a blocked loop has made several late."""
+    lists: dict[object, list[object]] = {}
+    for timer in timers:
+        lists.setdefault(getattr(timer, "duration", None), []).append(timer)
+    timers.clear()
+    timers.extend(chain.from_iterable(lists.values()))
 
 
 class Job:
@@ -71,6 +101,8 @@ def current_realm() -> Realm:
     if _current is None:
         _current = Realm(Scheduler(), RejectionPrinter())
         run_at_exit(_current.run, _current.abandon_calls)
+        if not sys.get_asyncgen_hooks().firstiter:
+            sys.set_asyncgen_hooks(_current.warn_of_generator)
     return _current
 
 
@@ -79,9 +111,11 @@ def running_on(scheduler: Scheduler, observer: PromiseObserver) -> Iterator[Real
     """Inside, `tracer.js` queues its work on `scheduler`. Run the script, then `Realm.run`."""
     global _current
     outer, realm = _current, Realm(scheduler, observer)
-    _current = realm
+    _current, hooks = realm, sys.get_asyncgen_hooks()
+    sys.set_asyncgen_hooks(realm.warn_of_generator, None)
     try:
         yield realm
     finally:
         realm.abandon_calls()
         _current = outer
+        sys.set_asyncgen_hooks(*hooks)

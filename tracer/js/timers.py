@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from tracer.js.callbacks import call, require_function
-from tracer.js.promise import Handler
+from tracer.js.reactions import Handler
 from tracer.js.realm import Job, current_realm
 from tracer.loop.scheduler import MILLISECOND
 
@@ -41,7 +41,7 @@ class Immediate(Macrotask):
 
 
 class Timeout(Macrotask):
-    __slots__ = ("delay",)
+    __slots__ = ("delay", "duration")
 
     def __init__(self, caller: str, function: Handler, ms: float, args: tuple[object, ...]) -> None:
         if not isinstance(ms, int | float):
@@ -52,7 +52,8 @@ class Timeout(Macrotask):
 
     def _set(self, start: int) -> None:
         scheduler = self.realm.scheduler
-        scheduler.schedule(start + scheduler.stretched(self.delay), self)
+        self.duration = scheduler.stretched(self.delay)
+        scheduler.schedule(start + self.duration, self)
 
 
 class Interval(Timeout):

@@ -6,10 +6,11 @@ from contextlib import AbstractContextManager
 from typing import Any, Protocol
 from weakref import WeakKeyDictionary
 
-from tracer.js.async_functions import AsyncCall, Ticks
+from tracer.js.async_calls import AsyncCall, Ticks
 from tracer.js.combinations import Arrival, Combination
 from tracer.js.observer import PromiseObserver
-from tracer.js.promise import Promise, Reaction
+from tracer.js.promise import Promise
+from tracer.js.reactions import Reaction
 from tracer.js.realm import Job, Realm, running_on
 from tracer.js.timers import Callback, Immediate, Timeout
 from tracer.recording.heap.compare import refresh
@@ -105,7 +106,7 @@ class _Adapter(PromiseObserver):
 
     def _wait_for(self, promise: Promise[Any]) -> tuple[str, tuple[Value, ...]]:
         source = promise.source
-        if isinstance(source, AsyncCall):
+        if isinstance(source, AsyncCall) and source in self._tasks:
             return "task", (self._heap.value(promise),)
         if promise.state != "pending":
             return "turn", ()

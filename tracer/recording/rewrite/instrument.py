@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from types import CodeType
 
+from tracer.js.for_await import rewrite_loops, uses_tracer_js
 from tracer.recording.rewrite import code
 from tracer.recording.rewrite.code import HEAP, HOOKS
 from tracer.recording.rewrite.statements import Statements, WithoutExtras
@@ -34,6 +35,7 @@ def instrument(tree: ast.Module, filename: str, file: int, *, record: bool) -> I
 
     compiled(tree)  # Python's own errors and warnings, about the code as it was written.
     with deeper_recursion(_EXTRA_DEPTH), warnings.catch_warnings(action="ignore"):
+        is_js = uses_tracer_js(tree)
         if record:
             statements = Statements(tree, file)
             statements.module(tree)
@@ -41,6 +43,8 @@ def instrument(tree: ast.Module, filename: str, file: int, *, record: bool) -> I
         else:
             constants = guard_loops(tree, file)
         count_comprehensions(tree)
+        if is_js:
+            rewrite_loops(tree)
         ast.fix_missing_locations(tree)
         try:
             return Instrumented(compiled(tree), constants)
