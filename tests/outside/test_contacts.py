@@ -277,3 +277,15 @@ for _ in range(200):
     except BlockingIOError: time.sleep(0.1)
 file.close()""")
     assert (trace.output, trace.header.live.what) == ("mine\n", "a locked file")
+
+
+def test_a_librarys_thread_is_blamed_on_a_waiting_task_and_not_on_the_top_level(run):
+    trace = run("""from concurrent.futures import ThreadPoolExecutor
+loop, pool = asyncio.new_event_loop(), ThreadPoolExecutor(1)
+async def store():
+    pool.submit(time.sleep, 0.3)
+    await asyncio.wrap_future(pool.submit(os.system, "true"))
+storing, ticking = loop.create_task(store()), loop.create_task(asyncio.sleep(0.1))
+waiting = loop.create_task(asyncio.wait([storing, ticking]))
+loop.run_until_complete(waiting); loop.close(); pool.shutdown()""")
+    assert trace.header.live.line == FIRST_LINE + 4

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import os
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from traceback import walk_stack
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from tracer.findings.run import RunView
 from tracer.loop.conditions import Conditions
@@ -20,7 +20,10 @@ from tracer.recording.places import Place
 from tracer.trace.display import safe, seconds
 from tracer.trace.errors import TracerError
 from tracer.trace.events import Output
-from tracer.trace.header import Outside
+from tracer.trace.header import MODULE, Outside
+
+if TYPE_CHECKING:
+    from tracer.recording.asyncio_adapter.records import TaskRecord
 
 
 def checked_conditions(**given: Any) -> Conditions:
@@ -56,15 +59,24 @@ class Contacts(SealObserver):
         return Outside(place.source.path, place.line, encodable(what))
 
     def _waiting_line(self) -> Place | None:
-        """The line that a library's task or thread works for: the last task's, or the script's."""
-        run, places = self._run, self._run.places
-        if run.tasks and (live := [*run.tasks.live.values()]):
-            record = run.tasks.current or max(live, key=lambda each: each.step)
-            task = record.task()
-            if place := (task is not None and places.innermost(task.get_coro())) or record.origin:
-                return place
-        frame = sys._current_frames().get(run.scheduler.outside.home)
-        return next(filter(None, (places.of_frame(each) for each, _ in walk_stack(frame))), None)
+        """The line that a library's task or thread works for. The top level is the last resort."""
+        lines = [*filter(None, self._waiting_lines())]
+        return min(lines, key=lambda place: place.function == MODULE, default=None)
+
+    def _waiting_lines(self) -> Iterator[Place | None]:
+        """The last task's line and its creator's, the running lines, and the other tasks'."""
+        places, tasks = self._run.places, self._run.tasks
+        live = sorted([*tasks.live.values()], key=lambda each: -each.step) if tasks else []
+
+        def line_of(record: TaskRecord) -> Place | None:
+            return None if (task := record.task()) is None else places.innermost(task.get_coro())
+
+        if tasks and live:
+            last = tasks.current or live[0]
+            yield from (line_of(last), last.origin)
+        frame = sys._current_frames().get(self._run.scheduler.outside.home)
+        yield from (places.of_frame(each) for each, _ in walk_stack(frame))
+        yield from map(line_of, live)
 
     def reached(self, what: str) -> None:
         self.outside = self.here(what)
