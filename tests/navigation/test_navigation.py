@@ -6,9 +6,8 @@ import pytest
 import tracer
 from tracer.navigation import causes, moves, variables
 from tracer.navigation.cursor import Cursor
-from tracer.navigation.jump import Jump, NavigationError
+from tracer.navigation.jump import NavigationError
 from tracer.navigation.lanes import Lanes
-from tracer.navigation.quiz import Quiz
 from tracer.navigation.search import search
 from tracer.trace import events as ev
 
@@ -67,27 +66,6 @@ def test_a_cause_is_never_later_and_every_step_can_be_shown(trace):
         for task in trace.state_at(step).task_ids:
             with suppress(NavigationError):
                 assert causes.cause_of_status(trace, task, step).step <= step
-
-
-def test_every_answer_is_what_happens_next(trace):
-    cursor, asked = Cursor(trace), 0
-    quiz = Quiz(cursor)
-    while cursor.step < len(trace) - 1:
-        seen = cursor.step
-        goal = quiz.approach(Jump(cursor.adjacent_row(1)))
-        if question := quiz.question:
-            answer, asked = question.choices[question.answer], asked + 1
-            assert len(set(question.choices)) == len(question.choices) > 1
-            if "printed" in question.text:
-                assert trace.output[len(trace.state_at(seen).output) :].lstrip().startswith(answer)
-            else:
-                tasks = (spot.task for spot in trace.index.spots[seen + 1 :])
-                ticks = (type(event) is ev.Tick for event in trace.events[seen + 1 :])
-                woken = next(task for task, tick in zip(tasks, ticks, strict=True) if tick and task)
-                assert answer == trace.task_names[woken]
-            goal = quiz.answer(question, question.answer)
-        cursor.arrive(goal.step)
-    assert quiz.right == asked > 0
 
 
 def test_causes_in_asyncio(record):

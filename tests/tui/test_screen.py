@@ -232,14 +232,44 @@ def test_predicting_hides_what_is_ahead(use, pool):
         assert "worker" not in user.pane("lanes")
         await user.type("colon", "200")
         assert "That lies ahead" in user.screen()
-        while "Which task runs next?" not in user.screen():
+        while "Which of these" not in user.screen():
             await user.press("right")
-        (choice,) = (n for n in "1234" if f" {n}  b " in user.pane("note"))
+        assert "microtasks" not in user.screen()
+        await user.press("left")
+        assert "Which of these" not in user.screen()
+        await user.press("]", "]", "]")
+        (choice,) = (n for n in "1234" if f" {n}  b (" in user.pane("note"))
         await user.press(choice)
         assert "✓ Right: b" in user.pane("note")
-        assert "After 3 ticks in which no task ran, it was first" in user.pane("note")
+        assert "b needs 1, and a 10" in user.pane("note")
         assert "1 of 1 right" in user.screen()
-        assert "worker#2" in user.pane("lanes")
+        assert "microtasks" in user.pane("tasks")
+        await user.press("right")
+        assert "returns 'B'" in user.marked("table")
+        await user.press("right")
+        assert "The answer: worker#2" in user.pane("note")
+        assert "1 of 1 right" in user.screen()
+
+
+def test_predicting_hides_a_docstring_that_tells_the_end(use):
+    @use(tracer.record("naive_queue"), predict=True, size=(160, 160))
+    async def _(user):
+        while "due at 15s. Does it fire?" not in user.screen():
+            assert "cannot fire" not in user.screen()
+            assert "starvation" not in user.screen()
+            await user.press("right")
+        await user.press("p")
+        assert "cannot fire" in user.pane("source")
+
+
+def test_nested_calls_show_as_a_call_stack(use, pool):
+    @use(pool)
+    async def _(user):
+        await user.type("slash", "claims task 0")
+        await user.until("Found")
+        assert "call stack script › pool › worker#1" in user.pane("tasks")
+        await user.type("slash", "returns 'B'")
+        await user.until("call stack empty")
 
 
 def test_it_opens_on_a_finding_with_the_dead_task_s_locals(use):

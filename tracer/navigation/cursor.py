@@ -47,6 +47,8 @@ class Cursor:
         """A task picked from the list, until the next move."""
         self.horizon: int | None = None
         """While predicting, the last step that may be shown."""
+        self.hides_queues = False
+        """Whether the tasks and the queues would give away the answer to an open question."""
         self.open_history: History | None = None
         """The history that is in view."""
         self._histories: dict[tuple[int, str], History] = {}
@@ -170,20 +172,20 @@ class Cursor:
 
     def adjacent_row_of_task(self, task: int, direction: Direction) -> int:
         start = self.step if direction > 0 else self.row.first
-        # A row tells nothing of the bookkeeping before its start, so that is no stop.
-        steps = moves.steps_of_task(self.trace, task, start, direction)
-        nearest = next((step for step in steps if step >= self.table.row_at(step).span.start), None)
-        if nearest is None:
+        if (row := next(moves.rows_of_task(self.table, task, start, direction), None)) is None:
             raise NavigationError(
                 f"{self.trace.task_names[task]} does not run {later_or_earlier(direction)}."
             )
-        if (row := self.table.row_at(nearest)).task == task:
+        if row.task == task:
             return row.last
         return next(moves.steps_of_task(self.trace, task, row.last + 1, -1))
 
     def hide_future(self) -> None:
         self.horizon = self.step
         self._jump_list.clear()
+
+    def show_future(self) -> None:
+        self.horizon, self.hides_queues = None, False
 
     def remember(self) -> None:
         self._jump_list.append((self.step, self.focus, self.since))

@@ -4,6 +4,7 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
 
 from tracer.navigation.jump import Direction, NavigationError, later_or_earlier
+from tracer.table import Row, Table
 from tracer.trace.model import Trace
 
 
@@ -70,6 +71,17 @@ def steps_of_task(trace: Trace, task: int, step: int, direction: Direction) -> I
                 steps = range(min(last, step - 1), first - 1, -1)
             yield from (at for at in steps if spots[at].task == task)
         position += direction
+
+
+def rows_of_task(table: Table, task: int, step: int, direction: Direction) -> Iterator[Row]:
+    """The rows at which following a task stops, on one side of `step`, nearest first."""
+    row, given = None, None
+    for at in steps_of_task(table.trace, task, step, direction):
+        if row is None or not row.first <= at <= row.last:
+            row = table.row_at(at)
+        # A row tells nothing of the bookkeeping before its start, so that is no stop.
+        if row is not given and at >= row.span.start:
+            yield (given := row)
 
 
 def _onward(trace: Trace, step: int, direction: Direction) -> range:

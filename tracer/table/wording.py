@@ -108,9 +108,7 @@ def wait_words(trace: Trace, wait: ev.Wait, step: int, times: int = 1) -> str:
     task = trace.state_at(step).task(wait.task) if wait.task in trace.index.lives else None
     since = task.since if task else step
     if wait.reason == "ticks":
-        turns = _turns_by_task(trace.index).get(wait.task, ()) if since < step else ()
-        passed = bisect_right(turns, step) - bisect_right(turns, since)
-        return f"waits {count(max(amount * times - passed, 1), 'turn')}"
+        return f"waits {count(turns_left(trace, wait, step) + amount * (times - 1), 'turn')}"
     if wait.reason == "timer":
         words = f"sleeps {seconds(amount)}"
         if trace.header.schedule and (length := sleep_length(trace, since)) not in (None, amount):
@@ -118,6 +116,14 @@ def wait_words(trace: Trace, wait: ev.Wait, step: int, times: int = 1) -> str:
     else:
         words = _awaiting(trace, wait, step, since, task.spot if task else None)
     return words if times == 1 else f"{words}, {times:,} times"
+
+
+def turns_left(trace: Trace, wait: ev.Wait, step: int) -> int:
+    """Count the turns that a task which awaits `tick(n)` still has to wait after a step."""
+    amount = wait.on[0] if wait.on and isinstance(wait.on[0], int) else 1
+    since = trace.state_at(step).task(wait.task).since if wait.task in trace.index.lives else step
+    turns = _turns_by_task(trace.index).get(wait.task, ()) if since < step else ()
+    return max(amount - (bisect_right(turns, step) - bisect_right(turns, since)), 1)
 
 
 def _awaiting(trace: Trace, wait: ev.Wait, step: int, since: int, spot: Spot | None) -> str:

@@ -11,7 +11,7 @@ from textual.app import App, SystemCommand
 from textual.screen import Screen
 
 from tracer.navigation.cursor import Cursor
-from tracer.navigation.quiz import Quiz
+from tracer.navigation.predict.quiz import Quiz
 from tracer.table import Detail
 from tracer.trace.errors import TracerError
 from tracer.trace.model import Trace

@@ -5,7 +5,7 @@ from __future__ import annotations
 import io
 from typing import TYPE_CHECKING
 
-from tracer.navigation.questions import Question
+from tracer.navigation.predict.question import Question
 from tracer.trace.header import Finding
 from tracer.trace.model import Trace
 from tracer.tui.panes.note import Note
@@ -49,5 +49,5 @@ def answer_note(question: Question, choice: int | None) -> Note:
     elif choice == question.answer:
         verdict = (f"✓ Right: {answer}", "running")
     else:
-        verdict = (f"✗ You said {question.choices[choice]}. The answer: {answer}", "error")
+        verdict = (f"✗ Not {choice + 1}. The answer: {answer}", "error")
     return Note("answer", question.text, [verdict, (question.reason, "")])

@@ -11,7 +11,7 @@ from textual.screen import Screen
 
 from tracer.navigation.cursor import Cursor
 from tracer.navigation.jump import Jump, NavigationError
-from tracer.navigation.quiz import Quiz
+from tracer.navigation.predict.quiz import Quiz
 from tracer.trace.errors import TracerError
 from tracer.tui import notes, status_line
 from tracer.tui.panes.about import About
@@ -154,8 +154,7 @@ class PaneScreen(Screen[None]):
 
     def move(self, jump: Jump) -> None:
         """Make an ordinary move. In predict mode a question may come first."""
-        if allowed := self.quiz.approach(jump) if self.quiz else jump:
-            self.go_to(allowed)
+        self.go_to(self.quiz.approach(jump) if self.quiz else jump)
 
     def jump(self, jump: Jump | None) -> None:
         """Jump to a step, and remember the present one for the `b` key."""
@@ -172,8 +171,6 @@ class PaneScreen(Screen[None]):
             self.cursor.arrive(jump.step)
         else:
             self.cursor.go(jump.step)
-        if self.quiz:
-            self.quiz.question = None
         self.note = None
         self.show_message(jump.reason)
 
@@ -205,6 +202,7 @@ class PaneScreen(Screen[None]):
             "short": height < _TALL,
             "finding": note is not None and note.kind == "finding",
             "comparing": note is not None and note.kind in ("failure", "diff"),
+            "asking": note is not None and note.kind == "question" and cursor.hides_queues,
             "showing-history": cursor.open_history is not None,
         }
         self.update_classes(classes, update, animate=False)
@@ -260,6 +258,8 @@ class PaneScreen(Screen[None]):
     def _hints(self) -> str:
         if self.quiz and self.quiz.question:
             return f"1-{len(self.quiz.question.choices)} answer,→ show me,p stop predicting"
+        if self.quiz and self.note:
+            return "→ go on,p stop predicting,tab panes"
         if self._focused_pane is not self.pane(TablePane):
             return f"{self._focused_pane.HINTS},tab next pane"
         if self.note and self.note.kind == "failure":

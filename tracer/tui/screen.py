@@ -10,8 +10,8 @@ from textual.worker import WorkType
 
 from tracer.navigation import causes, moves
 from tracer.navigation.jump import Direction, Jump, NavigationError
-from tracer.navigation.questions import MOST_CHOICES
-from tracer.navigation.quiz import Quiz
+from tracer.navigation.predict.question import MOST_CHOICES
+from tracer.navigation.predict.quiz import Quiz
 from tracer.navigation.search import search
 from tracer.table import DETAILS
 from tracer.tui import notes
@@ -179,7 +179,8 @@ class StepperScreen(WhatIfScreen):
 
     def action_predict(self) -> None:
         with self.user_action():
-            self.cursor.horizon = self.note = None
+            self.cursor.show_future()
+            self.note = None
             self.quiz = None if self.quiz else Quiz(self.cursor)
             if self.quiz:
                 self.show_message(
@@ -189,7 +190,7 @@ class StepperScreen(WhatIfScreen):
     def action_answer(self, choice: int | None) -> None:
         if self.quiz and (question := self.quiz.question) and (choice or 0) < len(question.choices):
             with self.user_action():
-                self.go_to(self.quiz.answer(question, choice))
+                self.quiz.answer(choice)
                 self.note = notes.answer_note(question, choice)
 
     # In a pane

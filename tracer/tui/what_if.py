@@ -142,7 +142,8 @@ class WhatIfScreen(PaneScreen):
 
     def _switch_to(self, cursor: Cursor) -> None:
         """Show one of the two compared runs. This also ends predict mode."""
-        self.cursor.horizon = self.quiz = None
+        self.cursor.show_future()
+        self.quiz = None
         self.cursor = cursor
         self.side = "new run" if cursor is self._compared().new else "old run"
 

@@ -21,6 +21,8 @@ Span: TypeAlias = tuple[str, str]
 _Token: TypeAlias = tuple[tuple[int, int], tuple[int, int], str]
 """A token has a start and an end, each a line from 1 and a column from 0, and a role."""
 
+HIDDEN_DOCSTRING = "(the docstring is hidden while you predict)"
+
 _TAB = 4
 _LEXERS = {
     **dict.fromkeys((".js", ".mjs", ".cjs"), "javascript"),

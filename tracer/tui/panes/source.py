@@ -7,7 +7,7 @@ from tracer.navigation.jump import Direction, Jump, NavigationError
 from tracer.trace import events as ev
 from tracer.tui.panes.pane import Pane
 from tracer.tui.styled_text import Line, cut, line_width
-from tracer.views.source import changed_parameters, highlight
+from tracer.views.source import HIDDEN_DOCSTRING, changed_parameters, docstring, highlight
 
 _MOST_MARKED_TASKS = 1000
 _NARROW = 70
@@ -26,6 +26,8 @@ class SourcePane(Pane):
             self.file = spot.file if spot.line else min(self.file, len(sources) - 1)
             self.selected = spot.line - 1 if spot.line else self.selected
         self._lines = highlight(sources[self.file])
+        # The docstring may tell how the run ends.
+        self._hidden = range(0) if cursor.horizon is None else docstring(sources[self.file]).lines
         self.count = len(self._lines)
         self.frozen = len(str(self.count)) + 2
         self._waiting = self._waiting_tasks()
@@ -38,6 +40,8 @@ class SourcePane(Pane):
         waiting = self._waiting.get(number, [])
         mark = ("▶", "running") if current else ("·" if waiting else " ", "in-flight")
         gutter = [mark, (f"{number:>{len(str(self.count))}} ", "" if current else "muted")]
+        if number in self._hidden:
+            return [*gutter, (HIDDEN_DOCSTRING * (number == self._hidden[0]), "muted")]
         (indent, role), *rest = self._lines[position]
         line = [*gutter, (indent[self._dedent() :], role), *rest]
         if number in self._overridden:

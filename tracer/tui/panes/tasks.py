@@ -11,7 +11,9 @@ from tracer.trace import events as ev
 from tracer.trace.model import Trace
 from tracer.tui.panes.pane import Pane
 from tracer.tui.styled_text import Line, fit_name
+from tracer.views.call_stack import call_names
 
+_STACK = "call stack"
 _SAMPLED_JOBS = 500
 _LISTED_JOBS = 12
 _LISTED_FAILURES = 10
@@ -27,11 +29,18 @@ class TasksPane(Pane):
         if self._trace is not cursor.trace:
             self._scan(cursor.trace)
         self._moment = moment = cursor.moment
+        if cursor.hides_queues:
+            self._tasks: list[int] = []
+            self.count = self.heading = 0
+            return "Tasks: hidden until you answer"
         # A finding's note leaves little room, and the tasks need it more than an empty queue.
         kept = () if cursor.findings else self._usual
         queues = [q for q in moment.queues(_LISTED_JOBS) if q.size or q.name in kept]
-        self._queues = queues[: max(self.size.height - 2, 1)]
-        self.heading = len(self._queues)
+        room = max(self.size.height - 3, 1)
+        if len(queues) >= room:
+            queues = [queue for queue in queues if queue.size]
+        self._heading = [self._call_stack(), *map(self._queue, queues[: room + 1])]
+        self.heading = len(self._heading)
         live = moment.task_ids()
         # A task that died is often the reason why the others wait, so it stays in the list.
         failed = (task for task in self._failing if lives[task].steps[-1] <= cursor.step)
@@ -51,7 +60,7 @@ class TasksPane(Pane):
 
     def line(self, position: int) -> Line:
         if position < 0:
-            return self._queue(self._queues[position])
+            return self._heading[position]
         task = self._moment.task(self._tasks[position])
         mark = "»" if task.id == self.cursor.followed else " "
         if task.words == "running":
@@ -98,11 +107,18 @@ class TasksPane(Pane):
         lives = trace.index.lives
         self._failing = [task for task, life in lives.items() if life.statuses[-1] == "raised"]
         names = islice(trace.task_names.values(), _SAMPLED_JOBS)
-        self._longest = max(map(cell_len, [*names, *self._usual]), default=0)
+        self._longest = max(map(cell_len, [*names, *self._usual, _STACK]), default=0)
 
     @property
     def _name_width(self) -> int:
         return min(self._longest, self.size.width * 2 // 5)
+
+    def _call_stack(self) -> Line:
+        """List the running calls. If they do not fit, the outermost ones give way."""
+        names, label = call_names(self._moment), f" {_STACK:<{self._name_width}} "
+        while len(names) > 2 and cell_len(label + " › ".join(names)) >= self.size.width + self.left:
+            names[:2] = ["…"] if names[0] == "…" else ["…", names[1]]
+        return [(label, "muted"), (" › ".join(names), "running") if names else ("empty", "muted")]
 
     def _queue(self, queue: QueueView) -> Line:
         total = f"({queue.size:,}) " if queue.size > 3 else ""

@@ -1,0 +1,1 @@
+"""Predict mode: questions about what happens next. Each kind of question has a module."""
