@@ -32,5 +32,25 @@ def run(script, source, recorded=True, steps=60_000):
     return Session(script(whole(source)), record=recorded, limits=Limits(steps=steps)).run()
 
 
+def assert_marked_finding(script, program, recorded):
+    """The one finding is at the line marked `# KIND: words that it must hold`."""
+    source = whole(program)
+    mark = re.search(r"  # ([a-z-]+): (.+)", source)
+    trace = run(script, program.replace(mark[0], ""), recorded)
+    line = source.count("\n", 0, mark.start()) + 1
+    told = "\n".join(map(str, trace.findings))
+    found = [(f.kind, f.file, f.line) for f in trace.findings]
+    assert found == [(mark[1], "script.py", line)], told
+    assert all(words in told for words in mark[2].split(" ... ")), told
+    assert trace.findings[0].step < len(trace)
+    assert stderr_of(trace) == ""
+
+
+def assert_no_finding(script, program, recorded):
+    trace = run(script, program, recorded)
+    assert [str(finding) for finding in trace.findings] == []
+    assert stderr_of(trace) == ""
+
+
 def stderr_of(trace):
     return "".join(e.text for e in trace.events if type(e) is Output and e.stderr)

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.findings.samples import BOTH_WAYS, run, samples, stderr_of
+from tests.findings.samples import BOTH_WAYS, assert_no_finding, samples
 
 PROGRAMS = samples("""
 # idle workers left at exit
@@ -478,11 +478,11 @@ def add(lock, total):
             total.append(1)
 async def main():
     lock, total = threading.Lock(), []
-    work = gather(to_thread(add, lock, total), to_thread(add, lock, total))
+    (thread := threading.Thread(target=add, args=(lock, total))).start()
     await sleep(0.01)
     add(lock, total)
-    await work
-    assert len(total) == 9
+    await to_thread(thread.join)
+    assert len(total) == 6
 
 # a thread's lock used as a signal
 import threading
@@ -543,6 +543,4 @@ async def main():
 @BOTH_WAYS
 @pytest.mark.parametrize("name", PROGRAMS)
 def test_a_correct_program_has_no_finding(script, name, recorded):
-    trace = run(script, PROGRAMS[name], recorded)
-    assert [str(finding) for finding in trace.findings] == []
-    assert stderr_of(trace) == ""
+    assert_no_finding(script, PROGRAMS[name], recorded)

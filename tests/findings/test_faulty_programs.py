@@ -1,10 +1,8 @@
 """Each fault gets one finding, at the line marked `# KIND: words that it must hold`."""
 
-import re
-
 import pytest
 
-from tests.findings.samples import BOTH_WAYS, run, samples, stderr_of, whole
+from tests.findings.samples import BOTH_WAYS, assert_marked_finding, run, samples
 from tracer.runner.session import Interrupted
 from tracer.trace.events import Cancel
 
@@ -780,17 +778,7 @@ async def main():
 @BOTH_WAYS
 @pytest.mark.parametrize("name", PROGRAMS)
 def test_a_fault_gets_its_finding_and_no_other(script, name, recorded):
-    source = whole(PROGRAMS[name])
-    mark = re.search(r"  # ([a-z-]+): (.+)", source)
-    trace = run(script, PROGRAMS[name].replace(mark[0], ""), recorded)
-    line = source.count("\n", 0, mark.start()) + 1
-    told = "\n".join(map(str, trace.findings))
-    assert [(f.kind, f.file, f.line) for f in trace.findings] == [(mark[1], "script.py", line)], (
-        told
-    )
-    assert mark[2] in told
-    assert trace.findings[0].step < len(trace)
-    assert stderr_of(trace) == ""
+    assert_marked_finding(script, PROGRAMS[name], recorded)
 
 
 def test_a_coroutine_used_as_its_result_is_named_beside_the_error(script):

@@ -1,13 +1,18 @@
 """The interface of a detector: it hears what happens in a run, and returns findings."""
 
+from __future__ import annotations
+
 import sys
 from collections.abc import Callable, Iterable
 from enum import Enum, auto
-from typing import Any, NamedTuple, TypeAlias
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
 from tracer.findings.wording import Words
 from tracer.recording.places import Place
 from tracer.trace.header import Finding, FindingKind
+
+if TYPE_CHECKING:
+    from tracer.recording.asyncio_adapter.records import TaskRecord
 
 
 class Deferred(NamedTuple):
@@ -21,6 +26,8 @@ class Deferred(NamedTuple):
     step: int
     wording: Callable[[Words], list[str]]
     variety: str = ""
+    explains: str = ""
+    """Words from an exception that this fault causes. It takes the place of that one's finding."""
 
 
 class Covered(Enum):
@@ -57,6 +64,22 @@ class Detector:
 
     def thread_blocks(self, obstacle: object) -> Results:
         """The loop's thread waits, with no timeout, on a `threading.Condition` or a lock."""
+        return ()
+
+    def real_time_began(self) -> Results:
+        """The clock has begun to run at real speed. Called on any thread."""
+        return ()
+
+    def wrong_thread(self, callback: object, args: tuple[object, ...]) -> Results:
+        """A running loop is given a callback unsafely, by another thread, which calls this."""
+        return ()
+
+    def loop_started(self, loop: object) -> Results:
+        """An event loop begins to run, perhaps not for the first time."""
+        return ()
+
+    def task_failed(self, task: TaskRecord, error: BaseException) -> Results:
+        """A task has just ended with an exception, which may or may not be retrieved."""
         return ()
 
     def exception_reported(self, context: dict[str, Any]) -> Results:

@@ -120,8 +120,10 @@ class EventLoop(SelectorLoop):
         handle._context = copy_context() if context is None else context
         handle._loop = self
         handle._cancelled = False
-        if self._closed or self._debug or self._inbox:
-            self._check(handle, DebugHandle, "call_soon")
+        if self._closed or self._debug or self._inbox or self.scheduler.outside.active:
+            if self._check(handle, DebugHandle, "call_soon"):
+                self._inbox.append((threading.get_ident(), handle))
+                return handle
             self._drain_inbox()
         self._ready_jobs.append(handle)
         if self._observer is not None:
@@ -149,7 +151,7 @@ class EventLoop(SelectorLoop):
         timer._when = (now + clock.offset) / 1e9 + delay
         if "time" in self.__dict__:
             timer._when = self.time() + delay
-        if self._closed or self._debug:
+        if self._closed or self._debug or scheduler.outside.active:
             self._check(timer, DebugTimerHandle, "call_at")
         if -_NEVER < delay < _NEVER:
             duration = nanoseconds(delay)
@@ -182,8 +184,12 @@ class EventLoop(SelectorLoop):
         timer._when = when
         return timer
 
-    def _check(self, handle: Handle, debug_type: type[Handle], method: str) -> None:
+    def _check(self, handle: Handle, debug_type: type[Handle], method: str) -> bool:
+        """Make asyncio's checks of a new handle, and say whether another thread has made it."""
         self._check_closed()
+        is_foreign = self._thread_id not in (threading.get_ident(), None)
+        if is_foreign and self._shared and self._shared.observer:
+            self._shared.observer.wrong_thread(handle._callback, handle._args)
         if self._debug:
             self._check_thread()
             self._check_callback(handle._callback, method)
@@ -193,6 +199,7 @@ class EventLoop(SelectorLoop):
             while frame.f_back and frame.f_globals is globals():
                 frame = frame.f_back
             handle._source_traceback = extract_stack(frame)
+        return is_foreign
 
     def call_exception_handler(self, context: dict[str, Any]) -> None:
         observer = self.listener()

@@ -48,6 +48,12 @@ class Observer:
     def reached_outside(self, what: Reach) -> None:
         """The run began to wait for something outside, so it may not repeat. Called only once."""
 
+    def real_time_began(self) -> None:
+        """The clock has begun to run at real speed. Called on any thread."""
+
+    def wrong_thread(self, callback: object, args: tuple[object, ...]) -> None:
+        """A running loop is given a callback unsafely, by another thread, which calls this."""
+
     def task_created(self, task: asyncio.Task[Any], coroutine: object) -> None:
         """A task is being created, and its first step is not yet queued or, if eager, run.
 

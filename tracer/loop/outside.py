@@ -23,6 +23,7 @@ T = TypeVar("T")
 
 _LONGEST_WAIT_NS = 5_000_000
 """A wait is cut into pieces, since a thread or a process can end without waking the loop."""
+_SLOW_TICK_NS = 50_000_000
 
 
 class PolledLoop(Protocol):
@@ -105,6 +106,11 @@ class Outside:
         self._move_to(self.paced_time())
         self._report_move()
 
+    def end_tick(self) -> None:
+        """Report the real time that a slow tick took, or it would show in the next one."""
+        if self.paced_time() - self.scheduler.now >= _SLOW_TICK_NS:
+            self.keep_pace()
+
     def _move_to(self, now: int) -> None:
         """Move the clock without telling the observer, or a long wait would fill the trace."""
         if (passed := now - self.scheduler.now) > 0:
@@ -120,6 +126,8 @@ class Outside:
         self.active = True
         if self._lead is None:
             self._lead = self.scheduler.now - real_ns()
+            if self.scheduler.observer:
+                self.scheduler.observer.real_time_began()
 
     def reach(self, what: Reach) -> None:
         self._run_with_real_time()

@@ -88,9 +88,10 @@ class Places:
         """Where a coroutine stands, and each one that it awaits, outermost first."""
         return self._among((frame, frame.f_lineno) for frame in frames_of(coroutine))
 
-    def running(self) -> list[Place]:
-        """The user's lines that are running in this tick, outermost first."""
-        stack = takewhile(lambda entry: entry[0].f_code is not _TICK, walk_stack(sys._getframe()))
+    def running(self, top: FrameType | None = None) -> list[Place]:
+        """The user's lines in this tick, or in the one that runs `top`, outermost first."""
+        frames = walk_stack(top or sys._getframe())
+        stack = takewhile(lambda entry: entry[0].f_code is not _TICK, frames)
         return self._among(stack)[::-1]
 
     def innermost(self, coroutine: object) -> Place | None:

@@ -11,6 +11,7 @@ from tracer.findings.lost_exceptions import LostExceptions
 from tracer.findings.lost_thread_exceptions import LostThreadExceptions
 from tracer.findings.run import RunView
 from tracer.findings.thread_deadlock import ThreadDeadlocks
+from tracer.findings.wrong_loop import WrongLoop
 from tracer.loop.handles import TimerHandle
 from tracer.loop.patches.mechanism import Patch
 from tracer.recording.asyncio_adapter.jobs import Jobs
@@ -24,15 +25,16 @@ def attach(recorder: Recorder, tasks: Tasks, run: RunView, detection: Detection)
     """Gives the patches that the recording and the detectors need."""
     jobs = Jobs(recorder, tasks)
     recorder.describers |= {asyncio.Handle: jobs.describe, TimerHandle: jobs.describe_timer}
-    lost_in_threads = LostThreadExceptions(run)
+    tasks.notify = detection.ask
+    patching = BlockingCalls(run, tasks), LostThreadExceptions(run), WrongLoop(run, tasks)
     detection.add(
         AbandonedTasks(run, tasks),
-        BlockingCalls(run, tasks),
         Deadlocks(run, tasks),
         LostExceptions(run, tasks),
-        lost_in_threads,
         TaskLimit(run, tasks),
         ThreadDeadlocks(run, tasks),
+        *patching,
     )
     yield from Watch(recorder, tasks, tasks.objects).patches()
-    yield from lost_in_threads.patches()
+    for detector in patching:
+        yield from detector.patches()

@@ -4,6 +4,8 @@ from collections import Counter
 from collections.abc import Hashable
 from operator import methodcaller
 
+from msgspec.structs import replace
+
 from tracer.findings.detector import Deferred, Detector
 from tracer.findings.run import RunView
 from tracer.findings.wording import Words
@@ -12,6 +14,7 @@ from tracer.trace.errors import TracerError
 from tracer.trace.header import Finding
 
 _MOST_FINDINGS = 100
+_EXCEPTIONS = ("error", "lost-exception")
 
 
 class Detection:
@@ -58,14 +61,29 @@ class Detection:
             return
         words = Words(self._run)
         in_order = sorted(self._earliest.items(), key=lambda e: (e[1].step, e[1].place.line))
-        for key, (kind, place, step, wording, _) in in_order[:_MOST_FINDINGS]:
+        findings, causes = self._journal.findings, []
+        for key, (kind, place, step, wording, _, explains) in in_order[:_MOST_FINDINGS]:
             message, *evidence = wording(words)
             if (times := self._times[key]) > 1:
                 evidence.append(f"this happened {times:,} times; the first is shown")
-            self._journal.findings.append(words.finding(kind, place, message, evidence, step))
+            findings.append(words.finding(kind, place, message, evidence, step))
+            if explains:
+                causes.append((findings[-1], explains))
+        for cause, phrase in causes:
+            findings[:] = _without_effects(findings, cause, phrase)
 
     def _schedule(self) -> None:
         self._journal.check_by(min(each.due for each in self._detectors))
+
+
+def _without_effects(findings: list[Finding], cause: Finding, phrase: str) -> list[Finding]:
+    """Drop the findings of the exceptions that `cause` explains. It stands in for an `error`."""
+    kept = [f for f in findings if f.kind not in _EXCEPTIONS or phrase not in f.message]
+    if findings[0].kind == "error" and findings[0] not in kept:
+        kept.remove(cause)
+        ending = f"the program ended with {findings[0].message}"
+        kept.insert(0, replace(cause, evidence=(*cause.evidence, ending)))
+    return kept
 
 
 def _rank(finding: Finding) -> tuple[bool, bool, str]:

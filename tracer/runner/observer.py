@@ -40,6 +40,12 @@ class RunObserver(JobRecorder):
     def thread_blocks(self, obstacle: object) -> None:
         self._ask("thread_blocks", obstacle)
 
+    def real_time_began(self) -> None:
+        self._ask("real_time_began")
+
+    def wrong_thread(self, callback: object, args: tuple[object, ...]) -> None:
+        self._ask("wrong_thread", callback, args)
+
     def idle(self) -> None:
         self._ask("idle")
 
@@ -70,6 +76,7 @@ class RunObserver(JobRecorder):
 
     def loop_started(self, loop: object) -> None:
         self._tasks.loop_started()
+        self._ask("loop_started", loop)
 
     def loop_stopped(self, loop: object) -> None:
         self._tasks.loop_stopped()

@@ -18,6 +18,8 @@ FindingKind: TypeAlias = Literal[
     "never-awaited",
     "abandoned-task",
     "blocking-call",
+    "wrong-loop",
+    "swallowed-cancel",
     "limit",
 ]
 MODULE = "<module>"

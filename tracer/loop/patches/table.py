@@ -170,4 +170,7 @@ THREAD_FUTURES = Patch("concurrent.futures", "Future.__init__ Future.result Futu
                        " Future.cancel", None, "They log nothing when an exception is lost")
 EXECUTOR = Patch("tracer.loop.event_loop", "EventLoop.run_in_executor", None,
                  "A library's function fails with none of the user's lines in its traceback")
+LOOP_BINDING = Patch("asyncio", "mixins.RuntimeError", None,
+                     "A lock raises it on a second loop, and the program may catch it", adds=True)
+FORK = Patch("os", "fork", None, "It would warn of the thread that watches for blocking calls")
 # fmt: on

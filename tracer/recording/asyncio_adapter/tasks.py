@@ -6,6 +6,7 @@ import asyncio
 import sys
 import weakref
 from collections import deque
+from collections.abc import Callable
 from traceback import walk_stack
 from types import CoroutineType
 from typing import Any
@@ -52,7 +53,10 @@ class Tasks:
         """The tasks that the main one left, kept from the collector until they are judged."""
         self.is_shutting_down = False
         self.script_is_over = False
+        self.notify: Callable[..., object] = lambda *_: None
+        """Calls the hook of this name on each detector."""
         self.objects = SharedObjects(recorder)
+        self._outside = recorder.scheduler.outside
         self._recorder = recorder
         self._events = recorder.journal.events
         self._add = recorder.journal.add
@@ -110,6 +114,8 @@ class Tasks:
             job._run()
         finally:
             self.current = creator
+            if self._outside.active:
+                self._outside.end_tick()
             if (waiter := task._fut_waiter) is not None:
                 self._add(self._begin_wait(record, task, waiter))
             elif _is_done(task):
@@ -153,6 +159,7 @@ class Tasks:
             self._recorder.hooks.on_exception(result)
             outcome = "raised"
             self.failed.append(record)
+            self.notify("task_failed", record, result)
         else:
             result = task._result
         record.outcome, record.children = outcome, ()
