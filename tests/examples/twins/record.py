@@ -25,6 +25,7 @@ RUNS = [
     ("yielding_queue", {}),
     ("deferred_queue", {}),
     ("deferred_queue", {"fail": 2}),
+    ("event_loop_puzzle", {}),
 ]
 
 
