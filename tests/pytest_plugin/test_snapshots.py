@@ -161,7 +161,7 @@ def test_a_suite_that_does_not_use_the_plugin_imports_next_to_nothing(pytester, 
 
         def test_it():
             ours = {name for name in sys.modules if name.startswith(("tracer.", "msgspec"))}
-            assert ours == {"tracer.pytest_plugin", "tracer.pytest_plugin.ledger"}
+            assert ours == {f"tracer.pytest_plugin{m}" for m in ("", ".collection", ".summary")}
         """
     )
     suite().assert_outcomes(passed=1)

@@ -78,7 +78,7 @@ class NeverAwaited(Detector):
             self._warn(coroutine)
         elif run.is_over or run.error or (run.tasks and run.tasks.has_failed):
             pass  # It might have been awaited, had the program gone on.
-        elif not self._report(coroutine):
+        elif not (self._report(coroutine) and run.replaces_logs):
             self._warn(coroutine)
 
     def _program_handles_warning(self) -> bool:

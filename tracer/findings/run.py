@@ -29,9 +29,13 @@ class RunView:
         threads: ThreadOwners,
         limits: Limits,
         root: Path,
+        *,
+        replaces_logs: bool = True,
     ) -> None:
         self._recorder, self._journal, self._tasks = recorder, recorder.journal, tasks
         self.threads, self.limits, self.root = threads, limits, root
+        self.replaces_logs = replaces_logs
+        """Whether a finding takes the place of Python's own log entry or warning."""
         self.scheduler, self.places = recorder.scheduler, recorder.places
         self.sources, self.files = self.places.sources, self.places.files
         self.records_state = recorder.records_state

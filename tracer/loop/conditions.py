@@ -18,8 +18,12 @@ class Conditions:
     """Pins the date at the start, in seconds since 1970."""
     held_date: float | None = None
     """The date that several runs share. Unlike `epoch`, it gives way when a run goes live."""
+    uptime_ns: int | None = None
+    """Where `time.monotonic` starts, for a run that goes on with the objects of an earlier one."""
     seed: int | None = 0
     """For `random`. None leaves it unseeded."""
+    shares_random: bool = False
+    """Whether the run goes on with its host's state of `random`, and leaves its own behind."""
     keeps_seed: bool = True
     """Whether `random` stays seeded after a contact."""
     allows_effects: bool = True

@@ -35,6 +35,9 @@ class Environment:
     clock: Clock | None = None
     seal: Seal | None = None
     loops: Loops | None = None
+    """Without it, asyncio keeps the current loop and chooses a new one's class, as for a test."""
+    make_loop: Callable[[type | None], Any] | None = None
+    """Makes one of our loops in place of an instance of asyncio's or uvloop's class."""
 
     def is_home(self) -> bool:
         """Whether the current thread is the one that runs the scheduler."""
@@ -67,6 +70,11 @@ def home_clock() -> Clock | None:
 def home_loops() -> Loops | None:
     """The event loops of the installed program whose scheduler this thread runs."""
     return env.loops if (env := this_thread.env) and env.is_home() else None
+
+
+def home_loop_maker() -> Callable[[type | None], Any] | None:
+    """What makes the event loops of the program whose scheduler this thread runs."""
+    return env.make_loop if (env := this_thread.env) and env.is_home() else None
 
 
 def as_host(function: Callable[..., T], *args: object, **options: object) -> T:

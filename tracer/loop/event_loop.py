@@ -16,7 +16,7 @@ from weakref import WeakKeyDictionary
 
 from tracer.loop.asyncio_internals import end_of_sleep
 from tracer.loop.clock import Clock, nanoseconds
-from tracer.loop.environment import Environment, home_loops, this_thread
+from tracer.loop.environment import Environment, home_loop_maker, this_thread
 from tracer.loop.handles import DebugHandle, DebugTimerHandle, Handle, TimerHandle
 from tracer.loop.observer import Halt, Observer
 from tracer.loop.patches.table import LOOP_PATCHES
@@ -34,8 +34,8 @@ _HIDE_THEIR_FUTURES = {id(f.__code__) for f in (*_WAITS, asyncio.Queue.get, asyn
 
 def new_event_loop() -> asyncio.AbstractEventLoop:
     """An asyncio loop with a virtual clock of its own, for `asyncio.Runner(loop_factory=...)`."""
-    loops = home_loops()  # An installed program has one clock for all its loops.
-    return cast(asyncio.AbstractEventLoop, loops.new() if loops else EventLoop())
+    make = home_loop_maker()  # An installed program has one clock for all its loops.
+    return cast(asyncio.AbstractEventLoop, make(None) if make else EventLoop())
 
 
 class _AsyncGenerators(WeakKeyDictionary[Any, None]):
@@ -289,6 +289,16 @@ class EventLoop(SelectorLoop):
             former.hand_over(scheduler, lambda job: getattr(job, "_loop", None) is self)
             if former is self._own and former.outside.is_outstanding():
                 scheduler.outside.expect("a thread", lambda: not former.outside.is_outstanding())
+
+    def move_to_clock(self, clock: Clock) -> None:
+        """Give a stopped loop to another run, halted or not. Its timers keep their times."""
+        self._move_to(former := self._own)
+        shift = self._clock.offset - clock.offset
+        former.timers[:] = [(due + shift, order, job) for due, order, job in former.timers]
+        self._own = Scheduler()
+        self._move_to(self._own)
+        self._clock = self._home_clock = clock
+        self._shared, self.halt = clock.scheduler, None
 
     def _use(self, scheduler: Scheduler) -> None:
         self.scheduler = scheduler

@@ -39,15 +39,15 @@ def installed(
 @contextmanager
 def sealed(scheduler: Scheduler, conditions: Conditions, observer: SealObserver) -> Iterator[Seal]:
     """Do as `installed` does, with all the conditions of a run and an observer of its contacts."""
-    clock, outside = Clock(scheduler, UPTIME, READING), scheduler.outside
+    clock, outside = Clock(scheduler, conditions.uptime_ns or UPTIME, READING), scheduler.outside
     loops, seal = _Loops(clock), Seal(clock, conditions, observer)
-    env = Environment(outside, clock, seal, loops)
+    env = Environment(outside, clock, seal, loops, loops.new)
     with (
-        virtual_date() as real_date,
+        virtual_date(is_pinned=conditions.epoch is not None) as real_date,
         gc_callbacks_in_real_time(),
         LOOP_PATCHES,
         PROGRAM_PATCHES,
-        seal.seeds.installed(),
+        nullcontext() if conditions.shares_random else seal.seeds.installed(),
         _outside_any_loop(),
     ):
         clock.set_date(conditions, real_date)
@@ -64,7 +64,8 @@ def sealed(scheduler: Scheduler, conditions: Conditions, observer: SealObserver)
             if not outside.is_live:
                 seal.paths.dates.restore()
             # Threads that outlive the run keep `env`, and must see the real clock from now on.
-            env.clock = env.seal = env.loops = outside.before_jump = clock.on_reading = None
+            env.clock = env.seal = env.loops = env.make_loop = None
+            outside.before_jump = clock.on_reading = None
 
 
 def _outside_any_loop() -> AbstractContextManager[None]:

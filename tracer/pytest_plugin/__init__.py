@@ -1,23 +1,34 @@
-"""The pytest plugin: the `trace_snapshot` fixture and the `tracer` marker.
+"""The pytest plugin: `--tracer`, the `tracer` marker and the `trace_snapshot` fixture.
 
 pytest loads this file in every suite, so the rest is imported only once a test needs it.
 """
 
 from __future__ import annotations
 
-import inspect
 from collections.abc import Generator
 from typing import TYPE_CHECKING
 
 import pytest
 
-from tracer.pytest_plugin.ledger import LEDGER, Ledger
+from tracer.pytest_plugin.collection import COLLECTION, Collection
+from tracer.pytest_plugin.summary import Summary
 
 if TYPE_CHECKING:
     from syrupy.assertion import SnapshotAssertion
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
+    group = parser.getgroup("tracer")
+    group.addoption(
+        "--tracer",
+        action="store_true",
+        help="Run every async test on tracer's scheduler, and save a trace of each failure.",
+    )
+    group.addoption(
+        "--tracer-save",
+        metavar="DIR",
+        help="As --tracer, and keep the trace of every test in DIR.",
+    )
     parser.addini(
         "trace_snapshot_dir",
         "Folder for trace snapshots, from the rootdir. By default they go with syrupy's others.",
@@ -27,35 +38,35 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 def pytest_configure(config: pytest.Config) -> None:
     config.addinivalue_line(
         "markers",
-        "tracer(explore=False, runs, slack, ties, seed, schedule, max_steps):"
-        " run the test on tracer's virtual clock, and with explore, search its timings",
+        "tracer(explore=False, allow=[], ...): run the test on tracer's virtual clock, and fail"
+        " it on any finding that is not allowed. With explore, search its timings",
     )
-    config.stash[LEDGER] = Ledger()
+    if (folder := config.option.tracer_save) is not None:
+        config.option.tracer = True
+        try:
+            (config.invocation_params.dir / folder).mkdir(parents=True, exist_ok=True)
+        except OSError as error:
+            message = f"--tracer-save cannot make the folder {folder}: {error.strerror}"
+            raise pytest.UsageError(message) from None
+    config.stash[COLLECTION] = Collection()
+    config.pluginmanager.register(Summary(), "tracer-summary")
     # syrupy's default extension deletes each file under __snapshots__ that it does not know.
     ignored = getattr(config.option, "ignore_file_extensions", None) or []
     config.option.ignore_file_extensions = [*ignored, "jsonl"]
 
 
 def pytest_itemcollected(item: pytest.Item) -> None:
-    item.config.stash[LEDGER].collected[item.path].append(item)
+    item.config.stash[COLLECTION].tests[item.path].append(item)
 
 
 def pytest_collection_finish(session: pytest.Session) -> None:
-    session.config.stash[LEDGER].end_collection(session)
+    config = session.config
+    config.stash[COLLECTION].finish(session)
+    if config.option.tracer or any(item.get_closest_marker("tracer") for item in session.items):
+        from tracer.pytest_plugin.hooks import Hooks
 
-
-@pytest.hookimpl(tryfirst=True)
-def pytest_runtest_setup(item: pytest.Item) -> None:
-    mark = item.get_closest_marker("tracer")
-    # A mark on a module or a class is meant for its async tests.
-    if (
-        mark
-        and isinstance(item, pytest.Function)
-        and (mark in item.own_markers or inspect.iscoroutinefunction(item.obj))
-    ):
-        from tracer.pytest_plugin.marker import take_over
-
-        take_over(item, mark)
+        if not config.pluginmanager.has_plugin("tracer-hooks"):
+            config.pluginmanager.register(Hooks(session), "tracer-hooks")
 
 
 @pytest.hookimpl(wrapper=True, tryfirst=True)
@@ -63,7 +74,7 @@ def pytest_runtest_makereport(
     item: pytest.Item,
 ) -> Generator[None, pytest.TestReport, pytest.TestReport]:
     report = yield
-    item.config.stash[LEDGER].enter(item, report)
+    item.config.stash[COLLECTION].note(item, report)
     return report
 
 

@@ -1,117 +1,125 @@
-"""A session that records modules where they are, instead of loading them afresh.
+"""A session whose script is one test: the set-up of its fixtures, its call and their teardown."""
 
-A test's fixtures, patches and classes all belong to the modules that pytest imported, so the test
-has to run in those. For the length of the run their functions get instrumented code.
-"""
-
+import gc
+import os
 import sys
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, nullcontext
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
+from functools import cache, partial
 from pathlib import Path
-from types import CodeType, FunctionType
-from typing import Any
 
 import pytest
+from msgspec.structs import replace
 
+from tracer.findings.error import error_finding
+from tracer.js.realm import Realm
 from tracer.loop.conditions import Conditions
-from tracer.pytest_plugin.modules import Module, key_of
-from tracer.recording.heap.sites import FunctionSite
+from tracer.pytest_plugin.instrumentation import LoopGuards, Recording
+from tracer.pytest_plugin.modules import Module
 from tracer.recording.hooks.switch import Idle
 from tracer.recording.limits import Limits
-from tracer.recording.rewrite.code import HEAP, HOOKS, link
-from tracer.runner.importer import Importer
+from tracer.recording.output import Capture
+from tracer.runner.exclusive import exclusive
 from tracer.runner.program import Program
-from tracer.runner.session import Session
-from tracer.trace.header import MODULE, Source
-
-_NOTHING = compile("", "", "exec")
-
-
-class _NoImports(Importer):
-    def compile_program(self) -> CodeType:
-        return _NOTHING
-
-    @contextmanager
-    def installed(self) -> Iterator[None]:
-        yield
+from tracer.runner.session import Plugin, Session
+from tracer.trace.header import Finding, Source
+from tracer.trace.model import Trace
 
 
-class LiveSession(Session):
-    """Runs `body`. `modules` start with the test's own, and `functions` go with them."""
+class TestSession(Session):
+    """pytest calls the test, so this session is entered instead of run.
 
-    importer = _NoImports
+    Signals, logging, warnings and output stay pytest's. `modules` start with the test's own.
+    """
+
     is_whole_program = False
+    replaces_logs = False
 
     def __init__(
         self,
         item: pytest.Function,
-        body: Callable[["LiveSession"], None],
         modules: list[Module],
-        functions: list[list[FunctionType]],
-        *,
+        code: LoopGuards | Recording,
         limits: Limits,
         conditions: Conditions,
-        record: bool,
-        echo: bool,
     ) -> None:
-        own, root = modules[0], item.config.rootpath
-        program = Program(f"{own.path.name}::{item.name}", own.path, own.text, own.live.__name__)
-        super().__init__(program, limits=limits, conditions=conditions, record=record, echo=echo)
-        self._config, self._body = item.config, body
-        self._modules, self._functions = modules, functions
+        program = Program(f"{item.path.name}::{item.name}", item.path, "", item.module.__name__)
+        record = isinstance(code, Recording)
+        super().__init__(program, limits=limits, conditions=conditions, record=record)
+        self._config, self._code = item.config, code
+        self._environment: dict[str, str] = {}
+        """The variables whose secrets are masked. A fixture may set some for a while."""
         for file, module in enumerate(modules):
-            self.sources.append(Source(_shown(module.path, root), module.text))
+            self.sources.append(_source_of(module, item.config.rootpath))
             self.files[str(module.path)] = file
-            self._importer.modules.add(module.live.__name__)
+            self._importer.modules.add(module.name)
+        if not modules:
+            self.sources.append(Source(item.path.name, ""))
+
+    @contextmanager
+    def entered(self, *plugins: Plugin) -> Iterator[None]:
+        with ExitStack() as stack:
+            stack.enter_context(exclusive(self.recorder.release))
+            # The collector then walks only what the test makes, so collecting at its end is quick.
+            gc.freeze()
+            stack.callback(gc.unfreeze)
+            stack.callback(self.recorder.release)
+            realm = self._watch(stack, plugins)
+            self._script_began()
+            stack.enter_context(self._code.installed(self.recorder))
+            yield
+            self._attempt(partial(self._end_script, realm))
+            self._attempt(self._wind_up)
+
+    def pause(self) -> None:
+        """Stop recording while pytest makes a report, which may call the user's `__repr__`."""
+        if self.recording:
+            self.recorder.hooks.catch_up()
+            self.recorder.switch.use(Idle())
+            self.note_environment()
+
+    def resume(self) -> None:
+        if self.recording:
+            self.recorder.switch.use(self.recorder.hooks)
+
+    def capturing(self) -> AbstractContextManager[None]:
+        """Copy what is printed into a recorded run."""
+        if not self.recording:
+            return nullcontext()
+        return Capture(self.journal, self.limits.output, self.stop).installed(echo=True)
+
+    def note_environment(self) -> None:
+        self._environment |= os.environ
+
+    def note_failure(self, error: BaseException) -> None:
+        """Add an exception that pytest reports as a failure. The run may be over by then."""
+        self.note_environment()
+        self.journal.error = self.error or error
+        self.journal.findings.append(error_finding(self.view, error))
+
+    def trace_with(self, findings: tuple[Finding, ...]) -> Trace:
+        """The trace, once the session has been left."""
+        return self._trace(
+            replace(self._header(), findings=findings), os.environ | self._environment
+        )
 
     def announce(self, message: str) -> None:
-        """Past pytest's capture as well, which would show it only after the wait."""
+        """Print past pytest's capture, which would show the message only after the wait."""
         capture = self._config.pluginmanager.get_plugin("capturemanager")
         streams = sys.stdout, sys.stderr
         with capture.global_and_fixture_disabled() if capture else nullcontext():
             super().announce(message)
         sys.stdout, sys.stderr = streams
 
-    def stop_recording(self) -> None:
-        """Once a finding has halted the run, this lets the user's code clean up."""
-        self.recorder.switch.use(Idle())
-
-    def _start(self, code: CodeType) -> None:
-        swapped: list[tuple[FunctionType, CodeType]] = []
-        try:
-            for file, module in enumerate(self._modules):
-                codes, constants = module.compiled(file, self.recording, self._config)
-                constants = {**constants, HOOKS: self.recorder.switch, HEAP: self.recorder.heap}
-                self._renew_sites(module, constants)
-                for function in self._functions[file]:
-                    if twin := codes.get(key_of(function.__code__)):
-                        swapped.append((function, function.__code__))
-                        function.__code__ = link(twin, constants)
-            self._body(self)
-        finally:
-            for function, original in swapped:
-                function.__code__ = original
-
-    def _renew_sites(self, module: Module, constants: dict[str, object]) -> None:
-        """The compiled code serves many runs, and a site belongs to one."""
-        renewed: dict[FunctionSite, FunctionSite] = {}
-        for marker, site in constants.items():
-            if isinstance(site, FunctionSite):
-                constants[marker] = renewed.setdefault(site, site.fresh())
-        for site in renewed.values():
-            if site.function.name == MODULE:
-                top_level = FunctionType(_top_level.__code__, {"__name__": module.live.__name__})
-                top_level(self.recorder.hooks, site, dict(vars(module.live)))
+    def _end_script(self, realm: Realm) -> None:
+        if self.error:
+            self._script_raised(self.error)
+        else:
+            self._script_returned(realm)
 
 
-def _top_level(hooks: Any, site: FunctionSite, variables: dict[str, object]) -> None:
-    """Stands in for a top level that ran long ago, and so runs under that module's name."""
-    hooks.enter_module(site)
-    for name, value in variables.items():
-        if name.isidentifier() and not name.startswith("__"):
-            hooks.shared(site, name, value)
-    hooks.leave()
-
-
-def _shown(path: Path, root: Path) -> str:
-    return path.relative_to(root).as_posix() if path.is_relative_to(root) else path.name
+@cache
+def _source_of(module: Module, root: Path) -> Source:
+    path = module.path
+    shown = path.relative_to(root).as_posix() if path.is_relative_to(root) else path.name
+    return Source(shown, module.text)

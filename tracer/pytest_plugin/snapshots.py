@@ -12,8 +12,8 @@ from syrupy.extensions.single_file import SingleFileSnapshotExtension
 from syrupy.location import PyTestLocation
 from syrupy.types import SerializedData
 
-from tracer.pytest_plugin import failures
-from tracer.pytest_plugin.ledger import LEDGER
+from tracer.pytest_plugin.collection import COLLECTION
+from tracer.pytest_plugin.trace_files import command, failure_path
 from tracer.table import Table
 from tracer.table.wording import step_words
 from tracer.trace.behaviour import first_difference
@@ -44,7 +44,7 @@ class TraceExtension(SingleFileSnapshotExtension):
 
     @classmethod
     def dirname(cls, *, test_location: PyTestLocation) -> str:
-        """A folder for each test module, so that modules of one name stay apart."""
+        """Each test module has its own folder, so that modules of one name stay apart."""
         config, module = test_location.item.config, test_location.item.path
         folder = config.getini("trace_snapshot_dir")
         if not (folder and module.is_relative_to(config.rootpath)):
@@ -69,13 +69,13 @@ class TraceExtension(SingleFileSnapshotExtension):
         That is the snapshots of a test that has passed, or that its module no longer has.
         """
         found, item = SnapshotCollections(), test_location.item
-        ledger, module = item.config.stash[LEDGER], item.getparent(pytest.Module)
-        if not (module and ledger.modules_are_whole):
+        collection, module = item.config.stash[COLLECTION], item.getparent(pytest.Module)
+        if not (module and collection.modules_are_whole):
             return found
         kept = tuple(
             self.get_snapshot_name(test_location=PyTestLocation(test))
-            for test in ledger.collected[item.path]
-            if isinstance(test, pytest.Function) and test not in ledger.passed
+            for test in collection.tests[item.path]
+            if isinstance(test, pytest.Function) and test not in collection.passed
         )
         for path in Path(self.dirname(test_location=test_location)).glob("*.trace.jsonl"):
             name = path.name.removesuffix(".trace.jsonl")
@@ -86,7 +86,7 @@ class TraceExtension(SingleFileSnapshotExtension):
 
 
 class RefreshingTraceExtension(TraceExtension):
-    """For `--snapshot-update`, which also rewrites a trace whose source alone has changed."""
+    """The extension for `--snapshot-update`. It rewrites a trace whose source alone changed."""
 
     def matches(self, *, serialized_data: SerializedData, snapshot_data: SerializedData) -> bool:
         return serialized_data == snapshot_data
@@ -118,9 +118,10 @@ class TraceAssertion(SnapshotAssertion):
         if result.recalled_data is None:
             return [f"there is no snapshot {result.snapshot_name}: --snapshot-update writes it"]
         saved, received = _read(result.recalled_data), _read(result.asserted_data)
-        paths = Path(result.snapshot_location), failures.keep(item, received, result.snapshot_name)
-        failures.advise(item, "To see all that differs:", failures.command(item, "diff", *paths))
-        return _parting(saved, received)
+        received.save(path := failure_path(item, result.snapshot_name))
+        diff = command(item, "diff", Path(result.snapshot_location), path)
+        item.config.stash[COLLECTION].advice[item] += "To see all that differs:", diff
+        return _first_differing_row(saved, received)
 
 
 def _read(data: Any) -> Trace:
@@ -136,12 +137,12 @@ def _belongs_to(name: str, tests: tuple[str, ...]) -> bool:
     )
 
 
-def _parting(saved: Trace, received: Trace) -> list[str]:
-    parting = first_difference(saved, received)
-    assert parting
+def _first_differing_row(saved: Trace, received: Trace) -> list[str]:
+    difference = first_difference(saved, received)
+    assert difference
     lines = ["the first row that differs:"]
     for side, trace, (step, _) in zip(
-        ("snapshot", "received"), (saved, received), parting, strict=True
+        ("snapshot", "received"), (saved, received), difference, strict=True
     ):
         row = Table(trace, "story", ()).row_at(step)
         lines.append(f"{side}: row {row.position + 1}, {row.who}: {row.what}")

@@ -1,11 +1,12 @@
-"""Takes back what one run of a test did to its modules, so that the next starts as it did."""
+"""Undoes what one run of a test did to its modules, so that a repeat starts as the first did."""
 
 import operator
-from collections import deque
+from collections import OrderedDict, deque
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from types import ModuleType
-from typing import Any
+from itertools import chain
+from types import FunctionType, ModuleType
+from typing import Any, NamedTuple
 
 from tracer.pytest_plugin.modules import Module, home_of
 from tracer.recording.heap.kinds import inherited
@@ -14,78 +15,105 @@ _CONTAINERS = (dict, list, set, deque)
 _ABSENT = object()
 
 
+class Snapshot(NamedTuple):
+    contents: list[list[object]]
+    attributes: list[dict[str, object]]
+
+
 class ModuleState:
     """Globals, and the containers, classes, instances and asyncio objects that they lead to.
 
-    What only fixtures change is their own business, and stays.
+    The search for them is breadth-first, and passes over what would take it beyond `most` values.
     """
 
-    def __init__(self, modules: list[Module], parameters: Iterable[object]) -> None:
-        self._homes = {module.live.__name__ for module in modules}
+    def __init__(
+        self, modules: list[Module], roots: Iterable[object] = (), most: float = float("inf")
+    ) -> None:
+        self._homes = {module.name for module in modules}
         self._containers: list[Any] = []
-        self._owners: list[Any] = []
-        self._find([*(module.live for module in modules), *parameters])
-        self._first = self._read()
+        self._owners: list[tuple[Any, bool, Iterable[str]]] = []
+        """Each object with attributes, whether it has a `__dict__`, and its slots."""
+        self._find([*roots, *(module.imported for module in modules)], most)
         self._changed_containers: set[int] = set()
         self._changed_names: set[tuple[int, str]] = set()
 
+    def forget_changes(self) -> None:
+        self._changed_containers.clear()
+        self._changed_names.clear()
+
+    def snapshot(self) -> Snapshot:
+        return Snapshot([*map(_content, self._containers)], [*map(_attributes, self._owners)])
+
     @contextmanager
     def watched(self) -> Iterator[None]:
-        contents, namespaces = self._read()
+        before = self.snapshot()
         try:
             yield
         finally:
-            new_contents, new_namespaces = self._read()
-            for at, (old, new) in enumerate(zip(contents, new_contents, strict=True)):
-                if len(old) != len(new) or not all(map(operator.is_, old, new)):
-                    self._changed_containers.add(at)
-            for at, (before, after) in enumerate(zip(namespaces, new_namespaces, strict=True)):
-                self._changed_names.update(
-                    (at, name)
-                    for name in before | after
-                    if before.get(name, _ABSENT) is not after.get(name, _ABSENT)
-                )
+            self.note_changes(before)
 
-    def restore(self) -> None:
-        contents, namespaces = self._first
+    def note_changes(self, before: Snapshot) -> None:
+        after = self.snapshot()
+        for at, (old, new) in enumerate(zip(before.contents, after.contents, strict=True)):
+            if len(old) != len(new) or not all(map(operator.is_, old, new)):
+                self._changed_containers.add(at)
+        for at, (had, has) in enumerate(zip(before.attributes, after.attributes, strict=True)):
+            self._changed_names.update(
+                (at, name)
+                for name in had | has
+                if had.get(name, _ABSENT) is not has.get(name, _ABSENT) and not _is_special(name)
+            )
+
+    def restore(self, snapshot: Snapshot) -> None:
+        """Put back whatever has been noted as changed."""
         for at in self._changed_containers:
-            _refill(self._containers[at], contents[at])
+            _refill(self._containers[at], snapshot.contents[at])
         for at, name in self._changed_names:
-            owner = self._owners[at]
+            owner, saved = self._owners[at][0], snapshot.attributes[at]
             base: Any = type if isinstance(owner, type) else object
-            if name in namespaces[at]:
-                base.__setattr__(owner, name, namespaces[at][name])
-            elif name in _attributes(owner):
+            if name in saved:
+                base.__setattr__(owner, name, saved[name])
+            elif name in _attributes(self._owners[at]):
                 base.__delattr__(owner, name)
 
-    def _read(self) -> tuple[list[list[object]], list[dict[str, object]]]:
-        return list(map(_content, self._containers)), list(map(_attributes, self._owners))
-
-    def _find(self, queue: list[Any]) -> None:
+    def _find(self, queue: list[Any], room: float) -> None:
         seen: set[int] = set()
         for obj in queue:
-            if id(obj) in seen:
+            kind = type(obj)
+            if id(obj) in seen or (kind is FunctionType and not vars(obj)):
                 continue
             seen.add(id(obj))
-            if issubclass(type(obj), _CONTAINERS):
-                self._containers.append(obj)
-                queue += _content(obj)
-            elif issubclass(type(obj), tuple):
-                queue += obj
+            if issubclass(kind, (*_CONTAINERS, tuple)) and len(content := _content(obj)) < room:
+                room -= len(content) + 1
+                queue += content
+                if not issubclass(kind, tuple):
+                    self._containers.append(obj)
             home = home_of(obj)
             if home in self._homes or (home.startswith("asyncio.") and _is_instance(obj)):
-                self._owners.append(obj)
-                queue += _attributes(obj).values()
+                owner = obj, bool(inherited(kind, "__dict__")), inherited(kind, "__slots__") or ()
+                if len(attributes := _attributes(owner)) < room:
+                    room -= len(attributes) + 1
+                    queue += (value for name, value in attributes.items() if not _is_special(name))
+                    self._owners.append(owner)
 
 
 def _is_instance(obj: object) -> bool:
     return not issubclass(type(obj), type | ModuleType)
 
 
+def _is_special(name: str) -> bool:
+    """Whether an attribute is Python's or pytest's, such as a function's marks."""
+    return name.startswith("__") or name == "pytestmark"
+
+
 def _content(container: Any) -> list[object]:
-    if isinstance(container, dict):
-        return [part for entry in container.items() for part in entry]
-    return list(container)
+    """Read through the built-in class, as a subclass's own methods may have effects."""
+    kind = type(container)
+    if issubclass(kind, dict):
+        entries = (OrderedDict if issubclass(kind, OrderedDict) else dict).items(container)
+        return [*chain.from_iterable(entries)]
+    base: Any = next(each for each in (list, tuple, set, deque) if issubclass(kind, each))
+    return [*base.__iter__(container)]
 
 
 def _refill(container: Any, content: list[object]) -> None:
@@ -99,9 +127,10 @@ def _refill(container: Any, content: list[object]) -> None:
         container.extend(content)
 
 
-def _attributes(owner: Any) -> dict[str, object]:
-    names = dict(vars(owner)) if inherited(type(owner), "__dict__") else {}
-    for slot in inherited(type(owner), "__slots__") or ():
-        if (value := getattr(owner, slot, _ABSENT)) is not _ABSENT:
+def _attributes(owner: tuple[Any, bool, Iterable[str]]) -> dict[str, object]:
+    obj, has_dict, slots = owner
+    names: dict[str, object] = vars(obj).copy() if has_dict else {}
+    for slot in slots:
+        if (value := getattr(obj, slot, _ABSENT)) is not _ABSENT:
             names[slot] = value
-    return {name: value for name, value in names.items() if not name.startswith("__")}
+    return names

@@ -6,7 +6,7 @@ from types import BuiltinFunctionType, FunctionType, MethodType
 from typing import Any
 
 from tracer.loop.jobs import Job, QueueName
-from tracer.loop.observer import Observer
+from tracer.loop.observer import Halt, Observer
 from tracer.recording.heap.constants import encodable
 from tracer.recording.recorder import Describer, Recorder, Runner
 from tracer.trace.events import Clock, Drop, Enqueue, Tick
@@ -20,6 +20,7 @@ class JobRecorder(Observer):
         self._journal = journal = recorder.journal
         self._events = journal.events
         self._add = journal.add
+        self._batch = recorder.scheduler.batch
         self._heap = recorder.heap
         self._hooks = recorder.hooks
         self._numbers = count()
@@ -43,7 +44,11 @@ class JobRecorder(Observer):
 
     def run(self, job: Job) -> None:
         if len(self._events) >= self._journal.next_check:
-            self._journal.check()
+            try:
+                self._journal.check()
+            except Halt:
+                self._batch.appendleft(job)  # A test's loop goes on, to tear its fixtures down.
+                raise
         collector = self._hooks.collector
         collector.work_left -= 1
         if collector.work_left <= 0:

@@ -41,7 +41,8 @@ class _Sink(io.BufferedIOBase):
         data = bytes(data)
         text = self._decode(data)
         if self._capture.is_over:  # A library has kept the stream, as a log handler does.
-            (sys.stderr if self._stderr else sys.stdout).write(text)
+            stream = sys.stderr if self._stderr else sys.stdout
+            (self._real if getattr(stream, "buffer", None) is self else stream).write(text)
         elif self._capture.record(text, len(data), self._stderr) and self._echo:
             self._pass_on(self._echo.buffer.write, data)
             if self._echo.line_buffering and b"\n" in data:

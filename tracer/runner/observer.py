@@ -72,7 +72,8 @@ class RunObserver(JobRecorder):
 
     def exception_reported(self, context: dict[str, Any]) -> bool:
         self._hooks.on_exception(context.get("exception"))
-        return self._run.is_over or self._ask("exception_reported", context)
+        run = self._run
+        return run.is_over or (self._ask("exception_reported", context) and run.replaces_logs)
 
     def loop_started(self, loop: object) -> None:
         self._tasks.loop_started()

@@ -92,6 +92,8 @@ class Session:
     importer = Importer
     is_whole_program = True
     """Whether the run has modules of its own, which end with it. A test has not."""
+    replaces_logs = True
+    """Whether a finding takes the place of Python's own log entry or warning about the fault."""
 
     def __init__(
         self,
@@ -127,7 +129,14 @@ class Session:
         self.journal, self.scheduler = recorder.journal, recorder.scheduler
         self._tasks: Tasks | None = None
         threads = ThreadOwners(recorder, whole_program=self.is_whole_program)
-        self.view = RunView(recorder, lambda: self._tasks, threads, self.limits, self.program.root)
+        self.view = RunView(
+            recorder,
+            lambda: self._tasks,
+            threads,
+            self.limits,
+            self.program.root,
+            replaces_logs=self.replaces_logs,
+        )
         self.detection = Detection(self.view, self.journal)
         self.contacts = Contacts(self.view, self.journal, self.announce)
         self.scheduler.observer = RunObserver(
@@ -158,7 +167,7 @@ class Session:
             if failure := internal_error(error, self.files):
                 raise failure from error
             raise
-        trace = Trace(self._header(), self.journal.events[: self.journal.length], environment)
+        trace = self._trace(self._header(), environment)
         self.journal.events.clear()
         if isinstance(self.error, KeyboardInterrupt):
             raise Interrupted(trace) from None
@@ -177,6 +186,9 @@ class Session:
     def stop(self, message: str) -> NoReturn:
         """End the run here, with a `limit` finding."""
         self.journal.halt(limit_finding(self.view, message))
+
+    def _trace(self, header: Header, environment: dict[str, str] | None) -> Trace:
+        return Trace(header, self.journal.events[: self.journal.length], environment)
 
     def _stop_if_internal(self, error: BaseException | None) -> None:
         """End the run if `error` came from tracer's own code, before the program is blamed."""
@@ -199,15 +211,7 @@ class Session:
             stack.callback(self._stop_threads)
             stack.callback(recorder.release)
             stack.enter_context(shadowing_allowed(self.program.root, self._importer))
-            realm = stack.enter_context(self._on_our_loop())
-            stack.enter_context(stopping(self.journal))
-            for plugin in plugins:
-                stack.enter_context(plugin(self))
-            # After the clock's patches, which would wrap its callback.
-            stack.enter_context(recorder.hooks.collector.installed())
-            stack.callback(self.journal.close)
-            recorder.hooks.on_exception = self._stop_if_internal
-            recorder.switch.use(recorder.hooks)
+            realm = self._watch(stack, plugins)
             self._attempt(lambda: self._run_script(code, realm))
             # After Ctrl-C Python would wait for the threads too, and need a second one.
             if not isinstance(self.error, KeyboardInterrupt):
@@ -215,6 +219,20 @@ class Session:
             self._attempt(lambda: process.exit(self._exit_handler_failed))
             if not isinstance(self.error, KeyboardInterrupt):
                 self._attempt(self._wind_up)
+
+    def _watch(self, stack: ExitStack, plugins: Sequence[Plugin]) -> Realm:
+        """Schedule and record whatever this thread does, until the stack is closed."""
+        recorder = self.recorder
+        realm = stack.enter_context(self._on_our_loop())
+        stack.enter_context(stopping(self.journal))
+        for plugin in plugins:
+            stack.enter_context(plugin(self))
+        # After the clock's patches, which would wrap its callback.
+        stack.enter_context(recorder.hooks.collector.installed())
+        stack.callback(self.journal.close)
+        recorder.hooks.on_exception = self._stop_if_internal
+        recorder.switch.use(recorder.hooks)
+        return realm
 
     @contextmanager
     def _on_our_loop(self) -> Iterator[Realm]:
@@ -244,17 +262,26 @@ class Session:
         return PatchSet(*attach(self.recorder, self._tasks, self.view, self.detection))
 
     def _run_script(self, code: CodeType, realm: Realm) -> None:
-        add = self.journal.add
-        add(Spawn(SCRIPT, "script", True))
-        add(Run(SCRIPT))
+        self._script_began()
         try:
             self._start(code)
         except BaseException as error:
-            if not self.journal.closed:
-                outcome = "returned" if isinstance(error, SystemExit) else "raised"
-                add(End(SCRIPT, outcome, self.recorder.heap.value(error)))  # type: ignore[arg-type]
+            self._script_raised(error)
             raise
-        add(End(SCRIPT, "returned", None))
+        self._script_returned(realm)
+
+    def _script_began(self) -> None:
+        self.journal.add(Spawn(SCRIPT, "script", True))
+        self.journal.add(Run(SCRIPT))
+
+    def _script_raised(self, error: BaseException) -> None:
+        if not self.journal.closed:
+            outcome = "returned" if isinstance(error, SystemExit) else "raised"
+            value = self.recorder.heap.value(error)
+            self.journal.add(End(SCRIPT, outcome, value))  # type: ignore[arg-type]
+
+    def _script_returned(self, realm: Realm) -> None:
+        self.journal.add(End(SCRIPT, "returned", None))
         self.detection.ask("tasks_left")
         if self._tasks:
             self._tasks.script_ended()

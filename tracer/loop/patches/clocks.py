@@ -84,9 +84,13 @@ def date() -> int:
 
 
 @contextmanager
-def virtual_date() -> Iterator[int]:
+def virtual_date(*, is_pinned: bool) -> Iterator[int]:
     """Put `time.time` and `datetime.now` on the virtual clock. Yields the real date, in ns."""
     real = _real_date()
+    is_frozen = getattr(sys.modules.get("freezegun.api"), "freeze_factories", None)
+    if is_frozen or (_time_machine().escape_hatch.is_travelling() and not is_pinned):
+        yield real()  # The host has chosen the date, as a test's fixture may.
+        return
     with _time_machine().travel(0) as traveller:
         traveller.time_ns = date
         yield real()

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from typing import Any
 
 from tracer.loop.clock import package_of
-from tracer.loop.environment import home_loops, this_thread
+from tracer.loop.environment import home_loop_maker, home_loops, this_thread
 
 
 def new_event_loop(original: Callable[[], object]) -> object:
@@ -45,8 +45,8 @@ def construct(original: Callable[[type], object]) -> object:
             type(part).__module__.startswith(("builtins", "selectors", "asyncio"))
             for part in (*args, *options.values())
         )
-        if is_stock and has_stock_parts and (loops := home_loops()):
-            return loops.new(cls)
+        if is_stock and has_stock_parts and (make_loop := home_loop_maker()):
+            return make_loop(cls)
         return original(cls)
 
     return __new__

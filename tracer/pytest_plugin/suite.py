@@ -1,0 +1,72 @@
+"""What the traced tests of one pytest process share."""
+
+import gc
+import sys
+from functools import cache, cached_property
+from pathlib import Path
+from time import perf_counter
+
+import pytest
+
+from tracer.pytest_plugin.instrumentation import LoopGuards
+from tracer.pytest_plugin.loops import Loops
+from tracer.pytest_plugin.modules import FunctionIndex, Module, reached_from
+from tracer.pytest_plugin.options import fixtures_of
+from tracer.pytest_plugin.state import ModuleState
+from tracer.runner.project import Project
+
+_MOST_SAVED_VALUES = 3_000
+_WORK_PER_COLLECTION = 30
+"""How many times longer than a full garbage collection the suite runs between two."""
+
+
+class Suite:
+    def __init__(self, config: pytest.Config) -> None:
+        self.loops = Loops()
+        self._config = config
+        self._index: FunctionIndex | None = None
+        self._guards: dict[tuple[Module, ...], LoopGuards] = {}
+        self._state: tuple[list[Module], ModuleState] | None = None
+        self._next_collection = perf_counter() + 1
+
+    @cached_property
+    def scratch(self) -> tuple[str, ...]:
+        """The folders of pytest and Hypothesis, whose files are no contact with the outside."""
+        # pytest gives its temporary folder only to fixtures, and this is asked outside any.
+        factory = getattr(self._config, "_tmp_path_factory", None)
+        folders = [self._config.invocation_params.dir / ".hypothesis"]
+        return tuple(map(str, folders + [factory.getbasetemp()] if factory else folders))
+
+    def modules_of(self, item: pytest.Function) -> list[Module]:
+        """The user's modules that are traced in a test's runs, starting with the test's own."""
+        functions = [item.function, *(each.func for each in fixtures_of(item))]
+        homes = (getattr(function, "__module__", "") for function in functions)
+        names = tuple(dict.fromkeys([item.module.__name__, *homes]))
+        return _reached(names, self._config.rootpath, item.path, len(sys.modules))
+
+    def guards_for(self, modules: list[Module]) -> LoopGuards:
+        if (key := tuple(modules)) not in self._guards:
+            if not (self._index and self._index.modules.issuperset(m.name for m in modules)):
+                self._index = FunctionIndex()
+            self._guards[key] = LoopGuards(modules, self._index, self._config)
+        return self._guards[key]
+
+    def state_of(self, modules: list[Module]) -> ModuleState:
+        """The state that is saved before each test, in case it fails. The last answer is kept."""
+        if not (self._state and self._state[0] == modules):
+            self._state = modules, ModuleState(modules, most=_MOST_SAVED_VALUES)
+        return self._state[1]
+
+    def collect_old_garbage(self) -> None:
+        """A run collects only its own objects, and so keeps Python from ever collecting others."""
+        if (began := perf_counter()) >= self._next_collection and gc.isenabled():
+            gc.collect()
+            self._next_collection = began + (perf_counter() - began) * _WORK_PER_COLLECTION
+
+
+@cache
+def _reached(names: tuple[str, ...], root: Path, test: Path, _imported: int) -> list[Module]:
+    """The answer is kept until another module is imported."""
+    return reached_from(
+        names, Project((root,) if test.is_relative_to(root) else (root, test.parent))
+    )
