@@ -12,8 +12,9 @@ from tracer.findings.detector import Detector, Results
 from tracer.findings.run import RunView
 from tracer.findings.still_waiting import has_long_waited, longest_waiter, still_waiting
 from tracer.findings.wording import Words, shown, some
+from tracer.loop.await_chain import frames_of
 from tracer.loop.scheduler import Scheduler
-from tracer.recording.places import Place, frames_of
+from tracer.recording.places import Place
 from tracer.trace.display import seconds
 from tracer.trace.events import Call, Clock, Line, Tick
 from tracer.trace.header import Finding

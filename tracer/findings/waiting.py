@@ -11,10 +11,11 @@ from tracer.findings import background_loops, source_queries
 from tracer.findings.run import RunView
 from tracer.findings.source import Code, code_of
 from tracer.findings.wording import Words, some
+from tracer.loop.await_chain import frames_of
 from tracer.loop.scheduler import SECOND
 from tracer.recording.asyncio_adapter.objects import Holdable, SharedBarrier, SharedQueue
 from tracer.recording.asyncio_adapter.records import TaskRecord, Timer
-from tracer.recording.places import Place, frames_of
+from tracer.recording.places import Place
 from tracer.trace.display import count, seconds
 
 if TYPE_CHECKING:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import asyncio
-import inspect
 import sys
 import threading
 from asyncio.format_helpers import extract_stack
@@ -15,6 +14,7 @@ from typing import Any, cast
 from weakref import WeakKeyDictionary
 
 from tracer.loop.asyncio_internals import end_of_sleep
+from tracer.loop.await_chain import frames_of
 from tracer.loop.clock import Clock, nanoseconds
 from tracer.loop.environment import Environment, home_loop_maker, this_thread
 from tracer.loop.handles import DebugHandle, DebugTimerHandle, Handle, TimerHandle
@@ -345,9 +345,5 @@ class NamedLoop(EventLoop):
 
 
 def _wants_a_permit(task: asyncio.Task[Any]) -> bool:
-    awaited: Any = task.get_coro()
-    while inspect.iscoroutine(awaited):
-        if awaited.cr_code is asyncio.Semaphore.acquire.__code__:
-            return True
-        awaited = awaited.cr_await
-    return False
+    acquire = asyncio.Semaphore.acquire.__code__
+    return any(frame.f_code is acquire for frame in frames_of(task.get_coro()))

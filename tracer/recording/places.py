@@ -2,15 +2,15 @@
 
 from __future__ import annotations
 
-import gc
 import sys
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 from itertools import takewhile
 from traceback import walk_stack, walk_tb
-from types import AsyncGeneratorType, CodeType, CoroutineType, FrameType, GeneratorType
+from types import CodeType, CoroutineType, FrameType
 from typing import Any, final
 
+from tracer.loop.await_chain import frames_of
 from tracer.loop.scheduler import Scheduler
 from tracer.recording.heap.constants import encodable
 from tracer.trace.header import Source
@@ -114,38 +114,3 @@ class Places:
     def _among(self, frames: Iterable[tuple[FrameType, int]]) -> list[Place]:
         places = (self.at(f.f_code.co_filename, line, f.f_code.co_name) for f, line in frames)
         return [place for place in places if place]
-
-
-def frames_of(awaited: Any) -> Iterator[FrameType]:
-    """Those of a suspended coroutine and of all that it awaits, outermost first."""
-    return (frame for _, frame in _chain(awaited) if frame)
-
-
-def coroutine_in(awaited: Any) -> Any:
-    """The coroutine that an async generator or an `__await__` is waiting in, or None."""
-    return next((link for link, _ in _chain(awaited) if type(link) is CoroutineType), None)
-
-
-def _chain(awaited: Any) -> Iterator[tuple[object, FrameType | None]]:
-    while True:
-        link, kind = awaited, type(awaited)
-        if kind is CoroutineType:
-            frame, awaited = awaited.cr_frame, awaited.cr_await
-        elif kind is AsyncGeneratorType:
-            frame, awaited = awaited.ag_frame, awaited.ag_await
-        elif kind is GeneratorType:
-            frame, awaited = awaited.gi_frame, awaited.gi_yieldfrom
-        elif kind.__name__ in _WRAPPERS and (within := gc.get_referents(awaited)):
-            frame, awaited = None, within[0]
-        else:
-            return
-        yield link, frame
-
-
-_WRAPPERS = {
-    "async_generator_asend",
-    "async_generator_athrow",
-    "anext_awaitable",
-    "coroutine_wrapper",
-}
-"""Only the collector can see what these drive."""

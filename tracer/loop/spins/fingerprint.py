@@ -18,6 +18,7 @@ from io import StringIO
 from itertools import chain, count, islice
 from typing import Any, NamedTuple
 
+from tracer.loop.await_chain import SUSPENDABLE, frame_and_awaited
 from tracer.loop.spins.introspection import (
     UNKNOWN,
     attributes_of,
@@ -29,11 +30,6 @@ from tracer.loop.spins.origin import Origin, is_a, origin_of, origin_of_type
 
 _SCALARS = (str, bytes, bool, type(None), int, float, complex)
 _CONTAINERS = (list, tuple, deque, set, frozenset)
-_SUSPENDABLE = {
-    types.CoroutineType: "cr",
-    types.GeneratorType: "gi",
-    types.AsyncGeneratorType: "ag",
-}
 _BUILTINS_WITH_INPUTS = frozenset({"open", "input", "eval", "exec", "getattr", "__import__"})
 METHODS_WITH_INPUTS = frozenset({"time", "get_name"})
 """The methods of asyncio that are not pure: they read the loop's clock or its count of tasks."""
@@ -135,8 +131,8 @@ class _Walk:
             return  # A program learns nothing from these.
         if kind is count and self._focus and ("count()",) in self._focus.ignored:
             return
-        if kind in _SUSPENDABLE:
-            self._suspendable(value, _SUSPENDABLE[kind])
+        if kind in SUSPENDABLE:
+            self._suspendable(value)
         elif kind is types.FrameType:
             self._frame(value)
         elif kind is types.FunctionType:
@@ -162,11 +158,12 @@ class _Walk:
             )
             self._instance(value, kind, origin)
 
-    def _suspendable(self, value: Any, prefix: str) -> None:
-        if (frame := getattr(value, f"{prefix}_frame")) is None:
+    def _suspendable(self, value: object) -> None:
+        frame, awaited = frame_and_awaited(value)
+        if frame is None:
             return
         variables = {id(each) for each in self._frame(frame)}
-        self._follow([getattr(value, "gi_yieldfrom" if prefix == "gi" else f"{prefix}_await")])
+        self._follow([awaited])
         # The iterators of its `for` loops have no name: only the collector can see them.
         self._follow(
             each

@@ -9,11 +9,11 @@ from types import CoroutineType, FunctionType
 from typing import Any
 
 from tracer.loop.asyncio_internals import AS_COMPLETED_CODE, WAIT_CODE
+from tracer.loop.await_chain import coroutine_in
 from tracer.loop.scheduler import SECOND
 from tracer.loop.tasks import GatheringFuture, Task
 from tracer.recording.asyncio_adapter.objects import SharedObjects
 from tracer.recording.asyncio_adapter.records import TaskRecord, record_of
-from tracer.recording.places import coroutine_in
 from tracer.recording.recorder import Recorder
 from tracer.trace.events import Wait
 
