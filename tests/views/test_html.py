@@ -1,97 +1,17 @@
-import json
 import re
-import shutil
-import subprocess
-from itertools import count
+from contextlib import suppress
 
 import pytest
 
 import tracer
+from tracer.navigation.cursor import Cursor
+from tracer.navigation.jump import NavigationError
+from tracer.navigation.predict.questions import Questions
 from tracer.table import Table
 from tracer.views.html import html_page
+from tracer.views.html.lanes import lanes_data
 
-CHROMIUM = next(filter(None, map(shutil.which, ["chromium", "chromium-browser", "chrome"])), None)
 HOSTILE = """</script><script>x()</script><img src=x><!--$data"""
-
-
-class Browser:
-    """One tab of a headless Chromium, driven by the DevTools protocol over a pipe."""
-
-    def __init__(self, process, folder):
-        self._process, self._folder, self._numbers = process, folder, count(1)
-        self._session, self.events = {}, []
-        target = self.send("Target.createTarget", url="about:blank")
-        self._session = self.send("Target.attachToTarget", **target, flatten=True)
-        for domain in ("Page", "Runtime", "Log", "Network"):
-            self.send(f"{domain}.enable")
-
-    def send(self, method, **params):
-        message = {"id": next(self._numbers), "method": method, "params": params, **self._session}
-        self._process.stdin.write(json.dumps(message).encode() + b"\0")
-        self._process.stdin.flush()
-        return self._until(lambda answer: answer.get("id") == message["id"])["result"]
-
-    def _until(self, is_wanted):
-        while True:
-            data = b"".join(
-                iter(lambda: self._process.stdout.read(1) or pytest.fail("gone"), b"\0")
-            )
-            self.events.append(message := json.loads(data))
-            if is_wanted(message):
-                return message
-
-    def open(self, table, fragment="", width=1200, scheme="light"):
-        path = self._folder / f"{next(self._numbers)}.html"
-        path.write_bytes(html_page(table))
-        size = {"width": width, "height": 800, "deviceScaleFactor": 1, "mobile": width < 500}
-        self.send("Emulation.setDeviceMetricsOverride", **size)
-        feature = {"name": "prefers-color-scheme", "value": scheme}
-        self.send("Emulation.setEmulatedMedia", features=[feature])
-        self.events.clear()
-        self.send("Page.navigate", url=path.as_uri() + fragment)
-        if not self.heard("Page.loadEventFired"):
-            self._until(lambda message: message.get("method") == "Page.loadEventFired")
-
-    def heard(self, *methods):
-        return [event["params"] for event in self.events if event.get("method") in methods]
-
-    def value(self, expression):
-        result = self.send("Runtime.evaluate", expression=expression, returnByValue=True)
-        assert "exceptionDetails" not in result
-        return result["result"].get("value")
-
-    def texts(self, selector):
-        return self.value(f"[...document.querySelectorAll({selector!r})].map(e => e.textContent)")
-
-    def click(self, selector):
-        self.value(f"document.querySelector({selector!r}).click()")
-
-    def press(self, key):
-        self.send("Input.dispatchKeyEvent", type="keyDown", key=key)
-
-    def screen(self):
-        return self.texts("#guide p, .current, #state, #tasks, #output")
-
-
-@pytest.fixture(scope="module")
-def chromium(tmp_path_factory):
-    if not CHROMIUM:
-        pytest.skip("Chromium is not on the path")
-    folder = tmp_path_factory.mktemp("browser")
-    flags = "--headless --no-sandbox --disable-gpu --disable-background-networking"
-    flags += " --disable-component-update --no-first-run --remote-debugging-pipe"
-    shell = f'exec "$0" {flags} --user-data-dir="$1" 3<&0 4>&1 >/dev/null 2>&1'
-    command = ["sh", "-c", shell, CHROMIUM, folder / "profile"]
-    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as process:
-        yield Browser(process, folder)
-        process.terminate()
-
-
-@pytest.fixture
-def browser(chromium):
-    yield chromium
-    assert not chromium.heard("Runtime.exceptionThrown", "Log.entryAdded")
-    assert len(chromium.heard("Network.requestWillBeSent")) == 1, "only the page itself"
 
 
 @pytest.fixture(scope="module")
@@ -106,6 +26,11 @@ def test_the_keys_walk_every_row_and_going_back_restores_it(browser, pool):
         assert browser.texts("#who, #what") == [row.who, row.what]
         assert browser.texts("#source .current") == lines[row.line - 1 : row.line]
         assert browser.texts("#output") == [pool.trace.state_at(row.last).output]
+        jobs = [job for queue in row.moment.queues() for job in queue.jobs]
+        assert browser.texts("#queues .job") == jobs
+        assert len(browser.texts("#queues .call")) == len(row.moment.call_stack)
+        tasks = dict(zip(browser.texts("#tasks dt"), browser.texts("#tasks dd"), strict=True))
+        assert tasks.items() >= {task.name: task.words for task in row.moment.tasks()}.items()
         seen.append(browser.screen())
         browser.press("ArrowRight")
     state = dict(zip(browser.texts("#state dt"), browser.texts("#state dd"), strict=True))
@@ -116,9 +41,7 @@ def test_the_keys_walk_every_row_and_going_back_restores_it(browser, pool):
 
 
 def test_buttons_rows_and_the_address_lead_to_a_row(browser, pool):
-    def position():
-        return int(browser.texts("tr.current td")[0])
-
+    position = browser.position
     browser.open(pool, "#5")
     assert (position(), len(browser.texts("tbody tr"))) == (5, len(pool))
     for selector, expected in [("#next", 6), ("tbody tr:nth-child(9)", 9), ("#back", 8)]:
@@ -148,17 +71,122 @@ def test_the_programs_text_stays_text(browser, tmp_path):
     browser.click("#findings button")
     assert browser.value("[document.scripts.length, document.images.length]") == [2, 0]
     assert browser.value("document.title") == "<img src=x>.py: a dry run"
-    for selector in ("#source", "#state", "#output", "#findings", "#parameters", "tbody"):
+    for selector in ("#source", "#state", "#output", "#findings", "#parameters", "#rows"):
         assert HOSTILE in browser.texts(selector)[0]
 
 
-def test_a_long_table_is_listed_in_parts(browser, record):
+def test_nested_calls_show_as_a_call_stack(browser, pool):
+    row = next(row for row in pool if "claims task 0" in row.what)
+    browser.open(pool, f"#{row.position + 1}")
+    assert browser.texts("#queues .call") == ["script", "pool", "worker#1"]
+
+
+def test_a_lane_runs_in_the_rows_of_its_task(pool):
+    lanes = {lane["name"]: lane["stretches"] for lane in lanes_data(pool)["lanes"]}
+    for name in ("pool", "worker#1", "worker#2"):
+        marks = [activity for length, activity, *_ in lanes[name] for _ in range(length)]
+        assert [mark == "running" for mark in marks] == [row.who == name for row in pool]
+
+
+def test_following_stops_where_the_stepper_does(browser, pool):
+    row, cursor = next(row for row in pool if row.who == "worker#2"), Cursor(pool.trace)
+    browser.open(pool, f"#{row.position + 1}")
+    browser.press("f")
+    cursor.go_to_row(row)
+    with suppress(NavigationError):
+        while True:
+            cursor.arrive(cursor.adjacent_row_of_task(row.task, 1))
+            browser.press("ArrowRight")
+            assert browser.position() == cursor.row.position + 1
+    assert "at index 3" in browser.texts("#what")[0]
+    assert browser.texts("#next:disabled, #follow") == ["Next →", "Stop following worker#2"]
+
+
+def test_search_finds_words_values_and_output(browser, pool):
+    browser.open(pool)
+    for text, expected in [
+        ("CLAIMS", "1 of 4"),
+        ("peak = 2", "1 of 1"),
+        ("peak concurrency", "1 of 1"),
+        ("nope", "0 found"),
+    ]:
+        browser.press("Home")
+        browser.press("/")
+        browser.send("Input.insertText", text=text)
+        assert browser.texts("#matches") == [expected]
+        if text == "CLAIMS":
+            browser.press("Enter")
+            assert "claims task 1" in browser.texts("#what")[0]
+        browser.value("document.activeElement.blur()")
+
+
+def test_predicting_asks_the_stepper_s_questions_and_hides_the_answers(browser):
+    table, questions = Table(tracer.record("naive_queue")), Questions()
+    browser.open(table, "#predict")
+    browser.press("End")
+    for row in table[:-1]:
+        assert len(browser.texts("tbody tr:not(.spacer)")) == browser.position() == row.position + 1
+        assert "fire" not in re.sub("Does it fire", "", browser.value("document.body.innerText"))
+        if question := questions.after(table, row):
+            assert browser.texts("#question p") == [question.text]
+            assert bool(browser.texts("#queues .job")) != question.hides_queues
+            browser.click(f".choice:nth-of-type({question.answer + 1})")
+            assert browser.texts("#question p")[1] == question.reason
+        browser.press("ArrowRight")
+    assert re.fullmatch(r"([1-9]) of \1 right", browser.texts("#predict-mode")[0])
+    browser.press("p")
+    assert browser.shows("#findings summary")
+
+
+def test_a_changed_parameter_shows_in_the_source_and_the_key_opens(browser):
+    browser.open(Table(tracer.record("pool_example", {"limit": 1})))
+    assert "LIMIT = 2 ◂ this run: 1" in browser.texts("#source li")
+    browser.press("?")
+    assert browser.shows("#terms")
+
+
+@pytest.mark.parametrize("width", [390, 1200])
+def test_what_is_needed_is_in_view_whatever_the_script_s_name(browser, tmp_path, width):
+    path = tmp_path / f"{'long' * 30}.py"
+    path.write_text(
+        "import asyncio\n"
+        "async def job(n):\n"
+        "    await asyncio.sleep(1)\n"
+        "    print(1 / (59 - n))\n"
+        "async def main():\n"
+        "    await asyncio.gather(*map(job, range(60)))\n"
+        "asyncio.run(main())\n"
+    )
+    browser.open(Table(tracer.record(path)), "#55", width)
+    assert browser.value("document.documentElement.scrollWidth") == width
+    assert all(map(browser.shows, ["#run", "#search", "#theme", "#findings summary", "#next"]))
+    browser.click("#next")
+    browser.settle()
+    for selector in ("#next", "#who", "#queues", "#source .current", "tr.current .what"):
+        assert browser.shows(selector), selector
+    browser.click("#tabs :nth-child(3)")
+    assert browser.shows("#tasks .acting")
+    assert browser.texts("#tasks .acting") == browser.texts("#who")
+
+
+def test_a_long_table_keeps_few_rows_yet_scrolls_and_prints_whole(browser, record):
     table = Table(record("for n in range(1200):\n    print(n)"), "line")
     browser.open(table)
     browser.press("End")
-    assert browser.texts("tr.current td")[0] == str(len(table))
-    assert len(browser.texts("tbody tr")) == len(table) % 1000
+    browser.settle()
+    assert browser.position() == len(table)
+    assert browser.shows("tr.current .what")
     assert browser.texts("#output")[0].endswith("1198\n1199\n")
+    browser.value("scroller.scrollTop = scroller.scrollHeight / 2")
+    browser.settle()
+    middle = browser.value("document.elementFromPoint(30, 650).closest('tr').position")
+    assert abs(middle - len(table) / 2) < 150
+    assert len(browser.texts("tbody tr:not(.spacer)")) <= 400
+    browser.value("dispatchEvent(new Event('beforeprint'))")
+    browser.send("Emulation.setEmulatedMedia", media="print")
+    assert browser.texts("td.number") == [str(row.position + 1) for row in table]
+    assert browser.texts("#listing li") == table.trace.header.sources[0].lines
+    assert browser.value("scroller.scrollHeight <= scroller.clientHeight + 1")
 
 
 def test_the_page_grows_no_faster_than_the_run():

@@ -70,7 +70,9 @@ class Lanes:
             life = self._lives[task]
             low = max(bisect_left(life.steps, first) - 1, 0)
             high = bisect_right(life.steps, last)
-            if not high or life.statuses[low] in _ENDS or first >= len(self._trace):
+            # An async function starts at its call, so it is never shown ready before that.
+            is_unborn = not high or (high == 1 and not self._trace.index.is_creation(life.spawned))
+            if is_unborn or life.statuses[low] in _ENDS or first >= len(self._trace):
                 cells.append(None)
             elif self._trace.index.spots[first].task == task or (
                 "running" in life.statuses[low + 1 : min(high, low + 5)]

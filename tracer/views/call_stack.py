@@ -2,6 +2,8 @@
 
 from tracer.table import Moment
 
+CALL_STACK = "call stack"
+
 
 def call_names(moment: Moment) -> list[str]:
     """List the running calls, outermost first. A task's first call goes by the task's name."""

@@ -11,9 +11,8 @@ from tracer.trace import events as ev
 from tracer.trace.model import Trace
 from tracer.tui.panes.pane import Pane
 from tracer.tui.styled_text import Line, fit_name
-from tracer.views.call_stack import call_names
+from tracer.views.call_stack import CALL_STACK, call_names
 
-_STACK = "call stack"
 _SAMPLED_JOBS = 500
 _LISTED_JOBS = 12
 _LISTED_FAILURES = 10
@@ -107,7 +106,7 @@ class TasksPane(Pane):
         lives = trace.index.lives
         self._failing = [task for task, life in lives.items() if life.statuses[-1] == "raised"]
         names = islice(trace.task_names.values(), _SAMPLED_JOBS)
-        self._longest = max(map(cell_len, [*names, *self._usual, _STACK]), default=0)
+        self._longest = max(map(cell_len, [*names, *self._usual, CALL_STACK]), default=0)
 
     @property
     def _name_width(self) -> int:
@@ -115,7 +114,7 @@ class TasksPane(Pane):
 
     def _call_stack(self) -> Line:
         """List the running calls. If they do not fit, the outermost ones give way."""
-        names, label = call_names(self._moment), f" {_STACK:<{self._name_width}} "
+        names, label = call_names(self._moment), f" {CALL_STACK:<{self._name_width}} "
         while len(names) > 2 and cell_len(label + " › ".join(names)) >= self.size.width + self.left:
             names[:2] = ["…"] if names[0] == "…" else ["…", names[1]]
         return [(label, "muted"), (" › ".join(names), "running") if names else ("empty", "muted")]

@@ -1,0 +1,174 @@
+"""Works out all that the page shows. A row's share is bounded, so the page grows with the table."""
+
+from __future__ import annotations
+
+import re
+from collections import ChainMap
+from itertools import islice
+from typing import TypeAlias
+
+from msgspec import Struct
+
+from tracer.navigation.moves import rows_of_task
+from tracer.navigation.predict.questions import Questions
+from tracer.table import Moment, Row, Table
+from tracer.table.wording import task_name
+from tracer.trace.display import safe, seconds
+from tracer.trace.header import Header
+from tracer.trace.kinds import is_declaration
+from tracer.trace.show import show
+from tracer.views.call_stack import CALL_STACK, call_names
+from tracer.views.glossary import LANE_MARKS, TERMS
+from tracer.views.html.lanes import lanes_data
+from tracer.views.source import HIDDEN_DOCSTRING, changed_parameters, docstring, highlight
+
+_VALUE = 60
+_MOST_SHOWN = 8
+_ROWS_WITH_QUESTIONS = 1000
+
+Shared: TypeAlias = int
+"""A position in the page's `shared` list, where what many rows have in common is kept once."""
+
+
+class RowData(Struct, array_like=True):
+    """One row. `changed` lists the columns that it changed, and `queues` start with the stack."""
+
+    who: Shared
+    what: Shared
+    task: int | None
+    file: int
+    line: int
+    tick: int
+    time: Shared
+    output: str
+    cells: list[Shared]
+    changed: list[int]
+    variables: list[Shared]
+    tasks: list[Shared]
+    more_tasks: int
+    queues: list[Shared]
+
+
+def page_data(table: Table) -> dict[str, object]:
+    """Give the JSON value that the page's script knows as `run`."""
+    trace, header, builder = table.trace, table.trace.header, _RowBuilder(table)
+    rows = [builder.row(row) for row in table]
+    files = {0, *(row.file for row in rows)}
+    return {
+        "parameters": [
+            (safe(f"{p.flag} {p.written_value}"), p.is_changed) for p in header.parameters
+        ],
+        "docstring": [*map(safe, docstring(header.sources[0]).paragraphs)],
+        "notes": table.notes,
+        "findings": [
+            (table.row_at(trace.step_of(f)).position, _safe_lines(str(f))) for f in header.findings
+        ],
+        "sources": {file: _source(header, file) for file in sorted(files)},
+        "columns": [(column.name, False) for column in table.columns],
+        "timed": table.timed,
+        "row_fields": RowData.__struct_fields__,
+        "rows": rows,
+        "shared": list(builder.shared),
+        "tasks": {task: _task(table, task) for task in sorted(builder.listed_tasks)},
+        "questions": _questions(table),
+        **lanes_data(table),
+        "terms": TERMS,
+        "lane_marks": {activity: meaning for activity, (_, meaning) in LANE_MARKS.items()},
+        "call_stack": CALL_STACK,
+        "hidden_docstring": HIDDEN_DOCSTRING,
+    }
+
+
+def _source(header: Header, file: int) -> dict[str, object]:
+    source = header.sources[file]
+    changed = changed_parameters(header) if file == 0 else {}
+    return {
+        "path": safe(source.path),
+        "lines": [
+            [(safe(text), role) for text, role in line if text] for line in highlight(source)
+        ],
+        "docstring": (docstring(source).lines.start, docstring(source).lines.stop),
+        "changed": {line: safe(value) for line, value in changed.items()},
+    }
+
+
+def _task(table: Table, task: int) -> dict[str, object]:
+    rows = [row.position for row in rows_of_task(table, task, -1, 1)]
+    return {"name": task_name(table.trace, task), "rows": rows}
+
+
+def _questions(table: Table) -> list[dict[str, object]]:
+    questions, fields = Questions(), ("text", "choices", "answer", "reason", "hides_queues")
+    return [
+        {"row": row.position, **{field: getattr(question, field) for field in fields}}
+        for row in islice(table, _ROWS_WITH_QUESTIONS)
+        if (question := questions.after(table, row))
+    ]
+
+
+class _RowBuilder:
+    def __init__(self, table: Table) -> None:
+        self.shared: dict[object, Shared] = {}
+        self.listed_tasks: set[int] = set()
+        self._table, self._trace = table, table.trace
+        self._watched = {column.key for column in table.columns}
+
+    def row(self, row: Row) -> RowData:
+        # The words come first: they read earlier steps than the cells, and going back is dear.
+        who, what = self._share(row.who), self._share(row.what)
+        moment, spot = row.moment, row.moment.spot
+        cells = self._table.cells(row, _VALUE)
+        live = moment.task_ids(_MOST_SHOWN)
+        # The acting task is listed however many are older, and also if it has just ended.
+        ids = live if row.task in (None, *live) else [*live, row.task]
+        tasks = [moment.task(task) for task in ids if task is not None]
+        self.listed_tasks.update(task.id for task in tasks)
+        listed_live = sum(task.status in ("ready", "running", "waiting") for task in tasks)
+        return RowData(
+            who,
+            what,
+            row.task,
+            spot.file,
+            spot.line,
+            row.tick,
+            self._share(seconds(row.nanoseconds)),
+            _safe_lines(self._table.output(row)),
+            [self._share(cell.text) for cell in cells],
+            [position for position, cell in enumerate(cells) if cell.changed],
+            [*map(self._share, self._variables(moment))],
+            [
+                self._share((t.name, t.words, t.status, t.id, t.spot.file, t.spot.line))
+                for t in tasks
+            ],
+            moment.task_count - listed_live,
+            [*map(self._share, _queues(moment))],
+        )
+
+    def _share(self, part: object) -> Shared:
+        return self.shared.setdefault(part, len(self.shared))
+
+    def _variables(self, moment: Moment) -> list[tuple[str, str]]:
+        """List the variables that the row's call has or closes over, unless they have a column."""
+        frames = [*moment.state.visible_scopes(moment.spot)]
+        frames[1:] = [frame for frame in frames[1:] if frame.scope not in self._trace.index.modules]
+        variables = ChainMap(*(frame.variables for frame in frames))
+        data = (
+            (safe(name), show(self._trace, value, moment.step, _VALUE, bare=True))
+            for name, value in variables.items()
+            if name not in self._watched and not is_declaration(self._trace, value)
+        )
+        return list(islice(data, _MOST_SHOWN))
+
+
+def _queues(moment: Moment) -> list[tuple[str, tuple[str, ...]]]:
+    calls = call_names(moment)
+    stack = ("…", *calls[-_MOST_SHOWN:]) if len(calls) > _MOST_SHOWN else tuple(calls)
+    queues = [(CALL_STACK, stack)]
+    for queue in moment.queues(_MOST_SHOWN):
+        more = queue.size - len(queue.jobs)
+        queues.append((queue.name, (*queue.jobs, *[f"{more:,} more"] * bool(more))))
+    return queues
+
+
+def _safe_lines(text: str) -> str:
+    return text and "\n".join(safe(line.expandtabs(4)) for line in re.split(r"\r?\n", text))
