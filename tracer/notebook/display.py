@@ -10,8 +10,8 @@ from tracer.trace.model import Trace
 from tracer.views.html import html_page
 from tracer.views.table import write_table
 
-_MOST_ROWS = 30_000
-"""A notebook's file keeps its outputs, and the page takes over 100 bytes a row."""
+_MOST_ROWS = 10_000
+"""A notebook's file keeps its outputs, and the page takes some hundred bytes a row."""
 _MOST_TEXT_ROWS = 200
 _TEXT_WIDTH = 100
 

@@ -141,7 +141,7 @@ class _RowBuilder:
                 for t in tasks
             ],
             moment.task_count - listed_live,
-            [*map(self._share, _queues(moment))],
+            [self._share((name, *map(self._share, jobs))) for name, jobs in _queues(moment)],
         )
 
     def _share(self, part: object) -> Shared:

@@ -61,9 +61,9 @@ function showTasks(row) {
 }
 
 function showQueues(row) {
-  const entries = row.queues.map(shared).map(([name, jobs]) => {
+  const entries = row.queues.map(shared).map(([name, ...jobs]) => {
     const isStack = name === run.call_stack;
-    const items = jobs.map((job) => element("span", isStack ? "call" : "job", job));
+    const items = jobs.map((job) => element("span", isStack ? "call" : "job", shared(job)));
     return jobs.length ? [name, element("div", "", ...items)] : [name, "empty", "muted"];
   });
   fillList("queues", hidesQueues() ? [["queues", "hidden until you answer", "muted"]] : entries);

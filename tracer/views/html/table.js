@@ -2,7 +2,8 @@
 
 const BLOCK = 50;
 const ESTIMATED_ROW_HEIGHT = 25;
-const WIDEST = { who: 18, value: 22 };
+/** Longer text wraps. The fewer the watched values, the more room each gets. */
+const WIDEST = { who: 18, value: Math.max(22, Math.floor(44 / run.columns.length)) };
 
 const scroller = byId("rows");
 const table = scroller.firstElementChild;
