@@ -164,6 +164,7 @@ def test_what_is_needed_is_in_view_whatever_the_script_s_name(browser, tmp_path,
     browser.settle()
     for selector in ("#next", "#who", "#queues", "#source .current", "tr.current .what"):
         assert browser.shows(selector), selector
+    assert browser.value("document.querySelector('td.what').getBoundingClientRect().right") < width
     browser.click("#tabs :nth-child(3)")
     assert browser.shows("#tasks .acting")
     assert browser.texts("#tasks .acting") == browser.texts("#who")

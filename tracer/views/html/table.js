@@ -24,8 +24,8 @@ const nearWindow = new IntersectionObserver(
 const tableColumns = [
   ["#", "number", Infinity, (_, position) => String(position + 1)],
   ["who", "who", WIDEST.who, (row) => shared(row.who)],
-  run.timed && ["time", "time", Infinity, (row) => shared(row.time)],
   ["what happens", "what", 0, (row) => shared(row.what)],
+  run.timed && ["time", "time", Infinity, (row) => shared(row.time)],
   ...run.columns.map(([name], at) => [name, "value", WIDEST.value, (row) => shared(row.cells[at])]),
 ].filter(Boolean);
 
@@ -82,8 +82,8 @@ function buildTable() {
     const width = Math.min(longest, widest);
     heading.append(element("th", kind, name));
     heading.lastChild.style.setProperty("--characters", width);
-    if (kind === "number") table.style.setProperty("--digits", width);
-    total += width + 2;
+    if (kind === "number" || kind === "who") table.style.setProperty(`--${kind}`, `${width + 2}ch`);
+    else if (kind !== "what") total += width + 2;
   }
   table.style.setProperty("--characters", total);
   for (let first = 0; first < rows.length; first += BLOCK) {
