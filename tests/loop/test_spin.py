@@ -4,6 +4,7 @@ from textwrap import dedent, indent
 
 import pytest
 
+from tracer.findings.endless import PATIENCE
 from tracer.loop.spins import meter, polls
 from tracer.recording.limits import Limits
 from tracer.runner.session import Session
@@ -249,7 +250,7 @@ def test_a_poll_that_counts_outlasts_many_short_sleeps_within_the_limit_on_steps
     """
     turns, seconds = Session(script(program(body)), record=False).run().output.split()
     assert seconds == "30"
-    assert int(turns) < Limits().steps / 10
+    assert int(turns) < PATIENCE / 10
 
 
 def test_the_loop_alone_sees_a_poll(plain_output):

@@ -17,13 +17,14 @@ from tracer.trace.errors import TracerError
 from tracer.trace.file_limits import FileLimits
 
 _LIMITS = {
-    "steps": "Steps in a run.",
+    "steps": "Stop a run after so many steps.",
     "items": "Items in a value, past which it is cut.",
     "text": "Characters in a string, past which it is cut.",
     "depth": "Nesting of tuples, past which they are cut.",
     "tasks": "Unfinished asyncio tasks at one time.",
     "output": "Bytes that the program may print.",
     "source": "Bytes in a source file.",
+    "last": "The latest steps that a long recording keeps.",
 }
 _FILE_LIMITS = {
     "size": "Bytes in a saved trace, after decompression.",
@@ -104,15 +105,16 @@ def _shared_options(*, opens_traces: bool, replays: bool) -> list[click.Paramete
         replay = "Replay the timing that `tracer explore` found."
         options.append(click.Option(["--schedule"], metavar="TOKEN", help=replay))
     for field in fields(Limits):
-        options.append(_limit(f"--max-{field.name}", field.default, _LIMITS[field.name]))
+        flag = "--last" if field.name == "last" else f"--max-{field.name}"
+        options.append(_limit([flag, f"max_{field.name}"], field.default, _LIMITS[field.name]))
     for name, meaning in _FILE_LIMITS.items() if opens_traces else ():
-        options.append(_limit(f"--max-trace-{name}", getattr(FileLimits(), name), meaning))
+        options.append(_limit([f"--max-trace-{name}"], getattr(FileLimits(), name), meaning))
     return options
 
 
-def _limit(flag: str, default: object, meaning: str) -> click.Option:
-    described = f"{meaning}  [default: {default:,}]"
-    return click.Option([flag], type=_count, default=default, metavar="N", help=described)
+def _limit(names: list[str], default: object, meaning: str) -> click.Option:
+    described = f"{meaning}  [default: {default:,}]" if default else meaning
+    return click.Option(names, type=_count, default=default, metavar="N", help=described)
 
 
 def _count(value: object) -> int:

@@ -96,7 +96,12 @@ class Request(Struct, frozen=True):
             return interrupted.trace
 
     def record(
-        self, program: Program, *plugins: Plugin, echo: bool = False, strict: bool = True
+        self,
+        program: Program,
+        *plugins: Plugin,
+        echo: bool = False,
+        strict: bool = True,
+        record: bool = True,
     ) -> Trace:
         """Run a program and give its trace. Ctrl-C stops the run, and raises `Interrupted`.
 
@@ -112,6 +117,7 @@ class Request(Struct, frozen=True):
             limits=self.limits,
             conditions=self.conditions,
             echo=echo,
+            record=record,
         )
         if not self.may_start_again:
             return self._run(session, plugins, strict)
@@ -135,9 +141,9 @@ class Request(Struct, frozen=True):
             terminal.progress() as show,
         ):
             if not echo:
-                steps = session.journal.events
-                session.journal.watchers.append(
-                    lambda: show(f"recording: {len(steps):,} steps (Ctrl-C keeps them)")
+                journal = session.journal
+                journal.watchers.append(
+                    lambda: show(f"recording: {journal.step:,} steps (Ctrl-C keeps them)")
                 )
             trace = session.run(*plugins)
             if os.getpid() != process:  # The program forked, and the trace is the parent's to give.

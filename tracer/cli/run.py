@@ -2,6 +2,7 @@
 
 import sys
 from contextlib import nullcontext
+from functools import partial
 
 import click
 
@@ -9,6 +10,7 @@ from tracer.cli.destination import checked_destination
 from tracer.cli.options import program_command
 from tracer.cli.request import Request, report
 from tracer.cli.shutdown import Termination
+from tracer.cli.snapshot_signal import saving_on_signal
 from tracer.cli.terminal import Status
 
 
@@ -24,14 +26,18 @@ def run(request: Request, program: str, output: str | None) -> None:
 
     Standard output is the program's own. Findings go to standard error, and make the exit status 1.
     """
-    from tracer.runner.session import Interrupted
+    from tracer.runner.session import Interrupted, Plugin
 
     found = request.program(program)
     destination = None if output is None else checked_destination(output, str(found.path))
     termination = Termination()
+    plugins: list[Plugin] = [termination.plugin]
+    if destination:
+        plugins.append(partial(saving_on_signal, destination))
+    record = bool(destination or request.limits.steps)  # Most steps are lines and variables.
     with termination.deferred() if destination else nullcontext():
         try:
-            trace, status = request.record(found, termination.plugin, echo=True), 0
+            trace, status = request.record(found, *plugins, echo=True, record=record), 0
         except Interrupted as interrupted:
             trace, status = interrupted.trace, Status.INTERRUPTED
         verdict = report(trace, is_kept=bool(destination))

@@ -27,7 +27,7 @@ from types import (
 from typing import TYPE_CHECKING, Any
 
 from tracer.object_graph import reachable
-from tracer.recording.hooks.objects import Hooks
+from tracer.recording.hooks.pacing import Pacer
 
 if TYPE_CHECKING:
     from tracer.findings.run import RunView
@@ -102,7 +102,7 @@ class _Proof:
                 and self._is_constant(obj.__defaults__)
             )
         if kind is MethodType:  # The hook that waits on the stack for a comprehension's result.
-            return obj.__func__ is Hooks.built
+            return obj.__func__ is Pacer.built
         if kind is MethodDescriptorType:
             return obj.__objclass__ in _PURE
         return kind in _ATOMS or any(obj is pure for pure in _PURE)

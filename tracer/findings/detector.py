@@ -36,7 +36,13 @@ class Covered(Enum):
     ELSEWHERE = auto()
 
 
-Results: TypeAlias = Iterable[Finding | Deferred | Covered]
+class Notice(NamedTuple):
+    """A line for the user at once, about what may become a finding."""
+
+    text: str
+
+
+Results: TypeAlias = Iterable[Finding | Deferred | Covered | Notice]
 """What a hook returns. A `Finding` among them ends the run."""
 
 

@@ -134,8 +134,8 @@ def _folded(path: list[Place]) -> list[str]:
 
 
 def _step_of(run: RunView, place: Place, error: BaseException) -> int:
-    """The step at which an exception left the call that raised it, or else the last step."""
-    events, last = run.events, run.step
+    """Where the exception left the call that raised it, or else the last step."""
+    events, last = run.events, run.index_of(run.step)
     value, found = run.value(error), last
     for step in range(last, max(last - _FARTHEST_BACK, 0), -1):
         event = events[step]
@@ -143,4 +143,4 @@ def _step_of(run: RunView, place: Place, error: BaseException) -> int:
             found = step
         elif found != last and type(event) is Line and event.line == place.line:
             break
-    return found
+    return run.step_at(found)

@@ -13,7 +13,7 @@ from tracer.findings.run import RunView
 from tracer.findings.still_waiting import has_long_waited, longest_waiter, still_waiting
 from tracer.findings.wording import Words, shown, some
 from tracer.loop.await_chain import frames_of
-from tracer.loop.scheduler import Scheduler
+from tracer.loop.scheduler import SECOND, Scheduler
 from tracer.recording.places import Place
 from tracer.trace.display import seconds
 from tracer.trace.events import Call, Clock, Line, Tick
@@ -25,16 +25,61 @@ if TYPE_CHECKING:
     from tracer.recording.asyncio_adapter.tasks import Tasks
 
 INTERRUPTED = "stopped by Ctrl-C"
+_LONG_WAIT = 2 * SECOND
 _LONG_TICK = 2_000
 """Steps. A tick that has lasted this long is itself what keeps the run going."""
+
+
+def stop_findings(run: RunView, message: str) -> list[Finding]:
+    """For a run that the user has stopped. That is how a healthy server ends, and no finding."""
+    if run.tasks and run.tasks.at_interrupt is not None and message == INTERRUPTED:
+        return run.tasks.at_interrupt
+    return [] if _is_healthy_service(run) else [limit_finding(run, message)]
+
+
+def _is_healthy_service(run: RunView) -> bool:
+    """Whether a live run is meant to go on for ever, and no work of its has been held up."""
+    if not (run.is_live and (tasks := run.tasks) and tasks.main):
+        return False
+    if tasks.main.outcome:  # It has heard the signal and shut down, as uvicorn does.
+        return not _own_calls_were_running(run)
+
+    from tracer.findings.wait_graph import stuck_tasks
+    from tracer.findings.waiting import FOR_TASKS, Waiting
+
+    waiting, loop = Waiting(run, tasks), run.scheduler.outside.loop
+    long_ago = run.scheduler.present() - _LONG_WAIT
+    is_service = (loop and loop.accepts_connections()) or any(
+        map(waiting.in_background_loop, waiting.chain(tasks.main))
+    )
+    return (
+        bool(is_service)
+        and not stuck_tasks(waiting)
+        and all(
+            task.now > long_ago
+            or (task is not tasks.current and task.reason in FOR_TASKS)
+            or (task is not tasks.current and _is_at_rest(waiting, task))
+            for task in waiting.tasks
+        )
+    )
+
+
+def _own_calls_were_running(run: RunView) -> bool:
+    """Whether Ctrl-C came in the user's own code, and not in a library that raised it again."""
+    frames = [frame for frame, _ in walk_tb(run.error.__traceback__)] if run.error else []
+    return not frames or frames[-1].f_code.co_filename in run.files
+
+
+def _is_at_rest(waiting: Waiting, task: TaskRecord) -> bool:
+    """Only the main task parks for good. Another that does one job and waits so long is held up."""
+    is_lasting = task is waiting.main or waiting.in_background_loop(task) or not waiting.stack(task)
+    return (is_lasting or task.reason == "io") and waiting.is_idle(task)
 
 
 def limit_finding(run: RunView, message: str) -> Finding:
     """If some tasks can never go on, that says more than the limit does."""
     place, step = run.places.here() or _latest_line(run), run.step
     tasks, words = run.tasks, Words(run)
-    if tasks and tasks.at_interrupt and message == INTERRUPTED:
-        return tasks.at_interrupt
     if not (tasks and tasks.live):
         return words.finding("limit", place, message, still_waiting(run, words), step)
 
@@ -66,18 +111,18 @@ def limit_finding(run: RunView, message: str) -> Finding:
 
 def repeat_finding(run: RunView, period: int) -> Finding:
     """For a run that is bound to meet the limit."""
-    steps = len(run.events)
+    steps = run.step + 1
     return limit_finding(
         run, f"stopped after {steps:,} steps, as the last {period:,} repeat for ever"
     )
 
 
 class StepLimit(Detector):
-    def __init__(self, run: RunView) -> None:
-        self._run, self.due = run, run.limits.steps
+    def __init__(self, run: RunView, most: int) -> None:
+        self._run, self.due = run, most
 
     def check(self) -> Results:
-        if len(self._run.events) >= self.due:
+        if max(self._run.step + 1, self._run.work) >= self.due:
             yield limit_finding(self._run, f"stopped after {self.due:,} steps (--max-steps)")
 
 
@@ -86,7 +131,7 @@ class TaskLimit(Detector):
         self._run, self._tasks = run, tasks
 
     def check(self) -> Results:
-        if len(self._tasks.live) > self._run.limits.tasks:
+        if len(self._tasks.live) > self._run.limits.tasks and not self._run.is_live:
             yield _too_many_tasks(self._run, self._tasks)
 
 
@@ -122,7 +167,7 @@ def _is_in_a_long_tick(run: RunView) -> bool:
 
 def _latest_line(run: RunView) -> Place:
     for event in islice(reversed(run.events), _LONG_TICK):
-        if type(event) is Line:
+        if type(event) is Line and event.line:
             return Place(run.sources[event.file], event.line, "")
     return run.places.top
 

@@ -41,6 +41,7 @@ class RunView:
         self.records_state = recorder.records_state
         """Whether the steps include lines and variables."""
         self.events: Sequence[Event] = recorder.journal.events
+        """The latest steps. A long run has dropped the older ones: see `index_of`."""
 
     @property
     def tasks(self) -> Tasks | None:
@@ -50,6 +51,15 @@ class RunView:
     def step(self) -> int:
         """The latest step."""
         return self._journal.step
+
+    @property
+    def work(self) -> int:
+        """How many ticks and turns of loops there have been. Unrecorded, most leave no step."""
+        return self._recorder.pacer.work
+
+    @property
+    def is_live(self) -> bool:
+        return self.scheduler.outside.is_live
 
     @property
     def is_over(self) -> bool:
@@ -66,10 +76,19 @@ class RunView:
         """Those that have ended the run."""
         return self._journal.findings
 
-    def trace(self, steps: int | None = None) -> Trace:
-        """The run so far, or its first `steps`, to be asked what a saved trace can be."""
+    def index_of(self, step: int) -> int:
+        """Where a step is in `events` and in `trace()`."""
+        return self._journal.index(step)
+
+    def step_at(self, index: int) -> int:
+        return index + self._journal.offset
+
+    def trace(self, last: int | None = None) -> Trace:
+        """The run so far, or up to step `last`, to be asked what a saved trace can be."""
         header = Header("", tuple(self.sources), tuple(self._recorder.hooks.functions))
-        return Trace(header, self.events if steps is None else self.events[:steps])
+        return Trace(
+            header, self.events if last is None else self.events[: self.index_of(last) + 1]
+        )
 
     def value(self, obj: object) -> Value:
         """How the steps write this object."""

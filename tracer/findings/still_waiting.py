@@ -65,14 +65,12 @@ def _waiting_calls(run: RunView) -> list[str]:
     events = run.events
     asyncios = run.tasks.live if run.tasks else {}
     lives = (step for step in events if type(step) is ev.Spawn or type(step) is ev.End)
-    unfinished = sum(
-        1 if type(step) is ev.Spawn else -1 for step in lives if step.task != ev.SCRIPT
-    )
+    unfinished = sum(1 if type(step) is ev.Spawn else -1 for step in lives if step.task > ev.SCRIPT)
     if unfinished <= len(asyncios):
         return []  # Reading a long trace is slow.
     lines = []
     for task in run.trace().state_at(-1).tasks:
-        if task.status == "waiting" and task.id != ev.SCRIPT and task.id not in asyncios:
+        if task.status == "waiting" and task.id > ev.SCRIPT and task.id not in asyncios:
             where = f" at {run.sources[task.spot.file].path}:{task.spot.line}"
             is_known = task.spot.line and run.records_state
             lines.append(f"{task.name} is still waiting{where if is_known else ''}")

@@ -64,7 +64,7 @@ class Words:
     def _names(self) -> dict[int, str]:
         run = self._run
         named_by = min(run.tasks.settle_names() if run.tasks else 0, run.step + 1)
-        return run.trace(named_by).task_names
+        return run.trace(named_by - 1).task_names
 
     def portable(self, text: str) -> str:
         """A text without addresses and folders, which differ between runs, and safe to print."""

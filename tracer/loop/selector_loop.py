@@ -62,6 +62,12 @@ class SelectorLoop(_Base):  # type: ignore[misc]
             return False
         return len(self._selector.get_map()) > self._internal_fds or bool(self._signal_handlers)
 
+    def accepts_connections(self) -> bool:
+        """Whether a server is listening on this loop."""
+        keys = self._selector.get_map().values() if self.listens() else ()
+        callbacks = (handle._callback for key in keys for handle in key.data if handle)
+        return any("accept" in getattr(each, "__name__", "") for each in callbacks)
+
     def has_mail(self) -> bool:
         return bool(self._inbox)
 

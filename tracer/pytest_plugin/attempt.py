@@ -82,7 +82,7 @@ class Attempt:
 
     def trace(self, allowed: Container[str] = ()) -> Trace:
         assert self.session
-        return self.session.trace_with(self.findings(allowed))
+        return self.session.trace(self.findings(allowed))
 
     @contextmanager
     def amending(self) -> Iterator[None]:
@@ -225,7 +225,7 @@ def finding_lines(findings: Iterable[Finding]) -> list[str]:
 
 
 def _why_stopped(session: TestSession) -> str:
-    if findings := masked(session.trace_with(tuple(session.view.findings))).findings:
+    if findings := masked(session.trace(tuple(session.view.findings))).findings:
         return "\n".join(finding_lines(findings))
     if isinstance(session.error, SystemExit):
         return f"the test called os._exit({session.error.code})"

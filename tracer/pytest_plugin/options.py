@@ -30,7 +30,7 @@ class Options:
     epoch: float | None = None
     seed: int | None = 0
     schedule: str | None = None
-    max_steps: int = Limits.steps
+    max_steps: int | None = Limits.steps
 
     def __post_init__(self) -> None:
         if not isinstance(self.allow, list | tuple | set | frozenset):

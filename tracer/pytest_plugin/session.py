@@ -9,7 +9,6 @@ from functools import cache, partial
 from pathlib import Path
 
 import pytest
-from msgspec.structs import replace
 
 from tracer.findings.error import error_finding
 from tracer.js.realm import Realm
@@ -22,8 +21,7 @@ from tracer.recording.output import Capture
 from tracer.runner.exclusive import exclusive
 from tracer.runner.program import Program
 from tracer.runner.session import Plugin, Session
-from tracer.trace.header import Finding, Source
-from tracer.trace.model import Trace
+from tracer.trace.header import Source
 
 
 class TestSession(Session):
@@ -47,8 +45,6 @@ class TestSession(Session):
         record = isinstance(code, Recording)
         super().__init__(program, limits=limits, conditions=conditions, record=record)
         self._config, self._code = item.config, code
-        self._environment: dict[str, str] = {}
-        """The variables whose secrets are masked. A fixture may set some for a while."""
         for file, module in enumerate(modules):
             self.sources.append(_source_of(module, item.config.rootpath))
             self.files[str(module.path)] = file
@@ -74,7 +70,6 @@ class TestSession(Session):
     def pause(self) -> None:
         """Stop recording while pytest makes a report, which may call the user's `__repr__`."""
         if self.recording:
-            self.recorder.hooks.catch_up()
             self.recorder.switch.use(Idle())
             self.note_environment()
 
@@ -86,9 +81,10 @@ class TestSession(Session):
         """Copy what is printed into a recorded run."""
         if not self.recording:
             return nullcontext()
-        return Capture(self.journal, self.limits.output, self.stop).installed(echo=True)
+        return Capture(self.recorder, self.limits.output, self.stop).installed(echo=True)
 
     def note_environment(self) -> None:
+        """A fixture may set a secret for a while."""
         self._environment |= os.environ
 
     def note_failure(self, error: BaseException) -> None:
@@ -96,12 +92,6 @@ class TestSession(Session):
         self.note_environment()
         self.journal.error = self.error or error
         self.journal.findings.append(error_finding(self.view, error))
-
-    def trace_with(self, findings: tuple[Finding, ...]) -> Trace:
-        """The trace, once the session has been left."""
-        return self._trace(
-            replace(self._header(), findings=findings), os.environ | self._environment
-        )
 
     def announce(self, message: str) -> None:
         """Print past pytest's capture, which would show the message only after the wait."""

@@ -9,7 +9,7 @@ from tracer.loop.jobs import Job, QueueName
 from tracer.loop.observer import Halt, Observer
 from tracer.recording.heap.constants import encodable
 from tracer.recording.recorder import Describer, Recorder, Runner
-from tracer.trace.events import Clock, Drop, Enqueue, Tick
+from tracer.trace.events import Drop, Enqueue, Tick
 
 
 class JobRecorder(Observer):
@@ -23,6 +23,9 @@ class JobRecorder(Observer):
         self._batch = recorder.scheduler.batch
         self._heap = recorder.heap
         self._hooks = recorder.hooks
+        self._records_state, self._places = recorder.records_state, recorder.places
+        self._fuel = recorder.pacer.fuel
+        self._tell_time = recorder.threads.tell_time
         self._numbers = count()
 
     def queued(self, job: Job, queue: QueueName, due: int | None) -> None:
@@ -34,6 +37,8 @@ class JobRecorder(Observer):
         if label is None:
             self._waiting[job] = None, run
         else:
+            if due is not None and not self._records_state:
+                self._mark_line()
             number = next(self._numbers)
             self._waiting[job] = number, run
             self._add(Enqueue(number, queue, task, label, due))
@@ -43,19 +48,17 @@ class JobRecorder(Observer):
             self._add(Drop(waiting[0]))
 
     def run(self, job: Job) -> None:
-        if len(self._events) >= self._journal.next_check:
-            try:
+        try:
+            if len(self._events) >= self._journal.next_check:
                 self._journal.check()
-            except Halt:
-                self._batch.appendleft(job)  # A test's loop goes on, to tear its fixtures down.
-                raise
-        collector = self._hooks.collector
-        collector.work_left -= 1
-        if collector.work_left <= 0:
-            collector.collect()
-        if self._heap.alert:
-            self._heap.epoch += 1
-            self._hooks.catch_up()
+            if self._fuel:
+                self._fuel.pop()
+            else:
+                self._hooks.spend()
+        except Halt:
+            self._batch.appendleft(job)  # A test's loop goes on, to tear its fixtures down.
+            raise
+        self._heap.epoch += 1
         try:
             number, run = self._waiting.pop(job)
         except KeyError:  # A signal that comes twice queues one job twice.
@@ -65,7 +68,11 @@ class JobRecorder(Observer):
         run(job)
 
     def clock_moved(self, now: int) -> None:
-        self._add(Clock(now))
+        self._tell_time(now)
+
+    def _mark_line(self) -> None:
+        """A finding says where a timer was set, even in a run that records no other lines."""
+        self._add(self._places.line_here(2))
 
     def _inherited(self, cls: type) -> Describer:
         known = self._describers

@@ -10,7 +10,7 @@ from typing import Any, TextIO
 
 from tracer.loop.patches import table
 from tracer.loop.patches.mechanism import PatchSet
-from tracer.recording.journal import Journal
+from tracer.recording.recorder import Recorder
 from tracer.trace.events import Output
 
 READER_LEFT = "stopped because its output was closed"
@@ -61,9 +61,13 @@ class _Sink(io.BufferedIOBase):
 
 
 class Capture:
-    def __init__(self, journal: Journal, limit: int, stop: Callable[[str], object]) -> None:
+    def __init__(
+        self, recorder: Recorder, limit: int | None, stop: Callable[[str], object]
+    ) -> None:
         self.is_over = False
-        self._journal = journal
+        self._journal, self._threads = recorder.journal, recorder.threads
+        self._add = self._threads.add if recorder.records_state else self._journal.add
+        self._unfinished: Output | None = None
         self._stop = stop
         self._limit = limit
         self._written = 0
@@ -99,19 +103,19 @@ class Capture:
         if self._journal.closed:
             return False
         self._written += size
-        if self._written > self._limit:
+        if self._limit and self._written > self._limit:
             self.stop(f"stopped after {self._limit:,} bytes of output (--max-output)")
-        events = self._journal.events
         with self._lock:
             # One `print` is several writes, and should be one step.
-            at = len(events) - 1
-            last = events[at] if events else None
-            is_open = type(last) is Output and last.stderr == stderr and last.text[-1] != "\n"
-            if is_open and isinstance(last, Output) and len(last.text) + len(text) < _LONGEST_STEP:
-                events[at] = Output(last.text + text, stderr)
-            else:
-                pieces = range(0, len(text), _LONGEST_STEP)
-                events.extend([Output(text[i : i + _LONGEST_STEP], stderr) for i in pieces])
+            last = self._unfinished
+            if last and last.stderr == stderr and len(last.text) + len(text) < _LONGEST_STEP:
+                joined = Output(last.text + text, stderr)
+                if self._threads.replace_latest(last, joined):
+                    last, text = joined, ""
+            for start in range(0, len(text), _LONGEST_STEP):
+                self._add(last := Output(text[start : start + _LONGEST_STEP], stderr))
+            self._unfinished = None if not last or last.text[-1] == "\n" else last
+        self._journal.weigh(size)
         return True
 
     def _stream(self, name: str, errors: str, echo: TextIO | None) -> TextIO:

@@ -13,10 +13,14 @@ from typing import Any, final
 from tracer.loop.await_chain import frames_of
 from tracer.loop.scheduler import Scheduler
 from tracer.recording.heap.constants import encodable
+from tracer.trace.events import Line
 from tracer.trace.header import Source
 
 _TICK = Scheduler.finish_turn.__code__
 """Below this on the stack is only the script's call of `asyncio.run`."""
+
+
+_NO_LINE = Line(0, 0)
 
 
 @final
@@ -40,6 +44,7 @@ class Places:
     def __init__(self, sources: Sequence[Source], files: Mapping[str, int]) -> None:
         self.sources = sources
         self.files = files
+        self._steps: dict[Place, Line] = {}
         self._known: dict[tuple[str, str, int], Place] = {}
         self._by_instruction: dict[int, tuple[Place | None, CodeType]] = {}
 
@@ -79,6 +84,14 @@ class Places:
                 return self.of_frame(frame)
             frame = None if code is _TICK else frame.f_back
         return None
+
+    def line_here(self, skip: int = 0) -> Line:
+        """`here` as a step. Its line is 0 outside the user's code."""
+        if (place := self.here(skip + 1)) is None:
+            return _NO_LINE
+        if (step := self._steps.get(place)) is None:
+            step = self._steps[place] = Line(self.sources.index(place.source), place.line)
+        return step
 
     def of_error(self, error: BaseException) -> list[Place]:
         """The lines that an exception has passed, outermost first."""

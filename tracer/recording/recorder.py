@@ -5,12 +5,16 @@ from itertools import count
 from typing import Any, TypeAlias
 
 from tracer.loop.scheduler import Scheduler
+from tracer.recording.heap.collector import Collector
 from tracer.recording.heap.heap import Heap
 from tracer.recording.hooks.objects import Hooks
-from tracer.recording.hooks.switch import Idle, OtherThread, Switch
+from tracer.recording.hooks.pacing import Pacer
+from tracer.recording.hooks.switch import Idle, Switch
 from tracer.recording.journal import Journal
 from tracer.recording.limits import Limits
 from tracer.recording.places import Places
+from tracer.recording.threads import ThreadSteps
+from tracer.recording.window import Window
 from tracer.trace.events import SCRIPT
 
 Runner: TypeAlias = Callable[[Any], None]
@@ -32,20 +36,37 @@ class Recorder:
         self.scheduler = Scheduler()
         self.journal = Journal()
         self.heap = Heap(self.journal, limits, modules)
-        self.hooks = Hooks(self.journal, self.heap)
-        self.other_thread = OtherThread(self.hooks, self.heap, self.journal)
-        self.switch = Switch(self.other_thread)
-        self.hooks.on_other_thread = self.switch.split
+        self.collector = Collector(self.heap, self.journal)
+        self.pacer = Pacer(self.journal, self.collector)
+        self.hooks = hooks = Hooks(self.journal, self.heap, self.pacer)
+        self.window = Window(
+            self.journal,
+            hooks.functions,
+            lambda: [*self.heap.census(), *hooks.live_scopes()],
+            limits.last if records_state else None,
+        )
+        self.journal.watchers.append(self.window.check)
+        self.threads = ThreadSteps(self.journal, self.scheduler, hooks.name_of, self.window.check)
+        hooks.on_other_thread = self.on_other_thread
+        self._other_hooks = hooks.for_other_threads(self.threads.add)
+        self.switch = Switch(self._other_hooks)
         self.task_numbers = count(SCRIPT + 1)
         self.js_tasks: list[int | None] = [None]
         """The `tracer.js` tasks that are running, innermost last."""
         self.describers: dict[type, Describer] = {}
         """By the class of their jobs, or a base class."""
 
+    def on_other_thread(self) -> Hooks:
+        """From now on, each step is written for the thread that takes it."""
+        self.heap.add = self.threads.add
+        self.switch.split()
+        return self._other_hooks
+
     def release(self) -> None:
         """Instrumented code holds its hooks unseen by the collector, so cut the way back to it."""
         self.switch.use(Idle(), Idle())
         self.heap.close()
         self.hooks.on_exception = lambda _: None
-        for held in (self.journal.watchers, self.hooks.active, self.hooks.deferred):
+        self.window.before_drop = lambda: None
+        for held in (self.journal.watchers, self.hooks.active):
             held.clear()

@@ -52,7 +52,9 @@ class Contacts(SealObserver):
         self.live: Outside | None = None
         self.unseen: Outside | None = None
         """Where the program ran an event loop that is not ours."""
-        self.steps = journal.events.__len__
+
+    def steps(self) -> int:
+        return self._run.step + self._run.work
 
     def here(self, what: str) -> Outside:
         place = self._run.places.here() or self._waiting_line() or self._run.places.top

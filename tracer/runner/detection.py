@@ -1,12 +1,12 @@
 """Asks a run's detectors, ends the run at a fatal finding, and merges the others."""
 
 from collections import Counter
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
 from operator import methodcaller
 
 from msgspec.structs import replace
 
-from tracer.findings.detector import Deferred, Detector
+from tracer.findings.detector import Deferred, Detector, Notice
 from tracer.findings.run import RunView
 from tracer.findings.wording import Words
 from tracer.recording.journal import Journal
@@ -18,8 +18,8 @@ _EXCEPTIONS = ("error", "lost-exception")
 
 
 class Detection:
-    def __init__(self, run: RunView, journal: Journal) -> None:
-        self._run, self._journal = run, journal
+    def __init__(self, run: RunView, journal: Journal, announce: Callable[[str], None]) -> None:
+        self._run, self._journal, self._announce = run, journal, announce
         self._detectors: list[Detector] = []
         self._earliest: dict[Hashable, Deferred] = {}
         self._times = Counter[Hashable]()
@@ -39,6 +39,8 @@ class Detection:
         for result, _ in results:
             if isinstance(result, Deferred):
                 self.defer(result)
+            elif isinstance(result, Notice):
+                self._announce(result.text)
         if fatal := [pair for pair in results if isinstance(pair[0], Finding)]:
             finding, detector = min(fatal, key=lambda pair: _rank(pair[0]))
             try:

@@ -6,7 +6,7 @@ import sys
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
-from tracer.findings.limit import INTERRUPTED, limit_finding
+from tracer.findings.limit import INTERRUPTED, stop_findings
 from tracer.findings.run import RunView
 from tracer.loop.jobs import Job
 from tracer.loop.observer import Reach
@@ -62,7 +62,7 @@ class RunObserver(JobRecorder):
     def cancel_requested(self, task: Any) -> None:
         # On Ctrl-C, `asyncio.run` cancels the main task, after which nobody is left waiting.
         if by_ctrl_c := sys._getframe(2).f_code.co_name == "_on_sigint":
-            self._tasks.at_interrupt = limit_finding(self._run, INTERRUPTED)
+            self._tasks.at_interrupt = stop_findings(self._run, INTERRUPTED)
         self._tasks.cancel_requested(task, by_ctrl_c=by_ctrl_c)
 
     def keeps_failure(self, task: Any) -> bool:

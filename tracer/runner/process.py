@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import gc
 import logging
 import signal
 import sys
@@ -16,6 +15,7 @@ from typing import TYPE_CHECKING, Any
 from tracer.loop.patches import table
 from tracer.loop.patches.mechanism import PatchSet
 from tracer.loop.signals import handler_of, set_handler
+from tracer.recording.heap.collector import own_garbage
 from tracer.recording.rewrite.instrument import deeper_recursion
 from tracer.runner.exit_handlers import ExitHandlers
 
@@ -41,12 +41,9 @@ class Process:
         saved = sys.argv, sys.unraisablehook, sys.excepthook
         thread_hook = threading.excepthook
         sys.argv = self._argv
-        # The collector then walks only what this run makes, so collecting at the end is quick.
-        gc.freeze()
-        # The host's callbacks, such as Hypothesis's, would read and so move the program's clock.
-        callbacks, gc.callbacks[:] = gc.callbacks[:], []
         try:
             with (
+                own_garbage(),
                 deeper_recursion(_depth() + _HOOK_FRAMES),
                 warnings.catch_warnings(),
                 chdir("."),
@@ -57,10 +54,6 @@ class Process:
             ):
                 yield
         finally:
-            sys.unraisablehook = lambda _: None
-            gc.collect()
-            gc.unfreeze()
-            gc.callbacks[:] = callbacks
             threading.excepthook = thread_hook
             sys.argv, sys.unraisablehook, sys.excepthook = saved
 

@@ -11,9 +11,12 @@ from functools import lru_cache, reduce
 from types import CodeType, CoroutineType
 from typing import TYPE_CHECKING, NoReturn
 
+from msgspec.structs import replace
+
+from tracer.findings.endless import EndlessRun, EndlessTick
 from tracer.findings.error import error_finding, exit_handler_finding
 from tracer.findings.external_activity import ThreadOwners
-from tracer.findings.limit import INTERRUPTED, StepLimit, limit_finding
+from tracer.findings.limit import INTERRUPTED, StepLimit, stop_findings
 from tracer.findings.never_awaited import NeverAwaited
 from tracer.findings.rejections import UnhandledRejections
 from tracer.findings.run import RunView
@@ -45,7 +48,7 @@ from tracer.runner.program import Program, ProgramLike, find_program
 from tracer.runner.stopping import stopping
 from tracer.trace.errors import TracerError
 from tracer.trace.events import SCRIPT, End, Run, Spawn
-from tracer.trace.header import Header, Outside, Parameter
+from tracer.trace.header import Finding, Header, Outside, Parameter
 from tracer.trace.model import Trace
 
 if TYPE_CHECKING:
@@ -137,12 +140,14 @@ class Session:
             self.program.root,
             replaces_logs=self.replaces_logs,
         )
-        self.detection = Detection(self.view, self.journal)
+        self.detection = Detection(self.view, self.journal, self.announce)
         self.contacts = Contacts(self.view, self.journal, self.announce)
         self.scheduler.observer = RunObserver(
             recorder, self.view, self.detection, self.contacts.reached
         )
         self._schedule: str | None = None
+        self._environment: dict[str, str] = {}
+        """The variables whose secrets are masked."""
         self._is_finalized = False
 
     @property
@@ -160,20 +165,29 @@ class Session:
     def run(self, *plugins: Plugin) -> Trace:
         """Run the program once, within these plugins."""
         code = self._importer.compile_program()
-        environment = dict(os.environ) if self.recording else None
+        if self.recording:
+            self._environment |= os.environ
         try:
             self._run(code, plugins)
         except Exception as error:
             if failure := internal_error(error, self.files):
                 raise failure from error
             raise
-        trace = self._trace(self._header(), environment)
+        self.recorder.window.finish()
+        trace = self.trace()
         self.journal.events.clear()
         if isinstance(self.error, KeyboardInterrupt):
             raise Interrupted(trace) from None
         if isinstance(self.error, TracerError) and not trace.findings:
             raise self.error
         return trace
+
+    def trace(self, findings: Sequence[Finding] | None = None) -> Trace:
+        """The run so far, with its own findings or with these."""
+        journal = self.journal
+        found = journal.findings if findings is None else findings
+        placed = tuple(replace(each, step=journal.index(each.step)) for each in found)
+        return Trace(self._header(placed), journal.events[: journal.length], self._environment)
 
     def announce(self, message: str) -> None:
         """Tell the user something while the program runs."""
@@ -184,11 +198,8 @@ class Session:
         self._schedule = token
 
     def stop(self, message: str) -> NoReturn:
-        """End the run here, with a `limit` finding."""
-        self.journal.halt(limit_finding(self.view, message))
-
-    def _trace(self, header: Header, environment: dict[str, str] | None) -> Trace:
-        return Trace(header, self.journal.events[: self.journal.length], environment)
+        """End the run here, with a `limit` finding unless it is a healthy server's."""
+        self.journal.halt(*stop_findings(self.view, message))
 
     def _stop_if_internal(self, error: BaseException | None) -> None:
         """End the run if `error` came from tracer's own code, before the program is blamed."""
@@ -200,7 +211,7 @@ class Session:
     def _run(self, code: CodeType, plugins: Sequence[Plugin]) -> None:
         argv = [self.program.typed or str(self.program.path), *self.argv]
         process = Process(argv, self.files, whole_program=self.is_whole_program)
-        capture = Capture(self.journal, self.limits.output, self.stop)
+        capture = Capture(self.recorder, self.limits.output, self.stop)
         recorder = self.recorder
         with ExitStack() as stack:
             stack.enter_context(exclusive(recorder.release))
@@ -228,7 +239,7 @@ class Session:
         for plugin in plugins:
             stack.enter_context(plugin(self))
         # After the clock's patches, which would wrap its callback.
-        stack.enter_context(recorder.hooks.collector.installed())
+        stack.enter_context(recorder.collector.installed())
         stack.callback(self.journal.close)
         recorder.hooks.on_exception = self._stop_if_internal
         recorder.switch.use(recorder.hooks)
@@ -239,7 +250,9 @@ class Session:
         """Put asyncio and `tracer.js` on the scheduler, with the detectors watching."""
         view, detection = self.view, self.detection
         never_awaited, rejections = NeverAwaited(view), UnhandledRejections(view)
-        detection.add(StepLimit(view), never_awaited, rejections, *spin_detectors(view))
+        most = self.limits.steps
+        limits = [StepLimit(view, most)] if most else [EndlessRun(view), EndlessTick(view)]
+        detection.add(*limits, never_awaited, rejections, *spin_detectors(view))
         self.journal.watchers.append(detection.check)
         with never_awaited.watching(), sealed(self.scheduler, self.conditions, self.contacts):
             try:
@@ -259,6 +272,7 @@ class Session:
         from tracer.runner.asyncio_setup import attach
 
         self._tasks = Tasks(self.recorder)
+        self.recorder.window.before_drop = self._tasks.settle_names
         return PatchSet(*attach(self.recorder, self._tasks, self.view, self.detection))
 
     def _run_script(self, code: CodeType, realm: Realm) -> None:
@@ -308,10 +322,8 @@ class Session:
             work()
         except BaseException as error:
             if not self.journal.closed:
-                self.recorder.hooks.catch_up()
-                self.recorder.switch.use(
-                    Idle()
-                )  # Describing an exception may run the user's `__str__`.
+                # Describing an exception may run the user's `__str__`.
+                self.recorder.switch.use(Idle())
                 with suppress(Halt):
                     self._ended_by(error)
                 self.recorder.switch.use(self.recorder.hooks)
@@ -327,7 +339,7 @@ class Session:
             self.journal.exit_status = 1 if has_message else int(error.code or 0) % 256
         elif isinstance(error, KeyboardInterrupt):
             if not was_interrupted:
-                self.journal.report(limit_finding(self.view, INTERRUPTED))
+                self.journal.findings += stop_findings(self.view, INTERRUPTED)
         elif isinstance(error, TracerError):
             self.journal.refuse(error)
         else:
@@ -339,7 +351,6 @@ class Session:
 
     def _wind_up(self) -> None:
         """As at Python's exit, the program's objects end, which may print or lose an exception."""
-        self.recorder.hooks.catch_up()
         self.recorder.switch.use(Idle())
         self.detection.ask("program_ended")
         if self.error is not None and self.is_whole_program:
@@ -366,7 +377,7 @@ class Session:
             self.recorder.switch.use(Idle(), Outlived(threads))
             self.recorder.switch.split()
 
-    def _header(self) -> Header:
+    def _header(self, findings: tuple[Finding, ...]) -> Header:
         return Header(
             encodable(self.program.name),
             tuple(self.sources),
@@ -374,11 +385,13 @@ class Session:
             tuple(self.parameters),
             tuple(map(encodable, self.argv)),
             self._schedule,
-            tuple(self.journal.findings),
+            findings,
             self.contacts.outside,
             self.journal.exit_status,
             live=self.live,
             unseen=self.contacts.unseen,
+            dropped=self.journal.dropped,
+            checkpoint=self.journal.checkpoint,
             only_launched=self.program.is_launcher and len(self.sources) == 1,
         )
 

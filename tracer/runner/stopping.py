@@ -73,9 +73,12 @@ class _Stopper:
         def on_sigint(*args: object, **options: object) -> None:
             cancel_main_task(*args, **options)
             if self._journal:
-                events = self._journal.events
-                since = len(events)
-                self._signal_until(signal.SIGINT, lambda: Tick in map(type, events[since:]))
+                journal, since = self._journal, self._journal.step + 1
+
+                def has_ticked() -> bool:
+                    return Tick in map(type, journal.events[journal.index(since) :])
+
+                self._signal_until(signal.SIGINT, has_ticked)
 
         return on_sigint
 

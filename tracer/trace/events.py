@@ -12,6 +12,9 @@ from tracer.trace.values import Tagged, Value
 SCRIPT = 0
 """The task that runs the program's top level."""
 
+PREEMPTED = "preempted"
+"""The reason of a thread's `Wait`: it goes on, while the trace turns to another thread."""
+
 QueueName: TypeAlias = typing.Literal["next-tick", "microtasks", "ready", "timers", "immediates"]
 Outcome: TypeAlias = typing.Literal["returned", "raised", "cancelled"]
 Shape: TypeAlias = typing.Literal["list", "dict", "set", "object"]
@@ -161,7 +164,10 @@ class Clock(Tagged, frozen=True):
 
 
 class Spawn(Tagged, frozen=True):
-    """What is running creates a task. `named` says that the program chose the name."""
+    """What is running creates a task. `named` says that the program chose the name.
+
+    A task with a negative number is a call of the user's code on another thread.
+    """
 
     task: int
     name: str

@@ -141,6 +141,10 @@ class Header(Struct, frozen=True):
     """The first contact, from which the run was on the real clock."""
     unseen: Outside | None = None
     """The first event loop that ran without the scheduler."""
+    dropped: int = 0
+    """How many steps at the start of a long run were not kept."""
+    checkpoint: int = 0
+    """How many of the first steps stand in for those, and lead to the state that they left."""
     only_launched: bool = False
     """Whether the only traced file is a launcher, such as a console script."""
 
@@ -152,6 +156,8 @@ class Header(Struct, frozen=True):
             caveats.append(f"This run was live from {self.live}: it may not repeat.")
         elif self.outside:
             caveats.append(f"This run waited for {self.outside}: it may not repeat.")
+        if self.dropped:
+            caveats.append(f"The first {self.dropped:,} steps of this run were dropped (--last).")
         if self.unseen:
             caveats.append(f"tracer did not see the tasks of {self.unseen}.")
         if self.only_launched:

@@ -166,3 +166,39 @@ def test_a_new_object_is_not_taken_for_one_that_a_library_dropped(record, drop, 
     """)
     assert trace.findings == []
     assert [values(trace, name) for name in "abcd"] == [[eval(new, {"n": 1})]] * 4
+
+
+def test_what_a_library_changed_shows_before_the_call_that_holds_it_ends(record):
+    trace = record("""
+        import contextlib, functools
+
+        class Report:
+            def __init__(self):
+                self.closed = []
+
+            @functools.cached_property
+            def total(self):
+                return 3
+
+        def main():
+            closed, report = [], Report()
+            with contextlib.ExitStack() as stack:
+                stack.callback(closed.append, "db")
+                stack.callback(report.closed.append, "cache")
+            report.total
+
+        main()
+    """)
+    assert values(trace, "closed")[-1] == ["db"]
+    assert values(trace, "report")[-1].attributes == {"closed": ["cache"], "total": 3}
+
+
+def test_an_item_that_is_set_as_an_attribute(record):
+    trace = record("""
+        class Config(dict):
+            __setattr__, __delattr__ = dict.__setitem__, dict.__delitem__
+        config = Config(retries=1)
+        config.retries = 5
+        del config.retries
+    """)
+    assert values(trace, "config") == [{"retries": 1}, {"retries": 5}, {}]

@@ -345,3 +345,53 @@ def test_keys_that_read_alike_stay_apart(record):
     state = trace.state_at(-1)
     members = state.globals[0].variables["listeners"]
     assert len(trace.index.content(members.id, state.step)) == 2
+
+
+def test_numpy_scalars_show_their_values_and_an_array_can_be_resized(record, plain_output):
+    source = """
+        import numpy as np
+        def grow():
+            array = np.arange(3)
+            array.resize(5)
+            print(array)
+            return array
+        array = grow()
+        total, mean, has_any, z = array.sum(), np.float32(0.5), array.any(), np.complex64(1j)
+    """
+    trace = record(source)
+    assert (trace.findings, trace.output) == ([], plain_output(source))
+    last = trace.state_at(-1).variables
+    assert [last[name] for name in ("total", "mean", "has_any", "z")] == [3, 0.5, True, 1j]
+
+
+def test_objects_of_pydantic_sqlalchemy_and_attrs_show_their_fields(record):
+    trace = record("""
+        import attrs, pydantic
+        from sqlalchemy import orm
+
+        class Order(pydantic.BaseModel):
+            status: str = "new"
+
+        class Base(orm.DeclarativeBase):
+            pass
+
+        class Item(Base):
+            __tablename__ = "items"
+            id: orm.Mapped[int] = orm.mapped_column(primary_key=True)
+
+        @attrs.define
+        class Point:
+            x: int
+
+        order, item, point = Order(), Item(id=1), Point(1)
+        order.status, item.id, point.x = "paid", 2, 2
+    """)
+    changes = {
+        name: [value.attributes for _, value in trace.history(name)]
+        for name in ("order", "item", "point")
+    }
+    assert changes == {
+        "order": [{"status": "new"}, {"status": "paid"}],
+        "item": [{"id": 1}, {"id": 2}],
+        "point": [{"x": 1}, {"x": 2}],
+    }

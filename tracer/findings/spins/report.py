@@ -15,7 +15,6 @@ from tracer.recording.places import Place
 from tracer.trace import events as ev
 from tracer.trace.display import seconds
 from tracer.trace.header import Finding, FindingKind
-from tracer.trace.index import Spot
 from tracer.trace.state import Task
 from tracer.trace.values import TaskRef
 
@@ -31,7 +30,11 @@ def spin_finding(run: RunView, cycle: Cycle, first: Sample, last: Sample) -> Fin
     spin = _Spin(run, cycle, last)
     if last.turns == first.turns:
         return spin.starvation()
-    turns = (last.turns - first.turns) * (last.step - spin.start) // (last.step - first.step)
+    turns = (
+        (last.turns - first.turns)
+        * (last.step - run.step_at(spin.start))
+        // (last.step - first.step)
+    )
     return spin.busy_wait(turns) if last.now == first.now else spin.poll_on_timer(turns)
 
 
@@ -79,14 +82,15 @@ class _Spin:
             waiting = Waiting(run, run.tasks)
             waiter = longest_waiter(waiting)
             if poll := waiting.poll_of(waiter):
-                rivals = (t for t in waiting.tasks if t is not waiter and t.step > self.start)
+                start = run.step_at(self.start)
+                rivals = (t for t in waiting.tasks if t is not waiter and t.step > start)
                 if any(map(waiting.changes_state, rivals)):  # They keep it from its turn.
                     return repeat_finding(run, len(self._cycle))
                 loops = waiting.code.loops_around(poll)
                 if loops and _can_end(loops[-1]):
                     place = ev.Line(run.sources.index(poll.source), loops[-1].lineno)
         stuck = (
-            task.id != ev.SCRIPT and not any(type(each) is TaskRef for each in task.wait.on)
+            task.id > ev.SCRIPT and not any(type(each) is TaskRef for each in task.wait.on)
             for task in self._bystanders()
             if task.wait
         )
@@ -115,7 +119,7 @@ class _Spin:
         words = Words(self._run)
         tasks = self._run.tasks
         evidence += still_waiting(self._run, words, besides=tasks.current if tasks else None)
-        return words.finding(kind, where, message, [passes, *evidence], step)
+        return words.finding(kind, where, message, [passes, *evidence], self._run.step_at(step))
 
     def _place(self) -> ev.Line:
         if self._sample.line:
@@ -123,7 +127,7 @@ class _Spin:
         sites = self._sample.state.sites
         places = [
             *(place for place, _ in self._repeated_code()),
-            *(step for step in self._cycle.steps if type(step) is ev.Line),
+            *(step for step in self._cycle.steps if type(step) is ev.Line and step.line),
             *(ev.Line(self._run.files.get(site.file, 0), site.line) for site in sites),
         ]
         return places[0] if places else ev.Line(0, 1)
@@ -153,14 +157,12 @@ class _Spin:
         if not job.label:
             return f"{owner} is ready and can never run"
         what = f"{job.label}, for {owner}" if owner else job.label
-        what += self._where(", set at", index.spots[index.enqueued[job.job]])
+        spot = index.spots[index.enqueued[job.job]]
+        if spot.line and (self._run.records_state or job.due is not None):
+            what += f", set at {self._run.sources[spot.file].path}:{spot.line}"
         if job.due is None:
             return f"a callback in the {job.queue} queue can never run ({what})"
         return f"the timer due at {seconds(job.due)} can never fire ({what})"
-
-    def _where(self, words: str, spot: Spot) -> str:
-        known = spot.line and self._run.records_state
-        return f"{words} {self._run.sources[spot.file].path}:{spot.line}" if known else ""
 
 
 def _can_end(code: ast.AST) -> bool:

@@ -17,6 +17,7 @@ from types import FrameType
 from typing import TYPE_CHECKING
 
 from tracer.findings.detector import Detector, Results
+from tracer.findings.endless import PATIENCE
 from tracer.findings.external_activity import has_signal_handler, has_thread
 from tracer.findings.run import RunView
 from tracer.findings.spins.sample import Sample
@@ -50,8 +51,12 @@ class _Watcher(Detector, ABC):
         self._cycle: Cycle | None = None
         self._first: Sample | None = None
 
+    @property
+    def _steps(self) -> int:
+        return self._run.step + 1
+
     def check(self) -> Results:
-        finding = self._investigate() if len(self._events) >= self._next_look else None
+        finding = self._investigate() if self._steps >= self._next_look else None
         self.due = self._next_look if self._cycle else sys.maxsize
         return [finding] if finding else []
 
@@ -67,7 +72,7 @@ class _Watcher(Detector, ABC):
         """The state has repeated."""
 
     def _investigate(self) -> Finding | None:
-        step = len(self._events)
+        step = self._steps
         if not self._cycle:
             window = max(_NARROWEST_WINDOW, _gap_after(step) // 16)
             self._cycle, self._next_look = self._find_cycle(window), step
@@ -84,10 +89,11 @@ class _Watcher(Detector, ABC):
             if first is None:
                 self._first, self._next_look = sample, step + _PASSES * len(cycle)
                 return None
+            since = self._run.index_of(first.step)
             if (
                 (sample.state, sample.frame) == (first.state, first.frame)
                 and (step - first.step) % len(cycle) == 0
-                and cycle.start_in(self._events, first.step - 1) < first.step
+                and cycle.start_in(self._events, since - 1) < since
             ):
                 finding = self._conclude(cycle, first, sample)
         self._rest()
@@ -95,7 +101,7 @@ class _Watcher(Detector, ABC):
 
     def _rest(self) -> None:
         self._cycle = self._first = None
-        self._next_look = max(self._next_look, len(self._events) + _gap_after(len(self._events)))
+        self._next_look = max(self._next_look, self._steps + _gap_after(self._steps))
 
     def _sample_jobs(self, cycle: Cycle, job: object) -> Sample | None:
         """The ticks of a crowd at work repeat too, so only a long run can afford to read one."""
@@ -106,7 +112,7 @@ class _Watcher(Detector, ABC):
             # A timer that cannot fire cannot matter, and may well lead to something foreign.
             if not timer._cancelled and cycle.has(ev.Clock):
                 roots += [due - scheduler.now, timer]
-        most = _FEWEST_OBJECTS + len(self._events) // 50
+        most = _FEWEST_OBJECTS + self._steps // 50
         tasks = self._run.tasks
         crowd = max(len(roots), len(tasks.live) if tasks else 0)
         return self._sample(cycle, roots, most) if crowd * _OBJECTS_PER_JOB < most else None
@@ -122,7 +128,7 @@ class _Watcher(Detector, ABC):
                 if yields or not isinstance(loop, ast.While):
                     return None
                 inner = [each for each in stack[depth:] if not _is_recorders(each)]
-                most = _FEWEST_OBJECTS * 10 + len(self._events) // 10
+                most = _FEWEST_OBJECTS * 10 + self._steps // 10
                 return self._sample(cycle, inner, most, frame, ev.Line(file, loop.lineno))
         return None
 
@@ -136,7 +142,7 @@ class _Watcher(Detector, ABC):
     ) -> Sample | None:
         from tracer.loop.spins.fingerprint import fingerprint
 
-        scheduler, step = self._run.scheduler, len(self._events)
+        scheduler, step = self._run.scheduler, self._steps
         focus = self._focus(cycle) if self._run.records_state else None
         if self._run.records_state and not focus:
             return None
@@ -175,7 +181,7 @@ class _Circles(_Watcher):
     """Spares the user the wait for a limit that the run is bound to meet."""
 
     def __init__(self, run: RunView) -> None:
-        super().__init__(run, max(_LONG_RUN, run.limits.steps // _SHARE_OF_THE_LIMIT))
+        super().__init__(run, max(_LONG_RUN, (run.limits.steps or PATIENCE) // _SHARE_OF_THE_LIMIT))
 
     def _find_cycle(self, window: int) -> Cycle | None:
         from tracer.findings.spins.cycle import Cycle, without_values

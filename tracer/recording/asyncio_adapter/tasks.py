@@ -47,8 +47,8 @@ class Tasks:
         """The task that the script last ran a loop for."""
         self.ringing: Timer | None = None
         """The timer whose callback is running."""
-        self.at_interrupt: Finding | None = None
-        """Who was waiting when Ctrl-C came."""
+        self.at_interrupt: list[Finding] | None = None
+        """What was found when Ctrl-C came."""
         self.spared: list[object] = []
         """The tasks that the main one left, kept from the collector until they are judged."""
         self.is_shutting_down = False
@@ -58,7 +58,7 @@ class Tasks:
         self.objects = SharedObjects(recorder)
         self._outside = recorder.scheduler.outside
         self._recorder = recorder
-        self._events = recorder.journal.events
+        self._journal, self._events = recorder.journal, recorder.journal.events
         self._add = recorder.journal.add
         self._scheduler = recorder.scheduler
         self._here = recorder.places.here
@@ -84,7 +84,7 @@ class Tasks:
             task._tracer_note = None
             return
         number = next(self._numbers)
-        spawned, turn = len(self._events), Wait(number, "turn", ())
+        spawned, turn = len(self._events) + self._journal.offset, Wait(number, "turn", ())
         record = TaskRecord(
             weakref.ref(task), number, TaskRef(number), spawned, self._here(2), turn
         )
@@ -123,7 +123,7 @@ class Tasks:
             else:
                 record.reason = "turn"
                 self._add(record.turn)
-            record.step = len(self._events) - 1
+            record.step = len(self._events) - 1 + self._journal.offset
             record.now = self._scheduler.now
             if not record.started:
                 record.started, self._named_by = True, record.step + 1
@@ -176,17 +176,22 @@ class Tasks:
         name = record.request or NativeTask.get_name(task)
         if not (name.startswith("Task-") and name[5:].isdigit()):
             name = encodable(name.removeprefix("__main__."))  # As anyio names a task.
-            self._events[record.spawned] = Spawn(record.number, name, True)
+            self._journal.rename(record.spawned, Spawn(record.number, name, True))
 
     def _name_after_first_call(self, record: TaskRecord) -> None:
         """A library's task, such as a server's for a request, is known by the user's function."""
-        events, first = self._events, None
-        for step in range(record.step - 1, record.spawned, -1):
-            if type(event := events[step]) in (Tick, Run):
+        events: list[Any] = self._events
+        index, first, in_thread = self._journal.index, None, False
+        for step in range(index(record.step) - 1, index(record.spawned), -1):
+            kind = type(event := events[step])
+            if getattr(event, "task", None) and event.task < SCRIPT:
+                in_thread = kind is Wait or kind is End
+            elif kind is Tick or kind is Run:
                 break
-            first = event if type(event) is Call else first
+            elif kind is Call and not in_thread:
+                first = event
         if first and (name := self._recorder.hooks.functions[first.function].name)[0] not in "<_":
-            events[record.spawned] = Spawn(record.number, name.rpartition(".")[2])
+            self._journal.rename(record.spawned, Spawn(record.number, name.rpartition(".")[2]))
 
     def settle_names(self) -> int:
         """Mend the names of the live tasks, and say how many steps it takes to name every task."""

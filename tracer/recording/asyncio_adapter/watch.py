@@ -129,7 +129,7 @@ class Watch:
 
     def _heard(self, operation: str, method: Callable[..., object]) -> Callable[..., object]:
         """A queue's `_put` or `_get`, which also records what it did to the items."""
-        heap, other_thread = self.recorder.heap, self.recorder.other_thread
+        heap, on_other_thread = self.recorder.heap, self.recorder.on_other_thread
 
         def heard(queue: Any, *item: object) -> object:
             try:
@@ -138,13 +138,13 @@ class Watch:
                 hide_frame(error)
                 refresh(heap, queue._queue)
                 raise
-            if get_ident() == self._thread:
-                if shadow := heap.find(queue._queue):
-                    operations.record(heap, shadow, queue._queue, operation, item, result)
-                if not item and (task := self.tasks.current):
-                    self.objects.state(queue).taken(task)
-            else:
-                other_thread.items(queue._queue)
+            is_home = get_ident() == self._thread
+            if shadow := heap.find(queue._queue):
+                if not is_home:
+                    on_other_thread()
+                operations.record(heap, shadow, queue._queue, operation, item, result)
+            if is_home and not item and (task := self.tasks.current):
+                self.objects.state(queue).taken(task)
             return result
 
         return heard

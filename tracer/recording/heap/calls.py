@@ -67,7 +67,9 @@ class Calls:
                 wrapper = self._wrappers.get(id(callee))
                 return wrapper or (callee if trust.only_reads(owner.__name__, name) else None)
             if name in MUTATORS:
-                return MethodType(self._on_owner, callee)
+                # The wrapper holds the object, and some refuse a change while they are held.
+                is_recorded = self._heap.kind_of(type(owner)).base or self._heap.find(owner)
+                return MethodType(self._on_owner, callee) if is_recorded else callee
             return None if "into" in name else callee
         if cls is FunctionType:
             module = callee.__globals__.get("__name__")

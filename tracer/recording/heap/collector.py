@@ -3,22 +3,17 @@
 A cycle of lists or dicts has a cycle of shadows. If the objects were collected alone, the next
 list at one of their addresses would be taken for the old one. So the collector runs between
 steps, and starts by itself only where a library allocates a great deal.
-
-Python collects after so many new objects, but the recorder makes objects too. The program's work is
-counted instead, so that a weak reference dies at the same point whether or not a run is recorded.
 """
 
 import gc
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from itertools import chain
-from threading import get_ident
 
 from tracer.recording.heap.registry import SHADOWS_AT_A_TIME, Registry
 from tracer.recording.journal import Journal
 
-_WORK = 1_000
-"""Ticks, turns of loops and items of comprehensions between two collections."""
 _YOUNG_OBJECTS_UNATTENDED = 30_000
 _OBJECTS_PER_SHADOW = 3
 _LONGEST_GAP, _OBJECTS_PER_GAP = 64, 2_000
@@ -28,10 +23,7 @@ _OLDEST = 2 if gc.get_threshold()[2] else 1  # The incremental collector has two
 
 class Collector:
     def __init__(self, heap: Registry, journal: Journal) -> None:
-        self.work_left = _WORK
-        """The hooks count this down, and call `collect` when it is used up."""
         self._heap, self._journal = heap, journal
-        self._thread = get_ident()
         self._collections, self._next_full = 0, 1
         self._owes_a_pass = False
         self._allowance = 0
@@ -65,8 +57,7 @@ class Collector:
 
     def collect(self) -> None:
         """Collect the young objects, or at doubling intervals all of them."""
-        self.work_left = _WORK
-        if not gc.isenabled() or get_ident() != self._thread:
+        if not gc.isenabled():
             return
         self._set_allowance(0)
         self._collections += 1
@@ -98,6 +89,21 @@ class Collector:
         """Their shadows may be older than they are, or be kept by a dying object's."""
         young = chain.from_iterable(map(gc.get_objects, range(generation + 1)))
         return self._heap.containers_among(list(young))
+
+
+@contextmanager
+def own_garbage() -> Iterator[None]:
+    """Within this the collector walks only what is new, so that collecting it all is quick."""
+    gc.freeze()
+    # The host's callbacks, such as Hypothesis's, would read and so move the program's clock.
+    callbacks, gc.callbacks[:] = gc.callbacks[:], []
+    try:
+        yield
+    finally:
+        hook, sys.unraisablehook = sys.unraisablehook, lambda _: None
+        gc.collect()
+        gc.unfreeze()
+        gc.callbacks[:], sys.unraisablehook = callbacks, hook
 
 
 def collect_all(heap: Registry) -> int:

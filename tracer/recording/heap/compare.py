@@ -2,6 +2,7 @@
 
 from tracer.recording.heap.heap import Heap
 from tracer.recording.heap.kinds import Entries
+from tracer.recording.heap.lock import LOCK
 from tracer.recording.heap.shadows import ABSENT, Held, Shadow, same, value_of
 from tracer.trace.events import Edit
 
@@ -17,15 +18,17 @@ def compare(heap: Heap, shadow: Shadow, obj: object) -> bool:
     kind = shadow.kind
     if kind.read is None:
         return False
-    if kind.shape == "list":
-        edits = _list_edits(shadow, list(map(heap.capture, kind.read(obj))))
-    elif _is_unchanged(heap, shadow, kind.read(obj)):
-        return False
-    else:
-        edits = _entry_edits(shadow, heap.entries(shadow, obj))
-    # A module's variables each have a history of their own.
-    for change in filter(None, edits if kind.is_definition else [shadow.batch(edits)]):
-        heap.add(change)
+    with LOCK:
+        if kind.shape == "list":
+            edits = _list_edits(shadow, list(map(heap.capture, kind.read(obj))))
+        elif _is_unchanged(heap, shadow, kind.read(obj)):
+            return False
+        else:
+            edits = _entry_edits(shadow, heap.entries(shadow, obj))
+        # A module's variables each have a history of their own.
+        for change in filter(None, edits if kind.is_definition else [shadow.batch(edits)]):
+            heap.add(change)
+            heap.weigh(change)
     return any(edits)
 
 

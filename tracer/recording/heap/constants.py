@@ -49,6 +49,11 @@ def writer_for(cls: type) -> Writer | None:
         return _complex if cls is complex else _by_repr
     if module == "datetime" and name in ("datetime", "time"):
         return _moment
+    if module == "numpy" and (numpy := sys.modules.get(module)):
+        if issubclass(cls, numpy.number | numpy.bool_):
+            return _numpy_scalar
+        if issubclass(cls, numpy.ndarray):  # A weak reference to one would forbid `resize`.
+            return lambda _, longest: _opaque(f"<{name}>", longest)
     return next((writer for base, writer in _WRITERS if issubclass(cls, base)), None)
 
 
@@ -126,6 +131,14 @@ def _int(obj: int, longest: int) -> Value:
 def _float(obj: float, _: int) -> Value:
     number = float.__float__(obj)
     return number if math.isfinite(number) else Literal(repr(number))
+
+
+def _numpy_scalar(obj: Any, longest: int) -> Value:
+    number = obj.item()
+    if type(number) is bool:
+        return number
+    writer = writer_for(type(number)) if type(number) in (int, float, complex) else None
+    return (writer or _by_repr)(number if writer else obj, longest)
 
 
 def _complex(number: complex, _: int) -> Value:

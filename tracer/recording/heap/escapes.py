@@ -6,13 +6,12 @@ from types import BuiltinFunctionType, MethodType, MethodWrapperType
 from typing import Any
 
 from tracer.recording.heap.compare import compare
-from tracer.recording.heap.heap import Heap
+from tracer.recording.heap.heap import FREE_COMPARISONS, Heap
 from tracer.recording.heap.operations import MUTATORS
 from tracer.recording.heap.shadows import Shadow
 
 _ITEMS_PER_TOUCH = 256
 """A larger container that stays the same length is not compared at every touch."""
-_FREE_COMPARISONS = 8
 
 
 def returned(heap: Heap, lent: Iterable[object], *, kept: bool) -> None:
@@ -31,7 +30,7 @@ def returned(heap: Heap, lent: Iterable[object], *, kept: bool) -> None:
         elif id(obj) in handed or not shadow.kind.is_definition:
             compare(heap, shadow, obj)
             if kept:
-                lend(heap, shadow, obj)
+                heap.lend(shadow, obj)
             content = shadow.kind.read(obj)
             todo += content if shadow.kind.shape == "list" else (value for _, value in content)
 
@@ -41,15 +40,8 @@ def passed_on(heap: Heap, lent: Iterable[object]) -> None:
     heap.epoch += 1
     for obj in lent:
         if (shadow := heap.find(obj)) and shadow.kind.read and not shadow.lent:
-            lend(heap, shadow, obj)
+            heap.lend(shadow, obj)
             shadow.seen -= 1
-
-
-def lend(heap: Heap, shadow: Shadow, obj: object) -> None:
-    heap.lent.add(id(obj))
-    shadow.lent, heap.alert = id(type(obj)), True
-    shadow.seen = heap.epoch
-    shadow.credit = _FREE_COMPARISONS * len(shadow.content)
 
 
 def touch(heap: Heap, shadow: Shadow, obj: object) -> None:
@@ -59,12 +51,22 @@ def touch(heap: Heap, shadow: Shadow, obj: object) -> None:
         # A change is far likelier after a tick or a library call, so those get most of the looks.
         is_likely = shadow.seen != heap.epoch
         shadow.credit += _ITEMS_PER_TOUCH if is_likely else 1
-        if shadow.credit < (size if is_likely else size * _FREE_COMPARISONS // 2):
+        if shadow.credit < (size if is_likely else size * FREE_COMPARISONS // 2):
             return
         shadow.credit -= size
     shadow.seen = heap.epoch
     if compare(heap, shadow, obj):
         returned(heap, [obj], kept=True)
+
+
+def leaving(heap: Heap, variables: Iterable[object]) -> None:
+    """A call ends. Look once more at the lent objects in its variables and their attributes."""
+    for obj in variables:
+        if (shadow := heap.find(obj)) and (read := shadow.kind.read):
+            has_attributes = shadow.kind.shape == "object" and not shadow.kind.is_definition
+            for held in (obj, *(value for _, value in read(obj))) if has_attributes else (obj,):
+                if id(held) in heap.lent and (lent := heap.find(held)) and lent.lent:
+                    touch(heap, lent, held)
 
 
 def confirm_on_capture(heap: Heap) -> None:

@@ -6,29 +6,36 @@ from collections import Counter, deque
 from collections.abc import Callable, Container, Iterable, Sequence
 from dataclasses import replace
 from math import isfinite
+from sys import getsizeof
 from types import FunctionType, MethodType, SimpleNamespace
 from typing import Any
 
 import msgspec
+from msgspec.structs import astuple
 
 from tracer.recording.heap import constants
 from tracer.recording.heap.constants import HEAD, INT_BITS
 from tracer.recording.heap.kinds import Kind, definition, of_class
+from tracer.recording.heap.lock import LOCK
 from tracer.recording.heap.registry import Registry
 from tracer.recording.heap.shadows import NODES, Bundle, Held, Shadow, value_of, values_of
 from tracer.recording.journal import Journal
 from tracer.recording.limits import Limits
-from tracer.trace.events import New
-from tracer.trace.values import Group, Opaque, Value
+from tracer.trace.events import Batch, Change, New, Splice
+from tracer.trace.values import Group, Opaque, Tagged, Value
 
+FREE_COMPARISONS = 8
+"""How often a newly lent container is compared, whatever its size."""
 _LONGEST_INLINE = 32
 """A longer tuple or frozenset is an object, so that passing it around costs nothing."""
-_ROOM_PER_STEP = 40
-"""Bytes that large values may take, for each step that the run may take. Then they are cut."""
-_ITEM_BYTES = 8
-_OBJECT_ITEMS = 4
-"""What a new object counts for, beside its items."""
-_GLANCE = 20
+_ROOM_PER_ITEM = 100
+"""Bytes that live objects may take, for each item that one value may have. Then values are cut."""
+_ITEM_BYTES, _EDIT_BYTES = 48, 100
+_OBJECT_ITEMS = 12
+"""What an object counts for, beside its items."""
+_FEW = 4
+_MOST_PASSING = 20
+"""A new container with more items is cut where it only passes by."""
 
 
 Capturer = tuple[Callable[[Any, Any], Held], Any]
@@ -38,7 +45,7 @@ Capturer = tuple[Callable[[Any, Any], Held], Any]
 class Heap(Registry):
     def __init__(self, journal: Journal, limits: Limits, modules: Container[str]) -> None:
         super().__init__(modules)
-        self.add = journal.add
+        self.add: Callable[[Any], None] = journal.add
         self.alert = False
         """Whether anything can change unseen, so that the program's reads have to be watched."""
         self.has_defaults = False
@@ -50,7 +57,8 @@ class Heap(Registry):
         self.epoch = 0
         """Goes up whenever untraced code may have run."""
         self.limits = limits
-        self._room = limits.steps * _ROOM_PER_STEP
+        self._weigh = journal.weigh
+        self._room = self._all_room = max(limits.items, Limits.items) * _ROOM_PER_ITEM
         self._budget = limits.items
         self._left = limits.text
         self._depth = 0
@@ -66,6 +74,27 @@ class Heap(Registry):
     def stand_in(self, cls: type, write: Callable[[Any], Value | None]) -> None:
         """Record a library's objects as the value that `write` gives, unless that is None."""
         self._stand_ins.append((cls, write))
+
+    def lend(self, shadow: Shadow, obj: object) -> None:
+        """Note that untraced code may change this object at any time."""
+        self.lent.add(id(obj))
+        shadow.lent, self.alert = id(type(obj)), True
+        shadow.seen = self.epoch
+        shadow.credit = FREE_COMPARISONS * len(shadow.content)
+
+    def weigh(self, change: Change) -> None:
+        """Count a change that may be large towards the size of the recording."""
+        if type(change) is Batch:
+            self._weigh(len(change.edits) * _EDIT_BYTES)
+        elif type(change) is Splice:
+            self._weigh(len(change.items) * _ITEM_BYTES)
+
+    def census(self) -> list[int]:
+        """The numbers of the live objects. What the dead ones took is free again."""
+        shadows = self.shadows()
+        items = sum(len(shadow.content) for shadow in shadows) + len(shadows) * _OBJECT_ITEMS
+        self._room = self._all_room - items * _ITEM_BYTES
+        return [shadow.id for shadow in shadows]
 
     def is_traced(self, function: object) -> bool:
         """Whether this is a function of the user's, which records its own changes."""
@@ -97,9 +126,13 @@ class Heap(Registry):
         return capture(detail, obj)
 
     def value(self, obj: Any) -> Value:
-        """A value that passes by, such as a result. A large new container is only glanced at."""
+        """A value that passes by, such as a result. A large new container is cut."""
         cls = type(obj)
-        if (cls is list or cls is dict or cls is set) and len(obj) > _GLANCE and not self.find(obj):
+        if (
+            (cls is list or cls is dict or cls is set)
+            and len(obj) > _MOST_PASSING
+            and not self.find(obj)
+        ):
             return constants.cut_container(obj, cls)
         held = self.capture(obj)
         return held.value if type(held) in NODES else held  # type: ignore[no-any-return]
@@ -172,9 +205,10 @@ class Heap(Registry):
         return self._new if kind.read or kind.is_weak else _by_name, kind
 
     def _constant(self, writer: constants.Writer, obj: object) -> Held:
-        value = writer(obj, self.limits.text if self._room > 0 else min(self.limits.text, HEAD))
-        if type(value) is str:
-            self._room -= len(value)
+        value = writer(obj, self.limits.text)
+        if type(value) is not int and type(value) is not float:
+            parts = astuple(value) if isinstance(value, Tagged) else (value,)
+            self._weigh(sum(map(getsizeof, parts)))
         return value
 
     def _definition(self, writer: constants.Writer, obj: Any) -> Held:
@@ -207,20 +241,23 @@ class Heap(Registry):
         self, name: str, fields: tuple[str, ...], items: Sequence[object], capture: Any
     ) -> Group | Bundle | None:
         """None if it is past the limits. Tuples that share tuples can unfold without end."""
-        depth = self._depth
-        self._left = left = (self._left if depth else self.limits.text) - len(items)
-        if left < 0 or depth >= self.limits.depth:
-            return None
         values, nodes = [], []
-        self._depth = depth + 1
-        try:
-            for item in items:
-                if type(held := capture(item)) in NODES:
-                    nodes.append(held)
-                    held = held.value
-                values.append(held)
-        finally:
-            self._depth = depth
+        with LOCK:
+            depth = self._depth
+            self._left = left = (self._left if depth else self.limits.text) - len(items)
+            if left < 0 or depth >= self.limits.depth:
+                return None
+            self._depth = depth + 1
+            try:
+                for item in items:
+                    if type(held := capture(item)) in NODES:
+                        nodes.append(held)
+                        held = held.value
+                    values.append(held)
+            finally:
+                self._depth = depth
+        if len(values) > _FEW:
+            self._weigh(len(values) * _ITEM_BYTES)
         group = Group(name, tuple(values), fields)
         return Bundle(group, nodes) if nodes else group
 
@@ -243,30 +280,34 @@ class Heap(Registry):
     def _new(self, kind: Kind, obj: object) -> Held:
         """Objects within objects wait in line, so that any depth can be read."""
         unread = self._unread
-        is_first = not unread
-        if is_first:
-            self._budget = self.limits.items if self._room > 0 else HEAD
-        size = 0 if kind.base is None else kind.size(obj)
-        if size > self._budget:
-            if kind.base:
-                return constants.cut_container(obj, kind.base)
-            return Opaque(f"<{kind.name} …>")
-        self._budget -= size + _OBJECT_ITEMS
-        self._room -= size * _ITEM_BYTES
-        shadow = self.adopt(obj, kind)
-        if kind.fills_itself:
-            self.has_defaults = True
-        unread.append((shadow, obj))
-        if is_first:
-            depth, self._depth = self._depth, 0
-            try:
-                while unread:
-                    waiting, obj = unread[0]
-                    self._read(waiting, obj)
-                    unread.popleft()
-            finally:
-                self._depth = depth
-                unread.clear()
+        with LOCK:
+            is_first = not unread
+            if is_first:
+                self._budget = self.limits.items if self._room > 0 else HEAD
+            size = 0 if kind.base is None else kind.size(obj)
+            if size > self._budget:
+                if kind.base:
+                    return constants.cut_container(obj, kind.base)
+                return Opaque(f"<{kind.name} …>")
+            budget, self._budget = self._budget, self._budget - size - _OBJECT_ITEMS
+            shadow = self.adopt(obj, kind)
+            if kind.fills_itself:
+                self.has_defaults = True
+            elif kind.has_library_descriptors:
+                self.lend(shadow, obj)
+            unread.append((shadow, obj))
+            if is_first:
+                depth, self._depth = self._depth, 0
+                try:
+                    while unread:
+                        waiting, obj = unread[0]
+                        self._read(waiting, obj)
+                        unread.popleft()
+                finally:
+                    self._depth = depth
+                    unread.clear()
+                self._room -= (taken := (budget - self._budget) * _ITEM_BYTES)
+                self._weigh(taken)
         return shadow
 
     def _read(self, shadow: Shadow, obj: object) -> None:

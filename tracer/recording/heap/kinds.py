@@ -6,11 +6,12 @@ only through their type and through the methods of the built-in class that they 
 
 from __future__ import annotations
 
+import sys
 from collections import OrderedDict, deque
 from collections.abc import Callable, Container, Iterable
 from dataclasses import dataclass
 from functools import lru_cache, partial
-from itertools import chain
+from itertools import chain, filterfalse
 from types import FunctionType, GetSetDescriptorType, MemberDescriptorType, ModuleType
 from typing import Any
 
@@ -53,6 +54,10 @@ class Kind:
     """Whether the user's code stores the items, and so records them itself."""
     fills_itself: bool = False
     """Whether reading a missing key adds it."""
+    stores_attributes_as_items: bool = False
+    """Whether it is a container with a `__setattr__` of its own, which may set an item."""
+    has_library_descriptors: bool = False
+    """Whether reading an attribute can set one, as `functools.cached_property` does."""
     fields: tuple[str, ...] = ()
     """A named tuple's."""
     is_record: bool = False
@@ -98,14 +103,18 @@ def classify(cls: type, modules: Container[str]) -> Kind:
     kind = partial(Kind, name, is_weak=is_weak, own_items=own_items)
     base: Any = next((base for base in _CONTAINERS if issubclass(cls, base)), None)
     if base is None:
-        attributes, origin = _Attributes(cls), (of_class(cls, "__module__"), name)
+        attributes, origin = _Attributes(cls, modules), (of_class(cls, "__module__"), name)
         is_open = is_users(cls, modules) or origin in _OPEN_LIBRARY_CLASSES
         options = inherited(cls, "__dataclass_params__")
         is_record = bool(is_open and options and options.frozen and options.eq)
         read = attributes.all if is_open else None
-        return kind("object", read, attribute=attributes.one, is_record=is_record)
+        is_lazy = is_open and _has_library_descriptors(cls, modules)
+        kind = partial(kind, is_record=is_record, has_library_descriptors=is_lazy)
+        return kind("object", read, attribute=attributes.one)
     size = len if cls is base else base.__len__
     kind = partial(kind, base=base, size=size, is_plain=not is_overridden)
+    if inherited(cls, "__setattr__") is not inherited(base, "__setattr__"):
+        kind = partial(kind, stores_attributes_as_items=True)
     if base is dict:
         entries = _ordered_entries if issubclass(cls, OrderedDict) else _entries
         fills = type(inherited(cls, "__missing__")) not in (FunctionType, type(None))
@@ -117,6 +126,19 @@ def classify(cls: type, modules: Container[str]) -> Kind:
     if type(fields) is not tuple or any(type(field) is not str for field in fields):
         fields = ()
     return kind("list", items, mirror=deque if base is deque else list, fields=fields)
+
+
+def _has_library_descriptors(cls: type, modules: Container[str]) -> bool:
+    own = (base for base in of_class(cls, "__mro__") if of_class(base, "__module__") in modules)
+    members = (member for base in own for member in [*of_class(base, "__dict__").values()])
+    getters = (inherited(type(member), "__get__") for member in members)
+    return any(type(get) is FunctionType and get.__module__ not in modules for get in getters)
+
+
+def _is_installed(cls: type, modules: Container[str]) -> bool:
+    """Whether a class is neither the user's nor the standard library's."""
+    module = str(of_class(cls, "__module__"))
+    return module not in modules and module.partition(".")[0] not in sys.stdlib_module_names
 
 
 @lru_cache(maxsize=1024)
@@ -157,7 +179,12 @@ def _members(base: Any, members: object) -> Entries:
 
 
 class _Attributes:
-    def __init__(self, cls: type) -> None:
+    """Reads an object's attributes, without those that a base class from a library keeps there."""
+
+    def __init__(self, cls: type, modules: Container[str]) -> None:
+        self._modules = modules
+        bases = of_class(cls, "__mro__")
+        self._is_framed = is_users(cls, modules) and any(_is_installed(b, modules) for b in bases)
         namespace = inherited(cls, "__dict__")
         self._has_dict = type(namespace) in (GetSetDescriptorType, MemberDescriptorType)
         # Names only: a descriptor would keep its class alive.
@@ -167,6 +194,7 @@ class _Attributes:
             if "__slots__" in (members := of_class(base, "__dict__"))
             for name in members
             if type(inherited(cls, name)) is MemberDescriptorType
+            if not (self._is_framed and name.startswith("_") and _is_installed(base, modules))
         }
 
     def all(self, obj: object) -> Entries:
@@ -176,7 +204,12 @@ class _Attributes:
                 entries.append((name, value))
         if self._has_dict:
             entries += dict.items(_attribute(obj, "__dict__"))
-        return entries
+        return [*filterfalse(self._is_internal, entries)] if self._is_framed else entries
+
+    def _is_internal(self, entry: tuple[object, object]) -> bool:
+        name, value = entry
+        is_private = type(name) is str and name.startswith("_")
+        return is_private and _is_installed(type(value), self._modules)
 
     def one(self, obj: object, name: str) -> object:
         if name in self._slots:

@@ -12,6 +12,7 @@ from typing import Any
 from tracer.recording.heap.compare import compare
 from tracer.recording.heap.heap import Heap
 from tracer.recording.heap.kinds import Entries, walk
+from tracer.recording.heap.lock import LOCK
 from tracer.recording.heap.shadows import NODES, Held, Shadow, same, value_of
 from tracer.trace.events import Change, Edit, Splice
 from tracer.trace.values import Value
@@ -21,6 +22,10 @@ Operation = Callable[[Heap, Shadow, Any, Args, object], Change | None]
 """Takes the container, the operation's arguments and its result."""
 
 
+_SMALL = frozenset({"append", "pop", "popleft", "add", "__getitem__", "setdefault"})
+"""These change one item."""
+
+
 class _UnsureError(Exception):
     """The operation's arguments do not say what it changed."""
 
@@ -28,14 +33,17 @@ class _UnsureError(Exception):
 def record(heap: Heap, shadow: Shadow, obj: object, name: str, args: Args, result: object) -> None:
     """Record the change that the operation `name` has just made."""
     operation = _BY_SHAPE[shadow.kind.shape].get(name)
-    try:
-        if operation is not None and not shadow.ambiguous:
-            if (change := operation(heap, shadow, obj, args, result)) is not None:
-                heap.add(change)
-            if len(shadow.content) == shadow.kind.size(obj):
-                return
-    except (_UnsureError, LookupError, RuntimeError, StopIteration, ZeroDivisionError):
-        pass  # The shadow may be behind: another thread can change the container at any time.
+    with LOCK:
+        try:
+            if operation is not None and not shadow.ambiguous:
+                if (change := operation(heap, shadow, obj, args, result)) is not None:
+                    heap.add(change)
+                    if name not in _SMALL:
+                        heap.weigh(change)
+                if len(shadow.content) == shadow.kind.size(obj):
+                    return
+        except (_UnsureError, LookupError, RuntimeError, StopIteration, ZeroDivisionError):
+            pass  # The shadow may be behind: another thread can change the container at any time.
     compare(heap, shadow, obj)
 
 

@@ -40,6 +40,9 @@ class Registry:
             return None
         return None if shadow.lent and shadow.lent != id(type(obj)) else shadow
 
+    def shadows(self) -> list[Shadow]:
+        return [shadow for each in [*self._shadows.values()] if (shadow := each()) is not None]
+
     def containers_among(self, objects: list[object]) -> list[object]:
         """Those with a shadow whose end no weak reference will report."""
         known = compress(objects, map(self._shadows.__contains__, map(id, objects)))

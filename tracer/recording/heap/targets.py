@@ -13,6 +13,7 @@ from tracer.recording.heap import escapes, operations
 from tracer.recording.heap.compare import compare
 from tracer.recording.heap.heap import Heap
 from tracer.recording.heap.kinds import TRACEBACK, UNSET
+from tracer.recording.heap.lock import LOCK
 from tracer.recording.heap.shadows import Shadow
 
 InPlace = Callable[[object], None] | None
@@ -103,18 +104,19 @@ class Attributes(tuple[Heap, Shadow | None, Any, InPlace]):
 
 def record_attribute(heap: Heap, shadow: Shadow | None, obj: object, name: str) -> None:
     """Read back what was stored, since a descriptor may have put something else there."""
-    if shadow is None or shadow.kind.attribute is None:
+    if shadow is None:
         return
-    value = shadow.kind.attribute(obj, name)
-    if value is not UNSET:
-        if (edit := shadow.put(name, heap.capture(value))) is not None:
-            heap.add(edit)
-        if shadow.kind.read is None and not ((held := heap.find(value)) and held.lent):
-            escapes.returned(heap, [value], kept=True)  # A library's object has it now.
-    elif gone := shadow.remove(name):
-        heap.add(gone)
-    else:
-        compare(heap, shadow, obj)
+    with LOCK:
+        read = shadow.kind.attribute
+        if read and (value := read(obj, name)) is not UNSET:
+            if (edit := shadow.put(name, heap.capture(value))) is not None:
+                heap.add(edit)
+            if shadow.kind.read is None and not ((held := heap.find(value)) and held.lent):
+                escapes.returned(heap, [value], kept=True)  # A library's object has it now.
+        elif read and (gone := shadow.remove(name)):
+            heap.add(gone)
+        elif read or shadow.kind.stores_attributes_as_items:
+            compare(heap, shadow, obj)
 
 
 def hide_frame(error: BaseException) -> None:

@@ -4,28 +4,29 @@ from __future__ import annotations
 
 import sys
 import weakref
-from collections.abc import Callable, Sized
+from collections.abc import Callable
+from copy import copy
 from sys import _getframe
 from threading import get_ident
 from types import FrameType, FunctionType
-from typing import Any, TypeVar
+from typing import Any, Self, TypeVar
 
 from msgspec import Struct
 
-from tracer.recording.heap.collector import Collector
 from tracer.recording.heap.compare import compare
-from tracer.recording.heap.constants import INT_BITS
+from tracer.recording.heap.constants import INT_BITS, encodable
 from tracer.recording.heap.heap import Heap
 from tracer.recording.heap.kinds import definition
+from tracer.recording.heap.lock import LOCK
 from tracer.recording.heap.shadows import ABSENT, NODES, Held, Shadow, same, value_of
 from tracer.recording.heap.sites import CallSite, FunctionSite
+from tracer.recording.hooks.pacing import Pacer
 from tracer.recording.journal import Journal
 from tracer.trace.events import Call, Delete, Line, Resume, Set, Yield
 from tracer.trace.header import Function
 from tracer.trace.values import Opaque, Value
 
 T = TypeVar("T")
-S = TypeVar("S", bound=Sized)
 Place = FunctionSite | FunctionType
 """Where a shared variable lives: a module's globals, or the cell of a one-variable closure."""
 
@@ -57,13 +58,15 @@ class Activation(Struct):
 class FrameHooks:
     """A hook finds its call by its caller's frame, so calls may start and end in any order."""
 
-    def __init__(self, journal: Journal, heap: Heap) -> None:
+    def __init__(self, journal: Journal, heap: Heap, pacer: Pacer) -> None:
         self.line = self._add = journal.add
-        self.collector = Collector(heap, journal)
+        self.fuel, self.spend = pacer.fuel, pacer.spend
+        self.built, self.ranged = pacer.built, pacer.ranged
         self.functions: list[Function] = []
         self.active: dict[FrameType, Activation] = {}
-        self.on_other_thread: Callable[[], None] = lambda: None
-        """Called when a hook finds itself on a thread that is not recorded."""
+        self.on_other_thread: Callable[[], Any] = lambda: self
+        """Gives the hooks for a thread other than the scheduler's."""
+        self._check = journal.check
         self._thread = get_ident()
         self._journal = journal
         self._capture = heap.capture
@@ -74,39 +77,25 @@ class FrameHooks:
         self._modules: dict[FunctionSite, weakref.ref[Any]] = {}
         self._held: list[Shadow | None] = []
 
-    def loop(self, line: Line) -> None:
-        self._add(line)
-        collector = self.collector
-        collector.work_left -= 1
-        if collector.work_left <= 0:
-            collector.collect()
-        if len(self._events) >= self._journal.next_check:
-            if get_ident() == self._thread:
-                self._journal.check()
-            else:
-                self.on_other_thread()
-
-    def built(self, container: S) -> S:
-        """A comprehension has made this list, set or dict."""
-        collector = self.collector
-        collector.work_left -= len(container)
-        if collector.work_left <= 0:
-            collector.collect()
-        return container
+    def for_other_threads(self, add: Callable[[Any], None]) -> Self:
+        """Hooks that share these hooks' tables, add their steps by `add`, and run no detector."""
+        twin = copy(self)
+        twin.line = twin._add = add
+        twin._check = lambda: None
+        return twin
 
     def callback(self, line: Line) -> None:
         """A lambda is a line of its own only when it is not part of its caller's line."""
         if get_ident() != self._thread:
-            self.on_other_thread()
-        elif _getframe(1).f_back not in self.active:
+            self = self.on_other_thread()
+        if _getframe(1).f_back not in self.active:
             self._add(line)
 
     def enter(self, site: FunctionSite, closure: FunctionType | None, *args: Any) -> None:
         if get_ident() != self._thread:
-            self.on_other_thread()
-            return
+            self = self.on_other_thread()
         if len(self._events) >= self._journal.next_check:
-            self._journal.check()
+            self._check()
         variables: list[Held] = []
         values: list[Any] = []
         capture = self._capture
@@ -123,8 +112,7 @@ class FrameHooks:
 
     def enter_module(self, site: FunctionSite) -> None:
         if get_ident() != self._thread:
-            self.on_other_thread()
-            return
+            self = self.on_other_thread()
         frame = _getframe(1)
         name = frame.f_globals["__name__"]
         site.globals = self._heap.adopt(sys.modules[name], definition(f"module {name}"))
@@ -146,8 +134,8 @@ class FrameHooks:
 
     def resumed(self, value: T) -> T:
         if get_ident() != self._thread:
-            self.on_other_thread()
-        elif call := self.active.get(_getframe(1)):
+            self = self.on_other_thread()
+        if call := self.active.get(_getframe(1)):
             self.resume(call)
         return value
 
@@ -174,12 +162,13 @@ class FrameHooks:
         return value
 
     def shared(self, place: Place, name: str, value: T) -> T:
-        if type(place) is FunctionSite:
-            if place.globals and (edit := place.globals.put(name, self._capture(value))):
-                self._add(edit)
-        elif (cell := self._cell(place)) and not same(cell.held, held := self._capture(value)):
-            cell.held = held
-            self._add(Set(cell.scope, name, value_of(held)))
+        with LOCK:
+            if type(place) is FunctionSite:
+                if place.globals and (edit := place.globals.put(name, self._capture(value))):
+                    self._add(edit)
+            elif (cell := self._cell(place)) and not same(cell.held, held := self._capture(value)):
+                cell.held = held
+                self._add(Set(cell.scope, name, value_of(held)))
         return value
 
     def unbind(self, place: Place | int, name: str) -> None:
@@ -195,6 +184,18 @@ class FrameHooks:
             cell.held = ABSENT
             self._add(Delete(cell.scope, name))
 
+    def live_scopes(self) -> list[int]:
+        """Those of the running calls, and of the variables that closures still hold."""
+        cells = filter(None, (reference() for reference in [*self._cells.values()]))
+        return [call.scope for call in [*self.active.values()]] + [cell.scope for cell in cells]
+
+    def name_of(self, step: Call | Resume) -> str:
+        """The name of the function that has just been called or resumed."""
+        if type(step) is Call:
+            return self.functions[step.function].name
+        frames = (frame for frame, call in [*self.active.items()] if call.scope == step.scope)
+        return encodable(next(frames).f_code.co_name)
+
     def hold(self, *values: object) -> None:
         """Keep the shadows of these values until the next call of this."""
         self._held = list(map(self._heap.find, values))
@@ -209,9 +210,10 @@ class FrameHooks:
             compare(self._heap, site.globals, module)
 
     def _number(self, site: FunctionSite) -> int:
-        site.number = len(self.functions)
-        self.functions.append(site.function)
-        return site.number
+        with LOCK:
+            site.number = len(self.functions)
+            self.functions.append(site.function)
+            return site.number
 
     def _cell(self, closure: Any) -> Cell | None:
         reference = self._cells.get(id(closure.__closure__[0]))

@@ -11,9 +11,11 @@ from tracer.recording.heap.calls import Calls
 from tracer.recording.heap.compare import compare
 from tracer.recording.heap.heap import Heap
 from tracer.recording.heap.kinds import TRACEBACK
+from tracer.recording.heap.shadows import Shadow
 from tracer.recording.heap.sites import CallSite, FunctionSite
 from tracer.recording.heap.targets import Attributes, Items, record_attribute
 from tracer.recording.hooks.frames import Activation, FrameHooks
+from tracer.recording.hooks.pacing import Pacer
 from tracer.recording.journal import Journal
 from tracer.trace.events import Return
 
@@ -21,14 +23,12 @@ T = TypeVar("T")
 
 
 class Hooks(FrameHooks):
-    """All the hooks of the thread that is recorded."""
+    """All the hooks that instrumented code calls."""
 
-    def __init__(self, journal: Journal, heap: Heap) -> None:
-        super().__init__(journal, heap)
+    def __init__(self, journal: Journal, heap: Heap, pacer: Pacer) -> None:
+        super().__init__(journal, heap, pacer)
         escapes.confirm_on_capture(heap)
         self.calls = Calls(heap)
-        self.deferred: dict[object, Callable[[], object]] = {}
-        """What other threads have changed, waiting for this one to record it."""
         self.on_exception: Callable[[BaseException | None], None] = lambda _: None
         """Hears of an exception before the program's `except`, `finally` or `with` does."""
         self._find, self._lent = heap.find, heap.lent
@@ -75,8 +75,6 @@ class Hooks(FrameHooks):
     # Reads
 
     def touch(self, obj: T) -> T:
-        if self.deferred:
-            self.catch_up()
         if id(obj) in self._lent and (shadow := self._find(obj)) and shadow.lent:
             escapes.touch(self._heap, shadow, obj)
         return obj
@@ -95,16 +93,12 @@ class Hooks(FrameHooks):
     def share(self, obj: T) -> T:
         """The program takes a method that changes this container, and may give it to anyone."""
         if (shadow := self._find(obj)) and shadow.kind.base and not shadow.lent:
-            escapes.lend(self._heap, shadow, obj)
+            self._heap.lend(shadow, obj)
         return obj
 
     def rescan(self, module: FunctionSite) -> None:
         self._settle(self.active.get(_getframe(1)))
         self.rescan_module(module)
-
-    def catch_up(self) -> None:
-        while self.deferred:
-            self.deferred.pop(next(iter(self.deferred.copy())))()
 
     # Calls
 
@@ -143,11 +137,23 @@ class Hooks(FrameHooks):
             return
         if call.lent is not None or call.suspended:
             self._settle(call)
+        if self._heap.alert and self._holds_lent(call):
+            escapes.leaving(self._heap, [*frame.f_locals.values()])
         error = exception()
         if error is not None and (passed := TRACEBACK.__get__(error)) and passed.tb_frame is frame:
             self._add(Return(call.scope, self._heap.value(error), True))
         else:
             self._add(Return(call.scope, call.result, False))
+
+    def _holds_lent(self, call: Activation) -> bool:
+        """A quick look at the shadows, as it is slow to ask a frame for its variables."""
+        variables = [*call.variables, *(cell.held for cell in call.cells or ())]
+        if not variables:
+            return call.cells is None  # It may be a module, whose variables are kept elsewhere.
+        for held in variables:
+            if type(held) is Shadow and (held.lent or _has_lent_attribute(held)):
+                return True
+        return False
 
     def _settle(self, call: Activation | None) -> None:
         if call:
@@ -166,3 +172,8 @@ class Hooks(FrameHooks):
         while frame and frame not in self.active:
             frame = frame.f_back
         return self.active[frame] if frame else None
+
+
+def _has_lent_attribute(shadow: Shadow) -> bool:
+    attributes = [*shadow.content.values()] if shadow.kind.shape == "object" else ()
+    return any(type(held) is Shadow and held.lent for held in attributes)

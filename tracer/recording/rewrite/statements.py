@@ -10,6 +10,7 @@ from tracer.recording.rewrite import code
 from tracer.recording.rewrite.code import HOOKS, at, attribute, hook, load, pick
 from tracer.recording.rewrite.expressions import Expressions
 from tracer.recording.rewrite.scopes import Def, parameters, targets
+from tracer.recording.rewrite.work import turn
 from tracer.trace.header import Function
 
 _IN_PLACE = {
@@ -179,8 +180,8 @@ class Statements:
         return [node]
 
     def _while(self, node: ast.While) -> list[ast.stmt]:
-        turn = self._rewrite.line("loop", node)
-        node.test = at(node.test, ast.BoolOp(ast.Or(), [turn, self._expression(node.test)]))
+        tests = [self._rewrite.line("line", node), *turn(node), self._expression(node.test)]
+        node.test = at(node.test, ast.BoolOp(ast.Or(), tests))
         outer, self._loop = self._loop, None
         node.body = self._block(node.body)
         self._loop = outer
@@ -198,7 +199,9 @@ class Statements:
 
     def _next_turn(self) -> list[ast.stmt]:
         """A `for` line runs again before the next item is taken, which may wait."""
-        return [_do(self._loop, self._rewrite.line("loop", self._loop))] if self._loop else []
+        if not (loop := self._loop):
+            return []
+        return [_do(loop, each) for each in (self._rewrite.line("line", loop), *turn(loop))]
 
     def _with(self, node: ast.With | ast.AsyncWith) -> list[ast.stmt]:
         # The context manager may swallow an exception, so the recorder looks at it first.

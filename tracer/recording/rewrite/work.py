@@ -1,13 +1,44 @@
-"""The hooks that even an unrecorded run has. They stop an endless loop and pace the collector."""
+"""Counts the work of loops and comprehensions, even in an unrecorded run. See `hooks/pacing.py`."""
 
 import ast
 
-from tracer.recording.rewrite.code import Builder, at, hook
+from tracer.recording.rewrite.code import HOOKS, Builder, at, attribute, hook
 from tracer.trace.events import Line
+
+_WAITS = ast.Await | ast.Yield | ast.YieldFrom | ast.AsyncFor | ast.AsyncWith | ast.While
+
+
+def turn(loop: ast.AST) -> list[ast.expr]:
+    """What counts one turn of a loop, unless the loop is prepaid. Its value is None."""
+    if getattr(loop, "is_prepaid", False):
+        return []
+    fuel = attribute(ast.Constant(HOOKS), "fuel")
+    return [at(loop, ast.IfExp(fuel, ast.Call(attribute(fuel, "pop"), [], []), hook("spend")))]
+
+
+def find_ranges(tree: ast.Module) -> list[ast.For]:
+    """The loops over a `range` that only compute. Call this before the tree is rewritten."""
+    loops = [node for node in ast.walk(tree) if isinstance(node, ast.For) and _only_computes(node)]
+    for loop in loops:
+        vars(loop)["is_prepaid"] = True
+    return loops
+
+
+def prepay_ranges(loops: list[ast.For]) -> None:
+    for loop in loops:
+        loop.iter = at(loop.iter, hook("ranged", loop.iter))
+
+
+def _only_computes(loop: ast.For) -> bool:
+    match loop.iter:
+        case ast.Call(ast.Name("range")):
+            inside = (node for statement in loop.body for node in ast.walk(statement))
+            return not any(isinstance(node, ast.Call | _WAITS) for node in inside)
+    return False
 
 
 def guard_loops(tree: ast.Module, file: int) -> dict[str, object]:
-    """Give an unrecorded run's loops their hook, just where a recorded run has it."""
+    """Count the turns of an unrecorded run's loops, just where a recorded run counts them."""
     guards = _LoopGuards(file)
     guards.block(tree.body, None)
     return guards.build.constants
@@ -42,18 +73,25 @@ class _LoopGuards:
         for node in body:
             inner = loop
             if isinstance(node, ast.While):
-                node.test = at(node.test, ast.BoolOp(ast.Or(), [self._turn(node), node.test]))
+                node.test = at(node.test, ast.BoolOp(ast.Or(), [*self._turn(node), node.test]))
                 inner = None
             elif isinstance(node, ast.For | ast.AsyncFor):
                 inner = node
             self.block(getattr(node, "body", []), inner)
             if inner is node:
-                vars(node)["body"].append(at(node, ast.Expr(self._turn(node))))
+                vars(node)["body"] += self._next_turn(node)
             for field in ("orelse", "finalbody", "handlers", "cases"):
                 self.block(getattr(node, field, []), loop)
         for index in reversed(range(len(body))):
             if loop and isinstance(body[index], ast.Continue):
-                body.insert(index, at(loop, ast.Expr(self._turn(loop))))
+                body[index:index] = self._next_turn(loop)
 
-    def _turn(self, loop: ast.stmt) -> ast.expr:
-        return at(loop, hook("loop", self.build.constant(Line(self._file, loop.lineno))))
+    def _next_turn(self, loop: ast.stmt) -> list[ast.stmt]:
+        return [at(loop, ast.Expr(each)) for each in self._turn(loop)]
+
+    def _turn(self, loop: ast.stmt) -> list[ast.expr]:
+        """Findings need a step for each turn of a loop that can spin or poll."""
+        if not any(isinstance(node, _WAITS) for node in ast.walk(loop)):
+            return turn(loop)
+        line = self.build.constant(Line(self._file, loop.lineno))
+        return [at(loop, hook("line", line)), *turn(loop)]

@@ -1,0 +1,98 @@
+"""A correct run is never stopped for its length, and an endless one is."""
+
+import pytest
+
+from tracer.findings import endless
+from tracer.loop.scheduler import MILLISECOND
+from tracer.runner.session import Session
+
+HEARTBEAT = """
+    import asyncio, random
+
+    async def heartbeat():
+        while True:
+            await asyncio.sleep(random.random())
+"""
+LONG = {
+    "a counted loop": """
+    async def main():
+        beating = asyncio.create_task(heartbeat())
+        for n in range(20_000):
+            await asyncio.sleep(0.5)
+    """,
+    "workers with a backlog": """
+    async def worker(queue):
+        while True:
+            await queue.get()
+            await asyncio.sleep(1)
+            queue.task_done()
+
+    async def main():
+        queue = asyncio.Queue()
+        for n in range(12_000):
+            queue.put_nowait(n)
+        workers = [asyncio.create_task(worker(queue)) for _ in range(2)]
+        await queue.join()
+    """,
+}
+ENDLESS = {
+    "an event that never comes": """
+    async def main():
+        beating = asyncio.create_task(heartbeat())
+        await asyncio.Event().wait()
+    """,
+    "short tasks from an endless loop": """
+    async def ping():
+        for _ in range(3):
+            await asyncio.sleep(random.random())
+
+    async def main():
+        while True:
+            await asyncio.create_task(ping())
+    """,
+}
+
+
+@pytest.fixture(autouse=True)
+def little_patience(monkeypatch):
+    monkeypatch.setattr(endless, "PATIENCE", 20_000)
+    monkeypatch.setattr(endless, "_RECENT", 2000)
+
+
+@pytest.mark.parametrize("record", [True, False])
+@pytest.mark.parametrize("name", [*LONG, *ENDLESS])
+def test_only_a_run_that_gets_nowhere_is_stopped(script, name, record):
+    source = HEARTBEAT + (LONG | ENDLESS)[name] + "\n    asyncio.run(main())"
+    trace = Session(script(source), record=record).run()
+    assert len(trace) + trace.header.dropped > 20_000
+    assert [finding.kind for finding in trace.findings] == ["limit"] * (name in ENDLESS)
+
+
+@pytest.mark.parametrize(
+    ("loop", "kinds"), [("for _ in range(9000)", []), ("while True", ["limit"])]
+)
+def test_the_same_for_tracer_js(script, loop, kinds):
+    source = f"""
+        import random
+        from tracer.js import Promise, async_function, set_timeout
+
+        @async_function
+        async def main():
+            {loop}:
+                await Promise(lambda resolve, _: set_timeout(resolve, random.randrange(9)))
+
+        main()
+    """
+    assert [finding.kind for finding in Session(script(source)).run().findings] == kinds
+
+
+@pytest.mark.parametrize("record", [True, False])
+@pytest.mark.parametrize("numbers", ["itertools.count()", "range(10**30)"])
+def test_an_endless_tick_is_named_and_then_stopped(script, monkeypatch, capfd, numbers, record):
+    ticking = iter(range(0, 10**15, 500 * MILLISECOND))
+    monkeypatch.setattr(endless, "real_ns", ticking.__next__)
+    path = script(f"import itertools\nfor n in {numbers}: last = n")
+    [finding] = Session(path, record=record).run().findings
+    assert (finding.kind, finding.line) == ("limit", 2)
+    assert finding.message.startswith("stopped after 60 s in one tick")
+    assert capfd.readouterr().err.count(f"has run for 5 s, and is now at {path.name}:2") == 1

@@ -1,0 +1,95 @@
+"""`limit`: a sealed run shows no sign of ending. A long run that gets on with its work goes on."""
+
+import ast
+from itertools import islice
+
+from tracer.findings import background_loops
+from tracer.findings.detector import Detector, Notice, Results
+from tracer.findings.limit import limit_finding
+from tracer.findings.run import RunView
+from tracer.findings.source import code_of
+from tracer.loop.outside import real_ns
+from tracer.loop.scheduler import SECOND
+from tracer.recording.places import Place
+from tracer.trace.events import Line, Tick
+
+PATIENCE = 5_000_000
+"""Steps before the first look at whether the run is getting anywhere."""
+_RECENT = 100_000
+_NAMED_AFTER, _STOPPED_AFTER = 5 * SECOND, 60 * SECOND
+
+
+class EndlessTick(Detector):
+    """One tick goes on and on, and does not provably repeat."""
+
+    def __init__(self, run: RunView) -> None:
+        self._run = run
+        self._step, self._checked = 0, real_ns()
+        self._elapsed = 0
+
+    def check(self) -> Results:
+        run, now, before = self._run, real_ns(), self._elapsed
+        new_steps = islice(reversed(run.events), max(run.step - self._step, 0))
+        if run.is_live or Tick in map(type, new_steps):
+            self._elapsed = 0
+        else:  # A longer gap was a wait, as for input, and not the program's own work.
+            self._elapsed += min(now - self._checked, SECOND)
+        self._step, self._checked = run.step, now
+        seconds = self._elapsed // SECOND
+        if self._elapsed >= _STOPPED_AFTER:
+            yield limit_finding(run, f"stopped after {seconds} s in one tick (--max-steps)")
+        elif before < _NAMED_AFTER <= self._elapsed:
+            yield Notice(
+                f"tracer: one tick has run for {seconds} s, and is now at"
+                f" {run.places.here() or run.places.top}. It is stopped after"
+                f" {_STOPPED_AFTER // SECOND} s, unless --max-steps is given"
+            )
+
+
+class EndlessRun(Detector):
+    """The loop goes on turning, but only for work that never ends by itself, as a heartbeat's."""
+
+    def __init__(self, run: RunView) -> None:
+        self._run, self._next_look = run, PATIENCE
+
+    def check(self) -> Results:
+        run = self._run
+        if run.step < self._next_look or run.is_live:
+            return
+        self._next_look = run.step + PATIENCE // 5
+        recent = run.events[-_RECENT:]
+        if Tick not in map(type, recent):
+            return
+        lines = {step for step in recent if type(step) is Line}
+        has_tasks = run.tasks and run.tasks.live
+        if not (self._has_task_at_work() if has_tasks else any(map(self._is_finite_loop, lines))):
+            message = f"stopped after {run.step:,} steps, as nothing that runs can end by itself"
+            yield limit_finding(run, f"{message} (--max-steps)")
+
+    def _has_task_at_work(self) -> bool:
+        from tracer.findings.waiting import Waiting  # It imports asyncio.
+
+        run = self._run
+        assert run.tasks
+        waiting = Waiting(run, run.tasks)
+
+        def is_background(place: Place | None) -> bool:
+            return place is not None and background_loops.in_background_loop(waiting.code, place)
+
+        return any(
+            (task.inbox and task.inbox.size)
+            or (
+                (stack := waiting.stack(task))
+                and not any(map(is_background, [*stack, task.origin]))
+                and not waiting.is_waiting_for_work(task)
+            )
+            for task in waiting.tasks
+            if max(task.step, task.spawned) > run.step - PATIENCE // 2
+        )
+
+    def _is_finite_loop(self, step: Line) -> bool:
+        """For `tracer.js`, whose calls have no stacks to read."""
+        code, place = code_of(self._run.sources), Place(self._run.sources[step.file], step.line, "")
+        loops = (loop for loop in code.loops_around(place) if loop.lineno == step.line)
+        awaits = any(isinstance(node, ast.Await) for loop in loops for node in ast.walk(loop))
+        return awaits and not background_loops.in_background_loop(code, place)

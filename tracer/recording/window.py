@@ -1,0 +1,73 @@
+"""Keeps a recording to its latest steps, so that a run of any length fits in memory."""
+
+from collections import deque
+from collections.abc import Callable, Collection, Sequence
+from itertools import islice
+
+from tracer.recording.heap.lock import LOCK
+from tracer.recording.journal import Journal
+from tracer.recording.limits import Limits
+from tracer.trace.checkpoint import Checkpoint
+from tracer.trace.header import Function
+
+_FEWEST_KEPT = 100_000
+"""While the program runs. The detectors read this far back."""
+_SEGMENTS = 4
+_BYTES_PER_STEP = 100
+
+
+class Window:
+    """Steps are dropped a segment at a time. A segment of large values has fewer steps.
+
+    `live` gives the numbers of the objects and scopes that the program can still reach.
+    """
+
+    def __init__(
+        self,
+        journal: Journal,
+        functions: Sequence[Function],
+        live: Callable[[], Collection[int]],
+        last: int | None,
+    ) -> None:
+        """`last` is None where the steps are not wanted for a trace."""
+        self.before_drop: Callable[[], object] = lambda: None
+        self._journal, self._live, self._last = journal, live, last
+        self._checkpoint = Checkpoint(functions)
+        self._segment_steps = max(last or 0, _FEWEST_KEPT) // _SEGMENTS
+        self._segment_bytes = max(last or 0, Limits.last) * _BYTES_PER_STEP // _SEGMENTS
+        self._ends: deque[tuple[int, Collection[int]]] = deque()
+        """The step after each segment, and what was live there."""
+        self._next_end = self._segment_steps, self._segment_bytes
+
+    def check(self) -> None:
+        journal = self._journal
+        steps, weight = journal.step + 1, journal.weight
+        if steps < self._next_end[0] and weight < self._next_end[1]:
+            return
+        self._next_end = steps + self._segment_steps, weight + self._segment_bytes
+        with LOCK:
+            self._end_segment()
+
+    def _end_segment(self) -> None:
+        journal = self._journal
+        # Another thread may yet add to its latest steps, so the segment stops short of them.
+        self._ends.append((journal.step - 1, self._live()))
+        if len(self._ends) > _SEGMENTS:
+            end, live = self._ends.popleft()
+            self._advance(end)
+            self._checkpoint.prune(live)
+            journal.drop(end, list(self._checkpoint.steps()))
+
+    def finish(self) -> None:
+        """The run is over, so a short window can be cut to its size."""
+        journal = self._journal
+        last = self._last or _FEWEST_KEPT
+        if last < _FEWEST_KEPT and (end := journal.step + 1 - last) > journal.dropped:
+            self._advance(end)
+            self._checkpoint.prune((), journal.events[journal.index(end) : journal.length])
+            journal.drop(end, list(self._checkpoint.steps()))
+
+    def _advance(self, end: int) -> None:
+        journal = self._journal
+        self.before_drop()
+        self._checkpoint.advance(islice(journal.events, journal.checkpoint, journal.index(end)))
