@@ -16,8 +16,9 @@ from tracer.recording.journal import Journal
 
 _YOUNG_OBJECTS_UNATTENDED = 30_000
 _OBJECTS_PER_SHADOW = 3
-_LONGEST_GAP, _OBJECTS_PER_GAP = 64, 2_000
+_LONGEST_GAP, _OBJECTS_PER_GAP = 64, 500
 """Collections between two full ones: at most so many, or one for so many objects."""
+_ITEMS_PER_OBJECT = 4
 _OLDEST = 2 if gc.get_threshold()[2] else 1  # The incremental collector has two generations.
 
 
@@ -68,7 +69,7 @@ class Collector:
         collect_all(self._heap)
         gap = self._collections
         if gap > _LONGEST_GAP:
-            gap = min(gap, max(_LONGEST_GAP, len(gc.get_objects()) // _OBJECTS_PER_GAP))
+            gap = min(gap, max(_LONGEST_GAP, _heap_size() // _OBJECTS_PER_GAP))
         self._next_full += gap
 
     def _allow_for_shadows(self) -> None:
@@ -89,6 +90,13 @@ class Collector:
         """Their shadows may be older than they are, or be kept by a dying object's."""
         young = chain.from_iterable(map(gc.get_objects, range(generation + 1)))
         return self._heap.containers_among(list(young))
+
+
+def _heap_size() -> int:
+    """What a full collection has to walk, counted in objects. A list's items are quicker."""
+    objects = gc.get_objects()
+    items = sum(len(obj) for obj in objects if type(obj) is list or type(obj) is dict)
+    return len(objects) + items // _ITEMS_PER_OBJECT
 
 
 @contextmanager
