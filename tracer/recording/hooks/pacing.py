@@ -17,6 +17,8 @@ S = TypeVar("S", bound=Sized)
 
 _BETWEEN_COLLECTIONS = 1_000
 _MOST_FUEL = 250
+_PIECE, _TURNS_PER_UNIT = 4_000, 16
+"""A loop that only computes makes little garbage, so its turns count for less."""
 
 
 class Pacer:
@@ -55,25 +57,30 @@ class Pacer:
 
     def built(self, container: S) -> S:
         """A comprehension has made this list, set or dict."""
-        if (size := len(container)) <= len(self.fuel):
-            del self.fuel[:size]
-        else:
-            self.spend(size)
+        self._pay(len(container))
         return container
 
     def ranged(self, numbers: range) -> Iterable[int]:
         """Pays in advance for a loop that only computes, so that its turns cost nothing."""
         if type(numbers) is not range:
             return numbers
-        if numbers[_BETWEEN_COLLECTIONS:] or self._journal.is_urgent:
+        if numbers[_PIECE:] or self._journal.is_urgent:
             return chain.from_iterable(self._in_pieces(numbers))
-        return self.built(numbers)
+        self._pay(len(numbers) // _TURNS_PER_UNIT + 1)
+        return numbers
 
     def _in_pieces(self, numbers: range) -> Iterator[range]:
         while numbers:
-            size = 1 if self._journal.is_urgent else _BETWEEN_COLLECTIONS
-            yield self.built(numbers[:size])
+            size = 1 if self._journal.is_urgent else _PIECE
+            self._pay(size // _TURNS_PER_UNIT + 1)
+            yield numbers[:size]
             numbers = numbers[size:]
+
+    def _pay(self, work: int) -> None:
+        if work <= len(self.fuel):
+            del self.fuel[:work]
+        else:
+            self.spend(work)
 
     def _drain(self) -> None:
         self._paid -= len(self.fuel)
