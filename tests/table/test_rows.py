@@ -5,7 +5,8 @@ import pytest
 
 import tracer
 from tracer.table import DETAILS, Table
-from tracer.table.wording import job_words, step_words, wait_words
+from tracer.table.step_text import step_words
+from tracer.table.wording import job_words, wait_words
 from tracer.trace.display import seconds
 from tracer.trace.errors import TracerError
 
@@ -143,7 +144,11 @@ def test_unfolding_a_wait_shows_each_turn_where_it_happened(record):
 def test_a_spin_is_one_marked_row(program, detail):
     trace = tracer.record(program)
     row = Table(trace, detail)[-1]
-    assert (row.first, row.folded, row.findings) == (trace.findings[0].step, True, trace.findings)
+    assert (row.span.start, row.folded, row.findings) == (
+        trace.findings[0].step,
+        True,
+        trace.findings,
+    )
     assert row.who == "listen" and "for ever" in row.what
 
 
@@ -280,34 +285,6 @@ def test_a_sleep_that_a_schedule_stretches_says_so():
     for row in rows:
         woken = next(later for later in Table(failure)[row.position + 1 :] if later.who == row.who)
         assert f"sleeps {seconds(woken.nanoseconds - row.nanoseconds)} instead of" in row.what
-
-
-def test_nameless_callbacks_and_promises_read_plainly(record):
-    trace = record("""
-        from tracer.js import *
-        set_immediate(lambda: print(1))
-        Promise.reject(KeyError()).catch(print).then(print).finally_(lambda: print(2))
-        next_tick(lambda: print(3))
-        queue_microtask(lambda: print(4))
-        @async_function
-        async def main():
-            await Promise.race([Promise(lambda ok: set_timeout(ok, n)) for n in (5, 9)])
-            set_timeout(print, 20)
-        main()
-    """)
-    rows = story(Table(trace))
-    printers = [row.removesuffix(": prints") for row in rows if row.endswith(": prints")]
-    assert printers == [
-        "next_tick",
-        ".catch()",
-        "microtask",
-        ".then()",
-        ".finally()",
-        "immediate",
-        "timer",
-    ]
-    assert any(row.endswith("waits for the first of 2 promises") for row in rows)
-    assert "main: sets a timer due at 0.025s; ends" in rows
 
 
 def test_another_column_does_not_spread_out_a_counted_wait(record):

@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 from rich.cells import cell_len
 
 import tracer
+from tracer.table import Table
 from tracer.table.diff import diff
 from tracer.trace.align import align
 from tracer.trace.file import decode, encode
@@ -124,3 +125,14 @@ def test_a_row_with_a_masked_value_is_not_counted_as_alike(record):
     source += "  await asyncio.sleep(1)\n  print(%d)\nasyncio.run(main())"
     text = written(diff(*(saved_with(record, "zq7Xw-9Kp", source % n) for n in (1, 2))))
     assert "1 with masked values (?)" in text
+
+
+def test_rows_are_numbered_as_in_each_run_s_own_table():
+    runs = tracer.record("pool_example"), tracer.record("pool_example", {"limit": 1})
+    compared = diff(*runs)
+    for side, trace in zip((compared.a, compared.b), runs, strict=True):
+        assert [row.what for row in side.table] == [row.what for row in Table(trace)]
+    runs = tracer.record("deferred_queue"), tracer.record("yielding_queue")
+    assert [len(side.table) for side in (diff(*runs).a, diff(*runs).b)] == [
+        len(Table(trace)) for trace in runs
+    ]

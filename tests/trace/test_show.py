@@ -111,3 +111,31 @@ def test_a_series_reads_as_its_values_do_one_by_one(record):
     texts = [series.show(value, step) for value, step in asked]
     assert texts == [show(trace, value, step, 80) for value, step in asked]
     assert "[1, {'inner': [1]}, Lock(held by hold#1, 2 waiting)]" in texts
+
+
+CHANGES = [
+    ("list(range(100))", "x[57] = 'new'", "'new'"),
+    ("{n: n for n in range(100)}", "x[57] = 'new'", "57: 'new'"),
+    ("{n: n for n in range(3000)}", "x[2000] = 'new'", "2000: 'new'"),
+    ("set(range(100))", "x.add('new')", "'new'"),
+    ("Wide()", "x.field_7 = 'new'", "field_7='new'"),
+    ("[Wide() for _ in range(50)]", "x.insert(0, 1); x[31].field_7 = 'new'", "field_7='new'"),
+    ("{'a': [0] * 99, 'b': ({'k': 0},), 'c': 'z' * 99}", "x['b'][0]['k'] = 'new'", "'k': 'new'"),
+]
+
+
+@pytest.mark.parametrize(("first", "change", "kept"), CHANGES)
+def test_what_has_changed_is_never_the_part_that_is_cut(record, first, change, kept):
+    trace = record(f"""
+        class Wide:
+            def __init__(self):
+                for n in range(12):
+                    setattr(self, f"field_{{n}}", "a long old value")
+        x = {first}
+        {change}
+    """)
+    step = trace.history("x")[-1][0]
+    value = trace.state_at(step).globals[-1].variables["x"]
+    for width in (28, 40, 80):
+        text = show(trace, value, step, width, changed=step)
+        assert kept in text and len(text) <= width, text

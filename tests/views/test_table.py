@@ -114,3 +114,23 @@ def test_a_finding_is_marked(format):
 def test_an_unknown_format_lists_the_real_ones(pool):
     with pytest.raises(TracerError, match="text, markdown, csv, json"):
         written(pool, "xml")
+
+
+def test_csv_keeps_negative_numbers_numbers(record):
+    table = Table(record("for x in (-1e-07, -2.5, -3, -1e300):\n    print('-1+1', '-1e5x')"))
+    rows = list(csv.DictReader(io.StringIO(written(table, "csv"))))
+    assert [float(row["x"]) for row in rows] == [-1e-07, -2.5, -3, -1e300]
+    assert rows[0]["output"].startswith("'-1+1")
+
+
+def test_markdown_puts_no_backslash_in_a_url(record):
+    url = "https://example.org/~a/_b_?x=1&y=[2]"
+    text = written(Table(record(f"x = 1  # trace: gets '{url}' *now*")), "markdown")
+    assert f"'`{url}`' \\*now\\*" in text
+
+
+def test_a_long_queue_lists_its_jobs_under_each_other(record):
+    trace = record("from tracer.js import *\nfor ms in 'abc':\n    set_timeout(print, ord(ms))")
+    lines = written(Table(trace, watch=["timers"]), width=80).splitlines()
+    assert any(line.endswith(" 0.098s: print,") for line in lines)
+    assert any(line.endswith(" 0.099s: print]*") for line in lines)

@@ -72,7 +72,7 @@ def row_options(function: Callback) -> Callback:
         type=click.Choice(DETAILS),
         default="story",
         show_default=True,
-        help="How much one row holds.",
+        help="How much one row holds. plumbing is the story with what libraries do left in.",
     )
     watch = click.option(
         "--watch", metavar="NAME", multiple=True, help="A variable to show. May be repeated."

@@ -13,7 +13,8 @@ from typing import cast
 from tracer.exploration.accesses import Access, Accesses, Cell
 from tracer.exploration.schedule import read_token
 from tracer.exploration.timer_log import Wait
-from tracer.table.wording import code_at, step_words, task_name, who_at
+from tracer.table.step_text import step_words
+from tracer.table.wording import code_at, task_name, who_at
 from tracer.trace import events as ev
 from tracer.trace.display import clip, count, safe, seconds, width_of
 from tracer.trace.model import Trace

@@ -15,6 +15,9 @@ class PromiseObserver:
     def ended(self, call: Any, value: object, raised: bool) -> None:
         """An async function returned or raised. Its promise has yet to hear of it."""
 
+    def chained(self, reaction: Any) -> None:
+        """`then`, `catch` or `finally_` was called, and made this job for later."""
+
     def settled(self, promise: Any) -> None:
         """A promise was fulfilled or rejected. Its reactions have yet to be queued."""
 

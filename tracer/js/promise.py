@@ -110,7 +110,9 @@ class Promise(Generic[T]):
         self, kind: str, on_fulfilled: Handler | None, on_rejected: Handler | None
     ) -> Promise[Any]:
         derived, resolver = _construct(self.species or type(self))
-        self._subscribe(Reaction(kind, self, on_fulfilled, on_rejected, resolver))
+        reaction = Reaction(kind, self, on_fulfilled, on_rejected, resolver)
+        self._realm.observer.chained(reaction)
+        self._subscribe(reaction)
         return derived
 
     def _invoke_then(

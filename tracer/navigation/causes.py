@@ -9,7 +9,7 @@ from tracer.table.wording import job_words, who_at
 from tracer.trace import events as ev
 from tracer.trace.display import seconds
 from tracer.trace.model import Trace
-from tracer.trace.settlement import ADOPT, is_adoption
+from tracer.trace.settlement import ADOPT, returns_promise
 
 _UNCAUSED = "This is the script's top level: nothing caused it."
 
@@ -92,7 +92,7 @@ def cancellation_of(trace: Trace, task: int, step: int) -> Jump:
 
 def task_at(trace: Trace, step: int) -> int | None:
     """The task that a step belongs to. The wake-ups that follow a task's end are its doing."""
-    while trace.index.spots[step].task is None and step > 0:
+    while (spot := trace.index.spots[step]).task is None and not spot.line and step > 0:
         if not isinstance(trace.events[step], ev.Enqueue | ev.Drop | ev.New | ev.Change):
             break
         step -= 1
@@ -152,7 +152,7 @@ def _action_words(trace: Trace, step: int) -> str:
     event, who = trace.events[step], actor(trace, step)
     if isinstance(event, ev.Wait):
         return f"{who} awaited what had already settled{_place(trace, step)}"
-    if isinstance(event, ev.End | ev.Return) and is_adoption(trace.index, step + 1):
+    if returns_promise(trace.index, step):
         return f"{who} returned a promise"
     if isinstance(event, ev.Return):
         return f"{who} {'raised' if event.raised else 'returned'}"

@@ -30,7 +30,7 @@ _OPTIONS.add_argument("--clock", choices=get_args(ClockMode), default="auto")
 def tracer_magic(line: str, cell: str) -> object:
     """Record the cell, and show its walkthrough below it.
 
-    %%tracer [NAME] [--detail story|tick|line] [--watch VARIABLE] [--clock auto|virtual|real]
+    %%tracer [NAME] [--detail LEVEL] [--watch VARIABLE] [--clock auto|virtual|real]
 
     NAME is a variable that gets the Trace.
     """

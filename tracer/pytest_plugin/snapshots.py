@@ -15,7 +15,7 @@ from syrupy.types import SerializedData
 from tracer.pytest_plugin.collection import COLLECTION
 from tracer.pytest_plugin.trace_files import command, failure_path
 from tracer.table import Table
-from tracer.table.wording import step_words
+from tracer.table.step_text import step_words
 from tracer.trace.behaviour import first_difference
 from tracer.trace.display import clip, safe
 from tracer.trace.errors import TracerError

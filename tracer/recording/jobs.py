@@ -33,7 +33,7 @@ class JobRecorder(Observer):
             describe = self._describers[type(job)]
         except KeyError:
             describe = self._inherited(type(job))
-        task, label, run = describe(job)
+        task, label, run, site = describe(job)
         if label is None:
             self._waiting[job] = None, run
         else:
@@ -41,7 +41,7 @@ class JobRecorder(Observer):
                 self._mark_line()
             number = next(self._numbers)
             self._waiting[job] = number, run
-            self._add(Enqueue(number, queue, task, label, due))
+            self._add(Enqueue(number, queue, task, label, due, site))
 
     def dropped(self, job: Job) -> None:
         if (waiting := self._waiting.pop(job, None)) is not None and waiting[0] is not None:

@@ -13,6 +13,7 @@ from tracer.js.promise import Promise
 from tracer.js.reactions import Reaction
 from tracer.js.realm import Job, Realm, running_on
 from tracer.js.timers import Callback, Immediate, Timeout
+from tracer.recording.callback_sites import Site
 from tracer.recording.heap.compare import refresh
 from tracer.recording.heap.constants import encodable
 from tracer.recording.jobs import name_of
@@ -33,7 +34,7 @@ class RejectionListener(Protocol):
 def recording_js(recorder: Recorder, listener: RejectionListener) -> AbstractContextManager[Realm]:
     """Run `tracer.js` on the recorder's scheduler, and record it."""
     adapter = _Adapter(recorder, listener)
-    recorder.describers[Job] = lambda job: (*adapter.describe(job), adapter.run)
+    recorder.describers[Job] = lambda job: (*adapter.describe(job), adapter.run, adapter.site(job))
     recorder.heap.stand_in(Promise, adapter.task_of)
     recorder.heap.view(Promise, _fields)
     return running_on(recorder.scheduler, adapter)
@@ -48,6 +49,9 @@ class _Adapter(PromiseObserver):
         self._tasks: WeakKeyDictionary[Job, int | None] = WeakKeyDictionary()
         """For a call its own task, and for a `tick(n)` the task that waits for it."""
         self._running = recorder.js_tasks
+        self._places, self._records_state = recorder.places, recorder.records_state
+        self._site_of = recorder.callback_sites.of
+        self._chained_at: WeakKeyDictionary[Job, Site] = WeakKeyDictionary()
 
     def describe(self, job: Job) -> tuple[int | None, str]:
         if isinstance(job, AsyncCall):
@@ -65,6 +69,16 @@ class _Adapter(PromiseObserver):
             named = job.kind in ("then", "catch") and job.handler
             return None, f"{job.kind} {name_of(job.handler)}" if named else job.kind
         return None, "adopt"
+
+    def site(self, job: Job) -> Site:
+        if isinstance(job, Reaction):
+            return self._site_of(job.handler) or self._chained_at.pop(job, ())
+        return self._site_of(job.function) if isinstance(job, Callback) else ()
+
+    def chained(self, reaction: Reaction) -> None:
+        """A handler such as `print` has no line of its own, so it goes by the line of `.then`."""
+        if self._records_state and (place := self._places.here()):
+            self._chained_at[reaction] = self._places.sources.index(place.source), place.line
 
     def run(self, job: Job) -> None:
         self._rejections.running(job)

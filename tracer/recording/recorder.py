@@ -5,6 +5,7 @@ from itertools import count
 from typing import Any, TypeAlias
 
 from tracer.loop.scheduler import Scheduler
+from tracer.recording.callback_sites import CallbackSites, Site
 from tracer.recording.heap.collector import Collector
 from tracer.recording.heap.heap import Heap
 from tracer.recording.hooks.objects import Hooks
@@ -19,8 +20,8 @@ from tracer.trace.events import SCRIPT
 
 Runner: TypeAlias = Callable[[Any], None]
 """Runs a job, and records what became of its task."""
-Description: TypeAlias = tuple[int | None, str | None, Runner]
-"""A job's `task`, its `label` or None to leave it out of the trace, and how to run it."""
+Description: TypeAlias = tuple[int | None, str | None, Runner, Site]
+"""A job's `task`, its `label` or None to leave it out of the trace, its runner and its `site`."""
 Describer: TypeAlias = Callable[[Any], Description]
 """An adapter's function that describes its jobs as they are queued."""
 
@@ -32,6 +33,7 @@ class Recorder:
         self, places: Places, modules: Container[str], limits: Limits, *, records_state: bool
     ) -> None:
         self.places = places
+        self.callback_sites = CallbackSites(places.files)
         self.records_state = records_state
         self.scheduler = Scheduler()
         self.journal = Journal()

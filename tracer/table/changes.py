@@ -3,35 +3,46 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from itertools import pairwise
+from typing import TYPE_CHECKING, cast
 
 from tracer.table.name_resolution import NameResolver
+from tracer.table.source import mentions
 from tracer.trace import events as ev
-from tracer.trace.display import count, safe
+from tracer.trace.caching import once_per_run
+from tracer.trace.display import clip, count, indefinite, safe
 from tracer.trace.history import edits_of
+from tracer.trace.index import Index
 from tracer.trace.kinds import is_definition, is_primitive, is_promise
 from tracer.trace.show import show
-from tracer.trace.values import TaskRef, Value
+from tracer.trace.values import Ref, TaskRef, Value
 
 if TYPE_CHECKING:
     from tracer.trace.model import Trace
 
 _VALUE = 40
-_COUNTS = {"value": ("acquires {}", "releases {}"), "unfinished": ("calls {}.task_done()", None)}
-"""What it means when each goes down, and up."""
+_REASON = 240
+_SETTLING: dict[Value, str] = {
+    "fulfilled": "fulfils {}",
+    "rejected": "rejects {}",
+    "done": "resolves {}",
+    "failed": "fails {}",
+    "cancelled": "cancels {}",
+}
+_HANDLING = r"with [^(]*$|acquire\(|release\(|set\(|clear\(|task_done\(|set_result|set_exception"
 
 
 def change_words(trace: Trace, change: ev.Change, step: int, name: str | None = None) -> str:
-    """`name` is what to call the object if the running code has no name for it."""
+    """What a change does. `name` is for an object that the running code has no name for."""
     birth = trace.index.birth(change.target)
     words = _Words(trace, step, change)
     if not isinstance(birth, ev.New):
         return words.variable(change)
-    name = words.resolver.name_of(change.target) or name or f"a {safe(birth.type.lower())}"
-    if is_promise(birth):
-        return words.promise(change.target, name)
-    if is_primitive(birth):
-        return (_primitive_verb(trace, change, step) or "changes {}").format(name)
+    if coordination := coordination_words(trace, change, step, name):
+        return coordination
+    name = words.resolver.name_of(change.target) or name or indefinite(safe(birth.type.lower()))
+    if is_promise(birth) or is_primitive(birth):
+        return f"changes {name}"
     return words.container(change, birth, name)
 
 
@@ -44,11 +55,64 @@ def _growth(change: ev.Change) -> int:
     return sum(len(e.items) - e.removed for e in edits_of(change) if isinstance(e, ev.Splice))
 
 
-def is_coordination(trace: Trace, change: ev.Change, step: int) -> bool:
-    """Whether a change takes or gives up a lock, or the like: worth telling, watched or not."""
-    birth = trace.index.birth(change.target)
-    is_library = isinstance(birth, ev.New) and is_primitive(birth)
-    return is_library and _primitive_verb(trace, change, step) is not None
+def is_implicit(index: Index, delete: ev.Delete, step: int) -> bool:
+    """Whether a variable goes only because its `except Error as name` block ends."""
+    is_variable = isinstance(index.birth(delete.target), ev.Call)
+    return is_variable and not mentions(index.header, index.spots[step], r"del\b")
+
+
+def coordination_words(trace: Trace, change: ev.Change, step: int, name: str | None) -> str | None:
+    """Words for taking a lock, settling a promise or the like, which is told watched or not.
+
+    They are empty for such a change that says nothing, and None for any other change.
+    """
+    index, target = trace.index, change.target
+    birth = index.birth(target)
+    if not isinstance(birth, ev.New):
+        return None
+    verb: str | None
+    if isinstance(change, ev.Splice) and target in _semaphores(index):
+        target, verb = _semaphores(index)[target], "acquires {}" if change.items else "releases {}"
+    elif birth.shape != "object":
+        return None
+    elif is_promise(birth):
+        verb = _settling_verb(trace, change, step)
+    elif is_primitive(birth):
+        verb = _primitive_verb(trace, change, step)
+    else:
+        return None
+    if not verb:
+        return verb
+    if name := NameResolver(trace, step).name_of(target) or name:
+        return verb.replace("{}", name, 1)
+    # What has no name is a library's, unless the line itself handles it.
+    kind = cast(ev.New, index.birth(target)).type
+    if kind.endswith("Promise") or mentions(index.header, index.spots[step], _HANDLING):
+        return verb.replace("{}", indefinite(safe(kind.lower())), 1)
+    return ""
+
+
+@once_per_run
+def _semaphores(index: Index) -> dict[int, int]:
+    """Each semaphore, by its list of holders. A hand-over changes only that list."""
+    births = (index.events[step] for step in index.births.values())
+    return {
+        holders.id: birth.target
+        for birth in births
+        if type(birth) is ev.New and birth.type.endswith("Semaphore") and is_primitive(birth)
+        for key, holders in pairwise(birth.items)
+        if key == "holders" and isinstance(holders, Ref)
+    }
+
+
+def _settling_verb(trace: Trace, change: ev.Change, step: int) -> str:
+    fields = fields_set(change)
+    verb = _SETTLING.get(fields.pop("state", None))
+    value = next(iter(fields.values()), None)
+    if verb is None or value is None:
+        return verb or ""
+    room = _VALUE if verb.startswith(("fulfils", "resolves")) else _REASON
+    return f"{verb} with {show(trace, value, step, room)}"
 
 
 def _primitive_verb(trace: Trace, change: ev.Change, step: int) -> str | None:
@@ -57,9 +121,14 @@ def _primitive_verb(trace: Trace, change: ev.Change, step: int) -> str | None:
         return "releases {}" if fields["holder"] is None else "acquires {}"
     if "set" in fields:
         return "sets {}" if fields["set"] else "clears {}"
-    for key, (fewer, more) in _COUNTS.items():
+    for key in ("value", "unfinished"):
         if isinstance(new := fields.get(key), int) and isinstance(old := before.get(key), int):
-            return fewer if new < old else more
+            if key == "unfinished":
+                return "calls {}.task_done()" if new < old else ""
+            # A semaphore's holders tell the rest, except for a release that nobody acquired.
+            previous = trace.events[step - 1]
+            is_told = type(previous) is ev.Splice and previous.target in _semaphores(trace.index)
+            return "" if new < old or is_told else "releases {}"
     return None
 
 
@@ -82,13 +151,6 @@ class _Words:
             case ev.Delete(_, key):
                 return f"deletes {safe(str(key))}"
         return "changes its variables"
-
-    def promise(self, target: int, name: str) -> str:
-        fields = self.resolver.fields(target)
-        if fields.get("state") == "cancelled":
-            return f"cancels {name}"
-        has_failed = fields.get("state") == "rejected" or "exception" in fields
-        return f"rejects {name}" if has_failed else f"resolves {name}"
 
     def container(self, change: ev.Change, birth: ev.New, name: str) -> str:
         match change:
@@ -113,7 +175,9 @@ class _Words:
         return self._show(first[0]) if total == 1 and first else count(total, "item")
 
     def _show(self, value: Value) -> str:
-        text = show(self._trace, value, self._step, _VALUE, bare=isinstance(value, TaskRef))
+        if isinstance(value, TaskRef):
+            return clip(safe(self._trace.task_names.get(value.id, "?")), _VALUE)
+        text = show(self._trace, value, self._step, _VALUE)
         return (
             text.partition(" ")[2].removesuffix(">") if is_definition(self._trace, value) else text
         )

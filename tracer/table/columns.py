@@ -8,8 +8,13 @@ from difflib import get_close_matches
 from functools import cached_property
 from itertools import chain, islice
 
+from tracer.table.callbacks import uses_asyncio
+from tracer.table.changes import is_implicit
 from tracer.table.comments import Comments, end_of_statement
+from tracer.table.decisions import catches, caught_binding
 from tracer.table.name_resolution import NameResolver
+from tracer.table.plumbing import plumbing_of
+from tracer.table.queues import QUEUE_NAMES, queues_of
 from tracer.table.variables import Changes, Family, Variables
 from tracer.trace import events as ev
 from tracer.trace.display import safe
@@ -27,9 +32,15 @@ _NAMED, _SHARED, _CLOSURE, _PRIVATE, _SCRATCH = range(5)
 
 
 class Column:
-    """Variables of one name. Where there are several, a row shows the one that its task sees."""
+    """One of the scheduler's queues, or the variables of one name.
 
-    def __init__(self, name: str, key: str, *, is_private: bool = False) -> None:
+    Where there are several variables, a row shows the one that its task sees.
+    """
+
+    def __init__(
+        self, name: str, key: str, *, is_private: bool = False, queue: ev.QueueName | None = None
+    ) -> None:
+        self.queue = queue
         self.name = safe(name)
         self.key = key
         self.is_private = is_private
@@ -38,15 +49,15 @@ class Column:
         """For each scope or object that holds one of the variables."""
         self.holders: dict[int, int] = {}
         """For each step that changes one of them, its holder."""
-        self.births: set[int] = set()
-        """Those of the steps that only make one more of many objects, which is no news."""
+        self.silent: set[int] = set()
+        """The steps that are no news: they make one more of many objects, or end a handler."""
 
     def __repr__(self) -> str:
         return f"<Column {self.name}>"
 
     def add(self, family: Family, inside: Changes, holders: list[int]) -> None:
         if family.reach == "attribute" and len(holders) > 1:
-            self.births.update(family.bindings[holder][0] for holder in holders)
+            self.silent.update(family.bindings[holder][0] for holder in holders)
         for holder in holders:
             self.families[holder] = family
             steps = chain(family.bindings[holder], inside.get(holder, ()))
@@ -68,7 +79,7 @@ class ColumnChooser:
         self._comments = comments
 
     def default(self) -> list[Column]:
-        """What changes after its first binding, the most widely shared first."""
+        """A column for what changes after its first binding, the most widely shared first."""
         owned = self._variables.owned_changes
         ranks = {
             family: rank
@@ -87,7 +98,20 @@ class ColumnChooser:
                     new = Column(name, family.name, is_private=ranks[family] >= _PRIVATE)
                     column = columns.setdefault(name, new)
                     column.add(family, inside, holders)
-        return list(columns.values())
+        return [*self._default_queues(min(ranks.values(), default=_SCRATCH)), *columns.values()]
+
+    def _default_queues(self, best_rank: int) -> list[Column]:
+        """The queues are the story of a program whose variables have none to tell."""
+        enough = _PRIVATE if uses_asyncio(self._index) else _CLOSURE
+        if best_rank <= enough or plumbing_of(self._index).tasks:
+            return []
+        return [Column(name, name, queue=queue) for name, queue in self._queues.items()]
+
+    @cached_property
+    def _queues(self) -> dict[str, ev.QueueName]:
+        """The queues that the run uses, by heading. A variable of the same name comes first."""
+        taken = {family.name for family in self._variables.families}
+        return {f"loop.{name}" if name in taken else name: name for name in queues_of(self._index)}
 
     def named(self, names: Sequence[str], kept: Mapping[str, Column]) -> list[Column]:
         return [kept.get(name) or self._column(name) for name in dict.fromkeys(names)]
@@ -95,7 +119,8 @@ class ColumnChooser:
     def watchable(self) -> list[str]:
         """The names of all that holds data, in the order of their first bindings."""
         families = sorted(filter(self._holds_data, self._variables.families), key=_first_bound)
-        return list(dict.fromkeys(name for family in families for name in self._headings(family)))
+        names = (name for family in families for name in self._headings(family))
+        return list(dict.fromkeys(chain(names, self._queues)))
 
     def _column(self, name: str) -> Column:
         prefix, _, key = name.rpartition(".")
@@ -106,12 +131,19 @@ class ColumnChooser:
         for family in families:
             if holders := self._holders_called(prefix, family):
                 column.add(family, self._variables.changes_inside(family), holders)
-        if not column.families:
-            raise TracerError(self._unknown(name))
-        return column
+        if column.families:
+            column.silent.update(filter(self._ends_handler, column.holders))
+            return column
+        if key in QUEUE_NAMES and prefix in ("", "loop"):
+            return Column(name, key, queue=key)
+        raise TracerError(self._unknown(name))
+
+    def _ends_handler(self, step: int) -> bool:
+        event = self._trace.events[step]
+        return type(event) is ev.Delete and is_implicit(self._index, event, step)
 
     def _holders_called(self, prefix: str, family: Family) -> list[int]:
-        """`prefix` is a class, a function, or a path to an object such as `queue` or `self`."""
+        """The holders that a prefix picks: a class, a function, or a path such as `self`."""
         if not prefix or prefix == self._owner_name(family):
             return list(family.bindings)
         if family.reach != "attribute":
@@ -134,6 +166,8 @@ class ColumnChooser:
     def _rank(self, family: Family, inside: Changes) -> int | None:
         if family in self._commented:
             return _NAMED
+        if _first_bound(family) in self._caught:
+            return None
         changing = self._changing(family, family.bindings, inside)
         lives = [
             sorted(_sample(family.bindings[holder]) + _sample(inside.get(holder, [])))
@@ -155,7 +189,7 @@ class ColumnChooser:
         return _SHARED if is_shared or family.reach != "local" else _PRIVATE
 
     def _changing(self, family: Family, holders: Iterable[int], inside: Changes) -> Iterator[int]:
-        """The end of `except Error as name` deletes the name, which is no change worth a column."""
+        """The holders whose variable changes after its first binding, other than by going."""
         events, bindings = self._trace.events, family.bindings
         for holder in holders:
             later = bindings[holder][1:3]
@@ -163,10 +197,12 @@ class ColumnChooser:
                 yield holder
 
     def _holds_data(self, family: Family) -> bool:
-        """Functions, tasks and promises say nothing in a cell that the row's words do not."""
+        """Whether a variable holds more than functions, tasks and promises, which words tell of."""
         bindings = islice(family.bindings.items(), _SAMPLE)
         values = (self._bound(family, h, step) for h, steps in bindings for step in _sample(steps))
-        return not family.name.startswith("__") and any(map(self._is_data, values))
+        # None alone is data, but beside timers or tasks it only stands for the lack of one.
+        others: list[Value] = [value for value in values if value is not None]
+        return not family.name.startswith("__") and any(map(self._is_data, others or [None]))
 
     def _is_data(self, value: Value) -> bool:
         birth = self._index.object_of(value)
@@ -181,6 +217,11 @@ class ColumnChooser:
         if isinstance(event, ev.Set):
             return event.value
         return self._index.fields(holder, step).get(family.name)
+
+    @cached_property
+    def _caught(self) -> set[int | None]:
+        """The steps that name a caught exception, which the row's words already show."""
+        return {caught_binding(self._index, step) for step in catches(self._index)}
 
     @cached_property
     def _commented(self) -> set[Family]:
@@ -203,7 +244,7 @@ class ColumnChooser:
         return family.owner.rpartition(" ")[2]
 
     def _headings(self, family: Family) -> dict[str, list[int]]:
-        """`index`; `alice.balance` and `bob.balance`; or `Account.balance` for many accounts."""
+        """The holders by heading: `index`, `ann.balance`, or `Account.balance` for many."""
         holders = list(family.bindings)
         if family.reach != "attribute":
             return {family.name: holders}

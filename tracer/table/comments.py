@@ -12,7 +12,10 @@ from typing import TYPE_CHECKING
 
 from msgspec import Struct
 
+from tracer.table.name_resolution import NameResolver
 from tracer.trace import events as ev
+from tracer.trace.display import safe
+from tracer.trace.show import show
 
 if TYPE_CHECKING:
     from tracer.trace.model import Trace
@@ -21,6 +24,7 @@ _COMMENT = re.compile(r"#\s*trace:\s*(\S.*)")
 _NAME = re.compile(r"\{([^\W\d]\w*(?:\.[^\W\d]\w*)*)\}")
 _NOT_CODE = (tokenize.NL, tokenize.COMMENT, tokenize.INDENT, tokenize.DEDENT)
 _LONGEST_STATEMENT = 200
+_WIDEST_VALUE = 40
 
 
 class Comment(Struct, frozen=True):
@@ -65,6 +69,22 @@ def end_of_statement(trace: Trace, step: int, last: int) -> int:
     spots = trace.index.spots
     steps = range(step, min(step + _LONGEST_STATEMENT, last) + 1)
     return max(later for later in steps if spots[later] is spots[step])
+
+
+def filled_comment(trace: Trace, comment: Comment, worded: int, last: int) -> str:
+    """A comment with the values that its names have after the statement at step `worded`."""
+    step = end_of_statement(trace, worded, max(last, worded))
+    resolver = NameResolver(trace, step)
+
+    def read(name: str) -> str | None:
+        if (found := resolver.find(name)) is None:
+            return None
+        value = resolver.fields(found[0])[found[1]]
+        if isinstance(value, str) and value:
+            return value[:_WIDEST_VALUE]
+        return show(trace, value, step, _WIDEST_VALUE, bare=True)
+
+    return safe(comment.fill(read))
 
 
 def _completes(trace: Trace, step: int) -> bool:

@@ -19,6 +19,7 @@ from tracer.trace.show import show
 
 _WHOLE_VALUE = 1_000_000
 _CELL = 60
+_LINE_NUMBER = re.compile(r"\blines? \d+(-\d+)?")
 _TASK_NUMBER = re.compile(r"#\d+")
 
 
@@ -116,16 +117,11 @@ def diff(a: Trace, b: Trace) -> Diff:
 
 
 def _tables(a: Trace, b: Trace) -> list[Table]:
-    """A table for each run. Rows follow the watched variables, so both watch the same ones."""
+    """Each run's default table, so its rows keep their numbers, with the other's variables too."""
     tables = [Table(a), Table(b)]
-    names = list(dict.fromkeys(column.name for table in tables for column in table.columns))
-    if all(len(table.columns) == len(names) for table in tables):
-        return tables
-    known = [set(table.watchable()) for table in tables]
-    return [
-        Table(table.trace, watch=[name for name in names if name in watchable])
-        for table, watchable in zip(tables, known, strict=True)
-    ]
+    columns = (column for table in tables for column in table.columns if not column.queue)
+    names = list(dict.fromkeys(column.name for column in columns))
+    return [table.also_showing(names) for table in tables]
 
 
 def _side(table: Table) -> Side:
@@ -144,7 +140,7 @@ def _summary(table: Table, row: Row, names: set[str], same_tasks: bool) -> _Summ
         for column in table.columns
         if column.name in names and (column.last_change(row.last) or -1) >= row.first
     ]
-    words = words if same_tasks else _TASK_NUMBER.sub("", words)
+    words = _LINE_NUMBER.sub("", words if same_tasks else _TASK_NUMBER.sub("", words))
     output = table.output(row)
     has_mark = any(map(is_masked, (words, output, *(text for _, text in changes))))
     return _Summary(words, output, tuple(sorted(changes)), has_mark)

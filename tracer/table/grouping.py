@@ -13,7 +13,8 @@ from tracer.trace.settlement import ADOPT
 if TYPE_CHECKING:
     from tracer.trace.model import Trace
 
-Detail: TypeAlias = Literal["story", "tick", "line"]
+Detail: TypeAlias = Literal["story", "plumbing", "tick", "line"]
+"""How much a row holds. `plumbing` is the story with the tasks and waits of libraries left in."""
 
 
 class RowSpan(Struct, gc=False):
@@ -27,7 +28,7 @@ class RowSpan(Struct, gc=False):
     end: int
     last: int
     detail: Detail = "story"
-    fold: Literal["", "waits", "silence", "tail", "loop", "spin"] = ""
+    fold: Literal["", "waits", "silence", "tail", "computation", "loop", "spin"] = ""
     times: int = 1
     """How often in a row its task makes the wait that ends it."""
     until: int = 0

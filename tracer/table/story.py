@@ -1,153 +1,198 @@
 """Where the rows of the story begin and end: it keeps what is news, and folds repeats."""
 
-from __future__ import annotations
-
 from bisect import bisect_right
-from collections.abc import Iterable, Sequence
-from itertools import chain, compress, filterfalse, groupby
-from typing import TYPE_CHECKING, Any
+from collections.abc import Sequence
+from itertools import compress, groupby, islice
+from typing import Any
 
 from tracer.table.columns import Column
 from tracer.table.comments import Comments
 from tracer.table.grouping import RowSpan, with_consequences
+from tracer.table.news import CALLBACK, COLUMN, EVENT, OUTPUT, QUEUE, REMARK, START, TASK, marks_of
+from tracer.table.plumbing import Plumbing, is_hosted, is_library_wait, plumbing_of
 from tracer.table.wording import sleep_length
 from tracer.trace import events as ev
+from tracer.trace.index import Spot
+from tracer.trace.model import Trace
 
-if TYPE_CHECKING:
-    from tracer.trace.model import Trace
-
-_TASK, _OTHER, _OUTPUT, _COLUMN = 1, 2, 4, 8
-"""The bits of a step's mark. Each column has its own. All but the first make the step news."""
 _LONG_SILENCE = 8
 """This many ticks in which nothing happens get a row of their own."""
+_LONG_COMPUTATION = 40
+"""More rows than this, in one tick and of nothing but changes, become one."""
 _FAMILIAR = 12
 """Once a task has had this many rows at one line, its further rows there are repeats."""
 _FEWEST_FOLDED = 10
 _LAST_UNFOLDED = 2
+_NOT_COMPUTING = EVENT | OUTPUT | QUEUE
 
 
 class Story:
     """A row for what a task does between two waits, if that is news.
 
     It is split wherever a watched variable changes again, so that no value goes unseen, and before
-    each line that has a `# trace:` comment.
+    each line that has a `# trace:` comment. With `plumbing`, what libraries do is news too.
     """
 
-    def __init__(self, trace: Trace, columns: Sequence[Column], comments: Comments) -> None:
+    def __init__(
+        self, trace: Trace, columns: Sequence[Column], comments: Comments, *, plumbing: bool
+    ) -> None:
         self._trace, self._index = trace, trace.index
         self._events, self._spots = trace.events, trace.index.spots
-        self._comments = comments
-        self._marks = _marks(trace, columns, comments)
+        self._comments, self._shows_plumbing = comments, plumbing
+        self._hidden = Plumbing() if plumbing else plumbing_of(trace.index)
+        self._marks = marks_of(trace, columns, comments, self._hidden)
 
-        self._counters = sum(
-            _COLUMN << at for at, column in enumerate(columns) if column.is_private
-        )
+        self._counters = sum(COLUMN << at for at, column in enumerate(columns) if column.is_private)
         """The bits of the columns whose changes alone do not make another turn's wait news."""
 
         names = {name for comment in set(comments.values()) for name in comment.names}
-        named = sum(_COLUMN << at for at, column in enumerate(columns) if column.name in names)
-        self._preludes = named | self._counters
-        """Those whose changes may share a row with a comment that follows."""
+        named = sum(COLUMN << at for at, column in enumerate(columns) if column.name in names)
+        self._preludes = named | self._counters | CALLBACK | START
+        """The bits of the news that may share a row with a comment that follows."""
 
         self._spans: list[RowSpan] = []
         self._waits: dict[int, tuple[ev.Wait, int, RowSpan]] = {}
         """For each task, the wait that ended its last row, with its line and that row."""
+        self._stopped: dict[int, Spot] = {}
+        """Where each task last waited."""
         self._repeats = 0
         """How many waits were repeated since the last row."""
 
     def spans(self, last: int) -> list[RowSpan]:
-        self._last = last
-        events: Any = self._events
-        marks, spots = self._marks, self._spots
-        start = bits = 0  # The row so far: where it starts, and the marks of its news.
-        latest = 0  # Its last step that is news.
-        for step in compress(range(last + 1), marks):
-            if step < start:
-                continue
-            event, mark = events[step], marks[step] & ~_TASK
-            kind = type(event)
-            if kind is ev.Tick or kind is ev.Run:
-                if bits:
-                    # An async function starts at its call, so its `Spawn` goes with its first row.
-                    is_call = kind is ev.Run and type(events[step - 1]) is ev.Spawn
-                    end = max(step - 1 - is_call, start)
-                    self._add(start, self._index.before_clock(start, end))
-                start, latest, bits = step, step, mark
-                continue
-            if kind is ev.Spawn and self._index.is_creation(step):
-                mark |= _OTHER
-            if mark:
-                if bits and self._needs_new_row(step, mark, bits, latest):
-                    cut = step
-                    while cut - 1 > latest and spots[cut - 1] is spots[step]:
-                        cut -= 1  # The new row takes its whole statement.
-                    self._add(start, cut - 1)
-                    start, bits = cut, 0
-                latest, bits = step, bits | mark
-            if kind is ev.Wait:
-                self._wait(event, start, step, bits)
-                start, bits = self._after(step), 0
-            elif kind is ev.End:
-                if bits or event.task != ev.SCRIPT or event.outcome != "returned":
-                    self._add(start, step)
-                start, bits = self._after(step), 0
-        if bits or not self._spans:
-            self._add(start if bits else 0, last)
+        """The rows of the run up to a step."""
+        self._read(0, last, _LONG_COMPUTATION)
+        if not self._spans:
+            self._add(0, last)
         elif self._spans[-1].last < last:
             self._close(last)
         return _fold_loops(self._trace, self._spans)
 
-    def _after(self, stop: int) -> int:
-        """The step after a task's `Wait` or `End`, and after the jobs that this queues."""
-        last = min(with_consequences(self._trace, stop), self._last)
-        if self._spans and self._spans[-1].end == stop:
-            self._spans[-1].last = last
-        return last + 1
+    def computation(self, span: RowSpan) -> list[RowSpan]:
+        """The rows that a folded computation stands for."""
+        self._read(span.start, span.last, len(self._events))
+        self._spans[-1].last = span.last
+        return self._spans
 
-    def _close(self, last: int) -> None:
-        """Give the steps after the last news a row, unless they only finish that row's tick."""
-        self._mark_silence(last + 1)
-        before, ticks = self._spans[-1], self._index.ticks
-        if before.last == last:
-            return
-        if before.fold != "silence" and bisect_right(ticks, before.last) < bisect_right(
-            ticks, last
-        ):
-            self._spans.append(RowSpan(before.last + 1, last, last, fold="tail"))
-        else:
-            before.last = last
+    def _read(self, first: int, last: int, most_splits: int) -> None:
+        events: Any = self._events
+        marks, spots = self._marks, self._spots
+        start, bits = first, 0  # The row so far: where it starts, and the marks of its news.
+        latest = first  # Its last step that is news.
+        splits = 0  # How many rows before it, in this tick, have done nothing but compute.
+        for step in compress(range(first, last + 1), islice(marks, first, None)):
+            mark = marks[step]
+            if step < start:
+                continue
+            if splits > most_splits and not mark & (TASK | _NOT_COMPUTING):
+                latest = step
+                continue
+            event, mark = events[step], mark & ~TASK
+            kind = type(event)
+            if kind is ev.Tick or kind is ev.Run:
+                if bits and (kind is ev.Tick or bits != CALLBACK):
+                    # An async function starts at its call, so its `Spawn` goes with its first row.
+                    is_call = kind is ev.Run and type(events[step - 1]) is ev.Spawn
+                    end = self._index.before_clock(start, max(step - 1 - is_call, start))
+                    self._add(start, end, splits > most_splits)
+                if kind is ev.Run and type(events[step - 1]) is ev.Spawn and event.task:
+                    mark |= START * (event.task not in self._hidden.tasks)
+                start, latest, bits, splits = step, step, mark, 0
+                continue
+            if kind is ev.Spawn and step not in self._hidden.steps:
+                mark |= EVENT * self._index.is_creation(step)
+            if mark:
+                if bits and (splits > most_splits or self._needs_row(step, mark, bits, latest)):
+                    cut = step
+                    while cut - 1 > latest and spots[cut - 1] is spots[step]:
+                        cut -= 1  # The new row takes its whole statement.
+                    self._add(start, cut - 1, splits > most_splits)
+                    splits = 0 if (bits | mark) & _NOT_COMPUTING else splits + 1
+                    start, bits = cut, 0
+                    if splits > most_splits:
+                        start = self._spans[-splits].start
+                        del self._spans[-splits:]
+                latest, bits = step, bits | mark
+            if kind is ev.Wait or kind is ev.End:
+                span: RowSpan | None
+                if splits > most_splits:
+                    self._waits.pop(event.task, None)
+                    span = self._add(start, step, True)
+                else:
+                    span = (self._wait if kind is ev.Wait else self._end)(event, start, step, bits)
+                start, bits, splits = step + 1, 0, 0
+                if span:
+                    span.last = min(with_consequences(self._trace, step), last)
+                    start = span.last + 1
+        if bits:
+            self._add(start, last, splits > most_splits)
 
-    def _needs_new_row(self, step: int, mark: int, bits: int, latest: int) -> bool:
-        if mark & bits & ~_OTHER or (step in self._comments and bits & ~self._preludes):
+    def _needs_row(self, step: int, mark: int, bits: int, latest: int) -> bool:
+        """Whether a step's news cannot share the row that has these bits."""
+        here, before = self._spots[step], self._spots[latest]
+        shared = CALLBACK | EVENT | REMARK | QUEUE * (here is before or not here.line)
+        if mark & bits & ~shared or (step in self._comments and bits & ~self._preludes):
             return True
         # The next item of a loop must not stand beside what was done with the one before.
-        here, before = self._spots[step], self._spots[latest]
         is_next_pass = (
             here.line <= before.line and here.scope == before.scope and here is not before
         )
-        return is_next_pass and mark >= _COLUMN
+        return is_next_pass and mark >= COLUMN
 
-    def _wait(self, wait: ev.Wait, start: int, step: int, bits: int) -> None:
-        line = self._spots[step].line
+    def _end(self, end: ev.End, start: int, step: int, bits: int) -> RowSpan | None:
+        if not bits and end.task == ev.SCRIPT and end.outcome == "returned":
+            return None
+        is_library = end.task in self._hidden.tasks or self._is_after_own_code(
+            end.task, start, step
+        )
+        return None if is_library and not bits else self._add(start, step)
+
+    def _wait(self, wait: ev.Wait, start: int, step: int, bits: int) -> RowSpan | None:
+        spot = self._spots[step]
+        stopped, self._stopped[wait.task] = self._stopped.get(wait.task), spot
+        if not bits and self._is_plumbing(wait, start, step, stopped):
+            return None
         if not bits and wait.reason == "task" and start == step and self._follows_a_wait(step):
             # `await f()` in JavaScript: the row in which `f` starts has said it.
             self._waits.pop(wait.task, None)
-            return
+            return None
         if not bits or (wait.reason == "turn" and not bits & ~self._counters):
             told = self._waits.get(wait.task)
-            if told and told[1] == line and self._is_alike(told[0], told[2].end, wait, step):
+            if told and told[1] == spot.line and self._is_alike(told[0], told[2].end, wait, step):
                 span = told[2]
                 span.fold, span.until = "waits", step
                 span.times += 1
                 self._repeats += 1
-                return
+                return None
         span = self._add(start, step)
-        self._waits[wait.task] = wait, line, span
+        self._waits[wait.task] = wait, spot.line, span
         if wait.reason == "ticks" and wait.on != (1,):
             steps = self._index.lives[wait.task].steps
             after = bisect_right(steps, step)
             span.fold = "waits"
             span.until = steps[after] if after < len(steps) else len(self._events)
+        return span
+
+    def _is_plumbing(self, wait: ev.Wait, start: int, step: int, stopped: Spot | None) -> bool:
+        """Whether a task has run only a library's code since its last wait, and waits for it."""
+        spot = self._spots[step]
+        if self._shows_plumbing or wait.task in self._hidden.tasks:
+            return not self._shows_plumbing
+        if not spot.line:
+            if is_hosted(self._index, wait.task):
+                return not self._runs_own_code(start, step)
+            # A library's task that the program has created: its first wait says enough.
+            return stopped is not None and self._index.lives[wait.task].scope is None
+        return spot is stopped and is_library_wait(self._trace, wait, step)
+
+    def _is_after_own_code(self, task: int, start: int, step: int) -> bool:
+        """Whether a library's task, which has called the program and left it, ends unseen."""
+        stopped = None if self._shows_plumbing else self._stopped.get(task)
+        if stopped is None or stopped.line:
+            return False
+        return is_hosted(self._index, task) and not self._runs_own_code(start, step)
+
+    def _runs_own_code(self, start: int, end: int) -> bool:
+        return any(spot.line for spot in self._spots[start:end])
 
     def _follows_a_wait(self, step: int) -> bool:
         return ev.Wait in map(type, self._events[step - 2 : step])
@@ -161,19 +206,28 @@ class Story:
             first.reason == wait.reason and wait.reason in ("promise", "future")
         )
 
-    def _add(self, start: int, end: int) -> RowSpan:
-        if self._spans and self._spans[-1].last + 1 < start:
+    def _add(self, start: int, end: int, is_computation: bool = False) -> RowSpan:
+        if self._repeats:
             self._mark_silence(start)
-        self._repeats = 0
-        span = RowSpan(start, end, end)
+            self._repeats = 0
+        span = RowSpan(start, end, end, "story", "computation" if is_computation else "")
         self._spans.append(span)
         return span
+
+    def _close(self, last: int) -> None:
+        """Give the steps after the last news a row, unless they only finish that row's tick."""
+        if self._repeats:
+            self._mark_silence(last + 1)
+        before, ticks = self._spans[-1], self._index.ticks
+        has_ticks = bisect_right(ticks, before.last) < bisect_right(ticks, last)
+        if not has_ticks or before.fold == "silence":
+            before.last = last
+        elif last + 1 == len(self._events):  # Else the row of a spin follows, and takes them.
+            self._spans.append(RowSpan(before.last + 1, last, last, fold="tail"))
 
     def _mark_silence(self, start: int) -> None:
         """Add a row for a long run of repeated waits between the last row and step `start`."""
         before, index = self._spans[-1], self._index
-        if not self._repeats:
-            return
         low = bisect_right(index.ticks, before.last)
         high = bisect_right(index.ticks, start) - 1  # The tick that the next row is in.
         if start == len(self._events):
@@ -185,21 +239,6 @@ class Story:
         if high - low >= _LONG_SILENCE:
             end = index.end_of_tick(high, before.last)
             self._spans.append(RowSpan(index.ticks[low], end, end, "story", "silence"))
-
-
-def _marks(trace: Trace, columns: Sequence[Column], comments: Comments) -> list[int]:
-    """For each step, a bit for every reason to tell it, such as each column that it changes."""
-    index, marks = trace.index, list(trace.index.task_events)
-    reasons: dict[int, Iterable[int]] = {
-        _OTHER: chain(comments, map(trace.step_of, trace.findings), *index.cancels.values()),
-        _OUTPUT: index.outputs,
-    }
-    for position, column in enumerate(columns):
-        reasons[_COLUMN << position] = filterfalse(column.births.__contains__, column.holders)
-    for bit, steps in reasons.items():
-        for step in steps:
-            marks[step] |= bit
-    return marks
 
 
 def _fold_loops(trace: Trace, spans: list[RowSpan]) -> list[RowSpan]:

@@ -17,10 +17,15 @@ from tracer.table.comments import find_comments
 from tracer.table.grouping import Detail, RowSpan, by_line, by_tick, spread_out
 from tracer.table.moment import Moment
 from tracer.table.name_resolution import NameResolver
+from tracer.table.phrases import Subject
+from tracer.table.plumbing import Plumbing, plumbing_of
+from tracer.table.queues import queues_of
 from tracer.table.row_text import RowText
 from tracer.table.story import Story
 from tracer.table.variables import Variables
+from tracer.table.wording import queued_words
 from tracer.trace import events as ev
+from tracer.trace.abridging import show_list
 from tracer.trace.display import count, safe
 from tracer.trace.errors import TracerError
 from tracer.trace.header import Finding
@@ -36,6 +41,7 @@ DETAILS: tuple[Detail, ...] = get_args(Detail)
 
 _LAST = attrgetter("last")
 _MOST_WRITES = 20
+_MOST_JOBS = 6
 
 
 class Cell(Struct, frozen=True):
@@ -43,6 +49,8 @@ class Cell(Struct, frozen=True):
 
     text: str
     changed: bool
+    jobs: tuple[str, ...] = ()
+    """For a queue, its first jobs and a count of the others, for a view that can list them."""
 
 
 class Row:
@@ -59,11 +67,11 @@ class Row:
 
     @cached_property
     def _text(self) -> RowText:
-        return RowText(self._trace, self._table.columns, self._table.comments, self.span)
+        return RowText(self._table.subject, self.span)
 
     @cached_property
     def resolver(self) -> NameResolver:
-        return NameResolver(self._trace, self.step)
+        return NameResolver(self._trace, self._text.anchor)
 
     @cached_property
     def who(self) -> str:
@@ -76,16 +84,16 @@ class Row:
     @cached_property
     def moment(self) -> Moment:
         """The run as this row leaves it. Every view takes its line, tasks and queues from here."""
-        return Moment(self._trace, self.last, self._trace.index.spots[self.step])
+        return Moment(self._trace, self.last, self._text.spot())
 
     @property
     def step(self) -> int:
-        """The step that the task, file and line are those of."""
+        """The step that the row's words point at, which is one of its task's."""
         return self._text.step
 
     @property
     def task(self) -> int | None:
-        return self._trace.index.spots[self.step].task
+        return self._text.task
 
     @property
     def file(self) -> str:
@@ -93,7 +101,7 @@ class Row:
 
     @property
     def line(self) -> int:
-        """0 if the row runs none of the user's code."""
+        """The line to mark, or 0 if no line of the user's has to do with the row."""
         return self.moment.spot.line
 
     @property
@@ -116,7 +124,7 @@ class Row:
 
 
 class Table(Sequence[Row]):
-    """Every step is in exactly one row. `watch` replaces the default columns."""
+    """The rows of a run, each step in exactly one. `watch` replaces the default columns."""
 
     def __init__(self, trace: Trace, detail: Detail = "story", watch: Sequence[str] = ()) -> None:
         self.trace = trace
@@ -140,6 +148,15 @@ class Table(Sequence[Row]):
         """
         table, kept = copy(self), {column.name: column for column in self.columns}
         table._watch(self._chooser.named(names, kept))
+        return table
+
+    def also_showing(self, names: Sequence[str]) -> Table:
+        """The same rows in the same words, with a column for each of these that the run has."""
+        missing = [name for name in names if all(name != each.name for each in self.columns)]
+        known = set(self.watchable()) if missing else ()
+        table = copy(self)
+        added = self._chooser.named([name for name in missing if name in known], {})
+        table.columns = [*self.columns, *added]
         return table
 
     def watchable(self) -> list[str]:
@@ -177,6 +194,8 @@ class Table(Sequence[Row]):
                 spans += spread_out(self.trace, each.first, span)
         elif row.span.inner:
             spans = row.span.inner
+        elif row.span.fold == "computation":
+            spans = self._story().computation(row.span)
         elif len(spans := by_tick(self.trace, row.first, row.last)) == 1:
             spans = by_line(self.trace, row.first, row.last)
         self._spans[row.position : row.position + len(rows)] = spans
@@ -201,25 +220,39 @@ class Table(Sequence[Row]):
         return [self.cell(row, column, width) for column in self.columns]
 
     def cell(self, row: Row, column: Column, width: int) -> Cell:
-        """Reading forward is cheapest: rows in order, and a row's words before its cells."""
+        """One watched value after a row. It is cheapest in order, and after the row's words."""
+        if column.queue:
+            return self._queue_cell(row, column.queue, width)
         change = column.last_change(row.last)
         if change is None:
             return Cell("", False)
-        is_touched = change >= row.first
-        holder = column.holders[change] if is_touched else self._visible_holder(row, column, change)
+        # A change before the row's start is that of another task, in a wait that was folded.
+        is_own = change >= (row.span.start if column.is_private else row.first)
+        holder = column.holders[change] if is_own else self._visible_holder(row, column, change)
         if holder is None:
             return Cell("", False)
+        is_touched = change >= row.first and holder == column.holders[change]
         fields = self.trace.index.fields(holder, row.last)
         if column.key not in fields:
             return Cell("", is_touched)
         value = fields[column.key]
         if (series := self._series.get((column, width))) is None:
             series = self._series[column, width] = Series(self.trace, width, bare=True)
-        text = series.show(value, row.last)
+        text = series.show(value, row.last, change)
         return Cell(text, is_touched or self._waiters_change(row, value))
 
+    def _queue_cell(self, row: Row, name: ev.QueueName, width: int) -> Cell:
+        index = self.trace.index
+        if (queue := queues_of(index).get(name)) is None:
+            return Cell("[]", False)
+        size, jobs = queue.size(row.last), map(index.job, queue.first(row.last, _MOST_JOBS))
+        words = [queued_words(self.trace, job) for job in jobs]
+        listed = words if len(words) == size else [*words[:-1], f"…+{size - len(words) + 1:,}"]
+        is_changed = queue.is_changed(row.first, row.last)
+        return Cell(show_list(words, size, width), is_changed, tuple(listed))
+
     def _waiters_change(self, row: Row, value: Value) -> bool:
-        """A task that joins or leaves the waiters of a lock makes no row, but shows in its cell."""
+        """Whether a lock's waiters change in a row. That is no news, but it marks the cell."""
         index = self.trace.index
         birth = index.object_of(value)
         if not birth or not is_primitive(birth):
@@ -251,9 +284,14 @@ class Table(Sequence[Row]):
         self._fold()
 
     def _fold(self) -> None:
+        hidden = plumbing_of(self.trace.index) if self.detail == "story" else Plumbing()
+        self.subject = Subject(self.trace, self.columns, self.comments, hidden)
         if self.detail not in self._folded:
             self._folded[self.detail] = self._group()
         self._spans = self._folded[self.detail].copy()
+
+    def _story(self) -> Story:
+        return Story(self.trace, self.columns, self.comments, plumbing=self.detail == "plumbing")
 
     def _group(self) -> list[RowSpan]:
         if self.detail not in DETAILS:
@@ -263,8 +301,8 @@ class Table(Sequence[Row]):
         spin = min((step for step in spins if 0 < step <= last), default=last + 1)
         if last < 0:
             return []
-        if self.detail == "story":
-            spans = Story(self.trace, self.columns, self.comments).spans(spin - 1)
+        if self.detail in ("story", "plumbing"):
+            spans = self._story().spans(spin - 1)
         else:
             spans = (by_tick if self.detail == "tick" else by_line)(self.trace, 0, spin - 1)
         return spans if spin > last else [*spans, RowSpan(spin, last, last, "story", "spin")]

@@ -84,6 +84,8 @@ class _Behaviour:
                 told = called.name, called.parameters, self._plain(args), scopes
             case ev.Return(scope) | ev.Yield(scope) | ev.Resume(scope):
                 told = self._plain(replace(event, scope=self._number(scope)))
+            case ev.Enqueue():
+                told = self._plain(replace(event, site=()))
             case ev.Output(text, True):  # Logs and tracebacks say where they come from.
                 told = "stderr", _without_line_numbers(text)
             case _:

@@ -51,3 +51,8 @@ def seconds(nanoseconds: int) -> str:
 def count(number: int, noun: str) -> str:
     """A number with its noun: `1 turn`, `1,000 turns`."""
     return f"{number:,} {noun}{'s' * (number != 1)}"
+
+
+def indefinite(noun: str) -> str:
+    """A noun with its article: `a lock`, `an event`."""
+    return f"an {noun}" if noun.startswith(tuple("aeiou")) else f"a {noun}"

@@ -133,6 +133,9 @@ class Enqueue(Tagged, frozen=True):
 
     With a task and no label this is that task's wake-up, and whatever is running is the cause.
     With a label it is a plain callback, which `task` may own, as a task owns its `sleep` timer.
+
+    `site` is where the program wrote the callback, or passed on one that is not its own: a file and
+    a line. For an anonymous function its column, last line and end column follow, in UTF-8 bytes.
     """
 
     job: int
@@ -140,6 +143,7 @@ class Enqueue(Tagged, frozen=True):
     task: int | None
     label: str
     due: int | None
+    site: tuple[int, ...] = ()
 
 
 class Drop(Tagged, frozen=True):

@@ -33,7 +33,7 @@ def settlement_of(index: Index, awaited: Value) -> Settlement | None:
         task, life = awaited.id, index.lives.get(awaited.id)
         known[task] = None
         if life and isinstance(end := index.events[step := life.steps[-1]], ev.End):
-            if is_adoption(index, step + 1):
+            if returns_promise(index, step):
                 adopters[task], awaited = step + 1, end.value
             else:
                 known[task] = Settlement(step, end.outcome != "returned", end.value)
@@ -48,7 +48,20 @@ def is_settled(index: Index, awaited: Value, step: int) -> bool:
     return settlement is not None and settlement.step <= step
 
 
-def is_adoption(index: Index, step: int) -> bool:
+def returns_promise(index: Index, step: int) -> bool:
+    """Whether a task or a callback ends at a step with a promise, which is then adopted."""
+    end = index.events[step]
+    if not isinstance(end, ev.End | ev.Return) or not _is_adoption(index, step + 1):
+        return False
+    # Otherwise that job is the second turn of a promise which has adopted this one.
+    if (birth := index.object_of(end.value)) is None:
+        return isinstance(end.value, TaskRef)
+    has_method = any(each.name.rpartition(".")[2] == "then" for each in index.header.functions)
+    is_thenable = "then" in index.fields(birth.target, step) or has_method
+    return is_promise(birth) or (birth.shape != "list" and is_thenable)
+
+
+def _is_adoption(index: Index, step: int) -> bool:
     """Whether a step queues a turn for adopting a promise."""
     event = index.events[step] if step < len(index.events) else None
     return type(event) is ev.Enqueue and event.label == ADOPT
@@ -98,6 +111,6 @@ def _after_adoption(index: Index, queued: int, inner: Settlement) -> Settlement 
         return None
     since = max(first, inner.step)
     later = range(since + 1, index.end_of_tick(bisect_right(index.ticks, since), since) + 1)
-    second = next((step for step in later if is_adoption(index, step)), None)
+    second = next((step for step in later if _is_adoption(index, step)), None)
     tick = since if second is None else tick_of(index, second)
     return None if tick is None else Settlement(tick, inner.has_failed, inner.value)

@@ -4,14 +4,18 @@ from __future__ import annotations
 
 import re
 from bisect import bisect_right
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from itertools import groupby, islice
 from typing import TYPE_CHECKING
 
-from tracer.trace.display import MOST_CHARACTERS_PER_CELL, clip, count, fitting, safe, width_of
-from tracer.trace.events import Event, Splice
+from tracer.trace.abridging import Part, around, joined
+from tracer.trace.change_path import ChangePath, path_to_change
+from tracer.trace.display import MOST_CHARACTERS_PER_CELL, clip, fitting, safe, width_of
+from tracer.trace.events import Event, New, Splice
+from tracer.trace.history import references
 from tracer.trace.kinds import DEFINITIONS, WAITING_LISTS, is_definition, is_primitive, is_promise
 from tracer.trace.replay import Content
+from tracer.trace.settlement import is_async_call, settlement_of
 from tracer.trace.values import Cut, Group, Literal, Opaque, Ref, TaskRef, Value
 
 if TYPE_CHECKING:
@@ -22,18 +26,29 @@ _MOST_UNNAMED = 6
 _MOST_GROUPED = 100
 _EXACT_FLOATS = 60
 """In less room than this, 0.30000000000000004 reads 0.3."""
-_LEAST_ROOM = 24
-"""A part of a container is written in at least this, and then cut, so that its start shows."""
+_LONGEST_NAME = 200
+_FURTHEST_KEY = 1000
+_EXCEPTION = re.compile(r"[A-Z]\w*\(.*\)")
+_GROUP_MESSAGE = re.compile(r"(?<=ExceptionGroup\()(['\"]).*?\1, (?=[\[(])")
 _WORD = re.compile(r"(?!(None|True|False|nan|inf)$)[^\W\d_][-\w./@]*")
 """A string that cannot be taken for anything else without its quotes."""
 
 
-def show(trace: Trace, value: Value, step: int, width: int = 60, *, bare: bool = False) -> str:
+def show(
+    trace: Trace,
+    value: Value,
+    step: int,
+    width: int = 60,
+    *,
+    bare: bool = False,
+    changed: int | None = None,
+) -> str:
     """A value as it stood after `step`, in at most `width` cells, however large it is.
 
-    With `bare`, strings that are plain words go without their quotes.
+    With `bare`, strings that are plain words go without their quotes. If the value has to be cut,
+    the part that step `changed` stored in it stays.
     """
-    return clip(_Writer(trace, step, bare).write(value, width), width)
+    return _Writer(trace, step, bare).fit(value, width, changed)
 
 
 class Series:
@@ -41,14 +56,14 @@ class Series:
 
     def __init__(self, trace: Trace, width: int, *, bare: bool = False) -> None:
         self._trace, self._width, self._bare = trace, width, bare
-        self._last: tuple[Value, range, str] = None, range(0), ""
+        self._last: tuple[Value, int | None, range, str] = None, None, range(0), ""
 
-    def show(self, value: Value, step: int) -> str:
-        last, steps, text = self._last
-        if type(value) is not Ref or value != last or step not in steps:
+    def show(self, value: Value, step: int, changed: int | None = None) -> str:
+        last, last_changed, steps, text = self._last
+        if type(value) is not Ref or value != last or changed != last_changed or step not in steps:
             writer = _Writer(self._trace, step, self._bare)
-            text = clip(writer.write(value, self._width), self._width)
-            self._last = value, range(writer.first, writer.end), text
+            text = writer.fit(value, self._width, changed)
+            self._last = value, changed, range(writer.first, writer.end), text
         return text
 
 
@@ -60,6 +75,15 @@ class _Writer:
         self._open: list[int | None] = []
         self.first, self.end = 0, len(trace.events)
         """The steps over which nothing that has been read changes."""
+        self._path: ChangePath = {}
+
+    def fit(self, value: Value, width: int, changed: int | None) -> str:
+        text = clip(self.write(value, width), width)
+        if changed is not None and type(value) in (Ref, Group) and _is_cut(text):
+            self._path = path_to_change(self._trace.index, value, changed)
+            if self._path:
+                text = clip(self.write(value, width), width)
+        return text
 
     def write(self, value: Value, room: int) -> str:
         if value is None or isinstance(value, int):
@@ -74,16 +98,34 @@ class _Writer:
             case Ref() | Group():
                 return self._nested(value, room)
             case TaskRef(task):
-                name = safe(self._trace.task_names.get(task, "?")[:most])
-                return name if self._bare or self._open else f"<task {name}>"
-            case Opaque(text) if self._open and is_definition(self._trace, value):
-                return safe(text[:most].partition(" ")[2].removesuffix(">"))
+                return self._task(task, room)
+            case Opaque(text) if is_definition(self._trace, value):
+                text = safe(text[:most].replace("<lambda>", "lambda"))
+                return text.partition(" ")[2].removesuffix(">") if self._open else text
+            case Opaque(text) if len(text) > room and _EXCEPTION.fullmatch(text):
+                return _exception(safe(text), room)
             case Opaque(text) | Literal(text):
                 return safe(text[:most])
             case Cut(kind, head, size):
                 mark = f"… ({size:,} in all)"
                 start = safe(repr(head)[:-1] if kind == "str" else head)
                 return fitting(start, max(room - len(mark), 4)) + mark
+
+    def _task(self, task: int, room: int) -> str:
+        """A task reads as its name. The call of an async function is a promise, and has a state."""
+        index = self._trace.index
+        name = safe(self._trace.task_names.get(task, "?")[:_LONGEST_NAME])
+        if not is_async_call(index, task):
+            return name if self._bare or self._open else f"<task {name}>"
+        end = settlement_of(index, TaskRef(task))
+        if end is None or self._step < end.step:
+            self.end = min(self.end, end.step) if end else self.end
+            return f"<{name} pending>"
+        self.first = max(self.first, end.step)
+        state = f"{name} {'rejected' if end.has_failed else 'fulfilled'}"
+        if end.value is None or self._open or type(end.value) is TaskRef:
+            return f"<{state}>"
+        return f"<{state}: {self.write(end.value, room - len(state) - 4)}>"
 
     def _nested(self, value: Ref | Group, room: int) -> str:
         target = value.id if isinstance(value, Ref) else None
@@ -109,27 +151,58 @@ class _Writer:
         if not (birth := self._trace.index.object_of(ref)):
             return "…"
         if birth.type.startswith(DEFINITIONS):
-            return safe(birth.type.partition(" ")[2] if len(self._open) > 1 else f"<{birth.type}>")
+            kind = birth.type.replace("<lambda>", "lambda")
+            return safe(kind.partition(" ")[2] if len(self._open) > 1 else f"<{kind}>")
         content, change = self._read(ref.id)
         size = len(content)
+        if ref.id in self._path and (text := self._around_change(birth, content, change, room)):
+            return text
         if isinstance(content, list):
             if 1 < size <= _MOST_GROUPED and all(is_definition(self._trace, i) for i in content):
                 return self._functions(content, room)
-            if type(change) is Splice and change.start < change.start + len(change.items) == size:
-                # It has just grown at its end, so that is the part to show.
+            if _has_grown(change, size):
                 newest_first = (self._part("", item) for item in reversed(content))
-                return _joined("[", newest_first, size, "]", room, backwards=True)
+                return joined("[", newest_first, size, "]", room, backwards=True)
             return self._items("[", content, size, "]", room)
         if birth.shape == "set":
             return self._items("{", content, size, "}", room) if size else "set()"
         if birth.shape == "dict":
             entries = (self._entry(key, item) for key, item in content.items())
-            return _joined("{", entries, size, "}", room)
+            return joined("{", entries, size, "}", room)
         if is_promise(birth):
             return self._promise(content, room)
         if is_primitive(birth):
             return self._primitive(birth.type, content, room)
         return self._record(birth.type, content.items(), size, room)
+
+    def _around_change(
+        self, birth: New, content: Content, change: Event | None, room: int
+    ) -> str | None:
+        """An object with the entry that has changed kept whole, if it has such an entry."""
+        size, (key, inner) = len(content), self._path[birth.target]
+        left, right = ("{", "}") if birth.shape != "object" else (f"{safe(birth.type)}(", ")")
+        if isinstance(content, list):
+            position = _position(content, key, inner)
+            if position is None or (inner is None and _has_grown(change, size)):
+                return None
+            left, right, label = "[", "]", f"[{position}]: "
+            kept, parts = self._part("", content[position]), (self._part("", i) for i in content)
+        elif key not in content or is_promise(birth) or is_primitive(birth):
+            return None
+        else:
+            keys = enumerate(islice(content, _FURTHEST_KEY))
+            position = next((at for at, each in keys if each == key), size - 1)
+            label, kept = "", self._field(birth, key, content[key])
+            parts = (self._field(birth, *entry) for entry in content.items())
+        near = list(islice(parts, max(room, 0)))
+        before, after = (near, position), (near[position + 1 :], size - position - 1)
+        text = around(left, before, kept, after, right, room)
+        return text or f"…{label}{kept(room - 1 - len(label))}"
+
+    def _field(self, birth: New, key: Value, value: Value) -> Part:
+        if birth.shape == "object":
+            return self._part(f"{safe(str(key))}=", value)
+        return self._part("", key) if birth.shape == "set" else self._entry(key, value)
 
     def _read(self, target: int) -> tuple[Content, Event | None]:
         """An object's content, and its latest change."""
@@ -142,7 +215,7 @@ class _Writer:
         return index.content(target, self._step), change
 
     def _items(self, left: str, items: Iterable[Value], size: int, right: str, room: int) -> str:
-        return _joined(left, (self._part("", item) for item in items), size, right, room)
+        return joined(left, (self._part("", item) for item in items), size, right, room)
 
     def _functions(self, items: list[Value], room: int) -> str:
         """Closures of one function all read alike, so they are counted: `[job ×8]`."""
@@ -155,16 +228,16 @@ class _Writer:
             return f"<{safe(name)}>"
         fields, left = list(islice(pairs, room + 1)), f"{safe(name)}("
         named = (self._part(f"{safe(str(key))}=", item) for key, item in fields)
-        text = _joined(left, named, size, ")", room)
+        text = joined(left, named, size, ")", room)
         # A second try at every depth would double the work at each link of a chain.
         if "…" not in text or size > _MOST_UNNAMED or len(self._open) > 2:
             return text
         return self._items(left, (item for _, item in fields), size, ")", room)
 
-    def _part(self, prefix: str, value: Value) -> Callable[[int], str]:
+    def _part(self, prefix: str, value: Value) -> Part:
         return lambda room: prefix + self.write(value, room - len(prefix))
 
-    def _entry(self, key: Value, value: Value) -> Callable[[int], str]:
+    def _entry(self, key: Value, value: Value) -> Part:
         return lambda room: self._part(f"{self.write(key, room)}: ", value)(room)
 
     def _promise(self, fields: Mapping[Value, Value], room: int) -> str:
@@ -200,42 +273,27 @@ class _Writer:
         return self.write(fields.get("items", fields.get("lock")), room)
 
 
-def _joined(
-    left: str,
-    parts: Iterable[Callable[[int], str]],
-    size: int,
-    right: str,
-    room: int,
-    *,
-    backwards: bool = False,
-) -> str:
-    """As many parts as fit, then the number of the others: `[1, 2, …+98]`.
+def _is_cut(text: str) -> bool:
+    return "…" in text or text[-7:-1].endswith((" item", " items"))
 
-    With `backwards` the parts come last first, which gives `[…+98, 99, 100]`.
-    """
 
-    def whole(*texts: str) -> str:
-        return left + ", ".join(texts[::-1] if backwards else texts) + right
+def _has_grown(change: Event | None, size: int) -> bool:
+    """Whether a list has just grown at its end, which is then the part to show."""
+    return type(change) is Splice and change.start < change.start + len(change.items) == size
 
-    shown: list[str] = []
-    left_over = room - width_of(left) - len(right)
-    for part in parts:
-        shown.append(part(max(left_over, _LEAST_ROOM)))
-        left_over -= width_of(shown[-1]) + 2
-        if left_over < -2:
-            break
-    else:
-        return whole(*shown)
-    if size == 1:
-        return left + clip(shown[0], max(room - width_of(left) - len(right), 1)) + right
-    while True:
-        last = shown.pop()
-        left_over += width_of(last) + 2
-        mark = f"…+{size - len(shown):,}"
-        if len(mark) <= left_over or not shown:
-            break
-    if shown:
-        return whole(*shown, mark)
-    if (last_room := left_over - len(others := f"…+{size - 1:,}") - 2) >= _LEAST_ROOM // 3:
-        return whole(clip(last, last_room), others)
-    return left + ("…" if left.endswith("(") else count(size, "item")) + right
+
+def _position(items: list[Value], hint: Value, inner: int | None) -> int | None:
+    """Where a list holds what has changed. An object may have moved since it was put there."""
+    position = hint if type(hint) is int and 0 <= hint < len(items) else None
+    if inner is None or (position is not None and inner in references([items[position]])):
+        return position
+    return items.index(Ref(inner)) if Ref(inner) in items else None
+
+
+def _exception(text: str, room: int) -> str:
+    """A message makes its point at its end, and a group in its members, so the middle is cut."""
+    text = _GROUP_MESSAGE.sub("", text)
+    if width_of(text) <= room:
+        return text
+    head = fitting(text, max(min(text.index("(") + 2, room * 2 // 3), room // 3))
+    return f"{head}…{fitting(text[::-1], room - width_of(head) - 1)[::-1]}"

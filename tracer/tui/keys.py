@@ -61,6 +61,7 @@ KEYS: dict[str, list[Binding]] = {
     ],
     "View": [
         _key("d", "d", "detail", "detail", "Detail: story, tick, line"),
+        _key("P", "P", "plumbing", "plumbing", "Show libraries' plumbing"),
         _key("u", "u", "fold", "fold", "Undo unfolding"),
         _key("z", "z", "enlarge", "enlarge", "Enlarge the pane, or stop"),
         _key("m", "m", "more", "more", "Read the whole note"),

@@ -13,7 +13,7 @@ from tracer.navigation.jump import Direction, Jump, NavigationError
 from tracer.navigation.predict.question import MOST_CHOICES
 from tracer.navigation.predict.quiz import Quiz
 from tracer.navigation.search import search
-from tracer.table import DETAILS
+from tracer.table import Detail
 from tracer.tui import notes
 from tracer.tui.keys import ALL_KEYS
 from tracer.tui.panes.history import HistoryPane
@@ -253,8 +253,13 @@ class StepperScreen(WhatIfScreen):
 
     def action_detail(self) -> None:
         with self.user_action():
-            position = DETAILS.index(self.cursor.table.detail)
-            self.cursor.set_detail(DETAILS[(position + 1) % len(DETAILS)])
+            following: dict[Detail, Detail] = {"tick": "line", "line": "story"}
+            self.cursor.set_detail(following.get(self.cursor.table.detail, "tick"))
+
+    def action_plumbing(self) -> None:
+        with self.user_action():
+            is_shown = self.cursor.table.detail == "plumbing"
+            self.cursor.set_detail("story" if is_shown else "plumbing")
 
     def action_fold(self) -> None:
         with self.user_action():

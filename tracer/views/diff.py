@@ -160,7 +160,7 @@ def _row_lines(side: Side, position: int | None, sign: str, width: int) -> list[
     changed = [
         f"{column.name}={cell.text}"
         for column, cell in zip(table.columns, table.cells(row, _CELL), strict=True)
-        if cell.changed and sign != " "
+        if cell.changed and sign != " " and not column.queue
     ]
     lead = f"{sign} {position + 1:>{len(str(len(table)))}} "
     room = width - len(lead)

@@ -19,7 +19,7 @@ from tracer.views.terminal import Terminal
 FORMATS = ("text", "markdown", "csv", "json")
 
 _WIDEST_DATA = 200
-_FORMULA = re.compile(r"(?!-[\d.]+$)\s*[-+=@]")
+_FORMULA = re.compile(r"(?!-(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?\Z)\s*[-+=@]")
 
 
 def write_table(
@@ -57,7 +57,7 @@ def _write_csv(table: Table, file: TextIO) -> None:
 
 
 def _not_a_formula(text: str) -> str:
-    """A spreadsheet would run `=1+1`, and shows `'=1+1` as the text that it is."""
+    """A text that a spreadsheet will not run: `=1+1` becomes `'=1+1`, and a number stays."""
     return f"'{text}" if _FORMULA.match(text) else text
 
 

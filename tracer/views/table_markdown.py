@@ -11,6 +11,7 @@ from tracer.views.table_text import position_columns, printed_lines
 _WIDEST_VALUE = 48
 # An underscore inside a word is plain text already.
 _MARKUP = re.compile(r"[\\`*\[\]<>|&~$]|(?<![^\W_])_|_(?![^\W_])")
+_URL = re.compile(r"""((?:[a-zA-Z][a-zA-Z\d+]{,20}://|www\.)[^\s'"`]*[^\s'"`.,;:)])""")
 
 
 def write_markdown(table: Table, file: TextIO) -> None:
@@ -49,7 +50,9 @@ def _value(cell: Cell) -> str:
 
 
 def _text(text: str) -> str:
-    return _MARKUP.sub(r"\\\g<0>", text)
+    """Plain text. GitHub takes a backslash in a URL for part of it, so a URL is set as code."""
+    pieces = enumerate(_URL.split(text))
+    return "".join(_code(s) if at % 2 else _MARKUP.sub(r"\\\g<0>", s) for at, s in pieces)
 
 
 def _code(text: str) -> str:

@@ -15,10 +15,14 @@ from tracer.views.terminal import Style, Terminal, wrap
 _GAP = 2
 _SAMPLE = 150
 _WIDEST_WHO = 18
+_NARROWEST_QUEUE = 9
 _WHAT = (22, 32, 44, 100)
 _VALUE = (12, 24, 36, 60)
 _OUTPUT = (30, 30, 36, 200)
 """The widths that each kind of column is given in turn. Words can wrap, while values are cut."""
+
+_Stack = tuple[list[str], int, Style]
+"""The lines of one cell, with its width and style."""
 
 
 @dataclass
@@ -51,10 +55,11 @@ def position_columns(table: Table) -> dict[str, Callable[[Row], str]]:
     """The columns that say when and where a row happens, by their headings."""
     has_files = len(table.trace.header.sources) > 1
     positions: dict[str, Callable[[Row], str]] = {"#": lambda row: str(row.position + 1)}
-    if table.detail != "story":
+    if table.detail in ("tick", "line"):
         positions["tick"] = lambda row: str(row.tick)
     if table.timed:
-        digits = -6 if table.trace.state_at(-1).nanoseconds >= 10**8 else 0
+        is_long = table.trace.state_at(-1).nanoseconds >= 10**8
+        digits = -6 if is_long else -3 if table.trace.header.live else 0
         positions["time"] = lambda row: seconds(round(row.nanoseconds, digits))
     if table.detail == "line":
         positions["line"] = lambda row: (
@@ -79,8 +84,7 @@ class _Text:
         self._who = _field("who", [row.who for row in rows])
         self._what = _field("what happens", [row.what for row in rows])
         self._values = {
-            column: _field(column.name, [table.cell(row, column, _VALUE[-1]).text for row in rows])
-            for column in table.columns
+            column: _field(column.name, self._samples(rows, column)) for column in table.columns
         }
         printed = [line for row in rows for line in printed_lines(table.output(row, brief=True))]
         self._output = _field("output", printed) if table.trace.index.outputs else _Field("", 0)
@@ -100,7 +104,7 @@ class _Text:
         for field, _ in self._positions:
             field.width = field.wanted
         self._who.width = min(self._who.wanted, _WIDEST_WHO, self._terminal.width // 6)
-        least = _WHAT[0 if self._table.detail == "story" else 2]
+        least = _WHAT[2 if self._table.detail in ("tick", "line") else 0]
         least = min(least, max(self._terminal.width // 3, _WHAT[0]))
         self._what.width = min(self._what.wanted, least, self._spare() - _GAP)
         while self._what.width < min(self._what.wanted, _VALUE[0]) and len(self._positions) > 1:
@@ -120,7 +124,7 @@ class _Text:
         for column in columns:
             field = self._values[column]
             name = min(width_of(column.name.rpartition(".")[2]), _VALUE[1])
-            needed = max(min(field.wanted, _VALUE[0]), name)
+            needed = max(min(field.wanted, _NARROWEST_QUEUE if column.queue else _VALUE[0]), name)
             if needed + _GAP <= self._spare():
                 field.width = needed
             else:
@@ -176,11 +180,13 @@ class _Text:
             pad(clip(read(row), field.width).rjust(field.width), field.width + _GAP, "dim")
             for field, read in self._positions
         )
-        lead += pad(clip(row.who, self._who.width), self._who.width + _GAP, style)
-        indent = " " * (sum(f.width + _GAP for f, _ in self._positions) + self._who.width + _GAP)
-        words = wrap(row.what, self._what.width)
-        values = "".join(self._cell(row, column, f.width) for column, f in self._values.items())
-        blank = " " * sum(field.width + _GAP for field in self._values.values())
+        margin = " " * sum(field.width + _GAP for field, _ in self._positions)
+        indent = margin + " " * (self._who.width + _GAP)
+        stacks = [
+            _stack(_who_lines(row.who, self._who.width), self._who, style),
+            _stack(wrap(row.what, self._what.width), self._what, style),
+            *(self._cell(row, column, field) for column, field in self._values.items()),
+        ]
         printed = printed_lines(self._table.output(row))
         beside = [
             part
@@ -188,19 +194,43 @@ class _Text:
             if self._output.width
             for part in wrap(line, self._output.width)
         ]
-        for what, output in zip_longest(words, beside, fillvalue=""):
-            what = pad(what, self._what.width + _GAP, style)
-            terminal.line(lead + what + values + terminal.paint(output, "green"))
-            lead, values = indent, blank
+        stacks.append(_stack(beside, self._output, "green"))
+        for number in range(max(len(lines) for lines, _, _ in stacks)):
+            cells = (
+                pad(lines[number], width, paint) if number < len(lines) else " " * width
+                for lines, width, paint in stacks
+            )
+            terminal.line((margin if number else lead) + "".join(cells))
         for line in () if self._output.width else printed:
             terminal.paragraph(line, "green", f"{indent}» ")
         for finding in row.findings:
             terminal.paragraph(f"{finding.kind} (see below)", "red", f"{indent}! ")
 
-    def _cell(self, row: Row, column: Column, width: int) -> str:
-        cell = self._table.cell(row, column, width)
-        mark = "*" * (cell.changed and not self._terminal.color)
-        return self._terminal.pad(cell.text + mark, width + _GAP, "changed" if cell.changed else "")
+    def _cell(self, row: Row, column: Column, field: _Field) -> _Stack:
+        """A queue that does not fit on one line lists its jobs under each other."""
+        cell = self._table.cell(row, column, field.width)
+        lines = [cell.text]
+        if len(cell.jobs) > 1 and "…" in cell.text:
+            lines = [f" {clip(job, field.width - 2)}," for job in cell.jobs]
+            lines[0], lines[-1] = f"[{lines[0][1:]}", f"{lines[-1][:-1]}]"
+        lines[-1] += "*" * (cell.changed and not self._terminal.color)
+        return _stack(lines, field, "changed" if cell.changed else "")
+
+    def _samples(self, rows: list[Row], column: Column) -> list[str]:
+        """What a column's width has to hold: a variable's values, or a queue's longest jobs."""
+        cells = [self._table.cell(row, column, _VALUE[-1]) for row in rows]
+        return [f"[{job}]" for cell in cells for job in cell.jobs] or [cell.text for cell in cells]
+
+
+def _stack(lines: list[str], field: _Field, style: Style) -> _Stack:
+    return lines, field.width + _GAP, style
+
+
+def _who_lines(who: str, width: int) -> list[str]:
+    """A callback's text goes under its line if the two do not fit side by side."""
+    line, colon, text = who.partition(": ")
+    is_split = colon and line.startswith("line ") and width_of(who) > width
+    return [clip(part, width) for part in ([line + ":", text] if is_split else [who])]
 
 
 def _field(heading: str, texts: list[str]) -> _Field:

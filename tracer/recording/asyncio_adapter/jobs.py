@@ -19,6 +19,7 @@ class Jobs:
     def __init__(self, recorder: Recorder, tasks: Tasks) -> None:
         self._recorder = recorder
         self._tasks = tasks
+        self._site_of = recorder.callback_sites.of
         self._step = tasks.step
         self._step_type: type | None = None
         """The class of a task's own callback, which cannot be imported."""
@@ -35,28 +36,29 @@ class Jobs:
             except AttributeError:
                 record = self._tasks.adopt(callback.__self__)
             if record is None:
-                return None, None, self._keep_house
-            return record.number, "", self._step
+                return None, None, self._keep_house, ()
+            return record.number, "", self._step, ()
         if self._step_type is None and kind.__name__ == "TaskStepMethWrapper":
             self._step_type = kind
             return self.describe(job)
         label = labels.label_of(callback, is_timer=False)
         is_hidden = self._in_housekeeping or (label == labels.RUN and is_housekeeping(job._args[0]))
-        return None, None if is_hidden else label, self._call
+        return None, None if is_hidden else label, self._call, self._site_of(callback)
 
     def describe_timer(self, job: Any) -> Description:
         tasks, owner = self._tasks, self._tasks.current
         if job._callback is end_of_sleep:
             tasks.timers.pop(id(job), None)
-            return None if owner is None else owner.number, labels.SLEEP, _run
+            return None if owner is None else owner.number, labels.SLEEP, _run, ()
         if self._in_housekeeping:
-            return None, None, self._call
+            return None, None, self._call, ()
         label = labels.label_of(job._callback, is_timer=True)
         is_timeout, recorder = label == labels.TIMEOUT, self._recorder
         tasks.timers[id(job)] = Timer(
             owner, recorder.places.here(2), recorder.journal.step, is_timeout
         )
-        return (owner.number if owner and is_timeout else None), label, self._ring
+        task = owner.number if owner and is_timeout else None
+        return task, label, self._ring, self._site_of(job._callback)
 
     def _call(self, job: Any) -> None:
         callback, args = job._callback, job._args

@@ -1,0 +1,71 @@
+"""Finds the way from a value down to the part of it that a step changed."""
+
+from collections import defaultdict, deque
+from collections.abc import Iterable
+from itertools import islice
+from typing import Any, TypeAlias
+
+from tracer.trace import events as ev
+from tracer.trace.caching import once_per_run
+from tracer.trace.history import edits_of, references
+from tracer.trace.index import Index
+from tracer.trace.replay import first_content
+from tracer.trace.values import Group, Ref, Value
+
+ChangePath: TypeAlias = dict[int, tuple[Value, int | None]]
+"""For each object on the way, the key that leads on, and the object that is stored under it.
+
+In a list the key is the position at which that object was stored, and it may have moved since.
+"""
+
+_MOST_VISITS = 200
+
+
+def path_to_change(index: Index, root: Value, step: int) -> ChangePath:
+    """The way to what a step stored. It is empty if the step changes nothing inside `root`."""
+    change, roots = index.events[step], set(references([root]))
+    if not isinstance(change, ev.Change) or not isinstance(index.birth(change.target), ev.New):
+        return {}
+    stored: ChangePath = {}
+    for key, _ in _stores(change):
+        stored[change.target] = key, None
+    # The search goes upward: a container may have many items, but an item has few containers.
+    todo, seen = deque([(change.target, stored)]), {change.target}
+    while todo and len(seen) < _MOST_VISITS:
+        target, path = todo.popleft()
+        if target in roots:
+            return path
+        for holder, key in islice(_holders(index).get(target, {}).items(), _MOST_VISITS):
+            if holder not in seen:
+                seen.add(holder)
+                todo.append((holder, {**path, holder: (key, target)}))
+    return {}
+
+
+def _stores(change: ev.Change) -> Iterable[tuple[Value, Value]]:
+    for edit in edits_of(change):
+        if type(edit) is ev.Set:
+            yield edit.key, edit.value
+        elif type(edit) is ev.Splice:
+            yield from enumerate(edit.items, edit.start)
+
+
+@once_per_run
+def _holders(index: Index) -> dict[int, dict[int, Value]]:
+    """For each object, those that ever refer to it, each with the latest key that it is under."""
+    holders: defaultdict[int, dict[int, Value]] = defaultdict(dict)
+    events: Any = index.events
+
+    def note(holder: int, entries: Iterable[tuple[Value, Value]]) -> None:
+        for key, value in entries:
+            if type(value) is Ref or type(value) is Group:
+                for target in references([value]):
+                    holders[target][holder] = key
+
+    for holder, born in index.births.items():
+        if type(birth := events[born]) is ev.New:
+            first = first_content(birth, ())
+            note(holder, enumerate(first) if isinstance(first, list) else first.items())
+            for step in index.changes.get(holder, ()):
+                note(holder, _stores(events[step]))
+    return holders
