@@ -292,7 +292,7 @@ class Phrases:
 
     def _on_wait(self, wait: ev.Wait, step: int) -> None:
         times = self._span.times if step == self._span.end else 1
-        if wait.reason == "loop" and not wait.on:
+        if wait.reason in ("loop", ev.PREEMPTED) and not wait.on:
             return
         if times == 1 and wait.reason in ("task", "gather", "group", "loop") and self._created:
             new = tuple(map(TaskRef, self._created[:MOST_NAMES]))

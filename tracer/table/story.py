@@ -147,6 +147,8 @@ class Story:
         return None if is_library and not bits else self._add(start, step)
 
     def _wait(self, wait: ev.Wait, start: int, step: int, bits: int) -> RowSpan | None:
+        if wait.reason == ev.PREEMPTED:
+            return self._add(start, step) if bits else None
         spot = self._spots[step]
         stopped, self._stopped[wait.task] = self._stopped.get(wait.task), spot
         if not bits and self._is_plumbing(wait, start, step, stopped):

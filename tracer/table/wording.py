@@ -31,6 +31,7 @@ _MOST_SCANNED = 50
 RESULT_OF = "waits for the result of "
 _IN_LIBRARY = ("io", "turn", "future", "event", "get", "task", "gather", "wait", "group")
 _WAITS = {
+    ev.PREEMPTED: "runs on its thread",
     "immediate": "waits for an immediate",
     "thread": "waits for a thread",
     "io": "waits for I/O",
@@ -50,7 +51,8 @@ def task_name(trace: Trace, task: int) -> str:
 
 @lru_cache(maxsize=1024)
 def _short(name: str) -> str:
-    return clip(safe(name), _VALUE)
+    """anyio names a task by its function's qualified name, of which the end says enough."""
+    return clip(safe(name.rpartition("<locals>.")[2]), _VALUE)
 
 
 def listed(names: Sequence[str], total: int | None = None) -> str:
@@ -143,7 +145,7 @@ def _awaiting(trace: Trace, wait: ev.Wait, step: int, since: int, spot: Spot | N
     """A wait for tasks or objects names those that have not settled."""
     pattern = _WAITS.get(wait.reason, "waits for {}")
     if not wait.on:
-        return pattern.format("the next task to finish")
+        return pattern.format("the next task to finish" if wait.reason == "wait" else "something")
     shown, total = _unsettled(trace.index, wait.on, step, since)
     if not total:
         shown, total = wait.on[:MOST_NAMES], len(wait.on)
