@@ -7,7 +7,7 @@ if TYPE_CHECKING:
     from tracer.exploration.program import explore as explore
     from tracer.loop.event_loop import new_event_loop as new_event_loop
     from tracer.recording.limits import Limits as Limits
-    from tracer.runner.session import record as record
+    from tracer.sessions import record as record
     from tracer.trace.errors import TracerError as TracerError
     from tracer.trace.file import load as load
     from tracer.trace.model import Trace as Trace
@@ -22,7 +22,7 @@ _HOMES = {
     "explore": "tracer.exploration.program",
     "load": "tracer.trace.file",
     "new_event_loop": "tracer.loop.event_loop",
-    "record": "tracer.runner.session",
+    "record": "tracer.sessions",
 }
 __all__ = list(_HOMES)
 

@@ -45,7 +45,7 @@ def test_a_syntax_error_shows_pythons_own_message(tracer, script):
 @pytest.mark.parametrize(
     ("name", "data", "message"),
     [
-        ("app.js", b"await null", "tracer.js"),
+        ("app.jsx", b"<App />", "app.jsx is JSX"),
         ("binary.py", bytes(range(256)), "binary.py"),
         ("latin.py", b"\n\nprint('\xe9')", "latin.py as Python source: line 3 is not in utf-8"),
         ("rot.py", b"# coding: rot13\n", "'rot13' is not a text encoding"),

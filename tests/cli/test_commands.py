@@ -74,7 +74,7 @@ def test_a_constant_named_like_an_option_is_pointed_out(invoke, script):
         ("help", "tracer --help"),
         ("table gone.trace.jsonl", "cannot read gone.trace.jsonl"),
         ("run pool_example input.txt", "arguments go after --"),
-        ("run app.ts", "tracer.js"),
+        ("run app.ts", "there is no file app.ts"),
         ("run .", "Is a directory"),
     ],
 )

@@ -3,7 +3,7 @@
 import pytest
 
 from tests.findings.samples import BOTH_WAYS, assert_marked_finding, run, samples
-from tracer.runner.session import Interrupted
+from tracer.runner.stops import Interrupted
 from tracer.trace.events import Cancel
 
 PROGRAMS = samples("""

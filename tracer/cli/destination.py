@@ -3,6 +3,7 @@
 import os
 from pathlib import Path
 
+from tracer.runner.program import JAVASCRIPT
 from tracer.trace.errors import TracerError
 
 
@@ -16,6 +17,8 @@ def checked_destination(output: str, source: str) -> Path:
     path, real = Path(output).absolute(), Path(os.path.realpath(output))
     if os.path.exists(source) and os.path.exists(path) and path.samefile(source):
         raise TracerError(f"-o {output} would overwrite {source}, which is being read")
+    if any(each.suffix.lower() in JAVASCRIPT for each in (path, real)):
+        raise TracerError(f"-o {output} names a source file, and tracer never overwrites one")
     if ".py" in (path.suffix.lower(), real.suffix.lower()):
         raise TracerError(f"-o {output} names a Python file, and tracer never overwrites one")
     if os.path.isdir(path) or output.endswith(os.sep):

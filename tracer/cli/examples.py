@@ -2,8 +2,8 @@
 
 import click
 
-from tracer.runner.parameters import find_parameters
 from tracer.runner.program import EXAMPLES, Program, example_names, find_program
+from tracer.sessions import parameters_of
 
 
 def bundled() -> dict[str, Program]:
@@ -16,5 +16,5 @@ def examples() -> None:
     programs = bundled()
     width = max(map(len, programs))
     for name, program in programs.items():
-        flags = " ".join(f"{p.flag} {p.written_default}" for p in find_parameters(program.parse()))
+        flags = " ".join(f"{p.flag} {p.written_default}" for p in parameters_of(program))
         click.echo(f"{name:{width}}  {program.description}  {flags}".rstrip())

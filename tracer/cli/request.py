@@ -17,16 +17,16 @@ from tracer.cli.terminal import Status
 from tracer.cli.what_if import read_flag, suggestion
 from tracer.gc_freeze import gc_frozen
 from tracer.loop.conditions import Conditions
-from tracer.recording.limits import Limits
-from tracer.recording.output import READER_LEFT
+from tracer.recording.limits import READER_LEFT, Limits
 from tracer.runner.launchers import find_module
-from tracer.runner.parameters import find_parameters, lookup
-from tracer.runner.program import MODULE_PREFIX, Program, find_program
+from tracer.runner.parameters import lookup
+from tracer.runner.program import JAVASCRIPT, MODULE_PREFIX, Program, find_program
+from tracer.sessions import AnySession, new_session, parameters_of
 from tracer.trace.errors import TracerError
 from tracer.trace.file_limits import FileLimits
 
 if TYPE_CHECKING:
-    from tracer.runner.session import Plugin, Session
+    from tracer.runner.session import Plugin
     from tracer.trace.model import Trace
 
 _TRACE_SUFFIXES = (".jsonl", ".json", ".gz", ".trace")
@@ -73,7 +73,7 @@ class Request(Struct, frozen=True):
 
     def params(self, program: Program) -> dict[str, str]:
         """The what-if flags and `--set`, by the names of the program's parameters."""
-        parameters = find_parameters(program.parse())
+        parameters = parameters_of(program)
         for parameter in parameters:
             if self.own_flags.get(parameter.flag):
                 terminal.say(
@@ -88,7 +88,7 @@ class Request(Struct, frozen=True):
         with gc_frozen():
             if is_saved(source):
                 return self._load(source)
-            from tracer.runner.session import Interrupted
+            from tracer.runner.stops import Interrupted
 
         try:
             return self.record(self.program(source))
@@ -107,10 +107,9 @@ class Request(Struct, frozen=True):
 
         Unless `strict`, a schedule that no longer fits is followed as far as it does.
         """
-        from tracer.runner.contacts import SeedWouldLeak
-        from tracer.runner.session import Session
+        from tracer.runner.stops import SeedWouldLeak
 
-        session = Session(
+        session = new_session(
             program,
             self.params(program),
             argv=self.argv,
@@ -128,7 +127,7 @@ class Request(Struct, frozen=True):
         except SeedWouldLeak as stopped:
             first.start_again(stopped, has_printed=echo)
 
-    def _run(self, session: Session, plugins: tuple[Plugin, ...], strict: bool) -> Trace:
+    def _run(self, session: AnySession, plugins: tuple[Plugin, ...], strict: bool) -> Trace:
         echo = session.echo
         if self.schedule is not None:
             from tracer.exploration.plugin import following
@@ -183,7 +182,7 @@ def report(trace: Trace, *, is_kept: bool = False) -> int:
 
 def is_saved(source: str) -> bool:
     """Whether SOURCE is a saved trace rather than a program: by its name, or else by its start."""
-    if source.endswith(".py") or source.startswith(MODULE_PREFIX):
+    if source.endswith((".py", *JAVASCRIPT)) or source.startswith(MODULE_PREFIX):
         return False
     if source.lower().endswith(_TRACE_SUFFIXES):
         return True

@@ -73,7 +73,7 @@ def rerun(
 
 
 def _serve() -> None:
-    from tracer.runner.contacts import SeedWouldLeak
+    from tracer.runner.stops import SeedWouldLeak
 
     restore_environment()
     jobs, answers = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")

@@ -26,7 +26,8 @@ def run(request: Request, program: str, output: str | None) -> None:
 
     Standard output is the program's own. Findings go to standard error, and make the exit status 1.
     """
-    from tracer.runner.session import Interrupted, Plugin
+    from tracer.runner.stops import Interrupted
+    from tracer.sessions import Plugin
 
     found = request.program(program)
     destination = None if output is None else checked_destination(output, str(found.path))

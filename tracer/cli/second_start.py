@@ -22,7 +22,7 @@ from tracer.restart import restart
 from tracer.trace.errors import TracerError
 
 if TYPE_CHECKING:
-    from tracer.runner.contacts import SeedWouldLeak
+    from tracer.runner.stops import SeedWouldLeak
 
 _HANDOVER = "TRACER_SECOND_START"
 

@@ -10,7 +10,7 @@ from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from tracer.runner.session import Session
+    from tracer.sessions import AnySession
 
 _GRACE_SECONDS = 1.0
 
@@ -21,7 +21,7 @@ class Termination:
     def __init__(self) -> None:
         self.status = 0
         """The exit status that stands for the signal, once one has come."""
-        self._session: Session | None = None
+        self._session: AnySession | None = None
         self._signals = [s for s in signal.Signals if s.name in ("SIGTERM", "SIGHUP")]
 
     @contextmanager
@@ -37,7 +37,7 @@ class Termination:
             self._restore_defaults()
 
     @contextmanager
-    def plugin(self, session: Session) -> Iterator[None]:
+    def plugin(self, session: AnySession) -> Iterator[None]:
         self._session = session
         yield
 

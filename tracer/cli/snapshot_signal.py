@@ -13,11 +13,11 @@ from tracer.loop.signals import handler_of, set_handler
 from tracer.trace.errors import TracerError
 
 if TYPE_CHECKING:
-    from tracer.runner.session import Session
+    from tracer.sessions import AnySession
 
 
 @contextmanager
-def saving_on_signal(destination: str | PathLike[str], session: Session) -> Iterator[None]:
+def saving_on_signal(destination: str | PathLike[str], session: AnySession) -> Iterator[None]:
     """A program that sets its own handler for the signal takes it over."""
 
     def save() -> None:

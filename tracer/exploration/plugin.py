@@ -1,4 +1,4 @@
-"""Connects a run of a Python program to a `TimerLogger`."""
+"""Connects a run of a program to a `TimerLogger`."""
 
 from __future__ import annotations
 
@@ -12,7 +12,8 @@ from tracer.exploration.schedule import Replay, write_token
 from tracer.exploration.timer_log import TimerLogger
 from tracer.exploration.trials import LONG_RUN, Run
 from tracer.loop.jobs import Job
-from tracer.runner.session import Plugin, Session
+from tracer.runner.session import Session
+from tracer.sessions import AnySession, Plugin
 from tracer.trace.errors import TracerError
 from tracer.trace.events import SCRIPT
 from tracer.trace.model import Trace
@@ -29,7 +30,7 @@ def in_sessions(run: Callable[[Plugin, bool], Trace]) -> Run:
 def _run_in_session(
     run: Callable[[Plugin, bool], Trace], logger: TimerLogger, record: bool
 ) -> Trace:
-    def plugin(session: Session) -> AbstractContextManager[None]:
+    def plugin(session: AnySession) -> AbstractContextManager[None]:
         journal = session.journal
         if not record:
             journal.watchers.append(lambda: journal.halt() if journal.step >= LONG_RUN else None)
@@ -46,11 +47,11 @@ def following(token: str, *, strict: bool = True) -> Plugin:
     replay = Replay(token)
 
     @contextmanager
-    def plugin(session: Session) -> Iterator[None]:
+    def plugin(session: AnySession) -> Iterator[None]:
         logger = TimerLogger(replay)
         with _timed(logger, session):
             yield
-        was_stopped = any(finding.kind == "limit" for finding in session.view.findings)
+        was_stopped = any(finding.kind == "limit" for finding in session.journal.findings)
         if strict and not was_stopped and not isinstance(session.error, TracerError):
             replay.check_fit(logger.log.waits)
 
@@ -58,7 +59,22 @@ def following(token: str, *, strict: bool = True) -> Plugin:
 
 
 @contextmanager
-def _timed(logger: TimerLogger, session: Session) -> Iterator[None]:
+def _timed(logger: TimerLogger, session: AnySession) -> Iterator[None]:
+    if isinstance(session, Session):
+        with _controlled(logger, session):
+            yield
+        has_read_clock = bool(session.scheduler.readings)
+    else:
+        session.timers.chooser = logger
+        yield
+        has_read_clock = session.has_read_clock
+    if has_read_clock and not logger.log.caveat:
+        logger.log.caveat = "the program reads the clock"
+    session.note_schedule(write_token(logger.log.delays) or None)
+
+
+@contextmanager
+def _controlled(logger: TimerLogger, session: Session) -> Iterator[None]:
     control = _Control(logger, session)
     session.scheduler.control = control
     try:
@@ -69,9 +85,6 @@ def _timed(logger: TimerLogger, session: Session) -> Iterator[None]:
     log.independent = frozenset(
         task.number for task in control.independent if task.outcome == "returned"
     )
-    if session.scheduler.readings and not log.caveat:
-        log.caveat = "the program reads the clock"
-    session.note_schedule(write_token(log.delays) or None)
 
 
 class _Control:

@@ -11,9 +11,9 @@ from tracer.exploration.search import Exploration, search
 from tracer.exploration.workers import Pool, dask, processes
 from tracer.loop.conditions import ClockMode
 from tracer.recording.limits import Limits
-from tracer.runner.contacts import checked_conditions
 from tracer.runner.program import ProgramLike, find_program
-from tracer.runner.session import Plugin, Session
+from tracer.runner.session import Plugin
+from tracer.sessions import AnySession, checked_conditions, new_session
 from tracer.trace.errors import TracerError
 from tracer.trace.model import Trace
 
@@ -52,11 +52,13 @@ def explore(
         clock=clock, epoch=epoch, seed=seed, allows_effects=allow_effects
     )
     found, held = find_program(program, limits), conditions.holding_date()
-    run = partial(_run, partial(Session, found, params, argv=argv, limits=limits, conditions=held))
+    run = partial(
+        _run, partial(new_session, found, params, argv=argv, limits=limits, conditions=held)
+    )
     return search(
         in_sessions(run), runs=runs, slack=slack, seed=seed, ties=ties, pool=pool, progress=progress
     )
 
 
-def _run(session: Callable[..., Session], plugin: Plugin, record: bool) -> Trace:
+def _run(session: Callable[..., AnySession], plugin: Plugin, record: bool) -> Trace:
     return session(record=record).run(plugin)

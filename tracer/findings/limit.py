@@ -14,6 +14,7 @@ from tracer.findings.still_waiting import has_long_waited, longest_waiter, still
 from tracer.findings.wording import Words, shown, some
 from tracer.loop.await_chain import frames_of
 from tracer.loop.scheduler import SECOND, Scheduler
+from tracer.recording.limits import INTERRUPTED
 from tracer.recording.places import Place
 from tracer.trace.display import seconds
 from tracer.trace.events import Call, Clock, Line, Tick
@@ -24,7 +25,6 @@ if TYPE_CHECKING:
     from tracer.recording.asyncio_adapter.records import TaskRecord
     from tracer.recording.asyncio_adapter.tasks import Tasks
 
-INTERRUPTED = "stopped by Ctrl-C"
 _LONG_WAIT = 2 * SECOND
 _LONG_TICK = 2_000
 """Steps. A tick that has lasted this long is itself what keeps the run going."""

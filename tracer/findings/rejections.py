@@ -9,7 +9,7 @@ from weakref import WeakKeyDictionary, WeakValueDictionary, ref
 
 from tracer.findings.detector import Deferred, Detector, Results
 from tracer.findings.run import RunView
-from tracer.findings.wording import shown
+from tracer.findings.wording import rejection_words, shown
 from tracer.js.async_calls import AsyncCall
 from tracer.js.combinations import Arrival
 from tracer.js.errors import as_reason
@@ -80,11 +80,9 @@ class UnhandledRejections(Detector):
         if run.is_over:
             return
         step, path = self._histories[promise]
-        message = f"a promise was rejected with {brief(promise.result)}, and nothing handled it"
-        lines = [message, *map(shown, reversed(path[:_LONGEST_PATH]))]
-        if isinstance(call := promise.source, AsyncCall):
-            name = call.coroutine.__name__
-            lines.append(f"it ended a call of {name}, whose promise had no await and no catch")
+        name = call.coroutine.__name__ if isinstance(call := promise.source, AsyncCall) else None
+        places = map(shown, reversed(path[:_LONGEST_PATH]))
+        message = (lines := rejection_words(brief(promise.result), places, name))[0]
         start = path[0] if path else run.places.top
         self._unhandled.append(Deferred("lost-exception", start, step, lambda _: lines, message))
 

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+from collections.abc import Container
 from typing import TYPE_CHECKING
 
 from tracer.findings.run import RunView
 from tracer.findings.wording import Words, some
 from tracer.trace import events as ev
+from tracer.trace.model import Trace
 
 if TYPE_CHECKING:
     from tracer.findings.waiting import Waiting
@@ -68,10 +70,15 @@ def _waiting_calls(run: RunView) -> list[str]:
     unfinished = sum(1 if type(step) is ev.Spawn else -1 for step in lives if step.task > ev.SCRIPT)
     if unfinished <= len(asyncios):
         return []  # Reading a long trace is slow.
+    return waiting_calls(run.trace(), asyncios, has_lines=run.records_state)
+
+
+def waiting_calls(trace: Trace, besides: Container[int] = (), has_lines: bool = True) -> list[str]:
+    """A line for each task that waits at the end of a trace."""
     lines = []
-    for task in run.trace().state_at(-1).tasks:
-        if task.status == "waiting" and task.id > ev.SCRIPT and task.id not in asyncios:
-            where = f" at {run.sources[task.spot.file].path}:{task.spot.line}"
-            is_known = task.spot.line and run.records_state
+    for task in trace.state_at(-1).tasks if len(trace) else ():
+        if task.status == "waiting" and task.id > ev.SCRIPT and task.id not in besides:
+            where = f" at {trace.header.sources[task.spot.file].path}:{task.spot.line}"
+            is_known = task.spot.line and has_lines
             lines.append(f"{task.name} is still waiting{where if is_known else ''}")
     return some(lines)

@@ -6,6 +6,7 @@ import re
 from collections.abc import Callable, Collection, Iterable, Sequence
 from functools import cached_property
 from itertools import islice
+from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
 from tracer.findings.run import RunView
@@ -67,11 +68,23 @@ class Words:
         return run.trace(named_by - 1).task_names
 
     def portable(self, text: str) -> str:
-        """A text without addresses and folders, which differ between runs, and safe to print."""
-        if len(root := str(self._run.root)) > 1:
-            text = text.replace(f"{root}/", "")
-        text = _FOLDERS.sub("", _ADDRESS.sub("", text[: _LONGEST_LINE * 2]))
-        return safe(encodable(text if len(text) <= _LONGEST_LINE else f"{text[:_LONGEST_LINE]}…"))
+        return portable(text, self._run.root)
+
+
+def portable(text: str, folder: Path) -> str:
+    """A text without addresses and folders, which differ between runs, and safe to print."""
+    if len(root := str(folder)) > 1:
+        text = text.replace(f"{root}/", "")
+    text = _FOLDERS.sub("", _ADDRESS.sub("", text[: _LONGEST_LINE * 2]))
+    return safe(encodable(text if len(text) <= _LONGEST_LINE else f"{text[:_LONGEST_LINE]}…"))
+
+
+def rejection_words(reason: str, path: Iterable[str], call: str | None) -> list[str]:
+    """The message and the evidence for a rejection that nothing handled."""
+    lines = [f"a promise was rejected with {reason}, and nothing handled it", *path]
+    if call:
+        lines.append(f"it ended a call of {call}, whose promise had no await and no catch")
+    return lines
 
 
 def headline(error: BaseException) -> str:

@@ -13,8 +13,8 @@ from tracer.loop.conditions import ClockMode
 from tracer.notebook.cell import Cell
 from tracer.notebook.display import mime_bundle
 from tracer.notebook.session import CellSession
-from tracer.runner.contacts import checked_conditions
-from tracer.runner.session import Interrupted
+from tracer.runner.stops import Interrupted
+from tracer.sessions import checked_conditions
 from tracer.table import DETAILS
 from tracer.trace.errors import TracerError
 from tracer.trace.events import Output

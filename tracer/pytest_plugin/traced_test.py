@@ -12,8 +12,8 @@ from tracer.loop.conditions import Conditions
 from tracer.pytest_plugin.options import Options, fixtures_of
 from tracer.pytest_plugin.state import ModuleState, Snapshot
 from tracer.pytest_plugin.suite import Suite
-from tracer.runner.contacts import checked_conditions
 from tracer.runner.project import is_library
+from tracer.sessions import checked_conditions
 
 
 class TracedTest:

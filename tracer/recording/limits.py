@@ -2,6 +2,9 @@
 
 from dataclasses import dataclass
 
+INTERRUPTED = "stopped by Ctrl-C"
+READER_LEFT = "stopped because its output was closed"
+
 
 @dataclass(frozen=True)
 class Limits:

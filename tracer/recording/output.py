@@ -10,10 +10,10 @@ from typing import Any, TextIO
 
 from tracer.loop.patches import table
 from tracer.loop.patches.mechanism import PatchSet
+from tracer.recording.limits import READER_LEFT
 from tracer.recording.recorder import Recorder
 from tracer.trace.events import Output
 
-READER_LEFT = "stopped because its output was closed"
 _LONGEST_STEP = 10_000
 _STREAMS = ("stdout", "stderr", "__stdout__", "__stderr__")
 

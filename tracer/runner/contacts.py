@@ -7,16 +7,16 @@ import sys
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from traceback import walk_stack
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from tracer.findings.run import RunView
-from tracer.loop.conditions import Conditions
 from tracer.loop.scheduler import MILLISECOND, SECOND
 from tracer.loop.seal import SealObserver
 from tracer.loop.seal.paths import Paths
 from tracer.recording.heap.constants import encodable
 from tracer.recording.journal import Journal
 from tracer.recording.places import Place
+from tracer.runner.stops import SeedWouldLeak
 from tracer.trace.display import safe, seconds
 from tracer.trace.errors import TracerError
 from tracer.trace.events import Output
@@ -26,59 +26,20 @@ if TYPE_CHECKING:
     from tracer.recording.asyncio_adapter.records import TaskRecord
 
 
-def checked_conditions(**given: Any) -> Conditions:
-    try:
-        return Conditions(**given)
-    except ValueError as error:
-        raise TracerError(str(error)) from None
+class ContactLog(SealObserver):
+    """Notes a run's contacts, in any language. `announce` prints a notice during the run."""
 
-
-class SeedWouldLeak(TracerError):
-    """The run was stopped before seeded random values could reach the outside."""
-
-    def __init__(self, contact: Outside, paths: Paths, output: str) -> None:
-        super().__init__(f"{contact} could let seeded random values out")
-        self.undo_log, self.has_opened_input = paths.undo_log, paths.has_opened_input
-        self.output = output
-
-
-class Contacts(SealObserver):
-    """Gives each contact a line of the user's code. `announce` prints a notice during the run."""
-
-    def __init__(self, run: RunView, journal: Journal, announce: Callable[[str], None]) -> None:
-        self._run, self._journal, self._announce = run, journal, announce
+    def __init__(self, journal: Journal, announce: Callable[[str], None]) -> None:
+        self._journal, self._announce = journal, announce
         self.outside: Outside | None = None
         """Where the run first used a thread, a socket, a subprocess or a signal."""
         self.live: Outside | None = None
         self.unseen: Outside | None = None
         """Where the program ran an event loop that is not ours."""
 
-    def steps(self) -> int:
-        return self._run.step + self._run.work
-
     def here(self, what: str) -> Outside:
-        place = self._run.places.here() or self._waiting_line() or self._run.places.top
-        return Outside(place.source.path, place.line, encodable(what))
-
-    def _waiting_line(self) -> Place | None:
-        """The line that a library's task or thread works for. The top level is the last resort."""
-        lines = [*filter(None, self._waiting_lines())]
-        return min(lines, key=lambda place: place.function == MODULE, default=None)
-
-    def _waiting_lines(self) -> Iterator[Place | None]:
-        """The last task's line and its creator's, the running lines, and the other tasks'."""
-        places, tasks = self._run.places, self._run.tasks
-        live = sorted([*tasks.live.values()], key=lambda each: -each.step) if tasks else []
-
-        def line_of(record: TaskRecord) -> Place | None:
-            return None if (task := record.task()) is None else places.innermost(task.get_coro())
-
-        if tasks and live:
-            last = tasks.current or live[0]
-            yield from (line_of(last), last.origin)
-        frame = sys._current_frames().get(self._run.scheduler.outside.home)
-        yield from (places.of_frame(each) for each, _ in walk_stack(frame))
-        yield from map(line_of, live)
+        """A contact, with the line of the user's code that makes it."""
+        raise NotImplementedError
 
     def reached(self, what: str) -> None:
         self.outside = self.here(what)
@@ -110,6 +71,41 @@ class Contacts(SealObserver):
 
     def unseen_loop(self, what: str) -> None:
         self.unseen = self.unseen or self.here(what)
+
+
+class Contacts(ContactLog):
+    """Finds the line of each contact of a Python program."""
+
+    def __init__(self, run: RunView, journal: Journal, announce: Callable[[str], None]) -> None:
+        super().__init__(journal, announce)
+        self._run = run
+
+    def steps(self) -> int:
+        return self._run.step + self._run.work
+
+    def here(self, what: str) -> Outside:
+        place = self._run.places.here() or self._waiting_line() or self._run.places.top
+        return Outside(place.source.path, place.line, encodable(what))
+
+    def _waiting_line(self) -> Place | None:
+        """The line that a library's task or thread works for. The top level is the last resort."""
+        lines = [*filter(None, self._waiting_lines())]
+        return min(lines, key=lambda place: place.function == MODULE, default=None)
+
+    def _waiting_lines(self) -> Iterator[Place | None]:
+        """The last task's line and its creator's, the running lines, and the other tasks'."""
+        places, tasks = self._run.places, self._run.tasks
+        live = sorted([*tasks.live.values()], key=lambda each: -each.step) if tasks else []
+
+        def line_of(record: TaskRecord) -> Place | None:
+            return None if (task := record.task()) is None else places.innermost(task.get_coro())
+
+        if tasks and live:
+            last = tasks.current or live[0]
+            yield from (line_of(last), last.origin)
+        frame = sys._current_frames().get(self._run.scheduler.outside.home)
+        yield from (places.of_frame(each) for each, _ in walk_stack(frame))
+        yield from map(line_of, live)
 
 
 def to_terminal(message: str) -> None:

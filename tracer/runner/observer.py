@@ -6,11 +6,12 @@ import sys
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
-from tracer.findings.limit import INTERRUPTED, stop_findings
+from tracer.findings.limit import stop_findings
 from tracer.findings.run import RunView
 from tracer.loop.jobs import Job
 from tracer.loop.observer import Reach
 from tracer.recording.jobs import JobRecorder
+from tracer.recording.limits import INTERRUPTED
 from tracer.recording.recorder import Recorder
 from tracer.runner.detection import Detection
 

@@ -33,7 +33,7 @@ EXAMPLES = Path(__file__).parent.parent / "examples"
 MODULE_PREFIX = "-m "
 """A program whose name starts with this is a module, to be run as by `python -m`."""
 _BLOCK = 1 << 16
-_JAVASCRIPT = {".js", ".mjs", ".cjs", ".jsx", ".ts", ".mts", ".cts", ".tsx"}
+JAVASCRIPT = (".js", ".mjs", ".cjs", ".ts", ".mts", ".cts")
 
 
 @dataclass(frozen=True)
@@ -70,6 +70,10 @@ class Program:
         while packages and packages.pop() == folder.name:
             folder = folder.parent
         return folder
+
+    @property
+    def is_javascript(self) -> bool:
+        return self.path.suffix.lower() in JAVASCRIPT
 
     @property
     def description(self) -> str:
@@ -125,11 +129,8 @@ def _find(wanted: ProgramLike, limits: Limits, project: Project) -> Program:
     if isinstance(wanted, str) and wanted.startswith(MODULE_PREFIX):
         return _of_module(wanted.removeprefix(MODULE_PREFIX), limits, project)
     path = Path(wanted)
-    if path.suffix.lower() in _JAVASCRIPT:
-        raise TracerError(
-            f"{path.name} is not Python. To trace JavaScript's scheduling, write the program in"
-            " Python with tracer.js, as pool_example does"
-        )
+    if path.suffix.lower() in (".jsx", ".tsx"):
+        raise TracerError(f"{path.name} is JSX, which Node does not run")
     if isinstance(wanted, str) and wanted in example_names() and not path.is_file():
         path = EXAMPLES / f"{wanted}.py"
         return Program(wanted, path, read_source(path, limits))
@@ -152,6 +153,8 @@ def read_source(path: Path, limits: Limits) -> str:
         source = b"".join(islice(blocks, limits.source // _BLOCK + 1))
     if len(source) > limits.source:
         raise TracerError(f"{path} is over the limit of {limits.source:,} bytes (--max-source)")
+    if path.suffix.lower() in JAVASCRIPT:  # As Node reads it, and with Python's line ends.
+        return source.decode("utf-8-sig", "replace").replace("\r\n", "\n").replace("\r", "\n")
     try:
         return decode_source(source)
     except UnicodeDecodeError as error:
@@ -182,6 +185,8 @@ def _not_found(path: Path) -> str:
 def _of_script(typed: str, limits: Limits, project: Project) -> Program:
     """A script or a console script, by its path or by its name on the PATH."""
     path, text = Path(typed), None
+    if path.suffix.lower() in JAVASCRIPT:
+        return Program(path.name, path.resolve(), read_source(path, limits), typed=typed)
     is_command = typed == path.name and path.suffix != ".py" and not os.path.isfile(path)
     if command := is_command and launchers.find_command(typed):
         path, typed = command, str(command)

@@ -16,13 +16,13 @@ from msgspec.structs import replace
 from tracer.findings.endless import EndlessRun, EndlessTick
 from tracer.findings.error import error_finding, exit_handler_finding
 from tracer.findings.external_activity import ThreadOwners
-from tracer.findings.limit import INTERRUPTED, StepLimit, stop_findings
+from tracer.findings.limit import StepLimit, stop_findings
 from tracer.findings.never_awaited import NeverAwaited
 from tracer.findings.rejections import UnhandledRejections
 from tracer.findings.run import RunView
 from tracer.findings.spins.watcher import spin_detectors
 from tracer.js.realm import Realm
-from tracer.loop.conditions import ClockMode, Conditions
+from tracer.loop.conditions import Conditions
 from tracer.loop.install import sealed
 from tracer.loop.observer import Halt
 from tracer.loop.patches.import_hook import once_imported
@@ -30,12 +30,12 @@ from tracer.loop.patches.mechanism import PatchSet
 from tracer.recording.heap.constants import encodable
 from tracer.recording.hooks.switch import Idle, Outlived
 from tracer.recording.js_adapter import recording_js
-from tracer.recording.limits import Limits
+from tracer.recording.limits import INTERRUPTED, Limits
 from tracer.recording.output import Capture
 from tracer.recording.places import Places
 from tracer.recording.recorder import Recorder
 from tracer.runner import parameters
-from tracer.runner.contacts import Contacts, checked_conditions, to_terminal
+from tracer.runner.contacts import Contacts, to_terminal
 from tracer.runner.detection import Detection
 from tracer.runner.exclusive import exclusive
 from tracer.runner.finalization import finalize_modules
@@ -46,6 +46,7 @@ from tracer.runner.observer import RunObserver
 from tracer.runner.process import Process
 from tracer.runner.program import Program, ProgramLike, find_program
 from tracer.runner.stopping import stopping
+from tracer.runner.stops import Interrupted
 from tracer.trace.errors import TracerError
 from tracer.trace.events import SCRIPT, End, Run, Spawn
 from tracer.trace.header import Finding, Header, Outside, Parameter
@@ -56,33 +57,6 @@ if TYPE_CHECKING:
 
 Plugin = Callable[["Session"], AbstractContextManager[object]]
 """Entered before the program starts, and left after the journal has closed."""
-
-
-class Interrupted(KeyboardInterrupt):
-    """Ctrl-C stopped a run. `trace` holds what had been recorded."""
-
-    def __init__(self, trace: Trace) -> None:
-        super().__init__()
-        self.trace = trace
-
-
-def record(
-    program: ProgramLike,
-    params: Mapping[str, object] | None = None,
-    *,
-    argv: Sequence[str] = (),
-    limits: Limits | None = None,
-    clock: ClockMode = "auto",
-    epoch: float | None = None,
-    seed: int | None = 0,
-) -> Trace:
-    """Run an example, a script or a module-level async function, and give its trace.
-
-    `params` replace the program's upper-case constants, and `argv` are the script's arguments.
-    `epoch` pins what `time.time()` starts at, and `seed` is for `random`.
-    """
-    conditions = checked_conditions(clock=clock, epoch=epoch, seed=seed)
-    return Session(program, params, argv=argv, limits=limits, conditions=conditions).run()
 
 
 class Session:
@@ -110,8 +84,6 @@ class Session:
         record: bool = True,
         arguments: Mapping[str, object] | None = None,
     ) -> None:
-        if isinstance(argv, str):
-            raise TracerError(f"argv takes a list of words, such as {argv.split()}")
         self.limits = limits or Limits()
         self.program = find_program(program, self.limits)
         self.parameters = parameters.choose(_parameters_of(self.program), params or {})

@@ -25,7 +25,7 @@ from tracer.trace.values import TaskRef, Value
 _MOST_COLUMNS = 8
 _MOST_INSTANCES = 3
 """Up to this many objects of a class get a column each."""
-_SELVES = ("self", "cls")
+_SELVES = ("self", "cls", "this")
 _SAMPLE = 50
 _MOST_LISTED = 40
 _NAMED, _SHARED, _CLOSURE, _PRIVATE, _SCRATCH = range(5)

@@ -2,12 +2,8 @@
 
 from __future__ import annotations
 
-import io
 import re
-import tokenize
-from collections.abc import Callable, Iterator
-from contextlib import suppress
-from keyword import iskeyword
+from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from msgspec import Struct
@@ -15,14 +11,13 @@ from msgspec import Struct
 from tracer.table.name_resolution import NameResolver
 from tracer.trace import events as ev
 from tracer.trace.display import safe
+from tracer.trace.languages import notation_of
 from tracer.trace.show import show
 
 if TYPE_CHECKING:
     from tracer.trace.model import Trace
 
-_COMMENT = re.compile(r"#\s*trace:\s*(\S.*)")
-_NAME = re.compile(r"\{([^\W\d]\w*(?:\.[^\W\d]\w*)*)\}")
-_NOT_CODE = (tokenize.NL, tokenize.COMMENT, tokenize.INDENT, tokenize.DEDENT)
+_NAME = re.compile(r"\{([^\W\d]\w*(?:\.#?[^\W\d]\w*)*)\}")
 _LONGEST_STATEMENT = 200
 _WIDEST_VALUE = 40
 
@@ -48,10 +43,10 @@ Comments = dict[int, Comment]
 
 def find_comments(trace: Trace) -> Comments:
     by_line = {
-        (file, line): comment
+        (file, line): Comment(text, is_late)
         for file, source in enumerate(trace.header.sources)
         if "trace:" in source.text
-        for line, comment in _comments_in(source.text)
+        for line, text, is_late in notation_of(trace.header.language).comments_in(source)
     }
     if not by_line:
         return {}
@@ -93,21 +88,3 @@ def _completes(trace: Trace, step: int) -> bool:
     return isinstance(events[step], ev.Change | ev.Output) and (
         step + 1 == len(events) or isinstance(events[step + 1], ev.Line | ev.Return)
     )
-
-
-def _comments_in(text: str) -> Iterator[tuple[int, Comment]]:
-    """Each comment, with the first line of the statement that it trails."""
-    statement: list[tokenize.TokenInfo] = []
-    words = None
-    with suppress(tokenize.TokenError, SyntaxError, ValueError):
-        for token in tokenize.generate_tokens(io.StringIO(text, newline=None).readline):
-            if token.type == tokenize.NEWLINE:
-                if words:
-                    awaits = any(each.string == "await" for each in statement)
-                    is_late = awaits and not iskeyword(statement[0].string)
-                    yield statement[0].start[0], Comment(words, is_late)
-                statement, words = [], None
-            elif token.type not in _NOT_CODE:
-                statement.append(token)
-            elif statement and (comment := _COMMENT.search(token.string)):
-                words = comment[1].strip()

@@ -12,6 +12,7 @@ from tracer.trace import events as ev
 from tracer.trace.display import safe
 from tracer.trace.index import Spot
 from tracer.trace.kinds import is_primitive
+from tracer.trace.languages import notation_of
 from tracer.trace.show import show
 from tracer.trace.values import Ref, Value
 
@@ -100,6 +101,7 @@ class NameResolver:
 
     def path(self, name: str, birth: ev.New, key: Value) -> str:
         """An attribute or an item of the object called `name`."""
-        if birth.shape == "object":
+        is_record = notation_of(self._trace.header.language).is_record(birth.shape, birth.type)
+        if birth.shape == "object" or (is_record and str(key).isidentifier()):
             return f"{name}.{safe(str(key))}"
         return f"{name}[{show(self._trace, key, self._step, 20)}]"

@@ -316,9 +316,9 @@ class Phrases:
     def _on_end(self, end: ev.End, step: int) -> None:
         if not (self._is_story and end.task == ev.SCRIPT and end.outcome == "returned"):
             words = step_words(self._trace, step)
-            caught = words.replace("raises", "catches", 1) if end.outcome == "raised" else None
+            caught = f"catches {words.partition(' ')[2]}" if end.outcome == "raised" else None
             is_again = any(phrase.words == caught for phrase in self.phrases)
-            self._say(step, "raises it again" if is_again else words)
+            self._say(step, f"{words.partition(' ')[0]} it again" if is_again else words)
 
 
 _TELLERS: dict[type, Callable[[Phrases, Any, int], None]] = {

@@ -21,7 +21,7 @@ _WINDOW = 200
 _MOST_PHRASES = 7
 _PRELUDE = (ev.Spawn, ev.Clock)
 _REPEATS = ("silence", "spin", "loop")
-_TRAILING_COMMENT = re.compile(r"""\s+#(\s*trace:.*|[^"']*)$""")
+_TRAILING_COMMENT = re.compile(r"""\s+(?:#|//(?=\s*trace:))(\s*trace:.*|[^"']*)$""")
 
 
 class RowText:

@@ -12,7 +12,8 @@ from tracer.table.wording import (
 )
 from tracer.trace import events as ev
 from tracer.trace.display import indefinite, safe, seconds
-from tracer.trace.header import MODULE
+from tracer.trace.header import BLOCK, MODULE
+from tracer.trace.languages import notation_of
 from tracer.trace.model import Trace
 from tracer.trace.settlement import ADOPT, returns_promise
 from tracer.trace.show import show
@@ -35,6 +36,8 @@ def step_words(trace: Trace, step: int) -> str:
             return f"runs {code_at(trace, file, line)}"
         case ev.Call(_, number, args):
             function = trace.header.functions[number]
+            if function.name == BLOCK:
+                return "enters a block"
             if function.name == MODULE:
                 return f"runs {safe(trace.header.sources[function.file].path)}"
             arguments = ", ".join(show(trace, arg, step, 20) for arg in args[: MOST_NAMES + 1])
@@ -88,7 +91,7 @@ def _outcome(trace: Trace, outcome: ev.Outcome, value: Value, step: int, plain: 
     if outcome == "cancelled":
         return "is cancelled"
     if outcome == "raised":
-        return f"raises {exception_words(trace, value, step)}"
+        return f"{notation_of(trace.header.language).RAISES} {exception_words(trace, value, step)}"
     if returns_promise(trace.index, step):
         which = f"the promise of {task_name(trace, value.id)}" if type(value) is TaskRef else ""
         return f"returns {which or 'a promise'}, which takes 2 extra turns to adopt"

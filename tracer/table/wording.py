@@ -31,6 +31,7 @@ _MOST_SCANNED = 50
 RESULT_OF = "waits for the result of "
 _IN_LIBRARY = ("io", "turn", "future", "event", "get", "task", "gather", "wait", "group")
 _WAITS = {
+    "yield": "yields {}",
     ev.PREEMPTED: "runs on its thread",
     "immediate": "waits for an immediate",
     "thread": "waits for a thread",

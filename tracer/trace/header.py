@@ -22,6 +22,9 @@ FindingKind: TypeAlias = Literal[
     "swallowed-cancel",
     "limit",
 ]
+Language: TypeAlias = Literal["python", "javascript"]
+BLOCK = "<block>"
+"""The name of the function that stands for a block of JavaScript with a scope of its own."""
 MODULE = "<module>"
 """The name of the function that stands for a module's top level."""
 
@@ -147,6 +150,8 @@ class Header(Struct, frozen=True):
     """How many of the first steps stand in for those, and lead to the state that they left."""
     only_launched: bool = False
     """Whether the only traced file is a launcher, such as a console script."""
+    language: Language = "python"
+    """TypeScript counts as JavaScript."""
 
     @property
     def caveats(self) -> list[str]:

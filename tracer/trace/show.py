@@ -14,6 +14,7 @@ from tracer.trace.display import MOST_CHARACTERS_PER_CELL, clip, fitting, safe, 
 from tracer.trace.events import Event, New, Splice
 from tracer.trace.history import references
 from tracer.trace.kinds import DEFINITIONS, WAITING_LISTS, is_definition, is_primitive, is_promise
+from tracer.trace.languages import notation_of
 from tracer.trace.replay import Content
 from tracer.trace.settlement import is_async_call, settlement_of
 from tracer.trace.values import Cut, Group, Literal, Opaque, Ref, TaskRef, Value
@@ -30,8 +31,6 @@ _LONGEST_NAME = 200
 _FURTHEST_KEY = 1000
 _EXCEPTION = re.compile(r"[A-Z]\w*\(.*\)")
 _GROUP_MESSAGE = re.compile(r"(?<=ExceptionGroup\()(['\"]).*?\1, (?=[\[(])")
-_WORD = re.compile(r"(?!(None|True|False|nan|inf)$)[^\W\d_][-\w./@]*")
-"""A string that cannot be taken for anything else without its quotes."""
 
 
 def show(
@@ -72,6 +71,7 @@ class _Writer:
 
     def __init__(self, trace: Trace, step: int, bare: bool) -> None:
         self._trace, self._step, self._bare = trace, step, bare
+        self._notation = notation_of(trace.header.language)
         self._open: list[int | None] = []
         self.first, self.end = 0, len(trace.events)
         """The steps over which nothing that has been read changes."""
@@ -87,14 +87,16 @@ class _Writer:
 
     def write(self, value: Value, room: int) -> str:
         if value is None or isinstance(value, int):
-            return repr(value)
+            return self._notation.constant(value)
         most = max(room, 1) * MOST_CHARACTERS_PER_CELL + 1
         match value:
             case str():
                 text = value[:most]
-                return text if self._bare and _WORD.fullmatch(text) else safe(repr(text))
+                is_word = self._bare and self._notation.is_bare_word(text)
+                return text if is_word else safe(repr(text))
             case float():
-                return repr(value) if room >= _EXACT_FLOATS else repr(float(f"{value:.9g}"))
+                rounded = value if room >= _EXACT_FLOATS else float(f"{value:.9g}")
+                return self._notation.fraction(rounded)
             case Ref() | Group():
                 return self._nested(value, room)
             case TaskRef(task):
@@ -164,11 +166,13 @@ class _Writer:
                 newest_first = (self._part("", item) for item in reversed(content))
                 return joined("[", newest_first, size, "]", room, backwards=True)
             return self._items("[", content, size, "]", room)
+        left, right = self._notation.brackets(birth.shape, safe(birth.type), size)
         if birth.shape == "set":
-            return self._items("{", content, size, "}", room) if size else "set()"
+            return self._items(left, content, size, right, room)
         if birth.shape == "dict":
-            entries = (self._entry(key, item) for key, item in content.items())
-            return joined("{", entries, size, "}", room)
+            is_record = self._notation.is_record(birth.shape, birth.type)
+            entries = (self._entry(key, item, is_record) for key, item in content.items())
+            return joined(left, entries, size, right, room)
         if is_promise(birth):
             return self._promise(content, room)
         if is_primitive(birth):
@@ -180,7 +184,7 @@ class _Writer:
     ) -> str | None:
         """An object with the entry that has changed kept whole, if it has such an entry."""
         size, (key, inner) = len(content), self._path[birth.target]
-        left, right = ("{", "}") if birth.shape != "object" else (f"{safe(birth.type)}(", ")")
+        left, right = self._notation.brackets(birth.shape, safe(birth.type), size)
         if isinstance(content, list):
             position = _position(content, key, inner)
             if position is None or (inner is None and _has_grown(change, size)):
@@ -201,8 +205,10 @@ class _Writer:
 
     def _field(self, birth: New, key: Value, value: Value) -> Part:
         if birth.shape == "object":
-            return self._part(f"{safe(str(key))}=", value)
-        return self._part("", key) if birth.shape == "set" else self._entry(key, value)
+            return self._part(f"{safe(str(key))}{self._notation.FIELD}", value)
+        if birth.shape == "set":
+            return self._part("", key)
+        return self._entry(key, value, self._notation.is_record(birth.shape, birth.type))
 
     def _read(self, target: int) -> tuple[Content, Event | None]:
         """An object's content, and its latest change."""
@@ -226,18 +232,21 @@ class _Writer:
         """An object as `Type(field=value)`. Field names are dropped if room is short."""
         if not size:
             return f"<{safe(name)}>"
-        fields, left = list(islice(pairs, room + 1)), f"{safe(name)}("
-        named = (self._part(f"{safe(str(key))}=", item) for key, item in fields)
-        text = joined(left, named, size, ")", room)
+        fields, sign = list(islice(pairs, room + 1)), self._notation.FIELD
+        left, right = self._notation.brackets("object", safe(name), size)
+        named = (self._part(f"{safe(str(key))}{sign}", item) for key, item in fields)
+        text = joined(left, named, size, right, room)
         # A second try at every depth would double the work at each link of a chain.
         if "…" not in text or size > _MOST_UNNAMED or len(self._open) > 2:
             return text
-        return self._items(left, (item for _, item in fields), size, ")", room)
+        return self._items(left, (item for _, item in fields), size, right, room)
 
     def _part(self, prefix: str, value: Value) -> Part:
         return lambda room: prefix + self.write(value, room - len(prefix))
 
-    def _entry(self, key: Value, value: Value) -> Part:
+    def _entry(self, key: Value, value: Value, is_field: bool) -> Part:
+        if is_field and isinstance(key, str) and key.isidentifier():
+            return self._part(f"{safe(key)}: ", value)
         return lambda room: self._part(f"{self.write(key, room)}: ", value)(room)
 
     def _promise(self, fields: Mapping[Value, Value], room: int) -> str:

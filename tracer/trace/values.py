@@ -11,6 +11,9 @@ from typing import TypeAlias
 
 from msgspec import Struct
 
+_WORDS = {"null": None, "_": None, "true": True, "false": False}
+_FLOATS = ("nan", "inf", "-inf", "NaN", "Infinity", "-Infinity", "-0")
+
 
 class Tagged(Struct, array_like=True, frozen=True, gc=False, tag=str.lower, tag_field="tag"):
     """Saved as a JSON array that starts with the class's name in lower case."""
@@ -37,7 +40,7 @@ class Group(Tagged, frozen=True):
 
 
 class Literal(Tagged, frozen=True):
-    """A built-in value that JSON cannot hold, as Python source: bytes, `nan`, a huge integer."""
+    """A built-in value that JSON cannot hold, as source: bytes, `nan`, a huge integer, `null`."""
 
     source: str
 
@@ -60,8 +63,10 @@ Value: TypeAlias = bool | int | float | str | Ref | TaskRef | Group | Literal | 
 
 
 def read_literal(source: str) -> object:
-    """The value that Python source spells, or the source itself if it spells none. No code runs."""
+    """The value that a literal spells, or its source if it spells none. Nothing runs."""
+    if source in _WORDS:
+        return _WORDS[source]
     try:
-        return float(source) if source in ("nan", "inf", "-inf") else ast.literal_eval(source)
+        return float(source) if source in _FLOATS else ast.literal_eval(source.removesuffix("n"))
     except (ValueError, TypeError, SyntaxError, MemoryError, RecursionError):
         return source

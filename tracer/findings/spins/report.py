@@ -9,11 +9,11 @@ from typing import TYPE_CHECKING
 from tracer.findings.limit import repeat_finding
 from tracer.findings.run import RunView
 from tracer.findings.source import code_of
+from tracer.findings.spins.wording import Repetition
 from tracer.findings.still_waiting import longest_waiter, still_waiting
-from tracer.findings.wording import Words, some
+from tracer.findings.wording import Words
 from tracer.recording.places import Place
 from tracer.trace import events as ev
-from tracer.trace.display import seconds
 from tracer.trace.header import Finding, FindingKind
 from tracer.trace.state import Task
 from tracer.trace.values import TaskRef
@@ -41,37 +41,15 @@ def spin_finding(run: RunView, cycle: Cycle, first: Sample, last: Sample) -> Fin
 class _Spin:
     def __init__(self, run: RunView, cycle: Cycle, sample: Sample) -> None:
         self._run, self._cycle, self._sample = run, cycle, sample
-        events = run.events
-        self._trace = run.trace()
-        self.state = self._trace.state_at(-1)
-        self.start = cycle.start_in(events)
-        self._since = seconds(self._trace.state_at(self.start).nanoseconds)
+        self._words = Repetition(run.trace(), cycle, has_lines=run.records_state)
+        self.state, self.start = self._words.state, self._words.start
 
     def starvation(self) -> Finding:
-        if self._sample.line:
-            cause = "this loop spins without letting the event loop turn"
-        else:
-            cause = "the microtasks never drain, as each one queues another"
-        timers = self.state.queues.get("timers", [])
-        message = f"from {self._since} on, {cause}"
-        if timers:
-            message += f", so the timer due at {seconds(timers[0].due or 0)} can never fire"
-        starved = [
-            job
-            for jobs in self.state.queues.values()
-            for job in jobs
-            if self._trace.index.enqueued[job.job] < self.start
-        ]
-        evidence = some(starved, self._starved)
-        return self._finding("starvation", self._place(), message, evidence)
+        words = self._words.starvation(bool(self._sample.line))
+        return self._finding("starvation", self._place(), *words)
 
     def busy_wait(self, turns: int) -> Finding:
-        message = (
-            f"from {self._since} on, this only polls: {turns:,} empty turns of the event loop,"
-            " and nothing is left that could change its state"
-        )
-        evidence = ["no timer, thread or I/O is pending"]
-        return self._finding("busy-wait", self._place(), message, evidence)
+        return self._finding("busy-wait", self._place(), *self._words.busy_wait(turns))
 
     def poll_on_timer(self, turns: int) -> Finding | None:
         """Beside a task that is stuck on something else, a poll is more likely a heartbeat."""
@@ -96,25 +74,12 @@ class _Spin:
         )
         if place is None or any(stuck):
             return None
-        message = (
-            f"from {self._since} on, this only polls and sleeps: {turns:,} empty turns of the"
-            " event loop, and nothing is left that could change its state"
-        )
-        evidence = ["the only timers are those of the poll itself"]
-        return self._finding("busy-wait", place, message, evidence)
+        return self._finding("busy-wait", place, *self._words.poll_on_timer(turns))
 
     def _finding(
         self, kind: FindingKind, place: ev.Line, message: str, evidence: list[str]
     ) -> Finding:
-        events, period = self._trace.events, len(self._cycle)
-        second_pass = range(self.start + period, self.start + 2 * period)
-        step = next(
-            s for s in second_pass if events[s] == self._sample.line or type(events[s]) is ev.Tick
-        )
-        passes = f"the same steps ran {(len(events) - self.start) // period:,} times over"
-        lines = sorted(line.line for line in self._cycle.lines if line.file == place.file)
-        if len(lines) > 1 and self._run.records_state:
-            passes += ", on lines " + ", ".join(some(lines))
+        step, passes = self._words.step_at(self._sample.line), self._words.times_over(place.file)
         where = Place(self._run.sources[place.file], place.line, "")
         words = Words(self._run)
         tasks = self._run.tasks
@@ -150,19 +115,6 @@ class _Spin:
     def _bystanders(self) -> list[Task]:
         """The tasks that have been waiting since before the spin."""
         return [t for t in self.state.tasks if t.status == "waiting" and t.since < self.start]
-
-    def _starved(self, job: ev.Enqueue) -> str:
-        index = self._trace.index
-        owner = "" if job.task is None else self._trace.task_names[job.task]
-        if not job.label:
-            return f"{owner} is ready and can never run"
-        what = f"{job.label}, for {owner}" if owner else job.label
-        spot = index.spots[index.enqueued[job.job]]
-        if spot.line and (self._run.records_state or job.due is not None):
-            what += f", set at {self._run.sources[spot.file].path}:{spot.line}"
-        if job.due is None:
-            return f"a callback in the {job.queue} queue can never run ({what})"
-        return f"the timer due at {seconds(job.due)} can never fire ({what})"
 
 
 def _can_end(code: ast.AST) -> bool:

@@ -8,11 +8,12 @@ import os
 import re
 from collections.abc import Iterator, Sequence
 from functools import cache, cached_property
+from typing import TYPE_CHECKING
 
 from msgspec.structs import asdict, replace
 
 from tracer.trace import events as ev
-from tracer.trace.header import Header, Outside
+from tracer.trace.header import Header, Outside, Source
 from tracer.trace.masking.names import HINTS, LIKELY, POSSIBLE, secrecy_of
 from tracer.trace.masking.prefilter import Prefilter
 from tracer.trace.masking.secrets import FEW, Secrets
@@ -21,6 +22,9 @@ from tracer.trace.masking.source import MEMBER, SourceScan
 from tracer.trace.masking.texts import secrets_in
 from tracer.trace.masking.walk import Redact, Walk, owner_of
 from tracer.trace.model import Trace
+
+if TYPE_CHECKING:
+    from tracer.trace.masking.javascript_source import JavaScriptScan
 
 _WORTH_A_VISIT = rb'(?<!\d,"key(?="))(?!\w*",[-\d.]{1,7}\]|(?<=\d,"token)","[a-z]{,14}"\])'
 """Follows a hint, and rules out a bare `key`, a counter, and a parser's one-word `token`."""
@@ -51,6 +55,14 @@ def masked_json(trace: Trace) -> tuple[Header, list[bytes]]:
     return header, masker.prefilter.json(changes)
 
 
+def _scan(source: Source, header: Header) -> "SourceScan | JavaScriptScan":
+    if header.language == "python":
+        return SourceScan(source.text)
+    from tracer.trace.masking.javascript_source import JavaScriptScan
+
+    return JavaScriptScan(source)
+
+
 class _Masker:
     """Making one adds a trace's secrets to `secrets`, and `mask` then replaces all of those."""
 
@@ -58,7 +70,7 @@ class _Masker:
         self.prefilter = Prefilter(trace.events)
         self._header, self._events, self._secrets = trace.header, trace.events, secrets
         self._walk = Walk(trace.header.functions, self._collect)
-        self._scans = [SourceScan(source.text) for source in trace.header.sources]
+        self._scans = [_scan(source, trace.header) for source in trace.header.sources]
         self._held: set[int] = set()
         self._printed: dict[bool, Sequence[Span]] = {}
         secrets.identifiers.update(*(scan.identifiers for scan in self._scans))

@@ -1,0 +1,1 @@
+"""Traces JavaScript and TypeScript on the user's own Node."""

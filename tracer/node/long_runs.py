@@ -1,0 +1,100 @@
+"""Keeps a long run within memory, and stops a sealed one that shows no sign of ending."""
+
+from __future__ import annotations
+
+import time
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+
+from tracer.node.modules import Modules
+from tracer.recording.journal import Journal
+from tracer.recording.window import Window
+from tracer.trace import events as ev
+from tracer.trace.values import Ref
+
+_PATIENCE, _PATIENT_TURNS = 5_000_000, 200_000
+"""The steps, or the turns of the loop, before the first look at whether the run gets anywhere."""
+_RECENT = 20_000
+_NAMED_AFTER, _STOPPED_AFTER = 5, 60
+_OPEN_SEGMENTS = 5
+
+
+def window_of(journal: Journal, modules: Modules, last: int | None) -> Window:
+    """Node cannot say which objects are alive, so those that the kept steps use stand for them."""
+    uses: deque[set[int]] = deque(maxlen=_OPEN_SEGMENTS)
+    read = 0
+
+    def live() -> set[int]:
+        nonlocal read
+        if last is not None:
+            used = set(_used_by(journal.events[journal.index(read) :]))
+            for since_an_earlier_segment in uses:
+                since_an_earlier_segment |= used
+        read = journal.step - 1
+        uses.append(set())
+        return uses[-1]
+
+    return Window(journal, modules.functions, live, last)
+
+
+def _used_by(events: Sequence[ev.Event]) -> Iterator[int]:
+    for event in events:
+        if type(event) is ev.Line:
+            continue
+        if type(event) is ev.Call:
+            yield from (value.id for value in event.args if type(value) is Ref)
+            yield event.outer or 0
+        elif type(event) is ev.Set:
+            yield event.target
+            if type(event.value) is Ref:
+                yield event.value.id
+        elif type(event) is ev.Splice or type(event) is ev.Batch or type(event) is ev.Delete:
+            yield event.target
+
+
+class Patience:
+    """`stop` ends the run with a message, and `announce` prints a notice."""
+
+    def __init__(
+        self,
+        journal: Journal,
+        modules: Modules,
+        stop: Callable[[str], object],
+        announce: Callable[[str], None],
+    ) -> None:
+        self._journal, self._modules, self._stop, self._announce = journal, modules, stop, announce
+        self._turns, self._checked, self._elapsed = 0, time.monotonic(), 0.0
+        self._next_look = _PATIENCE, _PATIENT_TURNS
+
+    def check(self, turns: int) -> None:
+        """`turns` counts how often the event loop has turned."""
+        now, before, step = time.monotonic(), self._elapsed, self._journal.step
+        # A longer gap was a wait, as for input, and not the program's own work.
+        self._elapsed = before + min(now - self._checked, 1) if turns == self._turns else 0
+        self._turns, self._checked = turns, now
+        if self._elapsed >= _STOPPED_AFTER:
+            self._stop(f"stopped after {_STOPPED_AFTER} s with no turn of the loop (--max-steps)")
+        elif before < _NAMED_AFTER <= self._elapsed:
+            lines = (each for each in reversed(self._journal.events) if type(each) is ev.Line)
+            at = next(lines, ev.Line(0, 1))
+            self._announce(
+                f"tracer: the loop has not turned for {_NAMED_AFTER} s, and the run is now at"
+                f" {self._modules.sources[at.file].path}:{at.line}. It is stopped after"
+                f" {_STOPPED_AFTER} s, unless --max-steps is given"
+            )
+        if step >= self._next_look[0] or turns >= self._next_look[1]:
+            self._next_look = step + _PATIENCE // 5, turns + _PATIENT_TURNS // 5
+            if self._only_beats():
+                self._stop(
+                    f"stopped after {step:,} steps, as nothing that runs can end by itself"
+                    " (--max-steps)"
+                )
+
+    def _only_beats(self) -> bool:
+        """Whether the run goes on setting timers or immediates, with no way out in its code."""
+        recent = self._journal.events[-_RECENT:]
+        queues = {step.queue for step in recent if type(step) is ev.Enqueue}
+        lines = {step for step in recent if type(step) is ev.Line}
+        return bool(queues & {"timers", "immediates"}) and not any(
+            self._modules.outline(each.file).can_finish(each.line) for each in lines
+        )

@@ -1,0 +1,72 @@
+"""Rewrites one of the user's files, and says which kind of module it is."""
+
+from __future__ import annotations
+
+import json
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple
+
+from tree_sitter import Node
+
+from tracer.node.rewrite.edits import Unreadable
+from tracer.node.rewrite.statements import Statements
+from tracer.node.rewrite.typescript import erase_types
+from tracer.trace.header import Function
+from tracer.trace.languages.javascript_syntax import (
+    FUNCTIONS,
+    is_await,
+    is_typescript,
+    parse,
+    token,
+    walk,
+)
+
+_MAIN = 'if("main" in import.meta)import.meta.main=true;'
+"""The agent imports the program, so Node does not know it as the main module."""
+
+
+class Instrumented(NamedTuple):
+    code: str
+    is_es_module: bool
+    functions: list[Function]
+
+
+def as_javascript(path: str, text: str) -> bytes:
+    return erase_types(text.encode()) if is_typescript(path) else text.encode()
+
+
+def instrument(path: Path, text: str, file: int, first_function: int) -> Instrumented:
+    """`file` is the source's number in the trace, and `first_function` its first function's."""
+    source = as_javascript(path.name, text)
+    root = parse(source)
+    if root.has_error:
+        raise Unreadable(_first_error(root), "this is not valid JavaScript", is_invalid=True)
+    awaits = any(is_await(node) or token(node, "await") for node in walk(root, FUNCTIONS))
+    is_es_module = _is_es_module(path, root, source, awaits)
+    statements = Statements(source, root, file, first_function)
+    code = statements.module(path.name if awaits else None, _MAIN * (is_es_module and file == 0))
+    return Instrumented(code.decode(), is_es_module, statements.functions)
+
+
+def _first_error(node: Node) -> Node:
+    inner = next((child for child in node.children if child.has_error), None)
+    return _first_error(inner) if inner else node
+
+
+def _is_es_module(path: Path, root: Node, source: bytes, awaits: bool) -> bool:
+    """By the suffix, else by the syntax, else by the nearest package.json."""
+    if len(suffix := path.suffix.lower()) == 4:
+        return suffix[1] == "m"
+    if awaits or any(
+        each.type in ("import_statement", "export_statement") for each in root.children
+    ):
+        return True
+    if b"import.meta" in source and any(node.text == b"import.meta" for node in walk(root)):
+        return True
+    for folder in path.parents:
+        if (package := folder / "package.json").is_file():
+            with suppress(OSError, ValueError, AttributeError):
+                return bool(json.loads(package.read_bytes()).get("type") == "module")
+            break
+    return False
