@@ -38,36 +38,22 @@ def stop_findings(run: RunView, message: str) -> list[Finding]:
 
 
 def _is_healthy_service(run: RunView) -> bool:
-    """Whether a live run is meant to go on for ever, and no work of its has been held up."""
-    if not (run.is_live and (tasks := run.tasks) and tasks.main):
+    """Whether a live run is meant to go on for ever, and none of its work is held up."""
+    if not (run.is_live and (tasks := run.tasks) and tasks.main and not tasks.main.outcome):
         return False
-    if tasks.main.outcome:  # It has heard the signal and shut down, as uvicorn does.
-        return not _own_calls_were_running(run)
 
     from tracer.findings.wait_graph import stuck_tasks
     from tracer.findings.waiting import FOR_TASKS, Waiting
 
-    waiting, loop = Waiting(run, tasks), run.scheduler.outside.loop
-    long_ago = run.scheduler.present() - _LONG_WAIT
-    is_service = (loop and loop.accepts_connections()) or any(
-        map(waiting.in_background_loop, waiting.chain(tasks.main))
+    waiting, long_ago = Waiting(run, tasks), run.scheduler.present() - _LONG_WAIT
+    needed = waiting.chain(tasks.main)
+    if not (run.scheduler.outside.has_served or any(map(waiting.in_background_loop, needed))):
+        return False
+    return not stuck_tasks(waiting) and all(
+        task is not tasks.current and (task.reason in FOR_TASKS or _is_at_rest(waiting, task))
+        for task in waiting.tasks
+        if task.started and task.now < long_ago
     )
-    return (
-        bool(is_service)
-        and not stuck_tasks(waiting)
-        and all(
-            task.now > long_ago
-            or (task is not tasks.current and task.reason in FOR_TASKS)
-            or (task is not tasks.current and _is_at_rest(waiting, task))
-            for task in waiting.tasks
-        )
-    )
-
-
-def _own_calls_were_running(run: RunView) -> bool:
-    """Whether Ctrl-C came in the user's own code, and not in a library that raised it again."""
-    frames = [frame for frame, _ in walk_tb(run.error.__traceback__)] if run.error else []
-    return not frames or frames[-1].f_code.co_filename in run.files
 
 
 def _is_at_rest(waiting: Waiting, task: TaskRecord) -> bool:

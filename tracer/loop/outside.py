@@ -33,8 +33,6 @@ class PolledLoop(Protocol):
 
     def listens(self) -> bool: ...
 
-    def accepts_connections(self) -> bool: ...
-
     def has_mail(self) -> bool: ...
 
     def poll(self, timeout: float) -> None: ...
@@ -50,6 +48,8 @@ class Outside:
         self.scheduler = scheduler
         self.active = False
         """Whether the clock may run at real speed. The scheduler calls `poll` only then."""
+        self.has_served = False
+        """Whether the program has started a server."""
         self.is_live = False
         self.paced = 0
         """How much real time the program has spent waiting. The clock skipped the rest."""

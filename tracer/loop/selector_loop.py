@@ -62,11 +62,13 @@ class SelectorLoop(_Base):  # type: ignore[misc]
             return False
         return len(self._selector.get_map()) > self._internal_fds or bool(self._signal_handlers)
 
-    def accepts_connections(self) -> bool:
-        """Whether a server is listening on this loop."""
-        keys = self._selector.get_map().values() if self.listens() else ()
-        callbacks = (handle._callback for key in keys for handle in key.data if handle)
-        return any("accept" in getattr(each, "__name__", "") for each in callbacks)
+    async def create_server(self, *args: Any, **options: Any) -> Any:
+        self.scheduler.outside.has_served = True
+        return await super().create_server(*args, **options)
+
+    async def create_unix_server(self, *args: Any, **options: Any) -> Any:
+        self.scheduler.outside.has_served = True
+        return await super().create_unix_server(*args, **options)
 
     def has_mail(self) -> bool:
         return bool(self._inbox)
