@@ -42,7 +42,7 @@ def test_a_token_that_no_longer_fits_is_wrong_usage(invoke):
 
 def test_with_no_failure_it_shows_what_holds_and_what_varies(invoke):
     result = invoke("explore", "pool_timers", "-o", "f.jsonl")
-    steady, varying = result.stdout.split("6 different outputs:\n")
+    steady, varying = result.stdout.split("\nHow a run")[0].split("6 different outputs:\n")
     assert result.exit_code == 0
     assert "results in input order: A,B,C,D\n  peak concurrency: 2" in steady
     assert [line[:24] for line in varying.splitlines()] == ["  1 run  finished order:"] * 6
@@ -51,7 +51,7 @@ def test_with_no_failure_it_shows_what_holds_and_what_varies(invoke):
 
 def test_outputs_that_differ_only_in_order_are_shown_whole_and_as_text(invoke):
     Path("say.py").write_text(PRINTING)
-    assert invoke("explore", "say.py").stdout.splitlines()[3:] == [
+    assert invoke("explore", "say.py").stdout.splitlines()[4:8] == [
         "  1 run  a\\x1b[2J",
         "         b",
         "  1 run  b",
@@ -71,3 +71,43 @@ def test_what_bypasses_sys_stdout_stays_out_of_the_verdict(tracer, script):
         "nothing to vary: no sleep can change the order, and the one run has no finding\n",
         "noise",
     )
+
+
+BALANCE = """\
+import asyncio, os
+balance = 0
+async def deposit(after):
+    global balance
+    await asyncio.sleep(after)
+    seen = balance
+    await asyncio.sleep(0.1)
+    balance = seen + 10
+    print("deposited after", after)
+async def main():
+    await asyncio.gather(deposit(0.05), deposit(0.2))
+    print("balance:", balance)
+asyncio.run(main())
+"""
+
+
+def test_a_race_with_no_assertion_is_told_up_to_what_it_prints(invoke):
+    Path("bank.py").write_text(BALANCE)
+    result = invoke("explore", "bank.py")
+    *story, _, command = result.stdout.split("something else:\n\n")[1].splitlines()
+    assert result.exit_code == 0
+    assert sum("reads balance = 0" in line for line in story) == 2
+    assert story[-1].endswith('line 12  prints "balance: 10" instead of "balance: 20"')
+    assert "+" not in command
+    assert "balance: 10" in invoke("run", *shlex.split(command)[2:]).stdout
+
+
+def test_timing_is_not_blamed_for_output_that_differs_anyway(invoke):
+    Path("bank.py").write_text(BALANCE + "print(os.urandom(8))")
+    assert "something else" not in invoke("explore", "bank.py").stdout
+
+
+def test_io_names_a_mock(invoke):
+    mocked = BALANCE.replace("asyncio.sleep(0.1)", "db.save()") + "assert balance == 20"
+    Path("bank.py").write_text("from unittest.mock import AsyncMock\ndb = AsyncMock()\n" + mocked)
+    assert "add --io save" in invoke("explore", "bank.py").stdout
+    assert invoke("explore", "bank.py", "--io", "save").exit_code == 1

@@ -11,9 +11,15 @@ from tracer.exploration.timer_log import Wait, WaitId
 from tracer.runner.session import Session
 
 quick = settings(derandomize=True, deadline=None, max_examples=150, database=None)
-waits = st.builds(WaitId, st.integers(0, 9999), st.integers(0, 9999), st.integers(1, 9999))
+numbers = st.integers(0, 9999), st.integers(0, 9999), st.integers(1, 9999)
 durations = st.lists(st.integers(1, 10**18), min_size=2, max_size=2).map(sorted)
-delays = st.builds(lambda wait, times: Wait(wait, *times), waits, durations)
+sleeps = st.builds(
+    lambda wait, times: Wait(wait, *times), st.builds(WaitId, *numbers, st.just("")), durations
+)
+kinds = st.sampled_from(["reply", "@reply", "@db.fetch_2"])
+delays = sleeps | st.builds(
+    Wait, st.builds(WaitId, *numbers, kinds), st.just(0), st.integers(1, 10**18), st.just("")
+)
 schedules = st.lists(delays, min_size=1, max_size=4, unique_by=lambda delay: delay.id)
 
 PROGRAM = """\

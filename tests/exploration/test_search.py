@@ -63,7 +63,7 @@ class StockLoop(asyncio.SelectorEventLoop):
 def on_stock_asyncio(path, delays, monkeypatch):
     """Run a script with sleeps replaced by task, line and occurrence. Give its fault, if any."""
     numbers, seen, sleep = {}, Counter(), asyncio.sleep
-    took = {tuple(delay.id): delay.took / 1e9 for delay in delays}
+    took = {delay.id[:3]: delay.took / 1e9 for delay in delays}
 
     def numbered(loop, coroutine, serials=count(1), **options):  # noqa: B008
         task = asyncio.Task(coroutine, loop=loop, **options)
@@ -250,11 +250,6 @@ def test_timing_is_not_blamed_for_a_file_left_by_an_earlier_run(script):
         tracer.explore(path, allow_effects=True)
 
 
-def test_a_program_with_a_thread_cannot_be_searched(script):
-    with pytest.raises(tracer.TracerError, match=r"program.py:6: .*cannot be searched.* a thread"):
-        tracer.explore(script(TIMED.format("await asyncio.to_thread(int)")))
-
-
 @pytest.mark.parametrize(
     "options",
     [{"runs": 0}, {"runs": 1.5}, {"slack": 0.5}, {"slack": float("nan")}, {"jobs": 0}],
@@ -282,3 +277,33 @@ asyncio.run(main())
 """
     with pytest.raises(tracer.TracerError, match="second look at program.py.stop at program.py:5"):
         tracer.explore(script(source))
+
+
+def test_a_failure_that_is_only_a_timeout_names_a_slack_without_it(script):
+    [advice] = tracer.explore(script(LIMITED)).notes
+    assert "only a timeout" in advice and advice.endswith("search with --slack 4.")
+    assert tracer.explore(script(LIMITED), slack=4).failure is None
+
+
+@pytest.mark.parametrize("name", ["push_pool_bug", "endpoint_switch_bug"])
+def test_a_race_that_a_timeout_sets_off_is_not_only_a_timeout(name):
+    assert tracer.explore(PROGRAMS / "races" / f"{name}.py").timeout is None
+
+
+LATE = """
+import asyncio, itertools
+async def main():
+    job = asyncio.create_task(asyncio.sleep(1))
+    await asyncio.sleep(2)
+    for _ in () if job.done() else {}:
+        await asyncio.wait([job], timeout=0) if job.done() else await job
+asyncio.run(main())
+"""
+
+
+def test_a_run_that_cannot_end_is_cut_short_but_a_long_one_is_not(script, monkeypatch):
+    monkeypatch.setattr("tracer.exploration.search._SPARE_TURNS", 500)
+    endless = tracer.explore(script(LATE.format("itertools.count()"))).failure
+    assert "had not ended after" in endless.findings[0].message
+    assert endless.header.schedule == "t2.L0.1s-2.01s"
+    assert tracer.explore(script(LATE.format("range(1500)"))).exhausted

@@ -1,11 +1,8 @@
 """Real second processes, on loopback."""
 
 import os
-import shutil
-import socket
 import subprocess
 import sys
-import time
 from pathlib import Path
 
 import pytest
@@ -28,24 +25,6 @@ def server_port():
 def url(server_port, tmp_path):
     """A part of the server that no other test uses."""
     return f"http://127.0.0.1:{server_port}/{tmp_path.name}"
-
-
-@pytest.fixture(scope="session")
-def redis_port(tmp_path_factory):
-    if not shutil.which("redis-server"):
-        pytest.skip("redis-server is not on the path")
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
-    command = ["redis-server", "--bind", "127.0.0.1", "--port", str(port), "--save", ""]
-    folder = tmp_path_factory.mktemp("redis")
-    with subprocess.Popen(command, cwd=folder, stdout=subprocess.DEVNULL) as server:
-        while server.poll() is None:
-            with socket.socket() as client:
-                if not client.connect_ex(("127.0.0.1", port)):
-                    break
-            time.sleep(0.02)
-        yield port
-        server.kill()
 
 
 @pytest.fixture

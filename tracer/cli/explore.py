@@ -29,7 +29,7 @@ from tracer.trace.display import count, safe
     "--runs",
     type=int,
     metavar="N",
-    help=f"Timings to try at most.  [default: {RUNS:,}, or {LIVE_SECONDS} s of live runs]",
+    help=f"Timings to try at most.  [default: {RUNS:,}, or {LIVE_SECONDS} s of real-time runs]",
 )
 @click.option(
     "--slack",
@@ -37,7 +37,13 @@ from tracer.trace.display import count, safe
     default=SLACK,
     show_default=True,
     metavar="FACTOR",
-    help="How many times as long a sleep may take.",
+    help="How many times as long a wait may take.",
+)
+@click.option(
+    "--io",
+    multiple=True,
+    metavar="NAME",
+    help="An awaited call that stands for I/O though it never yields, such as a mock.",
 )
 @click.option("--ties", is_flag=True, help="Also make timers fire at the same instant.")
 @click.option(
@@ -53,6 +59,7 @@ def explore(
     output: str | None,
     runs: int | None,
     slack: float,
+    io: tuple[str, ...],
     ties: bool,
     allow_effects: bool,
     jobs: int,
@@ -60,10 +67,12 @@ def explore(
 ) -> None:
     """Search for a timing that makes a program fail.
 
-    Each sleep stands for I/O, and may take longer than it is written. Timeouts keep their time. A
-    failure is shrunk and told step by step, and makes the exit status 1.
+    Each sleep may take longer than written, and each reply from a socket, a thread or a process
+    may come later. Timeouts keep their time. A failure is shrunk and told step by step, and makes
+    the exit status 1.
     """
     from tracer.exploration.program import explore
+    from tracer.exploration.story import story
     from tracer.trace.masking import masked
 
     found = request.program(program)
@@ -78,6 +87,7 @@ def explore(
             clock=request.conditions.clock,
             epoch=request.conditions.epoch,
             allow_effects=allow_effects,
+            io=io,
             ties=ties,
             jobs=jobs,
             cluster=cluster,
@@ -86,7 +96,11 @@ def explore(
             progress=progress,
         )
     if (failure := result.failure) is None:
-        _show(result.summary, *output_lines(result.outputs))
+        _show(str(result), *output_lines(result.outputs))
+        if different := result.different:
+            lines = story(masked(different), next(iter(result.outputs)))
+            command = _replay_command(request, program, different.header.schedule)
+            _show("", "How a run comes to print something else:", "", *lines, "", command)
         if destination:
             terminal.say(f"tracer: no run failed, so {output} was not written")
         return

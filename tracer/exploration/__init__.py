@@ -3,6 +3,6 @@
 RUNS = 1_000
 """How many timings a search tries, unless it is told otherwise."""
 LIVE_SECONDS = 20
-"""How long it goes on instead if its runs are live, and so sleep for real."""
+"""How long a search goes on instead if its runs take real time."""
 SLACK = 10
-"""How many times as long as written a sleep may take."""
+"""How many times as long as usual a wait may take."""

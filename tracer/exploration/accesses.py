@@ -76,6 +76,13 @@ class Accesses:
         known = statements(self._trace.header.sources[spot.file].text)
         return known.get(spot.line, Statement(spot.line))
 
+    def is_at(self, step: int, line: int, path: str | None = None) -> bool:
+        """Whether a step is in the statement that covers a line, of the file `path` if given."""
+        spot = self._trace.index.spots[step]
+        if not spot.line or path not in (None, self._trace.header.sources[spot.file].path):
+            return False
+        return spot.line <= line <= self.statement_at(step).last_line
+
     def is_shared_by_design(self, target: int) -> bool:
         """Whether an object is a lock, a queue, a promise or the like."""
         birth = self._trace.index.birth(target)

@@ -1,25 +1,25 @@
-"""Connects a run of a program to a `TimerLogger`."""
+"""The plugins that put a session under a search, or under a schedule."""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import ExitStack, contextmanager
 from functools import partial
-from typing import TYPE_CHECKING
+from signal import SIGINT, default_int_handler
+from threading import current_thread, main_thread
 
-from tracer.exploration.independence import independent_tasks
+from tracer.exploration.control import Control
+from tracer.exploration.cutoff import OverlongRun
+from tracer.exploration.io_calls import IoCalls, mark_calls
 from tracer.exploration.schedule import Replay, write_token
 from tracer.exploration.timer_log import TimerLogger
-from tracer.exploration.trials import LONG_RUN, Run
-from tracer.loop.jobs import Job
+from tracer.exploration.trials import Run
+from tracer.loop.signals import handler_of, set_handler
+from tracer.recording.journal import Journal
 from tracer.runner.session import Session
 from tracer.sessions import AnySession, Plugin
 from tracer.trace.errors import TracerError
-from tracer.trace.events import SCRIPT
 from tracer.trace.model import Trace
-
-if TYPE_CHECKING:
-    from tracer.recording.asyncio_adapter.records import TaskRecord
 
 
 def in_sessions(run: Callable[[Plugin, bool], Trace]) -> Run:
@@ -30,13 +30,45 @@ def in_sessions(run: Callable[[Plugin, bool], Trace]) -> Run:
 def _run_in_session(
     run: Callable[[Plugin, bool], Trace], logger: TimerLogger, record: bool
 ) -> Trace:
-    def plugin(session: AnySession) -> AbstractContextManager[None]:
-        journal = session.journal
-        if not record:
-            journal.watchers.append(lambda: journal.halt() if journal.step >= LONG_RUN else None)
-        return _timed(logger, session)
+    plugin = _Searched(logger)
+    try:
+        return run(plugin, record)
+    finally:
+        if plugin.was_interrupted:
+            raise KeyboardInterrupt from None
 
-    return run(plugin, record)
+
+class _Searched:
+    def __init__(self, logger: TimerLogger) -> None:
+        self.rewrite = mark_calls if logger.io else None
+        self.was_interrupted = False
+        self._logger = logger
+
+    @contextmanager
+    def __call__(self, session: AnySession) -> Iterator[None]:
+        if isinstance(session, Session):
+            session.contacts.refuse_unseen_loops()
+            session.detection.add(OverlongRun(session.view, self._logger))
+        with self._taking_ctrl_c(session.journal), _timed(session, self._logger):
+            yield
+
+    @contextmanager
+    def _taking_ctrl_c(self, journal: Journal) -> Iterator[None]:
+        """Ctrl-C is for the search. The program could catch it, or take long to clean up."""
+
+        def stop(*_: object) -> None:
+            self.was_interrupted = True
+            if not journal.closed:
+                journal.halt()
+
+        is_ours = current_thread() is main_thread() and handler_of(SIGINT) is default_int_handler
+        if is_ours:
+            set_handler(SIGINT, stop)
+        try:
+            yield
+        finally:
+            if is_ours:
+                set_handler(SIGINT, default_int_handler)
 
 
 def following(token: str, *, strict: bool = True) -> Plugin:
@@ -44,24 +76,30 @@ def following(token: str, *, strict: bool = True) -> Plugin:
 
     A delay that does not fit the run is an error at its end; unless `strict`, it is left out.
     """
-    replay = Replay(token)
+    return _Following(Replay(token), strict)
+
+
+class _Following:
+    def __init__(self, replay: Replay, strict: bool) -> None:
+        self.rewrite = mark_calls if replay.io else None
+        self._replay, self._strict = replay, strict
 
     @contextmanager
-    def plugin(session: AnySession) -> Iterator[None]:
-        logger = TimerLogger(replay)
-        with _timed(logger, session):
+    def __call__(self, session: AnySession) -> Iterator[None]:
+        logger = TimerLogger(self._replay, io=self._replay.io)
+        with _timed(session, logger):
             yield
-        was_stopped = any(finding.kind == "limit" for finding in session.journal.findings)
-        if strict and not was_stopped and not isinstance(session.error, TracerError):
-            replay.check_fit(logger.log.waits)
-
-    return plugin
+        # A run in real time may fail before it comes to all of its delays.
+        is_real_time = session.live or (isinstance(session, Session) and session.contacts.outside)
+        ended_early = any(each.kind == "limit" or is_real_time for each in session.journal.findings)
+        if self._strict and not ended_early and not isinstance(session.error, TracerError):
+            self._replay.check_fit(logger.log.waits)
 
 
 @contextmanager
-def _timed(logger: TimerLogger, session: AnySession) -> Iterator[None]:
+def _timed(session: AnySession, logger: TimerLogger) -> Iterator[None]:
     if isinstance(session, Session):
-        with _controlled(logger, session):
+        with _controlled(session, logger):
             yield
         has_read_clock = bool(session.scheduler.readings)
     else:
@@ -74,48 +112,13 @@ def _timed(logger: TimerLogger, session: AnySession) -> Iterator[None]:
 
 
 @contextmanager
-def _controlled(logger: TimerLogger, session: Session) -> Iterator[None]:
-    control = _Control(logger, session)
-    session.scheduler.control = control
-    try:
+def _controlled(session: Session, logger: TimerLogger) -> Iterator[None]:
+    scheduler, control = session.scheduler, Control(logger, session.view, session.recorder)
+    with ExitStack() as stack:
+        if logger.io or logger.is_first:
+            calls = IoCalls(logger.io, control.pause, control.mock_awaited, lambda: scheduler.turns)
+            stack.enter_context(calls.installed())
+        stack.callback(setattr, scheduler, "control", None)
+        scheduler.control = control
         yield
-    finally:
-        session.scheduler.control = None
-    log = logger.log
-    log.independent = frozenset(
-        task.number for task in control.independent if task.outcome == "returned"
-    )
-
-
-class _Control:
-    """Tells a logger what the scheduler's timers do, up to the end of the trace."""
-
-    def __init__(self, logger: TimerLogger, session: Session) -> None:
-        self.independent: list[TaskRecord] = []
-        self._logger, self._run = logger, session.view
-        self._journal, self._js_tasks = session.journal, session.recorder.js_tasks
-        self._seeks_independent = logger.is_first
-
-    def stretch(self, duration: int) -> int:
-        if self._journal.closed or duration <= 0:
-            return duration
-        place = self._run.places.here(2)
-        return self._logger.begin_sleep(self._running_task(), place.line if place else 0, duration)
-
-    def timer_set(self, job: Job, due: int) -> None:
-        if not self._journal.closed:
-            self._logger.timer_set(id(job), due)
-
-    def job_dropped(self, job: Job) -> None:
-        if not self._journal.closed:
-            self._logger.job_dropped(id(job))
-
-    def clock_jumped(self, now: int) -> None:
-        if self._seeks_independent:
-            self._seeks_independent, self.independent = False, independent_tasks(self._run)
-        if not self._journal.closed:
-            self._logger.clock_jumped(now)
-
-    def _running_task(self) -> int:
-        tasks = self._run.tasks
-        return self._js_tasks[-1] or (tasks.current.number if tasks and tasks.current else SCRIPT)
+    control.finish()

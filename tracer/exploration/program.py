@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import partial
 
 from tracer.exploration import SLACK
 from tracer.exploration.plugin import in_sessions
-from tracer.exploration.search import Exploration, search
+from tracer.exploration.result import Exploration
+from tracer.exploration.search import search
 from tracer.exploration.workers import Pool, dask, processes
 from tracer.loop.conditions import ClockMode
 from tracer.recording.limits import Limits
@@ -29,16 +30,18 @@ def explore(
     seed: int | None = 0,
     allow_effects: bool = False,
     ties: bool = False,
+    io: Iterable[object] = (),
     jobs: int = 1,
     cluster: str | None = None,
     argv: Sequence[str] = (),
     limits: Limits | None = None,
     progress: Callable[[int], None] | None = None,
 ) -> Exploration:
-    """Let each sleep take up to `slack` times as long, and look for a run with a finding.
+    """Let each wait take up to `slack` times as long, and look for a run with a finding.
 
-    With `ties`, timers are also made to fire at the same instant. A long search is spread over
-    `jobs` processes, or over the Dask `cluster` at that address; the result is the same.
+    `io` names the awaited calls that stand for I/O though they never yield. With `ties`, timers are
+    also made to fire at the same instant. A long search is spread over `jobs` processes, or over
+    the Dask `cluster` at that address; the result is the same.
     Unless `allow_effects`, a program is refused before it can change anything outside itself.
     """
     if not isinstance(jobs, int) or jobs < 1:
@@ -56,7 +59,15 @@ def explore(
         _run, partial(new_session, found, params, argv=argv, limits=limits, conditions=held)
     )
     return search(
-        in_sessions(run), runs=runs, slack=slack, seed=seed, ties=ties, pool=pool, progress=progress
+        in_sessions(run),
+        runs=runs,
+        slack=slack,
+        seed=seed,
+        ties=ties,
+        io=io,
+        explains_outputs=True,
+        pool=pool,
+        progress=progress,
     )
 
 

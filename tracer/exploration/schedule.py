@@ -1,7 +1,8 @@
-"""A schedule is the sleeps that take longer than written. Its token replays a run.
+"""A schedule is the waits that take longer than written. Its token replays a run.
 
 `t2.L14.30ms-120ms` says that task 2's sleep at line 14 takes 120 ms instead of 30 ms. `L14x3` would
-be its third sleep at that line, and `+` joins several delays.
+be its third sleep at that line, and `+` joins several delays. I/O has its kind in the place of a
+written time: `t2.L14.reply-120ms`, or `t2.L14.@db.get-120ms` for a call that `--io` names.
 """
 
 from __future__ import annotations
@@ -9,13 +10,16 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable
 
-from tracer.exploration.timer_log import Wait, WaitId
+from tracer.exploration.timer_log import REPLY, SLEEP, Wait, WaitId
 from tracer.loop.scheduler import MILLISECOND, SECOND
 from tracer.trace.errors import TracerError
 
 _NUMBER = r"[0-9]{1,18}"
 _DURATION = rf"{_NUMBER}(?:\.[0-9]{{1,6}})?ms|{_NUMBER}(?:\.[0-9]{{1,9}})?s"
-_DELAY = re.compile(rf"t({_NUMBER})\.L({_NUMBER})(?:x({_NUMBER}))?\.({_DURATION})-({_DURATION})")
+_DELAY = re.compile(
+    rf"t({_NUMBER})\.L({_NUMBER})(?:x({_NUMBER}))?"
+    rf"\.(?:({_DURATION})|({REPLY}|@\w+(?:\.\w+)*))-({_DURATION})"
+)
 
 
 def write_token(delays: Iterable[Wait]) -> str:
@@ -30,13 +34,15 @@ def read_token(token: str) -> list[Wait]:
                 f"{word[:60]!r} is not a schedule. One reads like t2.L14.30ms-120ms,"
                 " and `tracer explore` prints it"
             )
-        task, line, occurrence, written, took = match.groups("1")
-        wait = WaitId(int(task), int(line), int(occurrence))
-        delay = Wait(wait, _read_duration(written), _read_duration(took))
+        task, line, occurrence, written, kind, took = match.groups("")
+        wait = WaitId(int(task), int(line), int(occurrence or 1), kind)
+        delay = Wait(wait, _read_duration(written or "0s"), _read_duration(took))
         if delay.took < delay.written:
             raise TracerError(f"the schedule {word} shortens a sleep, which can only take longer")
         if delays.setdefault(wait, delay) is not delay:
-            raise TracerError(f"the schedule times one sleep twice, the second time as {word}")
+            raise TracerError(
+                f"the schedule times one {_noun(wait)} twice, the second time as {word}"
+            )
     return list(delays.values())
 
 
@@ -45,6 +51,8 @@ class Replay:
 
     def __init__(self, token: str) -> None:
         self._wanted = {delay.id: delay for delay in read_token(token)}
+        self.io = [*dict.fromkeys(w.kind[1:] for w in self._wanted if w.kind.startswith("@"))]
+        """The calls that the token treats as I/O."""
 
     def __call__(self, wait: WaitId, written: int) -> int:
         delay = self._wanted.get(wait)
@@ -52,39 +60,51 @@ class Replay:
 
     def check_fit(self, waits: list[Wait]) -> None:
         """Raise an error if a run with these waits had no place for one of the delays."""
-        _check_fit(self._wanted.values(), waits)
+        written = {wait.id: wait.written for wait in waits}
+        for delay in self._wanted.values():
+            if written.get(delay.id) != delay.written:
+                raise TracerError(
+                    f"the schedule does not fit this program: {_write_delay(delay)} expects"
+                    f" {_expected(delay)}, but {_found_instead(delay.id, written)}. If the program"
+                    " or its parameters have changed, run `tracer explore` again"
+                )
 
 
-def _check_fit(delays: Iterable[Wait], waits: list[Wait]) -> None:
-    written = {sleep.id: sleep.written for sleep in waits}
-    for delay in delays:
-        if written.get(delay.id) != delay.written:
-            task, line, occurrence = delay.id
-            expected = f"task {task} to sleep {_write_duration(delay.written)} at line {line}"
-            if occurrence > 1:
-                expected += f" (as its sleep number {occurrence} there)"
-            raise TracerError(
-                f"the schedule does not fit this program: {_write_delay(delay)} expects {expected},"
-                f" but {_found_instead(delay.id, written)}. If the program or its parameters"
-                " have changed, run `tracer explore` again"
-            )
+def awaited(kind: str) -> str:
+    """Name what a wait for I/O is for: `a reply`, `db.get()`."""
+    return "a reply" if kind == REPLY else f"{kind[1:]}()"
+
+
+def _noun(wait: WaitId) -> str:
+    return "sleep" if wait.kind == SLEEP else "wait"
+
+
+def _expected(delay: Wait) -> str:
+    task, line, occurrence, kind = delay.id
+    act = (
+        f"sleep {_write_duration(delay.written)}" if kind == SLEEP else f"wait for {awaited(kind)}"
+    )
+    again = f" (as its {_noun(delay.id)} number {occurrence} there)" if occurrence > 1 else ""
+    return f"task {task} to {act} at line {line}{again}"
 
 
 def _found_instead(wait: WaitId, written: dict[WaitId, int]) -> str:
     if wait in written:
         return f"that sleep is {_write_duration(written[wait])}"
-    lines = [other.line for other in written if other.task == wait.task]
+    verb = "sleeps" if wait.kind == SLEEP else "does so"
+    lines = [other.line for other in written if (other.task, other.kind) == (wait.task, wait.kind)]
     if times := lines.count(wait.line):
-        return f"it sleeps there {'once' if times == 1 else f'{times} times'}"
+        return f"it {verb} there {'once' if times == 1 else f'{times} times'}"
     if lines:
-        return "it sleeps only at line " + ", ".join(map(str, sorted(set(lines))))
-    return "no such task sleeps"
+        return f"it {verb} only at line " + ", ".join(map(str, sorted(set(lines))))
+    return f"no such task {verb}"
 
 
 def _write_delay(delay: Wait) -> str:
-    task, line, occurrence = delay.id
+    task, line, occurrence, kind = delay.id
     again = "" if occurrence == 1 else f"x{occurrence}"
-    return f"t{task}.L{line}{again}.{_write_duration(delay.written)}-{_write_duration(delay.took)}"
+    usual = kind or _write_duration(delay.written)
+    return f"t{task}.L{line}{again}.{usual}-{_write_duration(delay.took)}"
 
 
 def _write_duration(nanoseconds: int) -> str:

@@ -1,17 +1,20 @@
-"""Reduces a failure to the fewest delays, each small and round but not on the edge."""
+"""Reduces a run to the fewest delays that show the same, each small and round, with a margin."""
 
 from __future__ import annotations
 
 from bisect import bisect_left
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from itertools import combinations, islice
+from math import inf
+from time import monotonic
 from typing import TypeAlias
 
+from tracer.exploration import LIVE_SECONDS
 from tracer.exploration.orders import Orders
 from tracer.exploration.sweep import Sweep
-from tracer.exploration.timer_log import Wait, WaitId
-from tracer.exploration.timings import Chosen, longest
-from tracer.exploration.trials import Run, Trial, try_timing
+from tracer.exploration.timer_log import SLEEP, Wait, WaitId
+from tracer.exploration.timings import Chosen, io_time, longest
+from tracer.exploration.trials import Runner, Trial
 from tracer.exploration.workers import Workers
 from tracer.loop.scheduler import MILLISECOND
 
@@ -23,34 +26,53 @@ Durations: TypeAlias = dict[WaitId, int]
 
 
 class Shrinker:
-    """Tries smaller timings, and keeps each one that shows the same fault at the same line."""
+    """Tries smaller timings than that of `found`, and keeps each one whose run `shows` the same."""
 
-    def __init__(self, run: Run, slack: float, written: Trial, failure: Trial) -> None:
+    def __init__(
+        self,
+        run: Runner,
+        slack: float,
+        written: Trial,
+        found: Trial,
+        shows: Callable[[Trial], bool],
+    ) -> None:
         self._run = run
         self._slack = slack
         self._written = written
-        self._best = failure
-        self._fault = _faults(failure)[0]
+        self._best = found
+        self._shows = shows
+        self._is_real_time = found.is_real_time
+        self._deadline = monotonic() + LIVE_SECONDS / 2 if found.is_real_time else inf
         self._tried: dict[frozenset[tuple[WaitId, int]], Trial | None] = {}
 
-    def shrink(self) -> list[Wait]:
+    def shrink(self) -> Trial:
         self._drop_delays()
+        if self._is_real_time:
+            # A delay is not shortened, as the time to spare is what makes a real run repeat.
+            self._adopt({w: took - took % -MILLISECOND for w, took in self._durations.items()})
+            return self._best
         while self._find_shorter_way():
             self._drop_delays()
         for wait in self._by_firing():
             self._round(wait)
         self._drop_delays()
-        return self._best.log.delays
+        return self._best
 
     @property
     def _durations(self) -> Durations:
-        return {delay.id: delay.took for delay in self._best.log.delays}
+        return self._best.log.durations
 
     def _failure_with(self, durations: Durations) -> Trial | None:
+        if not durations or monotonic() > self._deadline:
+            return None
         if (key := frozenset(durations.items())) not in self._tried:
             timing = Chosen(durations, self._slack)
-            trial = try_timing(self._run, timing) if durations else self._written
-            self._tried[key] = trial if self._fault in _faults(trial) else None
+            self._tried[key] = None
+            # A real run may fail by luck, so it has to do so twice.
+            if self._shows(trial := self._run(timing)) and (
+                not self._is_real_time or self._shows(self._run(timing))
+            ):
+                self._tried[key] = trial
         return self._tried[key]
 
     def _adopt(self, durations: Durations) -> bool:
@@ -71,8 +93,10 @@ class Shrinker:
 
     def _find_shorter_way(self) -> bool:
         """Look for a timing in which one longer delay does the work of two."""
+        if any(wait.kind != SLEEP for wait in self._durations):
+            return False  # The orders are those of sleeps.
         for trial in islice(self._trials_with_fewer_delays(), _SPARE_RUNS):
-            if self._fault in _faults(trial):
+            if self._shows(trial):
                 self._best = trial
                 return True
         return False
@@ -100,7 +124,7 @@ class Shrinker:
 
     def _round_to(self, delay: Wait, margin: int) -> bool:
         """Move to the least multiple of `margin` that fails with that much to either side."""
-        most = longest(delay.written, self._slack)
+        most = longest(delay.written or io_time(self._written.log), self._slack)
         if most - delay.written < margin:
             return False
         edges = range(delay.written // margin * margin, delay.took + margin, margin)
@@ -127,7 +151,3 @@ class Shrinker:
         together = alone | {wait: alone[wait] + took - delay.took for wait in later}
         ways = [alone, together] if took > delay.took else [alone]
         return next(filter(self._failure_with, ways), None)
-
-
-def _faults(trial: Trial) -> list[tuple[str, str, int]]:
-    return [(finding.kind, finding.file, finding.line) for finding in trial.findings]

@@ -1,4 +1,4 @@
-"""Tells a failure as the few steps that led to it.
+"""Tells a failure, or an unusual output, as the few steps that led to it.
 
 The story is about the tasks that fail or are delayed, the shared state that they depend on, and the
 tasks that change that state. Everyone else is a bystander.
@@ -11,45 +11,55 @@ from collections.abc import Iterator
 from typing import cast
 
 from tracer.exploration.accesses import Access, Accesses, Cell
-from tracer.exploration.schedule import read_token
-from tracer.exploration.timer_log import Wait
+from tracer.exploration.delay_steps import LATE_REPLY, DelaySteps
+from tracer.exploration.endings import at_difference, at_failure
+from tracer.loop.scheduler import MILLISECOND
 from tracer.table.step_text import step_words
-from tracer.table.wording import code_at, task_name, who_at
+from tracer.table.wording import task_name, who_at
 from tracer.trace import events as ev
-from tracer.trace.display import clip, count, safe, seconds, width_of
+from tracer.trace.display import count, safe, seconds, width_of
+from tracer.trace.index import NOWHERE
 from tracer.trace.model import Trace
 from tracer.trace.show import show
 
-_RAISED = ("error", "lost-exception")
 _LONGEST = 20
 """A story of more lines keeps only its delays, its leading tasks' last steps and its end."""
 _MOST_STEPS = 50_000
 """How far back from the failure the search for causes goes."""
 
 
-def story(trace: Trace) -> list[str]:
-    """Write the numbered lines for a failing run that followed a schedule."""
-    if not (trace.findings and trace.header.schedule):
+def story(trace: Trace, usual_output: str | None = None) -> list[str]:
+    """Write the numbered lines for a run that followed a schedule, up to its failure.
+
+    With `usual_output`, the story ends where the run prints something else.
+    """
+    if not (trace.header.schedule and (trace.findings or usual_output is not None)):
         return []
-    return _Story(trace, read_token(trace.header.schedule)).lines()
+    return _Story(trace, usual_output).lines()
 
 
 class _Story:
-    def __init__(self, trace: Trace, delays: list[Wait]) -> None:
+    def __init__(self, trace: Trace, usual_output: str | None) -> None:
         self._trace, self._spots = trace, trace.index.spots
         self._accesses = Accesses(trace)
-        self._finding = trace.findings[0]
-        self._end = self._failing_step()
-        self._delays = {step: d for d in delays if (step := self._step_of(d)) is not None}
+        if usual_output is None:
+            self._ending = at_failure(trace, self._accesses)
+        else:
+            self._ending = at_difference(trace, usual_output)
+        self._end = self._ending.step
+        self._delay_steps = DelaySteps(trace, self._accesses)
+        self._delays = self._delay_steps.words
 
     def lines(self) -> list[str]:
-        told = self._causes()
-        for step, delay in self._delays.items():
-            told[step] = f"sleeps {seconds(delay.took)} instead of {seconds(delay.written)}"
+        told = dict(self._delay_steps.io_meanwhile(self._end)) | self._causes() | self._delays
         steps = sorted(told)
         kept = self._most_telling(steps)
         rows = [(*self._heading(step), told[step]) for step in kept]
-        rows.append(self._ending())
+        time, who, where = self._heading(self._end)
+        last = self._ending
+        rows.append(
+            (time, who, where, last.words) if last.has_actor else (time, "", "", last.words)
+        )
         widths = [max(width_of(row[column]) for row in rows) for column in range(3)]
         lines, places = [], {step: place for place, step in enumerate(steps)}
         for number, (*heading, words) in enumerate(rows):
@@ -62,38 +72,6 @@ class _Story:
             ]
             lines.append("  ".join([f"{number + 1:>2}.", *cells, words]))
         return lines
-
-    def _failing_step(self) -> int:
-        """Find where the story ends. An exception is reported well after it was raised."""
-        finding, sources = self._finding, self._trace.header.sources
-        last = min(finding.step, len(self._trace) - 1)
-        if finding.kind == "limit":
-            # What a heartbeat did for the rest of the run is no part of the cause.
-            waiting = (task for task in self._trace.state_at(last).tasks if task.wait)
-            since = (task.since for task in waiting if task.id != ev.SCRIPT)
-            return max((step for step in since if step < last // 2), default=last)
-        if finding.kind not in _RAISED:
-            return last
-        for step in range(last, -1, -1):
-            spot = self._spots[step]
-            is_in_file = spot.line and sources[spot.file].path == finding.file
-            if is_in_file and self._covers(step, finding.line):
-                return step
-        return last
-
-    def _covers(self, step: int, line: int) -> bool:
-        return self._spots[step].line <= line <= self._accesses.statement_at(step).last_line
-
-    def _step_of(self, delay: Wait) -> int | None:
-        task, line, occurrence = delay.id
-        timers = [
-            (step, job.due - self._trace.state_at(step).nanoseconds)
-            for step in self._trace.index.enqueued.values()
-            if (job := cast(ev.Enqueue, self._trace.events[step])).due is not None
-            and (self._spots[step].task or ev.SCRIPT) == task
-            and (not line or self._covers(step, line))
-        ]
-        return next((step for step, took in timers[occurrence - 1 :] if took == delay.took), None)
 
     def _causes(self) -> dict[int, str]:
         by_cell = self._contested()
@@ -120,7 +98,7 @@ class _Story:
 
     def _stuck(self) -> set[int]:
         """Find, in a hang, the tasks that wait for a lock, a queue or the like."""
-        if self._finding.kind not in ("deadlock", "limit"):
+        if not self._ending.is_hang:
             return set()
         tasks = self._trace.state_at(self._end).tasks
         return {task.id for task in tasks if task.wait and task.wait.reason != "timer"}
@@ -139,7 +117,14 @@ class _Story:
             for cell, touches in by_cell.items()
             if len({self._actor(access.step) for access in touches}) > 1
             and any(access.kind in ("change", "wait") for access in touches)
+            and not self._is_librarys_future(cell, touches)
         }
+
+    def _is_librarys_future(self, cell: Cell, touches: list[Access]) -> bool:
+        """Whether a cell is a future that the user's code never names, as one for a query is."""
+        birth = self._trace.index.birth(cell[0])
+        is_future = isinstance(birth, ev.New) and birth.type == "Future"
+        return is_future and not any(access.name for access in touches)
 
     def _is_blind(self, read: Access) -> bool:
         """Whether a statement ignores what it changes: `n += 1` does, `n += await f()` does not."""
@@ -212,22 +197,15 @@ class _Story:
         who, event = who_at(trace, step), trace.events[step]
         if isinstance(event, ev.Cancel) and event.reason:
             who, spot = task_name(trace, event.task), state.task(event.task).spot
+        if isinstance(event, ev.Enqueue) and event.label == LATE_REPLY:
+            who, spot = "loop", NOWHERE
         if not spot.line and spot.task is not None:
             spot = self._spots[trace.index.lives[spot.task].spawned]
-        return seconds(state.nanoseconds), who, self._where(spot.file, spot.line)
+        now = state.nanoseconds
+        if trace.header.live or trace.header.outside:
+            now -= now % MILLISECOND
+        return seconds(now), who, self._where(spot.file, spot.line)
 
     def _where(self, file: int, line: int) -> str:
         path = safe(self._trace.header.sources[file].path)
         return f"{path}:{line}" if file else f"line {line}" if line else ""
-
-    def _ending(self) -> tuple[str, str, str, str]:
-        finding, (time, who, where) = self._finding, self._heading(self._end)
-        if finding.kind in _RAISED:
-            spot = self._spots[self._end]
-            return (
-                time,
-                who,
-                where,
-                f"fails at {clip(code_at(self._trace, spot.file, spot.line), 60)}",
-            )
-        return time, "", "", f"{finding.kind}: {clip(safe(finding.message), 80)}"

@@ -39,6 +39,8 @@ class Sweep:
     def _learn(self, trial: Trial, fork: Fork | None) -> None:
         log = folded(trial.log, self._chains)
         self.caveat = self.caveat or log.caveat
+        if trial.is_real_time:
+            return  # Its timers fired by the real clock, which the log does not follow.
         if fork and not fork.was_taken_by(log):
             self.caveat = self.caveat or "the program does not run the same way twice"
         elif not self.is_too_large:

@@ -4,10 +4,14 @@ from __future__ import annotations
 
 import heapq
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from math import inf
 from typing import NamedTuple, TypeAlias
 
 from msgspec import Struct
+
+SLEEP, REPLY = "", "reply"
+"""The kinds of wait, besides a call that `--io` names. That one's is the name after an `@`."""
 
 _PENDING = sys.maxsize
 
@@ -22,14 +26,19 @@ class WaitId(NamedTuple):
     task: int
     line: int
     occurrence: int
+    kind: str = SLEEP
 
 
 class Wait(Struct, frozen=True, gc=False):
-    """A wait that a search may lengthen, with its written and its actual nanoseconds."""
+    """A wait that a search may lengthen, with its written and its actual nanoseconds.
+
+    Only a sleep has a written time. For I/O that is 0, and `took` is the time that was added.
+    """
 
     id: WaitId
     written: int
     took: int
+    file: str = ""
 
 
 class Timer(Struct, gc=False):
@@ -59,42 +68,81 @@ class TimerLog(Struct):
     """Why the order of the timers may not be all that decides this run."""
     independent: frozenset[int] = frozenset()
     """The tasks that provably share nothing, and ran to their end."""
+    longest: int = 0
+    """The nanoseconds of the longest wait that came to its end."""
+    turns: int = 0
+    """How many turns the loop took."""
+    was_cut: bool = False
+    """Whether the run was stopped at its `Cutoff`."""
+    mocks: dict[str, str] = {}
+    """For each `file:line` that awaited a mock which was not varied, the name for `--io`."""
 
     @property
     def delays(self) -> list[Wait]:
         """The waits that took longer than written."""
         return [wait for wait in self.waits if wait.took != wait.written]
 
+    @property
+    def durations(self) -> dict[WaitId, int]:
+        """What each of the delays took."""
+        return {delay.id: delay.took for delay in self.delays}
+
 
 Timing: TypeAlias = Callable[[WaitId, int], int]
 """A timing gives a wait's duration, from its name and its written duration."""
+
+
+class Cutoff(NamedTuple):
+    """The turns of the loop, and the real seconds, after which a run counts as endless."""
+
+    turns: float = inf
+    seconds: float = inf
+
+
+NO_CUTOFF = Cutoff()
 
 
 class TimerLogger:
     """The search's side of one run. Whatever runs the program reports its waits and timers here.
 
     Times are nanoseconds since the start of the run. A `job` is a number that no other pending
-    job has.
+    job has. `io` names the calls that stand for I/O.
     """
 
-    def __init__(self, timing: Timing, *, is_first: bool = False) -> None:
+    def __init__(
+        self,
+        timing: Timing,
+        *,
+        is_first: bool = False,
+        io: Sequence[str] = (),
+        cutoff: Cutoff = NO_CUTOFF,
+    ) -> None:
+        self.io, self.cutoff = io, cutoff
         self.log = TimerLog(moments=[()])
         self.is_first = is_first
-        """Whether this is a search's first run, the only one that looks for independent tasks."""
+        """Whether this is a search's first run, which also fills in `independent` and `longest`."""
         self._timing = timing
-        self._occurrences: dict[tuple[int, int], int] = {}
+        self._occurrences: dict[tuple[int, int, str], int] = {}
         self._wait: Wait | None = None
         self._pending: dict[int, Timer] = {}
         self._due: list[tuple[int, int, int]] = []
         self._now = self._moment = 0
 
-    def begin_sleep(self, task: int, line: int, written: int) -> int:
+    def begin_sleep(self, task: int, line: int, written: int, file: str = "") -> int:
         """Give the duration of a sleep, whose timer must be the next one that is set."""
-        self._occurrences[task, line] = occurrence = self._occurrences.get((task, line), 0) + 1
-        wait = WaitId(task, line, occurrence)
-        self._wait = Wait(wait, written, self._timing(wait, written))
-        self.log.waits.append(self._wait)
+        self._wait = self._begin(SLEEP, task, file, line, written)
         return self._wait.took
+
+    def begin_io(self, kind: str, task: int, line: int, file: str) -> int:
+        """Give the time to add to a wait for I/O."""
+        return self._begin(kind, task, file, line, 0).took
+
+    def _begin(self, kind: str, task: int, file: str, line: int, written: int) -> Wait:
+        key = task, line, kind
+        self._occurrences[key] = occurrence = self._occurrences.get(key, 0) + 1
+        name = WaitId(task, line, occurrence, kind)
+        self.log.waits.append(wait := Wait(name, written, self._timing(name, written), file))
+        return wait
 
     def timer_set(self, job: int, due: int) -> None:
         wait, self._wait = self._wait, None

@@ -3,15 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from dataclasses import dataclass
+from time import monotonic
 from typing import NamedTuple, TypeAlias
 
-from tracer.exploration.timer_log import TimerLog, TimerLogger, Timing
+from tracer.exploration.timer_log import NO_CUTOFF, Cutoff, TimerLog, TimerLogger, Timing
 from tracer.trace.errors import TracerError
 from tracer.trace.header import Finding
 from tracer.trace.model import Trace
-
-LONG_RUN = 50_000
-"""The steps after which an unrecorded run is suspected of being endless."""
 
 Run: TypeAlias = Callable[[TimerLogger, bool], Trace]
 """Runs the program once, from fresh state, with its waits and timers reported to the logger.
@@ -27,32 +26,44 @@ class Trial(NamedTuple):
     log: TimerLog
     output: str
     findings: tuple[Finding, ...]
-    is_live: bool
+    is_real_time: bool
+    """Whether the run was live or waited for a thread, so that it may not repeat."""
+    seconds: float
+    trace: Trace | None
+    """It is kept if the run was recorded, or if it failed and may not do so again."""
+
+    def fails_like(self, other: Trial) -> bool:
+        """Whether this run has the other's first fault. A limit is met at no particular line."""
+        fault = other.findings[0]
+        return any(
+            each.kind == fault.kind
+            and (fault.kind == "limit" or (each.file, each.line) == (fault.file, fault.line))
+            for each in self.findings
+        )
 
 
-def try_timing(run: Run, timing: Timing, *, is_first: bool = False) -> Trial:
-    logger = TimerLogger(timing, is_first=is_first)
-    trace = run(logger, False)
-    if len(trace) >= LONG_RUN:
-        # It may be endless, and only a recorded run can tell that before the limit.
-        logger = TimerLogger(timing)
-        trace = run(logger, True)
-    if trace.header.only_launched and not trace.findings:
-        raise TracerError(f"there is nothing to search. {trace.header.caveats[-1]}")
-    if unseen := trace.header.unseen:
-        raise TracerError(
-            f"{unseen.file}:{unseen.line}: this program cannot be searched, because it runs"
-            f" {unseen.what}, whose timers tracer can neither see nor choose"
-        )
-    if outside := trace.header.outside:
-        raise TracerError(
-            f"{outside.file}:{outside.line}: this program cannot be searched, because it uses"
-            f" {outside.what}. That takes real time, which a search can neither choose nor repeat."
-            " Put an asyncio.sleep in its place"
-        )
-    output = trace.output
-    if status := trace.header.exit_status:
-        output += f"(exit status {status})\n"
-    if live := trace.header.live:
-        logger.log.caveat = f"the runs are live from {live}"
-    return Trial(logger.log, output, trace.header.findings, bool(live))
+@dataclass(frozen=True)
+class Runner:
+    """Tries timings on one program. `io` names the calls that stand for I/O."""
+
+    run: Run
+    io: tuple[str, ...] = ()
+    cutoff: Cutoff = NO_CUTOFF
+
+    def __call__(self, timing: Timing, *, record: bool = False, is_first: bool = False) -> Trial:
+        logger = TimerLogger(timing, is_first=is_first, io=self.io, cutoff=self.cutoff)
+        began = monotonic()
+        trace = self.run(logger, record)
+        header, log, output = trace.header, logger.log, trace.output
+        if header.only_launched and not header.findings:
+            raise TracerError(f"there is nothing to search. {header.caveats[-1]}")
+        if header.exit_status:
+            output += f"(exit status {header.exit_status})\n"
+        if header.live:
+            log.caveat = f"the runs are live from {header.live}"
+        elif header.outside:
+            log.caveat = f"the runs wait in real time for {header.outside}"
+        is_real_time = bool(header.live or header.outside)
+        is_kept = record or (header.findings and (is_real_time or log.was_cut))
+        kept = trace if is_kept else None
+        return Trial(log, output, header.findings, is_real_time, monotonic() - began, kept)

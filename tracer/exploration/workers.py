@@ -10,11 +10,11 @@ from contextlib import AbstractContextManager, ExitStack, contextmanager
 from functools import lru_cache, partial
 from importlib import import_module
 from itertools import islice
-from time import perf_counter
+from multiprocessing import active_children
 from typing import TypeAlias
 
 from tracer.exploration.timer_log import Timing
-from tracer.exploration.trials import Run, Trial, try_timing
+from tracer.exploration.trials import Runner, Trial
 from tracer.trace.errors import TracerError
 
 WORTH_STARTING = 0.5
@@ -29,8 +29,14 @@ Pool: TypeAlias = Callable[[], AbstractContextManager[tuple[Executor, int]]]
 def processes(jobs: int) -> Iterator[tuple[Executor, int]]:
     # Ctrl-C reaches the workers too, but it is for this process to stop them.
     quiet = partial(signal.signal, signal.SIGINT, signal.SIG_IGN)
+    older = set(active_children())
     with ProcessPoolExecutor(jobs, initializer=quiet) as executor:
-        yield executor, jobs
+        try:
+            yield executor, jobs
+        except KeyboardInterrupt:
+            for worker in set(active_children()) - older:
+                worker.kill()
+            raise
 
 
 @contextmanager
@@ -48,7 +54,7 @@ def dask(address: str) -> Iterator[tuple[Executor, int]]:
 class Workers(ExitStack):
     """Runs timings in this process at first, and in the `pool` once the search proves long."""
 
-    def __init__(self, run: Run, pool: Pool | None = None) -> None:
+    def __init__(self, run: Runner, pool: Pool | None = None) -> None:
         super().__init__()
         self._run = run
         self._pool = pool
@@ -61,10 +67,9 @@ class Workers(ExitStack):
         while not self._pool or self._seconds_here <= WORTH_STARTING:
             if (timing := next(left, None)) is None:
                 return
-            began = perf_counter()
-            trial = try_timing(self._run, timing)
+            trial = self._run(timing)
             self._runs_here += 1
-            self._seconds_here += perf_counter() - began
+            self._seconds_here += trial.seconds
             yield trial
         size = 1 + int(_CHUNK_SECONDS * self._runs_here / self._seconds_here)
         while wave := list(islice(left, 1)):
@@ -90,14 +95,14 @@ def _try_chunk(run: bytes, timings: list[Timing]) -> list[Trial | TracerError]:
     results: list[Trial | TracerError] = []
     try:
         for timing in timings:
-            results.append(try_timing(_unpickled(run), timing))
+            results.append(_unpickled(run)(timing)._replace(trace=None))
     except TracerError as error:
         results.append(error)
     return results
 
 
 @lru_cache(maxsize=1)
-def _unpickled(run: bytes) -> Run:
-    """Load a `Run` once in each worker, so that its program stays compiled."""
-    unpickled: Run = pickle.loads(run)
+def _unpickled(run: bytes) -> Runner:
+    """Load a `Runner` once in each worker, so that its program stays compiled."""
+    unpickled: Runner = pickle.loads(run)
     return unpickled

@@ -48,8 +48,21 @@ class Environment:
         _owners[thread] = self
         self.outside.expect_thread(thread)
 
+    def foreign_threads(self) -> list[threading.Thread]:
+        """The threads that are neither the scheduler's nor started by the program."""
+        others = (each for each in threading.enumerate() if each.ident != self.outside.home)
+        return [each for each in others if _owners.get(each) is not self]
+
+    def borrow(self, thread: threading.Thread, is_done: Callable[[], bool]) -> None:
+        """Count a foreign thread that the program has woken as outstanding, until `is_done`."""
+        self.outside.expect("a thread", is_done)
+        if thread in _owners:
+            _borrowers[thread] = self
+
 
 _owners: WeakKeyDictionary[threading.Thread, Environment] = WeakKeyDictionary()
+_borrowers: WeakKeyDictionary[threading.Thread, Environment] = WeakKeyDictionary()
+"""For a thread that an earlier run has left behind, the program that it works for now."""
 
 
 class _ThisThread(threading.local):
@@ -84,6 +97,12 @@ def as_host(function: Callable[..., T], *args: object, **options: object) -> T:
         return function(*args, **options)
     finally:
         this_thread.env = previous
+
+
+def join_borrower() -> None:
+    """Have a thread that was just woken work for the program that woke it, if its own is over."""
+    if _borrowers and (env := this_thread.env) and env.clock is None:
+        this_thread.env = _borrowers.get(threading.current_thread(), env)
 
 
 def was_started_by_a_run(thread: threading.Thread) -> bool:

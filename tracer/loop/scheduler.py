@@ -19,10 +19,16 @@ _FEW_TIMERS = 256
 
 
 class TimerControl(Protocol):
-    """Lets a search lengthen a run's sleeps, and follow its timers."""
+    """Lets a search lengthen a run's waits, and follow its timers."""
 
     def stretch(self, duration: int) -> int:
         """Give the length of a sleep. It is called on the sleeper's stack, and for no timeout."""
+
+    def hold(self, reply: object, can_wait: bool) -> int | None:
+        """Give the delay of a reply from outside, from its callback's handle or its future.
+
+        If `can_wait`, None asks to be called again in the next turn.
+        """
 
     def timer_set(self, job: Job, due: int) -> None: ...
 

@@ -10,6 +10,7 @@ from collections.abc import Callable
 from contextvars import Context
 from typing import Any
 
+from tracer.loop.deliveries import Deliveries
 from tracer.loop.handles import FullHandle, Handle
 from tracer.loop.scheduler import Scheduler
 
@@ -36,6 +37,7 @@ class SelectorLoop(_Base):  # type: ignore[misc]
     _signal_handlers: Any = ()  # Windows' loop has none.
     _ssock: Any = None
     _csock: Any = None
+    _held: Deliveries | None = None
 
     def __init__(self) -> None:
         self._inbox: deque[tuple[int, Handle]] = deque()
@@ -70,27 +72,42 @@ class SelectorLoop(_Base):  # type: ignore[misc]
         self.scheduler.outside.has_served = True
         return await super().create_unix_server(*args, **options)
 
+    @property
+    def _deliveries(self) -> Deliveries | None:
+        """What holds replies back, once a search or a schedule has had control of this loop."""
+        if self._held is None and self.scheduler.control:
+            self._held = Deliveries(self)
+        return self._held
+
     def has_mail(self) -> bool:
-        return bool(self._inbox)
+        return bool(self._inbox or (self._held and self._held.undecided))
 
     def poll(self, timeout: float) -> None:
         if timeout or self.listens():
             selector = self._open()  # Before looking at the inbox, so that a later post wakes it.
-            events = selector.select(0 if self._inbox else timeout)
+            events = selector.select(0 if self.has_mail() else timeout)
             theirs = [event for event in events if event[0].fd != self._ssock.fileno()]
+            was_woken = len(theirs) < len(events)
             self._drain_inbox()
+            if deliveries := self._deliveries:
+                theirs = deliveries.passing(theirs, 0 if was_woken else timeout)
             self._process_events(theirs)
-            if len(theirs) < len(events):
+            if was_woken:
                 self._read_from_self()  # Here and now: it is not one of the program's ticks.
         else:
             self._drain_inbox()
+        if self._held:
+            self._held.decide()
 
     def _drain_inbox(self) -> None:
         while self._inbox and self._thread_id in (None, threading.get_ident()):
             sender, handle = self._inbox.popleft()
             if sender != threading.get_ident():
                 self.scheduler.outside.reach("a thread")
-            self._add_callback(handle)
+            if deliveries := self._deliveries:
+                deliveries.post(sender, handle)
+            else:
+                self._add_callback(handle)
 
     def _add_callback(self, handle: Handle) -> None:
         if not handle._cancelled:
@@ -128,9 +145,13 @@ class SelectorLoop(_Base):  # type: ignore[misc]
         self.scheduler.outside.reach("a signal handler")
 
     def run_in_executor(self, executor: object, func: object, *args: object) -> asyncio.Future[Any]:
-        future: asyncio.Future[Any] = super().run_in_executor(executor, func, *args)
-        self.scheduler.outside.expect("a thread", future.done)
-        return future
+        def submit(function: object) -> asyncio.Future[Any]:
+            future: asyncio.Future[Any] = _Base.run_in_executor(self, executor, function, *args)
+            self.scheduler.outside.expect("a thread", future.done)
+            return future
+
+        deliveries = self._deliveries
+        return deliveries.run_in_executor(submit, executor, func) if deliveries else submit(func)
 
     async def shutdown_default_executor(self, timeout: float | None = None) -> None:
         """Wait for work that is left, but keep asyncio's thread for that out of an idle run."""

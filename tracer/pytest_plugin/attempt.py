@@ -17,7 +17,7 @@ from tracer.pytest_plugin.instrumentation import Recording
 from tracer.pytest_plugin.session import TestSession
 from tracer.pytest_plugin.traced_test import TracedTest
 from tracer.recording.limits import Limits
-from tracer.runner.session import Plugin, Session
+from tracer.runner.session import Plugin, Session, rewrite_of
 from tracer.trace.display import safe
 from tracer.trace.errors import TracerError
 from tracer.trace.header import Finding
@@ -184,7 +184,8 @@ class Attempt:
     def _enter(self, conditions: Conditions, *plugins: Plugin, record: bool) -> TestSession:
         test, suite = self.test, self.test.suite
         modules = suite.modules_of(test.item)
-        code = Recording(modules, test.item.config) if record else suite.guards_for(modules)
+        config, rewrite = test.item.config, rewrite_of(plugins)
+        code = Recording(modules, config, rewrite) if record else suite.guards_for(modules, rewrite)
         if not test.is_isolated:
             conditions = replace(conditions, uptime_ns=self._loops.uptime())
         limits = Limits(steps=test.options.max_steps)

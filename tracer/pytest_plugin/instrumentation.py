@@ -23,6 +23,7 @@ from tracer.recording.hooks.switch import Idle
 from tracer.recording.recorder import Recorder
 from tracer.recording.rewrite.code import HEAP, HOOKS, link
 from tracer.recording.rewrite.instrument import instrument
+from tracer.runner.importer import Rewrite
 from tracer.trace.events import Line
 from tracer.trace.header import MODULE
 
@@ -44,11 +45,17 @@ class LoopGuards:
     loop = property(attrgetter("_hooks.loop"))
     built = property(attrgetter("_hooks.built"))
 
-    def __init__(self, modules: list[Module], index: FunctionIndex, config: pytest.Config) -> None:
+    def __init__(
+        self,
+        modules: list[Module],
+        index: FunctionIndex,
+        config: pytest.Config,
+        rewrite: Rewrite | None,
+    ) -> None:
         self._hooks: object = Idle()
         self._swaps: list[Swap] = []
         for file, module in enumerate(modules):
-            codes, constants = _with_guards(module, config)
+            codes, constants = _with_guards(module, config, rewrite)
             lines = {k: Line(file, v.line) for k, v in constants.items() if isinstance(v, Line)}
             self._swaps += _linked(index.of(module), codes, {**lines, HOOKS: self})
 
@@ -68,10 +75,12 @@ class LoopGuards:
 class Recording:
     """The code for one recorded run."""
 
-    def __init__(self, modules: list[Module], config: pytest.Config) -> None:
+    def __init__(
+        self, modules: list[Module], config: pytest.Config, rewrite: Rewrite | None
+    ) -> None:
         index = FunctionIndex()
         self._modules = [
-            (module, [*index.of(module)], *_with_recording(module, file, config))
+            (module, [*index.of(module)], *_with_recording(module, file, config, rewrite))
             for file, module in enumerate(modules)
         ]
 
@@ -123,27 +132,37 @@ def _swapped(swaps: list[Swap]) -> Iterator[None]:
 
 
 @cache
-def _with_guards(module: Module, config: pytest.Config) -> Compiled:
+def _with_guards(module: Module, config: pytest.Config, rewrite: Rewrite | None) -> Compiled:
     """Only the definitions that have a loop are compiled, since every passing suite pays this."""
     loops = [at for at, line in enumerate(module.text.split("\n"), 1) if _LOOP.match(line)]
-    if not loops:
+    if not (loops or rewrite):
         return {}, {}
-    tree = ast.parse(module.text, module.path)
-    _keep_around(tree, loops)
+    tree = _parsed(module, rewrite)
+    if not rewrite:
+        _keep_around(tree, loops)
     tree, _ = _with_pytests_asserts(tree, module, config)
     made = instrument(tree, str(module.path), 0, record=False)
-    return _by_key(made.code), made.constants
+    return _by_key(made.code, every=bool(rewrite)), made.constants
 
 
 @cache
-def _with_recording(module: Module, file: int, config: pytest.Config) -> Compiled:
-    tree, asserts = _with_pytests_asserts(ast.parse(module.text, module.path), module, config)
+def _with_recording(
+    module: Module, file: int, config: pytest.Config, rewrite: Rewrite | None
+) -> Compiled:
+    tree, asserts = _with_pytests_asserts(_parsed(module, rewrite), module, config)
     made = instrument(tree, str(module.path), file, record=True)
     code = made.code
     if asserts:
         _OneStepAsserts(asserts).visit(tree)
         code = compile(tree, module.path, "exec", dont_inherit=True)
     return _by_key(code), made.constants
+
+
+def _parsed(module: Module, rewrite: Rewrite | None) -> ast.Module:
+    tree = ast.parse(module.text, module.path)
+    if rewrite:
+        rewrite(tree)
+    return tree
 
 
 def _keep_around(scope: ast.Module | ast.ClassDef, lines: list[int]) -> None:
@@ -176,13 +195,13 @@ def _key_of(code: CodeType) -> Key:
     return code.co_qualname, code.co_firstlineno, code.co_freevars
 
 
-def _by_key(code: CodeType) -> dict[Key, CodeType]:
+def _by_key(code: CodeType, *, every: bool = False) -> dict[Key, CodeType]:
     """The nested code that calls a hook. Two lambdas on one line would be confused, so none is."""
     found: dict[Key, CodeType] = {}
     for inner in code.co_consts:
         if type(inner) is CodeType:
-            found |= (within := _by_key(inner))
-            if inner.co_name != "<lambda>" and (within or HOOKS in inner.co_consts):
+            found |= (within := _by_key(inner, every=every))
+            if inner.co_name != "<lambda>" and (every or within or HOOKS in inner.co_consts):
                 found[_key_of(inner)] = inner
     return found
 

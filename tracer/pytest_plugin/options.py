@@ -26,6 +26,7 @@ class Options:
     runs: int | None = None
     slack: float = SLACK
     ties: bool = False
+    io: Collection[object] = ()
     clock: ClockMode = "auto"
     epoch: float | None = None
     seed: int | None = 0

@@ -82,12 +82,16 @@ class _Protocol:
         from tracer.exploration.plugin import in_sessions
         from tracer.exploration.search import search
 
+        failures: list[tuple[Trace, Attempt]] = []
+
         def run(plugin: Plugin, record: bool) -> Trace:
             attempt = self._attempt(plugin, record=record)
             is_skipped = any(report.skipped for report in attempt.reports.values())
             if is_skipped or attempt.refusal or not attempt.session:
                 raise _NotRun
-            return attempt.trace(self._test.options.allow)
+            if (trace := attempt.trace(self._test.options.allow)).findings:
+                failures.append((trace, attempt))
+            return trace
 
         options = self._test.options
         found = search(
@@ -96,14 +100,19 @@ class _Protocol:
             slack=options.slack,
             seed=options.seed,
             ties=options.ties,
+            io=options.io,
         )
         if found.failure is None and self._item.config.option.tracer_save is not None:
             self._attempt(record=True)
-        assert (last := self._last)
-        conclude(last, last)
+        # A run in real time may pass when it is repeated, so the last need not be the one to show.
+        last = next((each for trace, each in failures if trace is found.failure), self._last)
+        assert last
+        has_passed = found.failure is None
+        conclude(last, last, notes=found.warnings if has_passed else found.notes)
+        verdict = str(found) if has_passed else found.summary
         for report in last.reports.values():
             if report.when != "setup":
-                report.sections.append(("Captured tracer call", found.summary))
+                report.sections.append(("Captured tracer call", verdict))
         return last
 
     def _attempt(self, *plugins: Plugin, record: bool) -> Attempt:

@@ -13,6 +13,7 @@ from tracer.pytest_plugin.loops import Loops
 from tracer.pytest_plugin.modules import FunctionIndex, Module, reached_from
 from tracer.pytest_plugin.options import fixtures_of
 from tracer.pytest_plugin.state import ModuleState
+from tracer.runner.importer import Rewrite
 from tracer.runner.project import Project
 
 _MOST_SAVED_VALUES = 3_000
@@ -25,7 +26,7 @@ class Suite:
         self.loops = Loops()
         self._config = config
         self._index: FunctionIndex | None = None
-        self._guards: dict[tuple[Module, ...], LoopGuards] = {}
+        self._guards: dict[tuple[object, ...], LoopGuards] = {}
         self._state: tuple[list[Module], ModuleState] | None = None
         self._next_collection = perf_counter() + 1
 
@@ -44,11 +45,11 @@ class Suite:
         names = tuple(dict.fromkeys([item.module.__name__, *homes]))
         return _reached(names, self._config.rootpath, item.path, len(sys.modules))
 
-    def guards_for(self, modules: list[Module]) -> LoopGuards:
-        if (key := tuple(modules)) not in self._guards:
+    def guards_for(self, modules: list[Module], rewrite: Rewrite | None) -> LoopGuards:
+        if (key := (*modules, rewrite)) not in self._guards:
             if not (self._index and self._index.modules.issuperset(m.name for m in modules)):
                 self._index = FunctionIndex()
-            self._guards[key] = LoopGuards(modules, self._index, self._config)
+            self._guards[key] = LoopGuards(modules, self._index, self._config, rewrite)
         return self._guards[key]
 
     def state_of(self, modules: list[Module]) -> ModuleState:

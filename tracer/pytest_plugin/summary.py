@@ -16,6 +16,8 @@ class TestSummary(TypedDict):
     is_live: bool
     findings: list[str]
     """Those that did not fail the test."""
+    notes: list[str]
+    """What a search that passed has left out."""
 
 
 def add_advice(report: pytest.TestReport, lines: Iterable[str]) -> None:
@@ -43,9 +45,13 @@ class Summary:
     def pytest_terminal_summary(self, terminalreporter: pytest.TerminalReporter) -> None:
         option = terminalreporter.config.option
         untraced = Counter(filter(None, (test["untraced"] for test in self._tests.values())))
-        if option.collectonly or not (option.tracer or untraced):
+        notes = [(name, note) for name, test in self._tests.items() for note in test["notes"]]
+        if option.collectonly or not (option.tracer or untraced or notes):
             return
         terminalreporter.section("tracer")
+        for name, note in sorted(notes):
+            terminalreporter.line(name, bold=True)
+            terminalreporter.line(note + "\n")
         found: defaultdict[str, list[tuple[str, str]]] = defaultdict(list)
         for name, test in sorted(self._tests.items()):
             for finding in test["findings"]:

@@ -1,6 +1,6 @@
 """Turns a test's runs into its outcome, its trace file, and the advice under its failure."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 import pytest
 
@@ -20,8 +20,13 @@ def has_failed(attempt: Attempt) -> bool:
     return attempt.has_failed or _fails_by_finding(attempt)
 
 
-def conclude(attempt: Attempt, repeat: Attempt, failing_phase: str = "call") -> None:
-    """Amend the reports of `attempt`. `repeat` is the run that recorded it, or else itself."""
+def conclude(
+    attempt: Attempt, repeat: Attempt, failing_phase: str = "call", notes: Sequence[str] = ()
+) -> None:
+    """Amend the reports of `attempt`. `repeat` is the run that recorded it, or else itself.
+
+    A search's `notes` go under the failure, or else into the summary of the suite.
+    """
     item = attempt.test.item
     if attempt.refusal:
         fail(attempt, failing_phase, str(attempt.refusal))
@@ -29,10 +34,11 @@ def conclude(attempt: Attempt, repeat: Attempt, failing_phase: str = "call") -> 
         if attempt.stopped_in:
             _fold_cleanup_errors(attempt)
         if has_failed(attempt) and not attempt.untraced:
-            _report_failure(attempt, repeat, failing_phase)
+            _report_failure(attempt, repeat, failing_phase, notes)
+            notes = ()
         elif (path := passing_path(item)) and attempt.has_passed and not attempt.untraced:
             attempt.trace().save(path)
-        add_summary(attempt.reports["teardown"], _summary(attempt))
+        add_summary(attempt.reports["teardown"], _summary(attempt, notes))
 
 
 def fail(attempt: Attempt, phase: str, message: str) -> None:
@@ -53,7 +59,9 @@ def step_advice(item: pytest.Item, run: str = "the run") -> list[str]:
     return [f"To step through {run}:", command(item, "step", failure_path(item))]
 
 
-def _report_failure(attempt: Attempt, repeat: Attempt, failing_phase: str) -> None:
+def _report_failure(
+    attempt: Attempt, repeat: Attempt, failing_phase: str, search_notes: Sequence[str]
+) -> None:
     item, allowed = attempt.test.item, attempt.test.options.allow
     shown, notes = _to_show(attempt, repeat)
     shown.trace().save(path := failure_path(item))
@@ -64,6 +72,7 @@ def _report_failure(attempt: Attempt, repeat: Attempt, failing_phase: str) -> No
         fail(attempt, report.when, "\n".join(findings))
         findings = []
     advice = [*findings, *map(safe, trace.header.caveats), *notes, *_replay_advice(trace)]
+    advice += map(safe, search_notes)
     advice += step_advice(item, "the run" if shown is attempt else "a second run")
     if (passing := passing_path(item)) and passing.exists():
         advice += (
@@ -136,7 +145,7 @@ def _fails_by_finding(attempt: Attempt) -> bool:
     return is_judged and bool(attempt.findings(test.options.allow))
 
 
-def _summary(attempt: Attempt) -> TestSummary:
+def _summary(attempt: Attempt, notes: Sequence[str]) -> TestSummary:
     assert attempt.session
     lists_findings = not attempt.test.is_marked and not attempt.has_failed and attempt.findings()
     findings = masked(attempt.trace()).findings if lists_findings and not attempt.untraced else ()
@@ -144,4 +153,5 @@ def _summary(attempt: Attempt) -> TestSummary:
         "untraced": attempt.untraced,
         "is_live": attempt.session.live is not None,
         "findings": ["\n".join(finding_lines([each])) for each in findings],
+        "notes": [*map(safe, notes)],
     }

@@ -36,6 +36,7 @@ class ContactLog(SealObserver):
         self.live: Outside | None = None
         self.unseen: Outside | None = None
         """Where the program ran an event loop that is not ours."""
+        self._refuses_unseen = False
 
     def here(self, what: str) -> Outside:
         """A contact, with the line of the user's code that makes it."""
@@ -70,7 +71,18 @@ class ContactLog(SealObserver):
         self.live = self.live or contact
 
     def unseen_loop(self, what: str) -> None:
-        self.unseen = self.unseen or self.here(what)
+        self.unseen = unseen = self.unseen or self.here(what)
+        if self._refuses_unseen:
+            self._journal.refuse(
+                TracerError(
+                    f"{unseen.file}:{unseen.line}: this program cannot be searched, because it runs"
+                    f" {unseen.what}, whose timers tracer can neither see nor choose"
+                )
+            )
+
+    def refuse_unseen_loops(self) -> None:
+        """Have the run stopped before it starts an event loop that is not ours."""
+        self._refuses_unseen = True
 
 
 class Contacts(ContactLog):

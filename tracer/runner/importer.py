@@ -27,6 +27,8 @@ from tracer.runner.program import Program, read_source, syntax_error
 from tracer.runner.project import Project, import_root, is_users_file
 from tracer.trace.header import Parameter, Source
 
+Rewrite = Callable[[ast.Module], None]
+
 _KEPT = sys.stdlib_module_names | {"tracer", "__main__"}
 
 
@@ -47,6 +49,8 @@ class Importer:
         """For each `co_filename` of the user's, its place in `sources`."""
         self.modules: set[str] = {program.module}
         """The names of the traced modules."""
+        self.rewrite: Rewrite | None = None
+        """A plugin's change to the syntax tree of each file, made before it is instrumented."""
         self._excluded: set[str] = set()
         self._program = program
         self._chosen = tuple(chosen)
@@ -135,14 +139,16 @@ class Importer:
         def make() -> Instrumented:
             tree = ast.parse(text, str(path))
             parameters.apply(tree, changed)
+            if self.rewrite:
+                self.rewrite(tree)
             return instrument(tree, str(path), file, record=self._record)
 
-        key = (path, text, file, changed)
+        key = (path, text, file, changed, self.rewrite)
         code = None if self._record else program.compiled.get(key)
         if code is None:
             # As in Python, a script is compiled at each start, and only modules are cached.
             is_script = path == program.path and not program.main_module
-            folder = None if is_script or changed else self._cache
+            folder = None if is_script or changed or self.rewrite else self._cache
             code = cached(folder, (str(path), file, self._record), text, make)
             if not self._record:
                 program.compiled[key] = code

@@ -39,7 +39,7 @@ from tracer.runner.contacts import Contacts, to_terminal
 from tracer.runner.detection import Detection
 from tracer.runner.exclusive import exclusive
 from tracer.runner.finalization import finalize_modules
-from tracer.runner.importer import Importer
+from tracer.runner.importer import Importer, Rewrite
 from tracer.runner.internal_errors import internal_error
 from tracer.runner.module_shadowing import shadowing_allowed
 from tracer.runner.observer import RunObserver
@@ -56,7 +56,14 @@ if TYPE_CHECKING:
     from tracer.recording.asyncio_adapter.tasks import Tasks
 
 Plugin = Callable[["Session"], AbstractContextManager[object]]
-"""Entered before the program starts, and left after the journal has closed."""
+"""Entered before the program starts, and left after the journal has closed.
+
+A plugin may also have a `rewrite`: a function that changes the syntax tree of each traced file.
+"""
+
+
+def rewrite_of(plugins: Sequence[Plugin]) -> Rewrite | None:
+    return next(filter(None, (getattr(plugin, "rewrite", None) for plugin in plugins)), None)
 
 
 class Session:
@@ -136,6 +143,7 @@ class Session:
 
     def run(self, *plugins: Plugin) -> Trace:
         """Run the program once, within these plugins."""
+        self._importer.rewrite = rewrite_of(plugins)
         code = self._importer.compile_program()
         if self.recording:
             self._environment |= os.environ

@@ -8,7 +8,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
-from tracer.loop.environment import home_clock, this_thread
+from tracer.loop.environment import home_clock, join_borrower, this_thread
 from tracer.loop.observer import Halt
 from tracer.loop.scheduler import MILLISECOND
 
@@ -38,6 +38,7 @@ def condition_wait(original: Callable[..., object]) -> object:
             before_blocking(self)
         if not (result := original(self, timeout)):
             timed_out(timeout)
+        join_borrower()
         _end_if_given_up()
         return result
 

@@ -7,11 +7,15 @@ import sys
 import threading
 from collections.abc import Callable
 from functools import partial
+from inspect import unwrap
+from itertools import islice
 from typing import Any
 
 from tracer.loop.clock import package_of
 from tracer.loop.environment import this_thread
 from tracer.loop.patches.contacts import before_process
+
+_CONDITION_WAIT = unwrap(threading.Condition.wait).__code__
 
 
 def start_thread(original: Callable[..., None]) -> object:
@@ -55,6 +59,30 @@ def submit(original: Callable[..., Any]) -> object:
         return future
 
     return submit
+
+
+def notify(original: Callable[..., None]) -> object:
+    def notify(self: Any, n: int = 1) -> None:
+        env, woken = this_thread.env, [*islice(self._waiters, max(n, 0))]
+        threads = env.foreign_threads() if env and woken else []
+        threads = [thread for thread in threads if _waiter_of(thread) in woken]
+        # The caller holds the condition's lock, so no thread goes on before it is borrowed.
+        original(self, n)
+        for thread in threads:
+            assert env
+            env.borrow(thread, partial(_waits_again, thread, self))
+
+    return notify
+
+
+def _waiter_of(thread: threading.Thread) -> object:
+    """The lock on which a thread sleeps inside `Condition.wait`, or None."""
+    top = sys._current_frames().get(thread.ident or 0)
+    return top.f_locals.get("waiter") if top and top.f_code is _CONDITION_WAIT else None
+
+
+def _waits_again(thread: threading.Thread, condition: Any) -> bool:
+    return not thread.is_alive() or _waiter_of(thread) in condition._waiters
 
 
 def popen(original: Callable[..., None]) -> object:

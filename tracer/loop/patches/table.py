@@ -43,6 +43,8 @@ LOOP_PATCHES = PatchSet(
           "The same, for a thread that has no `Thread` object"),
     Patch("concurrent.futures.thread", "ThreadPoolExecutor.submit", concurrency.submit,
           "A pool's thread belongs to the program only while it does the program's work"),
+    Patch("threading", "Condition.notify", concurrency.notify,
+          "The same, for a library's own pool that is older than the run, such as anyio's"),
     Patch("subprocess", "Popen.__init__", concurrency.popen,
           "A child process is a contact, and is outstanding until it ends"),
     Patch("multiprocessing.process", "BaseProcess.start", concurrency.start_process, "The same"),
@@ -173,4 +175,8 @@ EXECUTOR = Patch("tracer.loop.event_loop", "EventLoop.run_in_executor", None,
 LOOP_BINDING = Patch("asyncio", "mixins.RuntimeError", None,
                      "A lock raises it on a second loop, and the program may catch it", adds=True)
 FORK = Patch("os", "fork", None, "It would warn of the thread that watches for blocking calls")
+
+# A search.
+ASYNC_MOCK = Patch("unittest.mock", "AsyncMockMixin._execute_mock_call", None,
+                   "A mock that stands for I/O must be slow, and one that does not is pointed out")
 # fmt: on
