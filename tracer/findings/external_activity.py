@@ -10,6 +10,7 @@ from collections.abc import Container
 from traceback import walk_stack
 from types import FrameType
 
+from tracer.findings.queue_workers import awaits_simple_queue
 from tracer.loop.environment import was_started_by_a_run
 from tracer.loop.outside import is_pool_code, real_sleep
 from tracer.loop.signals import handler_of
@@ -71,7 +72,7 @@ def has_signal_handler(files: Container[str]) -> bool:
 
 
 def has_thread(besides: Container[threading.Thread]) -> bool:
-    """Whether there is a thread, other than an executor's that has nothing to do."""
+    """Whether there is a thread, other than a pool's or a queue's worker that has nothing to do."""
     threads = [each for each in threading.enumerate() if each not in besides]
     if threads and all(map(_awaits_work, threads)):
         # One that has just been given work looks idle until it wakes.
@@ -91,4 +92,4 @@ def _is_instrumented(frame: FrameType) -> bool:
 
 def _awaits_work(thread: threading.Thread) -> bool:
     frame = sys._current_frames().get(thread.ident or 0)
-    return frame is not None and is_pool_code(frame.f_code)
+    return frame is not None and (is_pool_code(frame.f_code) or awaits_simple_queue(frame))

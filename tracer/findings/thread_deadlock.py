@@ -11,6 +11,7 @@ from msgspec.structs import replace
 from tracer.findings.blocked_threads import BlockedThreads, is_users_wait
 from tracer.findings.deadlock_report import DeadlockReport
 from tracer.findings.detector import Detector, Results
+from tracer.findings.queue_workers import awaits_simple_queue
 from tracer.findings.run import RunView
 from tracer.findings.waiting import IDLE_CHECK_INTERVAL, Waiting
 from tracer.findings.wording import Words, shown
@@ -55,7 +56,12 @@ class ThreadDeadlocks(Detector):
         if not (loop := scheduler.outside.loop) or scheduler.timers or loop.listens():
             return
         threads, waiting = BlockedThreads(self._run), Waiting(self._run, self._tasks)
-        if (lines := threads.lines()) and threads.are_all() and not loop.has_mail():
+        lines, a_while_ago = threads.lines(), scheduler.now - IDLE_CHECK_INTERVAL
+        is_suspect = lines or (
+            any(map(awaits_simple_queue, sys._current_frames().values()))
+            and max((task.now for task in waiting.tasks), default=scheduler.now) < a_while_ago
+        )
+        if is_suspect and threads.are_all() and not loop.has_mail():
             report = DeadlockReport(waiting, self._tasks, waiting.tasks)
             ending = "no timer or I/O is left, and no thread can go on"
             yield self._fatal(report.finding(*lines, ending), threads)
