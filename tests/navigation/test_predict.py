@@ -79,6 +79,13 @@ def test_the_pool_s_first_question_gives_the_turns_that_decide_it():
     assert first.hides_queues
 
 
+def test_a_task_that_the_row_says_it_wakes_is_not_asked_for():
+    table, questions = Table(tracer.record("asyncio_backpressure")), Questions()
+    waking = [row for row in table if "wakes produce" in row.what]
+    assert waking
+    assert not any(questions.after(table, row) for row in waking)
+
+
 def test_it_asks_whether_the_starved_timer_fires():
     last = asked(tracer.record("naive_queue"))[-1]
     assert "due at 15s. Does it fire?" in last.text

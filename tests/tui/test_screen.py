@@ -246,9 +246,21 @@ def test_predicting_hides_what_is_ahead(use, pool):
         assert "microtasks" in user.pane("tasks")
         await user.press("right")
         assert "returns 'B'" in user.marked("table")
+        while "Which of these" not in user.screen():
+            await user.press("right")
         await user.press("right")
         assert "The answer: worker#2" in user.pane("note")
         assert "1 of 1 right" in user.screen()
+
+
+def test_a_question_hides_the_queues_columns(use):
+    @use(tracer.record("event_loop_puzzle"), predict=True, watch=["microtasks"])
+    async def _(user):
+        while "Which of these" not in user.screen():
+            await user.press("right")
+        assert user.marked("table").count("?") == 1
+        await user.press("1")
+        assert "?" not in user.marked("table")
 
 
 def test_predicting_hides_a_docstring_that_tells_the_end(use):

@@ -1,5 +1,6 @@
 """Lists the tasks and callbacks that might run next, each with the fact that decides its place."""
 
+import re
 from bisect import bisect_right
 from collections.abc import Iterator
 from typing import Literal, TypeAlias
@@ -40,6 +41,9 @@ class Contender(Struct, frozen=True):
     queued: int | None = None
     """The step at which it joined its queue, if the clue tells when that was."""
     is_just_woken: bool = False
+    """Whether the present row woke it, which the reader has to infer from what it waited for."""
+    is_announced: bool = False
+    """Whether the present row woke it and says so."""
 
     def __str__(self) -> str:
         return f"{self.name} ({self.clue})"
@@ -111,13 +115,17 @@ def _is_being_woken(trace: Trace, row: Row, task: int) -> bool:
 
 
 def _ready(table: Table, row: Row, task: int) -> Contender:
-    """If this row woke the task, the clue is what it waited for, and the row says the rest."""
+    """Describe a task that is in a queue, by how it got there."""
     trace, now = table.trace, row.moment.state.task(task)
     name, event = task_name(trace, task), trace.events[now.since]
     if not isinstance(event, ev.Enqueue):
         verb = "gave way" if now.wait else "created"
         return Contender(name, f"{verb} in {_row_of(table, now.since)}", "ready", queued=now.since)
-    if now.since >= row.first and now.wait and now.wait.reason not in ("turn", "ticks", "timer"):
+    is_woken = now.since >= row.first and task != row.task
+    if is_woken and re.search(rf"(?<![\w#'\"]){re.escape(name)}(?![\w#'\"])", row.what):
+        clue = f"woken in {_row_of(table, now.since)}"
+        return Contender(name, clue, event.queue, queued=now.since, is_announced=True)
+    if is_woken and now.wait and now.wait.reason not in ("turn", "ticks", "timer"):
         steps = trace.index.lives[task].steps
         stopped = steps[bisect_right(steps, now.since) - 2]
         clue = f"{wait_words(trace, now.wait, stopped)}, since {_row_of(table, stopped)}"

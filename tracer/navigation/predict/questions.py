@@ -9,11 +9,11 @@ from tracer.navigation.predict.run_order import run_order_question
 from tracer.navigation.predict.timers import timer_question
 from tracer.table import Row, Table
 
-_MOST_OF_A_LESSON = 3
+_MOST_OF_A_LESSON = 2
 
 
 class Questions:
-    """Remembers what it has asked. A lesson comes up a few times, each about other code."""
+    """Remembers what it has asked. A lesson comes up at most twice, about different code."""
 
     def __init__(self) -> None:
         self._subjects: defaultdict[Hashable, set[str]] = defaultdict(set)

@@ -31,8 +31,12 @@ def run_order_question(table: Table, row: Row) -> Question | None:
         return None
     rivals = sorted((each for each in contenders(table, row) if each != first), key=_rank)
     reasons = [_why_before(table, row, first, rival) for rival in rivals]
-    is_foregone = not rivals or (_rank(rivals[0])[0] == _LAST and not first.is_just_woken)
-    if is_foregone or not all(reasons) or str(first) in map(str, rivals):
+    if (
+        not rivals
+        or _is_foregone(first, rivals[0])
+        or not all(reasons)
+        or str(first) in map(str, rivals)
+    ):
         return None
     # The nearest rival of each kind is explained, and the others of its kind go without saying.
     by_kind: dict[str, str] = {}
@@ -76,6 +80,13 @@ def _runner(table: Table, row: Row, tick: int) -> Contender | None:
 
 def _rank(contender: Contender) -> tuple[int, int, int]:
     return _RANKS.get(contender.kind, _LAST), contender.amount, contender.queued or 0
+
+
+def _is_foregone(first: Contender, nearest: Contender) -> bool:
+    """Tell whether the screen already says who is first, so that nothing is left to work out."""
+    if first.is_announced:
+        return _rank(nearest)[0] >= _RANKS["turns"]
+    return _rank(nearest)[0] == _LAST and not first.is_just_woken
 
 
 def _why_before(table: Table, row: Row, first: Contender, rival: Contender) -> str:
@@ -123,4 +134,5 @@ def _is_order_shown(table: Table, first: Contender, rival: Contender) -> bool:
     mine, theirs = trace.index.spots[first.queued], trace.index.spots[rival.queued]
     are_created = all(type(trace.events[at]) is ev.Spawn for at in (first.queued, rival.queued))
     is_above = mine.file == theirs.file and 0 < mine.line < theirs.line
-    return not (first.is_just_woken or rival.is_just_woken) and (are_created or is_above)
+    is_woken = any(each.is_just_woken or each.is_announced for each in (first, rival))
+    return not is_woken and (are_created or is_above)

@@ -77,7 +77,12 @@ def measure(table: Table, width: int) -> Widths:
     least_what = min(what, max(width * 4 // 10, _NARROWEST_WHAT))
     spare = room - least_what
     shown: list[int] = []
-    for at in sorted(range(len(values)), key=lambda at: not are_collections[at]):
+    # The tasks pane shows the queues too, so they come last, the busiest of them first.
+    ranks = [
+        (2, -len(set(cells))) if column.queue else (not is_collection, 0)
+        for column, cells, is_collection in zip(table.columns, texts, are_collections, strict=True)
+    ]
+    for at in sorted(range(len(values)), key=ranks.__getitem__):
         if shown and values[at] + gap > spare:
             break
         spare -= values[at] + gap

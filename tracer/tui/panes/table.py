@@ -3,7 +3,8 @@
 from rich.cells import cell_len
 
 from tracer.navigation.jump import Jump
-from tracer.table import Row
+from tracer.table import Cell, Row
+from tracer.table.columns import Column
 from tracer.tui.panes.column_widths import headings, measure, output_of, what_and_output, what_of
 from tracer.tui.panes.pane import Pane
 from tracer.tui.styled_text import Line, fit, fit_name
@@ -43,7 +44,7 @@ class TablePane(Pane):
         aside = self.cursor.followed not in (None, row.task) or row.first > self.cursor.step
         plain = "muted" if aside else ""
         sized = self._widths.values.items()
-        cells = [table.cell(row, table.columns[at], width) for at, width in sized]
+        cells = [self._cell(row, table.columns[at], width) for at, width in sized]
         values = [
             (cell.text, "changed" if cell.changed and not aside else "muted") for cell in cells
         ]
@@ -69,6 +70,10 @@ class TablePane(Pane):
 
     def activate(self) -> None:
         self.cursor.unfold()
+
+    def _cell(self, row: Row, column: Column, width: int) -> Cell:
+        is_hidden = column.queue and self.cursor.hides_queues
+        return Cell("?", False) if is_hidden else self.cursor.table.cell(row, column, width)
 
     def _what(self, row: Row) -> str:
         return what_of(row) if self._widths.output else what_and_output(self.cursor.table, row)

@@ -64,7 +64,7 @@ def page_data(table: Table) -> dict[str, object]:
             (table.row_at(trace.step_of(f)).position, _safe_lines(str(f))) for f in header.findings
         ],
         "sources": {file: _source(header, file) for file in sorted(files)},
-        "columns": [(column.name, False) for column in table.columns],
+        "columns": [(column.name, column.queue is not None) for column in table.columns],
         "timed": table.timed,
         "row_fields": RowData.__struct_fields__,
         "rows": rows,
