@@ -4,6 +4,7 @@ import sys
 
 from tracer.recording import window
 from tracer.recording.limits import Limits
+from tracer.trace.behaviour import first_difference
 from tracer.trace.events import Output
 
 
@@ -108,3 +109,22 @@ def test_a_long_thread_is_trimmed_while_the_main_one_waits(record, monkeypatch):
     )
     assert len(trace) < 5000
     assert trace.history("total")[-1][1] == sum(range(20_000))
+
+
+def test_a_snapshot_does_not_depend_on_when_a_thread_gets_its_turn(record):
+    source = """
+        import asyncio, os, time
+
+        def work(n):
+            time.sleep(os.urandom(1)[0] / 10_000)
+            return n * {}
+
+        async def main():
+            for n in range(5):
+                result = await asyncio.to_thread(work, n)
+
+        asyncio.run(main())
+    """
+    first, second, other = (record(source.format(factor)) for factor in (2, 2, 3))
+    assert first_difference(first, second) is None
+    assert first_difference(first, other) is not None

@@ -10,6 +10,7 @@ from tracer.recording import window
 from tracer.recording.limits import Limits
 from tracer.runner.program import example_names
 from tracer.runner.session import Session
+from tracer.table import DETAILS, Table
 from tracer.trace.checkpoint import Checkpoint
 from tracer.trace.model import Trace
 
@@ -118,3 +119,13 @@ def test_large_values_shorten_the_window(record, monkeypatch):
     pages = trace.history("page")
     assert 5 < len(pages) < 40
     assert pages[-1][1] == list(range(99, 20_099))
+
+
+@pytest.mark.parametrize("detail", DETAILS)
+def test_the_first_row_stands_for_what_was_dropped(detail):
+    whole = Table(tracer.record("pool_example"), detail)
+    short = Table(tracer.record("pool_example", limits=Limits(last=60)), detail)
+    assert short[0].what == f"the state after {short.trace.header.dropped} dropped steps"
+    assert short[1].first == short.trace.header.checkpoint
+    assert [row.what for row in short[-4:]] == [row.what for row in whole[-4:]]
+    assert short.unfold(short[0]) == 1

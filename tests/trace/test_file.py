@@ -37,7 +37,7 @@ def test_a_saved_trace_opens_as_it_was(pool, tmp_path, name):
 
 def test_the_file_is_json_lines_with_a_header(pool):
     first, *steps = map(json.loads, encode(pool).splitlines())
-    assert (first["format"], first["version"], first["steps"]) == ("dry-run-trace", 1, len(steps))
+    assert (first["format"], first["version"], first["steps"]) == ("dry-run-trace", 2, len(steps))
     assert "LIMIT = 2" in first["run"]["sources"][0]["text"]
     assert steps[0] == ["spawn", 0, "script", True]
 
@@ -118,7 +118,7 @@ def test_a_cut_is_told_and_survives_saving(record, tmp_path):
         (lambda data: data.decode().encode("utf-16"), "is in UTF-16"),
         (lambda data: data[:200], "was cut short in its header"),
         (lambda data: data[: data.index(b"\n") + 3], "cut short before its first step"),
-        (lambda data: with_first_line(data, version=2, run=0), "format version 2.* up to 1"),
+        (lambda data: with_first_line(data, version=3, run=0), "format version 3.* up to 2"),
         (lambda data: with_first_line(data, run={"program": "", "sources": []}), "no source"),
         (lambda data: data + data.splitlines(keepends=True)[5], "more than its .* steps"),
         (lambda data: data.replace(b'["run",0]', b"<<<<<<< HEAD"), "damaged at line 3:"),

@@ -28,7 +28,7 @@ class RowSpan(Struct, gc=False):
     end: int
     last: int
     detail: Detail = "story"
-    fold: Literal["", "waits", "silence", "tail", "computation", "loop", "spin"] = ""
+    fold: Literal["", "waits", "silence", "tail", "computation", "loop", "spin", "dropped"] = ""
     times: int = 1
     """How often in a row its task makes the wait that ends it."""
     until: int = 0

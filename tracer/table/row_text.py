@@ -73,6 +73,8 @@ class RowText:
         return Spot(spot.task, None, near.file, near.line, None)
 
     def who(self) -> str:
+        if self._span.fold == "dropped":
+            return "…"
         if self._span.fold == "tail" and self.task is None:
             return "loop"
         if self._span.fold in _REPEATS:
@@ -83,6 +85,8 @@ class RowText:
 
     def what(self) -> str:
         span, trace = self._span, self._trace
+        if span.fold == "dropped":
+            return f"the state after {count(trace.header.dropped, 'dropped step')}"
         if span.fold in _REPEATS:
             return self._repetition()
         if span.fold == "tail":
@@ -132,7 +136,7 @@ class RowText:
     @cached_property
     def _phrases(self) -> list[Phrase]:
         span = self._span
-        if span.fold in (*_REPEATS, "tail"):
+        if span.fold in (*_REPEATS, "tail", "dropped"):
             return []
         phrases = Phrases(self._subject, span, self._steps).phrases
         if span.fold == "computation":

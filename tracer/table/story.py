@@ -58,11 +58,11 @@ class Story:
         self._repeats = 0
         """How many waits were repeated since the last row."""
 
-    def spans(self, last: int) -> list[RowSpan]:
-        """The rows of the run up to a step."""
-        self._read(0, last, _LONG_COMPUTATION)
+    def spans(self, first: int, last: int) -> list[RowSpan]:
+        """The rows of the run from one step to another."""
+        self._read(first, last, _LONG_COMPUTATION)
         if not self._spans:
-            self._add(0, last)
+            self._add(first, last)
         elif self._spans[-1].last < last:
             self._close(last)
         return _fold_loops(self._trace, self._spans)

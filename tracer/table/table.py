@@ -115,7 +115,7 @@ class Row:
     @property
     def folded(self) -> bool:
         """Whether it stands for repeats, which `Table.unfold` spreads out."""
-        return self.span.fold not in ("", "tail")
+        return self.span.fold not in ("", "tail", "dropped")
 
     @property
     def findings(self) -> list[Finding]:
@@ -192,6 +192,8 @@ class Table(Sequence[Row]):
             for each in rows:
                 span = replace(row.span, fold="", times=1) if each is rows[0] else each.span
                 spans += spread_out(self.trace, each.first, span)
+        elif row.span.fold == "dropped":
+            return 1
         elif row.span.inner:
             spans = row.span.inner
         elif row.span.fold == "computation":
@@ -296,13 +298,15 @@ class Table(Sequence[Row]):
     def _group(self) -> list[RowSpan]:
         if self.detail not in DETAILS:
             raise TracerError(f"there is no detail {self.detail!r}; there are {', '.join(DETAILS)}")
-        last = len(self.trace) - 1
+        first, last = self.trace.header.checkpoint, len(self.trace) - 1
         spins = (f.step for f in self.trace.header.findings if f.is_spin)
-        spin = min((step for step in spins if 0 < step <= last), default=last + 1)
-        if last < 0:
-            return []
+        spin = min((step for step in spins if first < step <= last), default=last + 1)
+        told = min(first, last + 1) - 1  # A file may have been cut short within its checkpoint.
+        spans = [RowSpan(told, told, told, fold="dropped")] if told >= 0 else []
+        if first > last:
+            return spans
         if self.detail in ("story", "plumbing"):
-            spans = self._story().spans(spin - 1)
+            spans += self._story().spans(first, spin - 1)
         else:
-            spans = (by_tick if self.detail == "tick" else by_line)(self.trace, 0, spin - 1)
+            spans += (by_tick if self.detail == "tick" else by_line)(self.trace, first, spin - 1)
         return spans if spin > last else [*spans, RowSpan(spin, last, last, "story", "spin")]

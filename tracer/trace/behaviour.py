@@ -6,7 +6,7 @@ where the global is next changed, and objects are numbered in the order in which
 """
 
 import re
-from collections import deque
+from collections import defaultdict, deque
 from collections.abc import Iterator
 from itertools import zip_longest
 from typing import TypeAlias
@@ -23,6 +23,7 @@ Fact: TypeAlias = tuple[int, str]
 """A step, and what it did. As text, 1 differs from True and from 1.0."""
 
 _LINE_NUMBER = re.compile(r'(?:\S+\.py(?::|", line )|\blines? )\d+')
+_TURNS = ev.Spawn | ev.Run | ev.Wait | ev.End
 _DEFINED = ("function ", "class ")
 _IMPORTED = ("<function ", "<class ", "<module ")
 
@@ -49,9 +50,8 @@ class _Behaviour:
         header, last = self._trace.header, len(self._trace) - 1
         # How many turns a spin makes before it is stopped depends on the steps that came before.
         end = min((f.step for f in header.findings if f.is_spin), default=last)
-        for step, event in enumerate(self._trace.events[: end + 1]):
-            if type(event) is not ev.Line and type(event) is not ev.New:
-                yield from self._of_step(step, event)
+        for step, event in self._in_order(end):
+            yield from self._of_step(step, event)
         # A function's module holds much that the function has nothing to do with.
         if "::" not in header.program:
             for step, event in sorted(self._first_values.values(), key=lambda s: str(s[1].key)):
@@ -61,6 +61,22 @@ class _Behaviour:
             yield finding.step, f"{finding.kind}: {message}"
         chosen = sorted((p.name, p.value) for p in header.parameters if p.is_changed)
         yield last, f"the end {chosen} {header.argv} {header.exit_status}"
+
+    def _in_order(self, end: int) -> Iterator[tuple[int, ev.Event]]:
+        """Real time and the turns of threads differ between runs, so each thread is told apart."""
+        header, spots = self._trace.header, self._index.spots
+        skipped = {ev.Line, ev.New, *([ev.Clock] if header.outside or header.live else [])}
+        of_threads: defaultdict[int, list[tuple[int, ev.Event]]] = defaultdict(list)
+        for step, event in enumerate(self._trace.events[: end + 1]):
+            kind = type(event)
+            if kind in skipped or (isinstance(event, _TURNS) and event.task < ev.SCRIPT):
+                continue
+            if (task := spots[step].task) is not None and task < ev.SCRIPT:
+                of_threads[task].append((step, event))
+            else:
+                yield step, event
+        for steps in of_threads.values():
+            yield from steps
 
     def _of_step(self, step: int, event: ev.Event) -> Iterator[Fact]:
         match event:

@@ -19,7 +19,8 @@ def check_header(header: Header) -> None:
         raise ValueError("it has no source")
     if any(function.file not in range(len(header.sources)) for function in header.functions):
         raise ValueError("a function is in a file that it lacks")
-    if any(finding.step < 0 for finding in header.findings) or header.missing not in range(2**63):
+    counts = header.missing, header.dropped, header.checkpoint
+    if any(f.step < 0 for f in header.findings) or any(n not in range(2**63) for n in counts):
         raise ValueError("a step's number is out of range")
 
 

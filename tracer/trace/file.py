@@ -29,7 +29,8 @@ from tracer.trace.masking import masked_json
 from tracer.trace.model import Trace
 
 FORMAT = "dry-run-trace"
-VERSION = 1
+VERSION = 2
+"""Each version has only added to the one before, so an older file is read as it is."""
 
 _BLOCK = 1 << 18
 _GZIP_MAGIC = b"\x1f\x8b"

@@ -99,8 +99,9 @@ class FrameHooks:
         variables: list[Held] = []
         values: list[Any] = []
         capture = self._capture
-        for argument in args:
-            held = capture(argument)
+        for held in args:
+            if type(held) is not int or held.bit_length() >= INT_BITS:
+                held = capture(held)
             variables.append(held)
             values.append(held.value if type(held) in NODES else held)
         variables += site.unbound
@@ -156,7 +157,7 @@ class FrameHooks:
             if old != value or type(old) is not int:
                 call.variables[slot] = value
                 self._add(Set(call.scope, name, value))
-        elif (held := self._capture(value)) != old or not same(old, held):
+        elif (held := self._capture(value)) is not old and (held != old or not same(old, held)):
             call.variables[slot] = held
             self._add(Set(call.scope, name, held.value if type(held) in NODES else held))
         return value
