@@ -1,5 +1,9 @@
 """Two requests read a counter and write it back, each on its own connection."""
-import asyncio, contextlib, os, tempfile
+import asyncio
+import contextlib
+import os
+import tempfile
+
 import aiosqlite
 
 LOCKED = False

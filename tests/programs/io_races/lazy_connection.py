@@ -1,5 +1,6 @@
 """Whoever finds no connection opens one."""
-import asyncio, contextlib
+import asyncio
+import contextlib
 
 LOCKED = False
 opened = []

@@ -1,5 +1,6 @@
 """A value is read before a child process runs, and written after it."""
-import asyncio, contextlib
+import asyncio
+import contextlib
 
 LOCKED = False
 total = 0

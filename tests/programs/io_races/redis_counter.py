@@ -1,5 +1,8 @@
 """Two requests read a counter in Redis and write it back. The argument is the server's port."""
-import asyncio, contextlib, sys
+import asyncio
+import contextlib
+import sys
+
 import redis.asyncio as redis
 
 LOCKED = False

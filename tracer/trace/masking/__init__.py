@@ -160,13 +160,19 @@ class _Masker:
         scans = zip(header.sources, self._scans, strict=True)
         sources = tuple(replace(s, text=redact_source(s.text, scan.spans)) for s, scan in scans)
         parameters = tuple(
-            replace(p, default=walk.written(p.default, level), value=walk.written(p.value, level))
+            replace(p, default=self._given(p.name, p.default), value=self._given(p.name, p.value))
             for p in header.parameters
-            for level in [secrecy_of(p.name)]
         )
         contacts = {k: walk.fields(v) for k, v in asdict(header).items() if type(v) is Outside}
         header = replace(header, sources=sources, parameters=parameters, argv=self._arguments())
         return replace(header, findings=tuple(map(walk.fields, header.findings)), **contacts)
+
+    def _given(self, name: str, value: str) -> str:
+        """A parameter's value is masked as it would be in the source, assigned to its name."""
+        label = f"{name} = "
+        spans = SourceScan(label + value).spans
+        within = [(max(start - len(label), 0), end - len(label)) for start, end in spans]
+        return self._walk.written(value, secrecy_of(name), within)
 
     def _arguments(self) -> tuple[str, ...]:
         """`-p` counts as `--password` where the source lists the two together."""

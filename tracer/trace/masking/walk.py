@@ -111,8 +111,8 @@ class Walk:
         labels = map(names.secrecy_after, [before, *texts], texts, repeat(len(items) == 2))
         return tuple(map(self.value, items, map(max, labels, repeat(secrecy))))
 
-    def written(self, source: str, secrecy: Secrecy) -> str:
-        return self._redact(source, quoted_secrets(source, secrecy) + secrets_in(source))
+    def written(self, source: str, secrecy: Secrecy, known: Sequence[Span] = ()) -> str:
+        return self._redact(source, [*known, *quoted_secrets(source, secrecy), *secrets_in(source)])
 
     def _under(self, key: Value, value: Value, least: Secrecy, owner: int = -1) -> Any:
         name = key if type(key) is str else _name(key)
