@@ -48,7 +48,7 @@ def assert_marked_finding(script, program, recorded):
 
 def assert_no_finding(script, program, recorded):
     trace = run(script, program, recorded)
-    assert [str(finding) for finding in trace.findings] == []
+    assert not trace.findings, "\n".join(map(str, trace.findings))
     assert stderr_of(trace) == ""
 
 

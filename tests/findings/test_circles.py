@@ -206,7 +206,7 @@ def test_tasks_that_multiply_meet_a_limit_of_their_own(script):
 def test_the_limit_names_a_task_that_swallowed_its_cancellation(script):
     source = """
         async def poll():
-            while True:
+            for _ in range(10**9):
                 with contextlib.suppress(CancelledError):
                     await sleep(2)
         async def main():

@@ -397,8 +397,8 @@ async def main():
 # a task that ignores its cancellation at shutdown
 async def stubborn(queue):
     while True:
-        with contextlib.suppress(CancelledError):
-            await queue.get()  # deadlock: as the event loop shut down, but did not stop
+        with contextlib.suppress(CancelledError):  # swallowed-cancel: as the event loop shut down
+            await queue.get()
 async def main():
     task = create_task(stubborn(Queue()))
     await sleep(1)
@@ -857,7 +857,7 @@ def test_ctrl_c_in_a_wait_for_input_does_not_claim_that_code_was_running(script,
     [finding] = stop.value.trace.findings
     assert (finding.kind, finding.line) == ("limit", 15)
     assert "running" not in str(finding)
-    assert "main waits at script.py:15 for input or output" in str(finding)
+    assert "main waits at script.py:15 for a socket" in str(finding)
 
 
 @pytest.mark.parametrize("lines", [3, 3000])

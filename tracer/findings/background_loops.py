@@ -14,7 +14,7 @@ from itertools import pairwise
 from tracer.findings.library_calls import LIFE_SIGNS, QUERIES, SPAWNS
 from tracer.findings.name_resolution import is_call_of, library_name, symbol, symbols
 from tracer.findings.receivers import arguments
-from tracer.findings.source import Code, Loop, exits, holds
+from tracer.findings.source import Code, Loop, catches, exits, holds
 from tracer.recording.places import Place
 
 _ENDLESS = frozenset({"itertools.count", "itertools.cycle"})
@@ -30,6 +30,19 @@ def is_pause(code: Code, place: Place) -> bool:
     """Whether a line is the first or last statement of a background loop, between two passes."""
     ends = (loop.body[end] for loop in _background_loops_at(code, place) for end in (0, -1))
     return any(isinstance(end, ast.Expr) and holds(end, place.line) for end in ends)
+
+
+@lru_cache(maxsize=256)
+def ends_on_request(code: Code, loop: Loop) -> bool:
+    """Whether a loop is a background loop, and no deadline or timeout can end it either."""
+    tests = (node for guards in exits(loop) for guard in guards for node in ast.walk(guard))
+    handlers = (node for node in ast.walk(loop) if isinstance(node, ast.ExceptHandler))
+    on_timeout = (n for each in handlers if catches(each, {"TimeoutError"}) for n in ast.walk(each))
+    return (
+        _is_endless(code, loop)
+        and not any(isinstance(node, ast.Lt | ast.LtE | ast.Gt | ast.GtE) for node in tests)
+        and not any(isinstance(node, ast.Break | ast.Return | ast.Raise) for node in on_timeout)
+    )
 
 
 def _background_loops_at(code: Code, place: Place) -> list[Loop]:

@@ -18,11 +18,11 @@ from tracer.recording.asyncio_adapter.records import TaskRecord
 if TYPE_CHECKING:
     from tracer.recording.asyncio_adapter.tasks import Tasks
 
-_GRACE_STEPS = 200_000
+GRACE_STEPS = 200_000
 """Steps for which other tasks may be at work before a deadlock beside them stops the run."""
-_STEPS_PER_TASK = 100
+STEPS_PER_TASK = 100
 """Steps between two checks, for each task, so that checking stays a small share of the run."""
-_GRACE_TIME = 2 * SECOND
+GRACE_TIME = 2 * SECOND
 
 
 class Deadlocks(Detector):
@@ -46,7 +46,7 @@ class Deadlocks(Detector):
         loop, waiting = scheduler.outside.loop, Waiting(run, self._tasks)
         if not loop or waiting.timers:
             return
-        stuck, long_ago = stuck_tasks(waiting), scheduler.now - _GRACE_TIME
+        stuck, long_ago = stuck_tasks(waiting), scheduler.now - GRACE_TIME
         is_old = bool(stuck) and all(task.now < long_ago for task in stuck)
         if is_old and self._only_listens(waiting, stuck):
             report = DeadlockReport(waiting, self._tasks, stuck)
@@ -62,7 +62,7 @@ class Deadlocks(Detector):
     def check(self) -> Results:
         """Look for a deadlock in a loop that timers keep alive."""
         run, step = self._run, self._run.step
-        due = self._next_check + _STEPS_PER_TASK * len(self._tasks.live)
+        due = self._next_check + STEPS_PER_TASK * len(self._tasks.live)
         if step < due or run.scheduler.outside.active:
             return
         self._next_check = step + step // 4
@@ -80,7 +80,7 @@ class Deadlocks(Detector):
             return False
         if main in known and not waiting.timers and all(map(waiting.is_idle, active)):
             return True
-        long_ago = run.step - _GRACE_STEPS
+        long_ago = run.step - GRACE_STEPS
         sleepers = [task for task in active if task.reason == "timer"]
         return (
             (main is None or main in known or waiting.in_background_loop(main))

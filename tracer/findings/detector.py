@@ -69,7 +69,7 @@ class Detector:
         return ()
 
     def thread_blocks(self, obstacle: object) -> Results:
-        """The loop's thread waits, with no timeout, on a `threading.Condition` or a lock."""
+        """The loop's thread waits, with no timeout, on a condition, a lock or a child process."""
         return ()
 
     def real_time_began(self) -> Results:
@@ -88,6 +88,14 @@ class Detector:
         """A task has just ended with an exception, which may or may not be retrieved."""
         return ()
 
+    def item_returned(self, task: TaskRecord) -> Results:
+        """A task has just returned, and its last wait was for an item from a queue."""
+        return ()
+
+    def cancel_requested(self, task: TaskRecord) -> Results:
+        """`cancel` is being called on an unfinished task."""
+        return ()
+
     def exception_reported(self, context: dict[str, Any]) -> Results:
         """asyncio is about to log a fault. Any result takes the place of that log entry."""
         return ()
@@ -103,6 +111,10 @@ class Detector:
     def run_ended(self) -> Results:
         """The run has ended, in whatever way. No hook is called after this one."""
         return ()
+
+    def explain(self, hang: Finding) -> Finding | None:
+        """Another finding is about to end the run. One that names its cause takes its place."""
+        return None
 
     def halted(self) -> None:
         """This detector's finding has just ended the run."""

@@ -14,4 +14,5 @@ QUERIES = LIFE_SIGNS.union(
     {"qsize", "empty", "full", "locked", "is_set", "wait", "done", "cancelled"},
 )
 """Calls that change nothing."""
+KILLS = frozenset({"kill", "terminate", "send_signal"})
 SPAWNS = frozenset({"create_task", "ensure_future"})

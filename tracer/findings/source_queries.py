@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import ast
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from functools import lru_cache
 
-from tracer.findings.library_calls import ADDITIONS
+from tracer.findings.library_calls import ADDITIONS, KILLS
 from tracer.findings.name_resolution import is_call_of, spelling
 from tracer.findings.receivers import may_be_method
 from tracer.findings.source import Code, catches, code_of, exits, holds
@@ -65,12 +65,55 @@ def changes_state(code: Code, place: Place) -> bool:
     )
 
 
-def may_rescue(code: Code, places: Iterable[Place] | None = None) -> bool:
-    """Whether the functions at these places, or else any code, may release or cancel something."""
-    nodes = code.nodes
-    if places is not None:
-        nodes = code.reached_from(filter(None, map(code.function_around, places)))
-    return any(may_be_method(node, _RESCUES) for node in nodes)
+@lru_cache(maxsize=256)
+def polls_a_process(code: Code, place: Place) -> bool:
+    """Whether a line is the one wait in a loop that only a process's `returncode` can end."""
+    if not (loop := poll_around(code, place)):
+        return False
+    body = code.reached_from([loop])
+    waits = [node for node in body if isinstance(node, ast.Await | ast.AsyncFor | ast.AsyncWith)]
+    if len(waits) > 1 or any(may_be_method(node, KILLS) for node in body):
+        return False
+    tests = ([node for guard in guards for node in ast.walk(guard)] for guards in exits(loop))
+    return all(
+        any(may_be_method(node, {"returncode"}) for node in nodes)
+        and not any(isinstance(node, ast.BoolOp) for node in nodes)
+        for nodes in tests
+    )
+
+
+@lru_cache(maxsize=256)
+def only_receives(code: Code, definition: Place) -> bool:
+    """Whether the function that starts at a line makes one call, and returns a value."""
+    function = code.file_of(definition).function_at(definition.line)
+    if not isinstance(function, ast.AsyncFunctionDef):
+        return False
+    nodes = [node for statement in function.body for node in ast.walk(statement)]
+    stores = (n for n in nodes if isinstance(getattr(n, "ctx", None), ast.Store))
+    return (
+        sum(isinstance(node, ast.Call) for node in nodes) == 1
+        and all(isinstance(node, ast.Name) for node in stores)
+        and not any(isinstance(node, ast.While | ast.For | ast.Global) for node in nodes)
+        and isinstance(function.body[-1], ast.Return)
+    )
+
+
+def may_rescue(
+    code: Code, places: Iterable[Place] | None = None, methods: Collection[str] = _RESCUES
+) -> bool:
+    """Whether the functions at these places, or else any code, may call one of these methods."""
+    nodes = code.nodes if places is None else _reached(code, places)
+    return any(may_be_method(node, methods) for node in nodes)
+
+
+def may_iterate(code: Code, places: Iterable[Place]) -> bool:
+    """Whether the functions at these places may run an `async for`."""
+    nodes = _reached(code, places)
+    return any(isinstance(node, ast.AsyncFor) or getattr(node, "is_async", 0) for node in nodes)
+
+
+def _reached(code: Code, places: Iterable[Place]) -> list[ast.AST]:
+    return code.reached_from(filter(None, map(code.function_around, places)))
 
 
 def scheduling_lines(sources: Sequence[Source], callback: str) -> list[Place]:

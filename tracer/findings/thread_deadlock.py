@@ -33,6 +33,8 @@ class ThreadDeadlocks(Detector):
 
     def thread_blocks(self, obstacle: object) -> Results:
         run, hold = self._run, _hold_on(obstacle)
+        if not (type(obstacle) is WatchedLock or isinstance(obstacle, threading.Condition)):
+            return
         is_own = hold is not None and hold.thread == threading.get_ident()
         if run.is_over:
             if is_own:

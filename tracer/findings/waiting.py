@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cache, cached_property
+from types import FrameType
 from typing import TYPE_CHECKING
 
 from tracer.findings import background_loops, source_queries
@@ -13,6 +14,7 @@ from tracer.findings.source import Code, code_of
 from tracer.findings.wording import Words, some
 from tracer.loop.await_chain import frames_of
 from tracer.loop.scheduler import SECOND
+from tracer.recording.asyncio_adapter.endpoints import describe_io, library_frames
 from tracer.recording.asyncio_adapter.objects import Holdable, SharedBarrier, SharedQueue
 from tracer.recording.asyncio_adapter.records import TaskRecord, Timer
 from tracer.recording.places import Place
@@ -26,6 +28,7 @@ IDLE_CHECK_INTERVAL = SECOND // 2
 """How often the tasks of an idle loop are examined."""
 _FOR_WORK = ("get", "event", "condition", "future", "io")
 _BETWEEN_POLLS = ("timer", "turn", "event")
+_MAY_BE_IO = ("io", "future", "event")
 _FOR_EVER = 9 * 10**18
 """The delay that is recorded for `sleep(math.inf)`."""
 _SERVING = ("serve_forever", "wait_closed", "sock_accept")
@@ -100,6 +103,31 @@ class Waiting:
                 found[task] = None
                 todo += reversed(self.awaited_by(task))
         return found
+
+    def with_awaiters(
+        self, tasks: Sequence[TaskRecord], *, needs_only_one: bool = False
+    ) -> dict[TaskRecord, None]:
+        """These tasks and all that wait for nothing else, however indirectly.
+
+        With `needs_only_one`, also those that need one of them among other tasks.
+        """
+        found, todo, seen = dict.fromkeys(tasks), [*dict.fromkeys(tasks)], Counter[TaskRecord]()
+        while todo:
+            for parent in self.awaiters.get(todo.pop(), ()):
+                seen[parent] += 1
+                is_held = needs_only_one and parent.needs_all
+                if parent not in found and (is_held or seen[parent] == self._child_counts[parent]):
+                    found[parent] = None
+                    todo.append(parent)
+        return found
+
+    @cached_property
+    def _child_counts(self) -> Counter[TaskRecord]:
+        return Counter(parent for parents in self.awaiters.values() for parent in parents)
+
+    def calls(self, task: TaskRecord) -> list[FrameType]:
+        """The library frames in which a task waits, innermost first."""
+        return library_frames(getattr(task.task(), "_coro", None), self.run.files)
 
     def in_background_loop(self, task: TaskRecord) -> bool:
         return any(
@@ -181,14 +209,19 @@ class Waiting:
             return f"a queue with {count(shared.unfinished, 'unfinished item')} to be done"
         if isinstance(shared, SharedBarrier):
             return f"a barrier that {len(shared.waiters.tasks)} of {shared.parties} have reached"
-        return _OBJECTS.get(task.reason, "its first turn")
+        return self._io_of(task) or _OBJECTS.get(task.reason, "its first turn")
+
+    def _io_of(self, task: TaskRecord) -> str | None:
+        return describe_io(self.calls(task)) if task.reason in _MAY_BE_IO else None
 
     def lines(self, tasks: Sequence[TaskRecord], words: Words, *, timed: bool = False) -> list[str]:
         """A line of evidence for each task. Tasks that make the same wait share a line."""
         groups = defaultdict(list)
         for task in tasks:
             alone = (task.reason in FOR_TASKS or task is self.running) and task
-            groups[self.place(task), task.reason, task.shared, alone].append(task)
+            groups[self.place(task), task.reason, self._io_of(task) or task.shared, alone].append(
+                task
+            )
         return some(groups.values(), lambda group: self._line(group, words, timed))
 
     def _line(self, group: list[TaskRecord], words: Words, timed: bool) -> str:

@@ -46,6 +46,7 @@ ATTRIBUTES = {
     "Runner": "_on_sigint",
     "TaskGroup": "_tasks",
     "Timeout": "_state _task",
+    "StreamReader": "_paused",
     "Lock": "_locked",
     "Event": "_value",
     "Semaphore": "_value",

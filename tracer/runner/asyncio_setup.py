@@ -6,10 +6,13 @@ from collections.abc import Iterator
 from tracer.findings.abandoned_tasks import AbandonedTasks
 from tracer.findings.blocking_calls import BlockingCalls
 from tracer.findings.deadlock import Deadlocks
+from tracer.findings.forgotten_getters import ForgottenGetters
+from tracer.findings.full_pipes import FullPipes
 from tracer.findings.limit import TaskLimit
 from tracer.findings.lost_exceptions import LostExceptions
 from tracer.findings.lost_thread_exceptions import LostThreadExceptions
 from tracer.findings.run import RunView
+from tracer.findings.swallowed_cancels import SwallowedCancels
 from tracer.findings.thread_deadlock import ThreadDeadlocks
 from tracer.findings.wrong_loop import WrongLoop
 from tracer.loop.handles import TimerHandle
@@ -26,11 +29,18 @@ def attach(recorder: Recorder, tasks: Tasks, run: RunView, detection: Detection)
     jobs = Jobs(recorder, tasks)
     recorder.describers |= {asyncio.Handle: jobs.describe, TimerHandle: jobs.describe_timer}
     tasks.notify = detection.ask
-    patching = BlockingCalls(run, tasks), LostThreadExceptions(run), WrongLoop(run, tasks)
+    patching = (
+        BlockingCalls(run, tasks),
+        FullPipes(run, tasks),
+        LostThreadExceptions(run),
+        WrongLoop(run, tasks),
+    )
     detection.add(
         AbandonedTasks(run, tasks),
         Deadlocks(run, tasks),
+        ForgottenGetters(run),
         LostExceptions(run, tasks),
+        SwallowedCancels(run, tasks),
         TaskLimit(run, tasks),
         ThreadDeadlocks(run, tasks),
         *patching,

@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Callable, Hashable
-from operator import methodcaller
 
 from msgspec.structs import replace
 
@@ -21,11 +20,14 @@ class Detection:
     def __init__(self, run: RunView, journal: Journal, announce: Callable[[str], None]) -> None:
         self._run, self._journal, self._announce = run, journal, announce
         self._detectors: list[Detector] = []
+        self._listeners: dict[str, list[Detector]] = {}
+        """The detectors that override each hook."""
         self._earliest: dict[Hashable, Deferred] = {}
         self._times = Counter[Hashable]()
 
     def add(self, *detectors: Detector) -> None:
         self._detectors += detectors
+        self._listeners.clear()
         self._schedule()
 
     def check(self) -> None:
@@ -34,8 +36,11 @@ class Detection:
 
     def ask(self, hook: str, *args: object) -> bool:
         """Call one of `Detector`'s hooks on each detector. True if any had a result."""
-        call = methodcaller(hook, *args)
-        results = [(result, each) for each in self._detectors for result in call(each)]
+        if (listeners := self._listeners.get(hook)) is None:
+            unused = getattr(Detector, hook)
+            listeners = [d for d in self._detectors if getattr(type(d), hook) is not unused]
+            self._listeners[hook] = listeners
+        results = [(result, each) for each in listeners for result in getattr(each, hook)(*args)]
         for result, _ in results:
             if isinstance(result, Deferred):
                 self.defer(result)
@@ -43,6 +48,8 @@ class Detection:
                 self._announce(result.text)
         if fatal := [pair for pair in results if isinstance(pair[0], Finding)]:
             finding, detector = min(fatal, key=lambda pair: _rank(pair[0]))
+            causes = ((cause, d) for d in self._detectors if (cause := d.explain(finding)))
+            finding, detector = next(causes, (finding, detector))
             try:
                 self._journal.halt(finding)
             finally:
@@ -59,12 +66,16 @@ class Detection:
         """The deferred findings come after the one that ended the run, if one did."""
         self.ask("run_ended")
         self._detectors.clear()
+        self._listeners.clear()
         if isinstance(self._run.error, TracerError):
             return
         words = Words(self._run)
         in_order = sorted(self._earliest.items(), key=lambda e: (e[1].step, e[1].place.line))
         findings, causes = self._journal.findings, []
+        stopped_at = [(each.kind, each.file, each.line) for each in findings]
         for key, (kind, place, step, wording, _, explains) in in_order[:_MOST_FINDINGS]:
+            if (kind, place.source.path, place.line) in stopped_at:
+                continue
             message, *evidence = wording(words)
             if (times := self._times[key]) > 1:
                 evidence.append(f"this happened {times:,} times; the first is shown")

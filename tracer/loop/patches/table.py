@@ -175,6 +175,7 @@ EXECUTOR = Patch("tracer.loop.event_loop", "EventLoop.run_in_executor", None,
 LOOP_BINDING = Patch("asyncio", "mixins.RuntimeError", None,
                      "A lock raises it on a second loop, and the program may catch it", adds=True)
 FORK = Patch("os", "fork", None, "It would warn of the thread that watches for blocking calls")
+CHILD_WAIT = Patch("subprocess", "Popen.wait", None, "The child may be blocked on a full pipe")
 
 # A search.
 ASYNC_MOCK = Patch("unittest.mock", "AsyncMockMixin._execute_mock_call", None,

@@ -96,6 +96,8 @@ class TaskRecord:
     """Its exception, once asyncio has said that nobody will ever retrieve it."""
     is_explained: bool = False
     """Whether the finding of a hang names its exception as a cause."""
+    is_unread: bool = False
+    """Whether it has returned an item from a queue, and nothing has looked at it since."""
     inbox: SharedQueue | None = None
     """The queue that it last took an item from."""
     has_item: bool = False

@@ -45,6 +45,8 @@ class Tasks:
         self.current: TaskRecord | None = None
         self.main: TaskRecord | None = None
         """The task that the script last ran a loop for."""
+        self.awaited: list[TaskRecord] = []
+        """The tasks that the script is running a loop for: the main one, or those of a `gather`."""
         self.ringing: Timer | None = None
         """The timer whose callback is running."""
         self.at_interrupt: list[Finding] | None = None
@@ -162,6 +164,8 @@ class Tasks:
             self.notify("task_failed", record, result)
         else:
             result = task._result
+            if record.reason == "get":
+                self.notify("item_returned", record)
         record.outcome, record.children = outcome, ()
         del self.live[record.number]
         if record.request:
@@ -216,9 +220,11 @@ class Tasks:
             why = "group" if is_groups else reason
             record.cancellation = Cancellation(record, by, place, why, self._scheduler.now)
             self._add(Cancel(record.number, reason))
+            self.notify("cancel_requested", record)
 
     def loop_started(self) -> None:
-        main = record_of(_awaited_by_script())
+        main = record_of(awaited := _awaited_by_script())
+        self.awaited = [*filter(None, map(record_of, getattr(awaited, "_children", [awaited])))]
         self.main, self.is_shutting_down = main or self.main, False
         self.spared.clear()
         if self.script_is_over:
