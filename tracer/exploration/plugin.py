@@ -9,7 +9,7 @@ from signal import SIGINT, default_int_handler
 from threading import current_thread, main_thread
 
 from tracer.exploration.control import Control
-from tracer.exploration.cutoff import OverlongRun
+from tracer.exploration.cutoff import OverlongRun, cutting_node
 from tracer.exploration.io_calls import IoCalls, mark_calls
 from tracer.exploration.schedule import Replay, write_token
 from tracer.exploration.timer_log import TimerLogger
@@ -46,10 +46,14 @@ class _Searched:
 
     @contextmanager
     def __call__(self, session: AnySession) -> Iterator[None]:
-        if isinstance(session, Session):
-            session.contacts.refuse_unseen_loops()
-            session.detection.add(OverlongRun(session.view, self._logger))
-        with self._taking_ctrl_c(session.journal), _timed(session, self._logger):
+        with ExitStack() as stack:
+            if isinstance(session, Session):
+                session.contacts.refuse_unseen_loops()
+                session.detection.add(OverlongRun(session.view, self._logger))
+                stack.enter_context(self._taking_ctrl_c(session.journal))
+            else:
+                stack.enter_context(cutting_node(session, self._logger))
+            stack.enter_context(_timed(session, self._logger))
             yield
 
     @contextmanager

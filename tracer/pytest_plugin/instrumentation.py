@@ -42,7 +42,9 @@ class LoopGuards:
     It is linked once, to this object, which forwards each hook to the current run.
     """
 
-    loop = property(attrgetter("_hooks.loop"))
+    fuel = property(attrgetter("_hooks.fuel"))
+    spend = property(attrgetter("_hooks.spend"))
+    ranged = property(attrgetter("_hooks.ranged"))
     built = property(attrgetter("_hooks.built"))
 
     def __init__(
