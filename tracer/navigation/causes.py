@@ -15,7 +15,7 @@ _UNCAUSED = "This is the script's top level: nothing caused it."
 
 
 def cause_of(trace: Trace, step: int) -> Jump:
-    """What made the code at this step run. Asking again from there goes one cause further back."""
+    """Find what made a step's code run. Asking again from there goes one cause further back."""
     task = task_at(trace, step)
     if task is not None:
         return cause_of_run(trace, task, step)
@@ -29,7 +29,7 @@ def cause_of(trace: Trace, step: int) -> Jump:
 
 
 def cause_of_run(trace: Trace, task: int, step: int) -> Jump:
-    """What began a task's latest run, at or before this step."""
+    """Find what began a task's latest run, at or before this step."""
     life, name = trace.index.lives[task], trace.task_names[task]
     position = bisect_right(life.steps, step) - 1
     while position > 0 and life.statuses[position] != "running":
@@ -57,7 +57,7 @@ def cause_of_run(trace: Trace, task: int, step: int) -> Jump:
 
 
 def cause_of_status(trace: Trace, task: int, step: int) -> Jump:
-    """Why a task is running, ready, waiting or over at this step."""
+    """Find why a task is running, ready, waiting or over at this step."""
     now = trace.state_at(step).task(task)
     event = trace.events[now.since]
     if now.status == "running":

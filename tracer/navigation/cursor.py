@@ -95,7 +95,7 @@ class Cursor:
         return self.spot_of(task)
 
     def spot_of(self, task: int) -> Spot:
-        """Where a task stands; if it has ended, its last line, or the one that raised."""
+        """Find a task's line. For one that has ended, that is its last, or the one that raised."""
         if (spot := self.state.task(task).spot).line:
             return spot
         spots, found = self.trace.index.spots, NOWHERE
@@ -132,7 +132,7 @@ class Cursor:
         return cursor_with_known_columns(trace, self.table.detail, self._watch)
 
     def history(self, scope: int, name: str) -> History:
-        """One variable's history, which stays in view from now on."""
+        """Give one variable's history, and make it the open one."""
         if (scope, name) not in self._histories:
             changes = dict(changes_of(self.trace.index, scope, name))
             self._histories[scope, name] = History(name, list(changes), list(changes.values()))
@@ -161,7 +161,7 @@ class Cursor:
             self.go(step)
 
     def adjacent_row(self, direction: Direction) -> int:
-        """The end of the next or previous row; when following, of the task's part in one."""
+        """Find the end of the next or previous row, or of the followed task's part in one."""
         if self.followed is not None:
             return self.adjacent_row_of_task(self.followed, direction)
         row = self.row

@@ -32,7 +32,7 @@ class Lane(Struct, frozen=True):
 
 
 class Lanes:
-    """A task takes over the lane of one that has ended, so a limit of two shows as two lanes."""
+    """A run's lanes. A task takes over that of an ended one, so a limit of two makes two lanes."""
 
     def __init__(self, trace: Trace) -> None:
         self._trace = trace
@@ -62,7 +62,7 @@ class Lanes:
         return lane.tasks[max(position - 1, 0)]
 
     def cells(self, lane: Lane, edges: list[int]) -> list[tuple[int, Activity] | None]:
-        """Between each two edges, the lane's task and its activity. However brief, a run shows."""
+        """Give a lane's task and activity in each column. `edges` are the columns' first steps."""
         cells: list[tuple[int, Activity] | None] = []
         for first, stop in pairwise(edges):
             last = max(first, stop - 1)
@@ -84,9 +84,9 @@ class Lanes:
         return cells
 
     def in_flight(self, edges: list[int]) -> list[int]:
-        """Between each two edges, how many tasks are in-flight or about to go on from a pause.
+        """Count in each column the tasks that are in flight, or are about to resume from that.
 
-        They are counted where the clock moves, if it does: no task is then between two pauses.
+        They are counted where the clock moves, if it does: no task is then between two waits.
         """
         clocks, samples = self._trace.index.clocks, []
         for first, stop in pairwise(edges):
@@ -102,7 +102,7 @@ class Lanes:
         return counts
 
     def _polls(self, life: Life, low: int, high: int) -> bool:
-        """Whether a stretch of a life has many runs, of which the first only pass through lines."""
+        """Tell whether a task runs many times in a column, and at first changes nothing."""
         runs = (at for at in range(low, high - 1) if life.statuses[at] == "running")
         sample = list(islice(runs, _SAMPLED_RUNS))
         return len(sample) == _SAMPLED_RUNS and all(

@@ -9,7 +9,7 @@ from tracer.trace.model import Trace
 
 
 def by_tick(trace: Trace, step: int, direction: Direction, task: int | None = None) -> int:
-    """The end of the nearest tick that ends before or after this step; with a task, of its run."""
+    """Find the nearest end of a tick in a direction, or, given a task, of one of its runs."""
     if task is not None:
         life = trace.index.lives[task]
         position = (

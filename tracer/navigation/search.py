@@ -17,7 +17,7 @@ _STEPS_BETWEEN_PAUSES = 500
 def search(
     table: Table, text: str, step: int, direction: Direction, last: int
 ) -> Iterator[int | None]:
-    """Each step up to `last` that matches, nearest first and round the ends. Case is ignored.
+    """Yield the matching steps up to `last`, nearest first, wrapping round. Case is ignored.
 
     Now and then it gives None, so that a caller can pause in a long search.
     """
@@ -41,7 +41,7 @@ def search(
 
 
 def _texts(trace: Trace, step: int) -> list[str]:
-    """What a step prints, stores, passes or returns."""
+    """List the texts that a step prints, stores, passes or returns."""
     match event := trace.events[step]:
         case ev.Output(text):
             return [text]

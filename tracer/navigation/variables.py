@@ -41,7 +41,7 @@ class Entry(Struct, frozen=True):
 
 
 def entries(cursor: Cursor, opened: Container[Path]) -> list[Caption | Entry]:
-    """Watched globals, then the task's frames from the innermost out, then the other globals."""
+    """List the watched globals, the task's frames from the innermost out, and the other globals."""
     state, watched = cursor.state, cursor.watched
     modules = state.globals[::-1]
     listed: list[Caption | Entry] = []
