@@ -32,14 +32,17 @@ _SETTLING: dict[Value, str] = {
 _HANDLING = r"with [^(]*$|acquire\(|release\(|set\(|clear\(|task_done\(|set_result|set_exception"
 
 
-def change_words(trace: Trace, change: ev.Change, step: int, name: str | None = None) -> str:
-    """What a change does. `name` is for an object that the running code has no name for."""
+def change_words(trace: Trace, change: ev.Change, step: int) -> str:
+    """What any change does, to a variable, a container, a lock or a promise."""
+    return coordination_words(trace, change, step, None) or edit_words(trace, change, step)
+
+
+def edit_words(trace: Trace, change: ev.Change, step: int, name: str | None = None) -> str:
+    """A change as plain data. `name` is for an object that the running code has no name for."""
     birth = trace.index.birth(change.target)
     words = _Words(trace, step, change)
     if not isinstance(birth, ev.New):
         return words.variable(change)
-    if coordination := coordination_words(trace, change, step, name):
-        return coordination
     name = words.resolver.name_of(change.target) or name or indefinite(safe(birth.type.lower()))
     if is_promise(birth) or is_primitive(birth):
         return f"changes {name}"

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from collections import deque
 from collections.abc import Iterator
-from functools import cached_property
 from itertools import islice
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeAlias
 
 from tracer.trace import events as ev
+from tracer.trace.caching import lazy, once_per_run
 from tracer.trace.display import safe
-from tracer.trace.index import Spot
+from tracer.trace.index import Index, Spot
 from tracer.trace.kinds import is_primitive
 from tracer.trace.languages import notation_of
 from tracer.trace.show import show
@@ -24,6 +24,9 @@ _MOST_VARIABLES = 200
 _MOST_ITEMS = 16
 _MOST_OPENED = 24
 
+_Route: TypeAlias = "tuple[_Route | None, ev.New | None, Value]"
+"""The way to an object: that to its holder, the holder, and a key. A variable has only a key."""
+
 
 class NameResolver:
     """Looks names up from one spot. Each search is bounded, whatever the size of the data."""
@@ -32,7 +35,7 @@ class NameResolver:
         self._trace, self._index, self._step = trace, trace.index, step
         self._spot = spot or trace.index.spots[step]
 
-    @cached_property
+    @lazy
     def scopes(self) -> list[int]:
         """The running call, those that it closes over, its module, and then its callers."""
         return list(dict.fromkeys(islice(self._scopes(), _MOST_SCOPES)))
@@ -45,11 +48,8 @@ class NameResolver:
                 yield scope
                 scope = call.outer
             if frame is self._spot:
-                yield from self._modules(frame.file)
+                yield from _modules_by_file(self._index).get(frame.file, ())
             frame = frame.caller
-
-    def _modules(self, file: int) -> list[int]:
-        return [m for m in self._index.modules if self._trace.function_of(m).file == file]
 
     def fields(self, holder: int) -> dict[Value, Value]:
         return self._index.fields(holder, self._step)
@@ -74,30 +74,37 @@ class NameResolver:
 
         The items of an asyncio queue have the queue's own name.
         """
-        todo: deque[tuple[int, str]] = deque()
+        todo: deque[tuple[int, _Route]] = deque()
         for scope in self.scopes:
             for key, value in islice(self.fields(scope).items(), _MOST_VARIABLES):
-                if isinstance(value, Ref):
+                if type(value) is Ref:
                     if value.id == target:
                         return safe(str(key))
-                    todo.append((value.id, safe(str(key))))
+                    todo.append((value.id, (None, None, key)))
         opened: set[int] = set()
         while todo and len(opened) < _MOST_OPENED:
-            holder, name = todo.popleft()
+            holder, route = todo.popleft()
             birth = self._index.birth(holder)
             if holder in opened or not isinstance(birth, ev.New):
+                continue
+            if not birth.items and holder not in self._index.changes:
                 continue
             content = self._index.content(holder, self._step)
             entries = enumerate(content) if isinstance(content, list) else content.items()
             for key, value in islice(entries, _MOST_ITEMS):
-                if isinstance(value, Ref):
+                if type(value) is Ref:
                     opened.add(holder)
-                    is_content = key == "items" and is_primitive(birth)
-                    path = name if is_content else self.path(name, birth, key)
                     if value.id == target:
-                        return path
-                    todo.append((value.id, path))
+                        return self._spelled((route, birth, key))
+                    todo.append((value.id, (route, birth, key)))
         return None
+
+    def _spelled(self, route: _Route) -> str:
+        before, birth, key = route
+        if before is None or birth is None:
+            return safe(str(key))
+        name = self._spelled(before)
+        return name if key == "items" and is_primitive(birth) else self.path(name, birth, key)
 
     def path(self, name: str, birth: ev.New, key: Value) -> str:
         """An attribute or an item of the object called `name`."""
@@ -105,3 +112,11 @@ class NameResolver:
         if birth.shape == "object" or (is_record and str(key).isidentifier()):
             return f"{name}.{safe(str(key))}"
         return f"{name}[{show(self._trace, key, self._step, 20)}]"
+
+
+@once_per_run
+def _modules_by_file(index: Index) -> dict[int, list[int]]:
+    modules: dict[int, list[int]] = {}
+    for scope in index.modules:
+        modules.setdefault(index.function_of(scope).file, []).append(scope)
+    return modules

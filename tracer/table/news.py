@@ -10,6 +10,7 @@ from tracer.table.comments import Comments
 from tracer.table.decisions import COMBINATORS, cancellation_arrivals, catches, race_words
 from tracer.table.plumbing import Plumbing
 from tracer.trace import events as ev
+from tracer.trace.index import Index
 from tracer.trace.model import Trace
 from tracer.trace.settlement import ADOPT, tick_of
 
@@ -59,6 +60,8 @@ def _callback_news(trace: Trace, watched: set[str | None]) -> Iterator[tuple[int
         label = job.label
         if not label or label == "sleep" or label == TURN:
             continue
+        if label == "gather" and not _follows_failure(index, queued):
+            continue
         is_watched = job.queue in watched
         is_told = (is_watched and job.queue == "microtasks") or is_own(index, queued)
         if not (is_told or label == ADOPT or label in COMBINATORS):
@@ -76,6 +79,12 @@ def _callback_news(trace: Trace, watched: set[str | None]) -> Iterator[tuple[int
     for step in index.job_steps if dropped else ():
         if type(events[step]) is ev.Drop and events[step].job in dropped:
             yield step, EVENT
+
+
+def _follows_failure(index: Index, queued: int) -> bool:
+    """Whether a job was queued by anything but a task that returns."""
+    task = index.spots[queued].task
+    return task is None or index.lives[task].statuses[-1] != "returned"
 
 
 def _decides(trace: Trace, tick: int, label: str, news: set[int]) -> bool:

@@ -3,16 +3,17 @@
 import re
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator, Sequence
-from functools import cached_property
 from typing import Any
 
 from tracer.table.callbacks import site_of
 from tracer.table.decisions import open_order_words
 from tracer.table.grouping import RowSpan
-from tracer.table.phrases import DECISIVE, DETAIL, EVENT, VALUE, Phrase, Phrases, Subject
+from tracer.table.phrases import phrases_of
+from tracer.table.sentence import DECISIVE, DETAIL, EVENT, Phrase, RowContext
 from tracer.table.step_text import step_words
 from tracer.table.wording import code_at, task_name, who_at
 from tracer.trace import events as ev
+from tracer.trace.caching import lazy
 from tracer.trace.display import count
 from tracer.trace.index import Spot
 
@@ -27,11 +28,11 @@ _TRAILING_COMMENT = re.compile(r"""\s+(?:#|//(?=\s*trace:))(\s*trace:.*|[^"']*)$
 class RowText:
     """Works out who acts in a row, what they do, and at which line."""
 
-    def __init__(self, subject: Subject, span: RowSpan) -> None:
-        self._subject, self._span = subject, span
-        self._trace, self._index = subject.trace, subject.trace.index
+    def __init__(self, context: RowContext, span: RowSpan) -> None:
+        self._context, self._span = context, span
+        self._trace, self._index = context.trace, context.trace.index
         self._spots = self._index.spots
-        self._events: Sequence[Any] = subject.trace.events
+        self._events: Sequence[Any] = context.trace.events
         self._steps = self._steps_to_read()
         self._own = self._own_steps()
         self.task = self._spots[self._own[0]].task
@@ -39,7 +40,7 @@ class RowText:
         self.anchor = self._own[0 if span.fold in ("spin", "loop") else -1]
         """The step from which the row's task looks at variables."""
 
-    @cached_property
+    @lazy
     def step(self) -> int:
         """The step to point at: that of a finding, a comment, the output, or the last phrase."""
         own, span = self._own, self._span
@@ -50,7 +51,7 @@ class RowText:
                 return finding.step
         if span.fold != "computation":
             for step in own:
-                if step in self._subject.comments:
+                if step in self._context.comments:
                     return step
         told = [phrase.step for phrase in self._phrases]
         # A task's end has no line of its own, and so stands at the last line that it ran.
@@ -114,7 +115,7 @@ class RowText:
         if end - start <= 2 * _WINDOW:
             return range(start, end + 1)
         steps = {*range(start, start + _WINDOW), *range(end - _WINDOW, end + 1)}
-        for marks in (self._index.outputs, *(column.steps for column in self._subject.columns)):
+        for marks in (self._index.outputs, *(column.steps for column in self._context.columns)):
             low = bisect_left(marks, start)
             steps.update(marks[low : min(low + _MOST_PHRASES, bisect_right(marks, end))])
         return sorted(steps)
@@ -133,19 +134,17 @@ class RowText:
         located = [s for s in self._steps if spots[s].line and spots[s].task == task]
         return located or [s for s in self._steps if spots[s].task == task] or [span.end]
 
-    @cached_property
+    @lazy
     def _phrases(self) -> list[Phrase]:
         span = self._span
         if span.fold in (*_REPEATS, "tail", "dropped"):
             return []
-        phrases = Phrases(self._subject, span, self._steps).phrases
+        phrases = phrases_of(self._context, span, self._steps)
         if span.fold == "computation":
             amount = count(span.last - span.start + 1, "step")
             words = f"computes in {self._lines()} ({amount} folded)"
             position = sum(phrase.step == span.start for phrase in phrases)
             phrases.insert(position, Phrase(self._own[len(self._own) // 2], words, EVENT))
-        if any(phrase.rank == EVENT for phrase in phrases):
-            phrases = [phrase for phrase in phrases if phrase.rank != VALUE]
         return phrases
 
     def _sentence(self) -> Iterator[str]:

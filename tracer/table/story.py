@@ -94,7 +94,7 @@ class Story:
                     is_call = kind is ev.Run and type(events[step - 1]) is ev.Spawn
                     end = self._index.before_clock(start, max(step - 1 - is_call, start))
                     self._add(start, end, splits > most_splits)
-                if kind is ev.Run and type(events[step - 1]) is ev.Spawn and event.task:
+                if kind is ev.Run and event.task and type(events[step - 1]) is ev.Spawn:
                     mark |= START * (event.task not in self._hidden.tasks)
                 start, latest, bits, splits = step, step, mark, 0
                 continue
@@ -120,7 +120,7 @@ class Story:
                 else:
                     span = (self._wait if kind is ev.Wait else self._end)(event, start, step, bits)
                 start, bits, splits = step + 1, 0, 0
-                if span:
+                if span and step < last and type(events[step + 1]) is ev.Enqueue:
                     span.last = min(with_consequences(self._trace, step), last)
                     start = span.last + 1
         if bits:
@@ -129,8 +129,14 @@ class Story:
     def _needs_row(self, step: int, mark: int, bits: int, latest: int) -> bool:
         """Whether a step's news cannot share the row that has these bits."""
         here, before = self._spots[step], self._spots[latest]
-        shared = CALLBACK | EVENT | REMARK | QUEUE * (here is before or not here.line)
-        if mark & bits & ~shared or (step in self._comments and bits & ~self._preludes):
+        again = mark & bits
+        if (
+            again >= COLUMN
+            or again & OUTPUT
+            or (again & QUEUE and here.line and here is not before)
+        ):
+            return True
+        if mark & REMARK and step in self._comments and bits & ~self._preludes:
             return True
         # The next item of a loop must not stand beside what was done with the one before.
         is_next_pass = (
@@ -151,7 +157,8 @@ class Story:
             return self._add(start, step) if bits else None
         spot = self._spots[step]
         stopped, self._stopped[wait.task] = self._stopped.get(wait.task), spot
-        if not bits and self._is_plumbing(wait, start, step, stopped):
+        is_elsewhere = spot.line and spot is not stopped
+        if not bits and not is_elsewhere and self._is_plumbing(wait, start, step, stopped):
             return None
         if not bits and wait.reason == "task" and start == step and self._follows_a_wait(step):
             # `await f()` in JavaScript: the row in which `f` starts has said it.

@@ -5,7 +5,6 @@ from __future__ import annotations
 from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
 from copy import copy
-from functools import cached_property
 from operator import attrgetter
 from typing import TYPE_CHECKING, cast, get_args, overload
 
@@ -17,22 +16,23 @@ from tracer.table.comments import find_comments
 from tracer.table.grouping import Detail, RowSpan, by_line, by_tick, spread_out
 from tracer.table.moment import Moment
 from tracer.table.name_resolution import NameResolver
-from tracer.table.phrases import Subject
 from tracer.table.plumbing import Plumbing, plumbing_of
 from tracer.table.queues import queues_of
 from tracer.table.row_text import RowText
+from tracer.table.sentence import RowContext
 from tracer.table.story import Story
 from tracer.table.variables import Variables
 from tracer.table.wording import queued_words
 from tracer.trace import events as ev
 from tracer.trace.abridging import show_list
+from tracer.trace.caching import lazy
 from tracer.trace.display import count, safe
 from tracer.trace.errors import TracerError
 from tracer.trace.header import Finding
 from tracer.trace.history import references
 from tracer.trace.kinds import is_primitive
 from tracer.trace.show import Series
-from tracer.trace.values import Value
+from tracer.trace.values import Ref, Value
 
 if TYPE_CHECKING:
     from tracer.trace.model import Trace
@@ -65,23 +65,23 @@ class Row:
     def __repr__(self) -> str:
         return f"<Row {self.position}, steps {self.first}-{self.last}: {self.who} {self.what}>"
 
-    @cached_property
+    @lazy
     def _text(self) -> RowText:
-        return RowText(self._table.subject, self.span)
+        return RowText(self._table.context, self.span)
 
-    @cached_property
+    @lazy
     def resolver(self) -> NameResolver:
         return NameResolver(self._trace, self._text.anchor)
 
-    @cached_property
+    @lazy
     def who(self) -> str:
         return self._text.who()
 
-    @cached_property
+    @lazy
     def what(self) -> str:
         return self._text.what()
 
-    @cached_property
+    @lazy
     def moment(self) -> Moment:
         """The run as this row leaves it. Every view takes its line, tasks and queues from here."""
         return Moment(self._trace, self.last, self._text.spot())
@@ -170,7 +170,7 @@ class Table(Sequence[Row]):
     @overload
     def __getitem__(self, position: slice) -> list[Row]: ...
     def __getitem__(self, position: int | slice) -> Row | list[Row]:
-        chosen = range(len(self))[position]
+        chosen = range(len(self._spans))[position]
         if isinstance(chosen, range):
             return [self[each] for each in chosen]
         first = self._spans[chosen - 1].last + 1 if chosen else 0
@@ -233,14 +233,15 @@ class Table(Sequence[Row]):
         holder = column.holders[change] if is_own else self._visible_holder(row, column, change)
         if holder is None:
             return Cell("", False)
-        is_touched = change >= row.first and holder == column.holders[change]
+        is_latest = holder == column.holders[change]
+        is_touched = is_latest and change >= row.first
         fields = self.trace.index.fields(holder, row.last)
         if column.key not in fields:
             return Cell("", is_touched)
         value = fields[column.key]
         if (series := self._series.get((column, width))) is None:
             series = self._series[column, width] = Series(self.trace, width, bare=True)
-        text = series.show(value, row.last, change)
+        text = series.show(value, row.last, change if is_latest else None)
         return Cell(text, is_touched or self._waiters_change(row, value))
 
     def _queue_cell(self, row: Row, name: ev.QueueName, width: int) -> Cell:
@@ -256,7 +257,7 @@ class Table(Sequence[Row]):
     def _waiters_change(self, row: Row, value: Value) -> bool:
         """Whether a lock's waiters change in a row. That is no news, but it marks the cell."""
         index = self.trace.index
-        birth = index.object_of(value)
+        birth = index.object_of(value) if type(value) is Ref else None
         if not birth or not is_primitive(birth):
             return False
         return any(index.is_changed(part, row.first, row.last) for part in references(birth.items))
@@ -287,7 +288,7 @@ class Table(Sequence[Row]):
 
     def _fold(self) -> None:
         hidden = plumbing_of(self.trace.index) if self.detail == "story" else Plumbing()
-        self.subject = Subject(self.trace, self.columns, self.comments, hidden)
+        self.context = RowContext(self.trace, self.columns, self.comments, hidden)
         if self.detail not in self._folded:
             self._folded[self.detail] = self._group()
         self._spans = self._folded[self.detail].copy()

@@ -96,6 +96,8 @@ class Variables:
         for holder, born in self._index.births.items():
             birth = events[born]
             if type(birth) is ev.Call:
+                if not birth.args and holder not in self._index.changes:
+                    continue
                 first = first_content(birth, functions)
                 self._read_holder(holder, birth.function, born, cast(Fields, first))
             elif birth.shape == "object" and not is_promise(birth) and not is_primitive(birth):
@@ -121,7 +123,7 @@ class Variables:
             family, steps = self._families[owner, key], bound[key]
             is_last = position + 1 == len(steps)
             end = self.end_of(family, holder) if is_last else steps[position + 1]
-            for target in references([value]):
+            for target in (value.id,) if type(value) is Ref else references([value]):
                 self._holds.append(_Hold(end, steps[position], target, family, holder))
 
     def _new_family(self, owner: int | str, key: Value) -> Family:
@@ -160,7 +162,7 @@ class Variables:
                     claimed[hold.family].setdefault(hold.holder, []).extend(mine)
                 searches[target] = searches.get(target, 0) + 1
                 if searches[target] <= _MOST_SEARCHES:
-                    todo += self._children(birth, steps, start)
+                    todo += self._children(birth, steps, start).items()
         return claimed
 
     def _without_bookkeeping(self, birth: ev.New, steps: list[int]) -> tuple[ev.New, list[int]]:
@@ -173,12 +175,12 @@ class Variables:
         ]
         return replace(birth, items=items), shown
 
-    def _children(self, birth: ev.New, steps: list[int], start: int) -> Iterator[tuple[int, int]]:
+    def _children(self, birth: ev.New, steps: list[int], start: int) -> dict[int, int]:
         """Each object that was ever put into this one, and from when."""
-        for child in references(birth.items):
-            yield child, start
+        children = dict.fromkeys(references(birth.items), start)
         for step in steps:
             change = self._events[step]
             if type(change) is not ev.Set or type(change.value) in _REFERRING:
                 for child in references(stored_by(change)):
-                    yield child, max(start, step)
+                    children.setdefault(child, max(start, step))
+        return children

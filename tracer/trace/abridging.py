@@ -1,17 +1,19 @@
-"""Fits the parts of a container into a width, and says how many are left out."""
+"""Fits a container or an exception into a width, and marks what is left out."""
 
+import re
 from collections.abc import Callable, Iterable
 from functools import partial
 from itertools import islice
 from typing import TypeAlias
 
-from tracer.trace.display import clip, count, width_of
+from tracer.trace.display import clip, count, fitting, width_of
 
 Part: TypeAlias = Callable[[int], str]
 """Writes one item, entry or field, given the room that is left for it."""
 Parts: TypeAlias = tuple[Iterable[Part], int]
 """The first of some parts, and how many there are in all."""
 
+_GROUP_MESSAGE = re.compile(r"(?<=ExceptionGroup\()(['\"]).*?\1, (?=[\[(])")
 _LEAST_ROOM = 24
 """A part of a container is written in at least this, and then cut, so that its start shows."""
 
@@ -80,6 +82,15 @@ def around(left: str, before: Parts, kept: Part, after: Parts, right: str, room:
     first = _some(*before, spare + marks[0])
     spare -= sum(width_of(text) + 2 for text in first) - marks[0]
     return left + ", ".join([*first, middle, *_some(*after, spare + marks[1])]) + right
+
+
+def fit_exception(text: str, room: int) -> str:
+    """Cut an exception in the middle: a message makes its point last, a group in its members."""
+    text = _GROUP_MESSAGE.sub("", text)
+    if width_of(text) <= room:
+        return text
+    head = fitting(text, max(min(text.index("(") + 2, room * 2 // 3), room // 3))
+    return f"{head}…{fitting(text[::-1], room - width_of(head) - 1)[::-1]}"
 
 
 def _some(parts: Iterable[Part], size: int, room: int) -> list[str]:

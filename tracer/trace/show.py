@@ -5,13 +5,16 @@ from __future__ import annotations
 import re
 from bisect import bisect_right
 from collections.abc import Iterable, Mapping
+from functools import lru_cache
 from itertools import groupby, islice
+from operator import indexOf
 from typing import TYPE_CHECKING
 
-from tracer.trace.abridging import Part, around, joined
+from tracer.trace.abridging import Part, around, fit_exception, joined
 from tracer.trace.change_path import ChangePath, path_to_change
 from tracer.trace.display import MOST_CHARACTERS_PER_CELL, clip, fitting, safe, width_of
 from tracer.trace.events import Event, New, Splice
+from tracer.trace.header import Language
 from tracer.trace.history import references
 from tracer.trace.kinds import DEFINITIONS, WAITING_LISTS, is_definition, is_primitive, is_promise
 from tracer.trace.languages import notation_of
@@ -22,6 +25,7 @@ from tracer.trace.values import Cut, Group, Literal, Opaque, Ref, TaskRef, Value
 if TYPE_CHECKING:
     from tracer.trace.model import Trace
 
+_NESTED = (Ref, Group)
 _DEEPEST = 6
 _MOST_UNNAMED = 6
 _MOST_GROUPED = 100
@@ -30,7 +34,6 @@ _EXACT_FLOATS = 60
 _LONGEST_NAME = 200
 _FURTHEST_KEY = 1000
 _EXCEPTION = re.compile(r"[A-Z]\w*\(.*\)")
-_GROUP_MESSAGE = re.compile(r"(?<=ExceptionGroup\()(['\"]).*?\1, (?=[\[(])")
 
 
 def show(
@@ -47,6 +50,8 @@ def show(
     With `bare`, strings that are plain words go without their quotes. If the value has to be cut,
     the part that step `changed` stored in it stays.
     """
+    if type(value) is int:
+        return clip(repr(value), width)
     return _Writer(trace, step, bare).fit(value, width, changed)
 
 
@@ -59,7 +64,7 @@ class Series:
 
     def show(self, value: Value, step: int, changed: int | None = None) -> str:
         last, last_changed, steps, text = self._last
-        if type(value) is not Ref or value != last or changed != last_changed or step not in steps:
+        if value is not last or changed != last_changed or step not in steps:
             writer = _Writer(self._trace, step, self._bare)
             text = writer.fit(value, self._width, changed)
             self._last = value, changed, range(writer.first, writer.end), text
@@ -78,34 +83,34 @@ class _Writer:
         self._path: ChangePath = {}
 
     def fit(self, value: Value, width: int, changed: int | None) -> str:
-        text = clip(self.write(value, width), width)
-        if changed is not None and type(value) in (Ref, Group) and _is_cut(text):
+        if changed is None or not isinstance(value, _NESTED):
+            return clip(self.write(value, width), width)
+        # Each item takes at least three cells, so a large container is cut without a try.
+        is_large = type(value) is Ref and len(self._read(value.id)[0]) > width // 3
+        text = "" if is_large else clip(self.write(value, width), width)
+        if is_large or _is_cut(text):
             self._path = path_to_change(self._trace.index, value, changed)
-            if self._path:
-                text = clip(self.write(value, width), width)
-        return text
+        return clip(self.write(value, width), width) if is_large or self._path else text
 
     def write(self, value: Value, room: int) -> str:
+        if isinstance(value, _NESTED):
+            return self._nested(value, room)
         if value is None or isinstance(value, int):
             return self._notation.constant(value)
         most = max(room, 1) * MOST_CHARACTERS_PER_CELL + 1
         match value:
             case str():
-                text = value[:most]
-                is_word = self._bare and self._notation.is_bare_word(text)
-                return text if is_word else safe(repr(text))
+                return _string(value[:most], self._trace.header.language, self._bare)
             case float():
                 rounded = value if room >= _EXACT_FLOATS else float(f"{value:.9g}")
                 return self._notation.fraction(rounded)
-            case Ref() | Group():
-                return self._nested(value, room)
             case TaskRef(task):
                 return self._task(task, room)
             case Opaque(text) if is_definition(self._trace, value):
                 text = safe(text[:most].replace("<lambda>", "lambda"))
                 return text.partition(" ")[2].removesuffix(">") if self._open else text
             case Opaque(text) if len(text) > room and _EXCEPTION.fullmatch(text):
-                return _exception(safe(text), room)
+                return fit_exception(safe(text), room)
             case Opaque(text) | Literal(text):
                 return safe(text[:most])
             case Cut(kind, head, size):
@@ -194,11 +199,11 @@ class _Writer:
         elif key not in content or is_promise(birth) or is_primitive(birth):
             return None
         else:
-            keys = enumerate(islice(content, _FURTHEST_KEY))
-            position = next((at for at, each in keys if each == key), size - 1)
+            is_near = key != next(reversed(content)) and key in islice(content, _FURTHEST_KEY)
+            position = indexOf(content, key) if is_near else size - 1
             label, kept = "", self._field(birth, key, content[key])
             parts = (self._field(birth, *entry) for entry in content.items())
-        near = list(islice(parts, max(room, 0)))
+        near = list(islice(parts, max(room // 3, 0)))
         before, after = (near, position), (near[position + 1 :], size - position - 1)
         text = around(left, before, kept, after, right, room)
         return text or f"…{label}{kept(room - 1 - len(label))}"
@@ -282,6 +287,12 @@ class _Writer:
         return self.write(fields.get("items", fields.get("lock")), room)
 
 
+@lru_cache(maxsize=4096)
+def _string(text: str, language: Language, bare: bool) -> str:
+    """A string in quotes. With `bare`, a plain word goes without."""
+    return text if bare and notation_of(language).is_bare_word(text) else safe(repr(text))
+
+
 def _is_cut(text: str) -> bool:
     return "…" in text or text[-7:-1].endswith((" item", " items"))
 
@@ -297,12 +308,3 @@ def _position(items: list[Value], hint: Value, inner: int | None) -> int | None:
     if inner is None or (position is not None and inner in references([items[position]])):
         return position
     return items.index(Ref(inner)) if Ref(inner) in items else None
-
-
-def _exception(text: str, room: int) -> str:
-    """A message makes its point at its end, and a group in its members, so the middle is cut."""
-    text = _GROUP_MESSAGE.sub("", text)
-    if width_of(text) <= room:
-        return text
-    head = fitting(text, max(min(text.index("(") + 2, room * 2 // 3), room // 3))
-    return f"{head}…{fitting(text[::-1], room - width_of(head) - 1)[::-1]}"

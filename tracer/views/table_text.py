@@ -77,6 +77,7 @@ class _Text:
         self._table, self._terminal = table, terminal
         spread = range(len(table) - 1, -1, -max(len(table) // _SAMPLE, 1))
         rows = [table[position] for position in sorted({*range(len(table))[:_SAMPLE], *spread})]
+        self._sampled = {row.position: row for row in rows}
         self._positions = [
             (_field(heading, [read(row) for row in rows]), read)
             for heading, read in position_columns(table).items()
@@ -90,6 +91,7 @@ class _Text:
         self._output = _field("output", printed) if table.trace.index.outputs else _Field("", 0)
         self._left_out: list[Column] = []
         self._share_out_width()
+        self._margin = " " * sum(field.width + _GAP for field, _ in self._positions)
 
     def _fields(self) -> list[_Field]:
         fields = [*(field for field, _ in self._positions), self._who, self._what]
@@ -150,8 +152,8 @@ class _Text:
             cells = zip(line, fields, strict=True)
             terminal.line("".join(terminal.pad(text, f.width + _GAP, "bold") for text, f in cells))
         terminal.line(terminal.paint("  ".join("─" * field.width for field in fields), "dim"))
-        for row in self._table:
-            self._write_row(row)
+        for position in range(len(self._table)):
+            self._write_row(self._sampled.get(position) or self._table[position])
         notes = [*self._legend(), *self._table.notes]
         if notes:
             terminal.line()
@@ -174,63 +176,60 @@ class _Text:
         return ["   ".join(keys)] if keys else []
 
     def _write_row(self, row: Row) -> None:
-        terminal, pad = self._terminal, self._terminal.pad
-        style: Style = "red" if row.findings else "dim" if row.span.fold == "silence" else ""
+        terminal, pad, findings = self._terminal, self._terminal.pad, row.findings
+        style: Style = "red" if findings else "dim" if row.span.fold == "silence" else ""
         lead = "".join(
             pad(clip(read(row), field.width).rjust(field.width), field.width + _GAP, "dim")
             for field, read in self._positions
         )
-        margin = " " * sum(field.width + _GAP for field, _ in self._positions)
-        indent = margin + " " * (self._who.width + _GAP)
-        stacks = [
-            _stack(_who_lines(row.who, self._who.width), self._who, style),
-            _stack(wrap(row.what, self._what.width), self._what, style),
-            *(self._cell(row, column, field) for column, field in self._values.items()),
-        ]
         printed = printed_lines(self._table.output(row))
-        beside = [
-            part
-            for line in printed
-            if self._output.width
-            for part in wrap(line, self._output.width)
+        stacks = [
+            (_who_lines(row.who, self._who.width), self._who.width + _GAP, style),
+            (wrap(row.what, self._what.width), self._what.width + _GAP, style),
         ]
-        stacks.append(_stack(beside, self._output, "green"))
-        for number in range(max(len(lines) for lines, _, _ in stacks)):
-            cells = (
+        stacks += [self._cell(row, column, field.width) for column, field in self._values.items()]
+        if printed and (room := self._output.width):
+            stacks.append(([part for line in printed for part in wrap(line, room)], room, "green"))
+        for number in range(max([len(stack[0]) for stack in stacks])):
+            cells = [
                 pad(lines[number], width, paint) if number < len(lines) else " " * width
                 for lines, width, paint in stacks
-            )
-            terminal.line((margin if number else lead) + "".join(cells))
+            ]
+            terminal.line((self._margin if number else lead) + "".join(cells))
+        indent = self._margin + " " * (self._who.width + _GAP)
         for line in () if self._output.width else printed:
             terminal.paragraph(line, "green", f"{indent}» ")
-        for finding in row.findings:
+        for finding in findings:
             terminal.paragraph(f"{finding.kind} (see below)", "red", f"{indent}! ")
 
-    def _cell(self, row: Row, column: Column, field: _Field) -> _Stack:
+    def _cell(self, row: Row, column: Column, width: int) -> _Stack:
         """A queue that does not fit on one line lists its jobs under each other."""
-        cell = self._table.cell(row, column, field.width)
+        cell = self._table.cell(row, column, width)
         lines = [cell.text]
         if len(cell.jobs) > 1 and "…" in cell.text:
-            lines = [f" {clip(job, field.width - 2)}," for job in cell.jobs]
+            lines = [f" {clip(job, width - 2)}," for job in cell.jobs]
             lines[0], lines[-1] = f"[{lines[0][1:]}", f"{lines[-1][:-1]}]"
-        lines[-1] += "*" * (cell.changed and not self._terminal.color)
-        return _stack(lines, field, "changed" if cell.changed else "")
+        if cell.changed and not self._terminal.color:
+            lines[-1] += "*"
+        return lines, width + _GAP, "changed" if cell.changed else ""
 
     def _samples(self, rows: list[Row], column: Column) -> list[str]:
         """What a column's width has to hold: a variable's values, or a queue's longest jobs."""
-        cells = [self._table.cell(row, column, _VALUE[-1]) for row in rows]
-        return [f"[{job}]" for cell in cells for job in cell.jobs] or [cell.text for cell in cells]
-
-
-def _stack(lines: list[str], field: _Field, style: Style) -> _Stack:
-    return lines, field.width + _GAP, style
+        texts: list[str] = []
+        for row in rows:
+            cell = self._table.cell(row, column, _VALUE[-1])
+            texts += [f"[{job}]" for job in cell.jobs] or [cell.text]
+            if "…+" in cell.text and not column.queue:
+                return [" " * _VALUE[-1]]  # It can use all the room that there is.
+        return texts
 
 
 def _who_lines(who: str, width: int) -> list[str]:
     """A callback's text goes under its line if the two do not fit side by side."""
-    line, colon, text = who.partition(": ")
-    is_split = colon and line.startswith("line ") and width_of(who) > width
-    return [clip(part, width) for part in ([line + ":", text] if is_split else [who])]
+    if who.startswith("line ") and width_of(who) > width:
+        line, colon, text = who.partition(": ")
+        return [clip(line + colon.strip(), width), clip(text, width)]
+    return [clip(who, width)]
 
 
 def _field(heading: str, texts: list[str]) -> _Field:

@@ -22,7 +22,7 @@ class Terminal:
         return f"\x1b[{_CODES[style]}m{text}\x1b[0m" if self.color and style and text else text
 
     def pad(self, text: str, width: int, style: Style = "") -> str:
-        return self.paint(text, style) + " " * (width - width_of(text))
+        return (self.paint(text, style) if self.color else text) + " " * (width - width_of(text))
 
     def line(self, text: str = "") -> None:
         self._file.write(text.rstrip(" ") + "\n")
@@ -36,6 +36,8 @@ class Terminal:
 
 def wrap(text: str, width: int) -> list[str]:
     """Break at spaces where there are any, counting a wide character as two."""
+    if len(text) <= width and text.isascii():
+        return [text]
     lines, start, width = [], 0, max(width, 2)
     while start + len(line := fitting(text[start : start + 4 * width], width)) < len(text):
         space = text.rfind(" ", start + 1, start + len(line) + 1)
