@@ -371,3 +371,18 @@ def test_help_and_the_palette_have_every_action(use, pool):
         await user.until("Key: end G")
         await user.press("enter")
         await user.until("peak concurrency: 2")
+
+
+def test_a_key_shows_the_plumbing_and_folds_it_again(use, pool):
+    @use(pool)
+    async def _(user):
+        for key, detail in [("P", "plumbing"), ("P", "story"), ("P", "plumbing"), ("d", "tick")]:
+            await user.press(key)
+            assert user.cursor.table.detail == detail
+
+
+def test_the_state_keeps_what_changed_in_a_large_value(use, record):
+    @use(record("scores = [0] * 500\nscores[250] = 'new'\nprint()"))
+    async def _(user):
+        await user.press("right")
+        assert "new" in user.pane("state")

@@ -24,7 +24,9 @@ _MOST_VISITS = 200
 def path_to_change(index: Index, root: Value, step: int) -> ChangePath:
     """The way to what a step stored. It is empty if the step changes nothing inside `root`."""
     change, roots = index.events[step], set(references([root]))
-    if not isinstance(change, ev.Change) or not isinstance(index.birth(change.target), ev.New):
+    if not roots or not isinstance(change, ev.Change):
+        return {}
+    if not isinstance(index.birth(change.target), ev.New):  # It binds a variable.
         return {}
     stored: ChangePath = {}
     for key, _ in _stores(change):
@@ -40,6 +42,12 @@ def path_to_change(index: Index, root: Value, step: int) -> ChangePath:
                 seen.add(holder)
                 todo.append((holder, {**path, holder: (key, target)}))
     return {}
+
+
+def latest_change(index: Index, root: Value, since: int, step: int) -> int | None:
+    """The last step after `since` that stored something inside a value, if it is near `step`."""
+    steps = range(step, max(since, step - _MOST_VISITS), -1)
+    return next((each for each in steps if path_to_change(index, root, each)), None)
 
 
 def _stores(change: ev.Change) -> Iterable[tuple[Value, Value]]:

@@ -8,6 +8,7 @@ from tracer.navigation import variables
 from tracer.navigation.cursor import Cursor
 from tracer.navigation.jump import Direction, Jump, NavigationError, later_or_earlier, neighbour
 from tracer.navigation.variables import Caption, Entry, Path
+from tracer.trace.change_path import latest_change
 from tracer.trace.show import show
 from tracer.trace.values import Group, Ref
 from tracer.tui.panes.pane import Pane
@@ -59,7 +60,10 @@ class StatePane(Pane):
         room = max(self.size.width + self.left - self._label_width - 4, 8)
         # In a narrow pane, the words in a container go without their quotes.
         bare = self.size.width <= _NARROW and isinstance(entry.value, Ref | Group)
-        now = show(trace, entry.value, cursor.step, room, bare=bare)
+        kept = (
+            latest_change(trace.index, entry.value, cursor.since, cursor.step) if changed else None
+        )
+        now = show(trace, entry.value, cursor.step, room, bare=bare, changed=kept)
         if changed and entry.before:
             before = show(trace, entry.before[0], cursor.since, room, bare=bare)
             if before != now and cell_len(before + now) + 3 <= room:
