@@ -5,6 +5,7 @@ The peers come with `pip install '.[bench]'`. Every figure is the best of a few 
 
 import compileall
 import json
+import os
 import subprocess
 import sys
 import tempfile
@@ -89,6 +90,30 @@ def startup(_):
     show('tracer run pool_example over python -c "import asyncio"', ours / bare, 3)
 
 
+def launching(folder):
+    """Importing a large package, traced, over plain Python: whole processes"""
+    environment = {**os.environ, "TRACER_CACHE_DIR": f"{folder}/cache"}
+    script, command = Path(folder, "app.py"), Path(sys.executable).with_name("tracer")
+    script.write_text(
+        "import sqlalchemy.orm, sqlalchemy.ext.asyncio, sqlalchemy.dialects.postgresql"
+    )
+
+    def seconds(*command):
+        began = sum(os.times()[2:4])
+        subprocess.run(command, check=True, env=environment)
+        return sum(os.times()[2:4]) - began
+
+    plain = [sys.executable, script]
+    untraced = [command, "run", script]
+    traced = [*untraced, "--include", "sqlalchemy"]
+    first = seconds(*traced)
+    rounds = [[seconds(*each) for each in (plain, untraced, traced)] for _ in range(ROUNDS)]
+    bare, library, cached = map(min, zip(*rounds, strict=True))
+    show("SQLAlchemy, first run", first / bare)
+    show("SQLAlchemy, later runs", cached / bare, 1.5)
+    show("SQLAlchemy, not included", library / bare)
+
+
 def exploring(_):
     """Verdicts on the sample races"""
     import races
@@ -105,7 +130,9 @@ def stepping(_):
         show(f"{name}, over {against}", ratio, target)
 
 
-SECTIONS = {f.__name__: f for f in (recording, loop, scaling, startup, exploring, stepping)}
+SECTIONS = {
+    f.__name__: f for f in (recording, loop, scaling, startup, launching, exploring, stepping)
+}
 
 if __name__ == "__main__":
     compileall.compile_dir(Path(find_spec("tracer").origin).parent, quiet=1)  # As pip does.

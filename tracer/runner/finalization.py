@@ -116,9 +116,10 @@ class _Resources:
         def is_unsearched(obj: object) -> bool:
             return id(obj) in self._unsearched and not issubclass(type(obj), _SHARED)
 
+        if not is_unsearched(value):
+            return False
         seen = set()
-        roots = filter(is_unsearched, [value])
-        for obj in reachable(roots, lambda each: filter(is_unsearched, gc.get_referents(each))):
+        for obj in reachable([value], lambda each: filter(is_unsearched, gc.get_referents(each))):
             if _has_finalizer(type(obj)) and not _is_own(type(obj), self._names):
                 return True
             seen.add(id(obj))
