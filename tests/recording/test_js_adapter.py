@@ -48,7 +48,7 @@ def test_each_wait_says_what_it_is_for(run):
         ("immediate", ()),
         ("race", (TaskRef(3), TaskRef(4))),
     ]
-    assert (last[0], type(last[1][0]), trace.findings) == ("promise", Ref, [])
+    assert (last[0], type(last[1][0]), trace.findings[0].kind) == ("promise", Ref, "deadlock")
 
 
 def test_the_turns_of_a_tick_belong_to_the_task_that_waits(run):

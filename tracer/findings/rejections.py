@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import sys
-from types import FunctionType
 from typing import Any, NamedTuple
 from weakref import WeakKeyDictionary, WeakValueDictionary, ref
 
@@ -13,7 +12,7 @@ from tracer.findings.wording import rejection_words, shown
 from tracer.js.async_calls import AsyncCall
 from tracer.js.combinations import Arrival
 from tracer.js.errors import as_reason
-from tracer.js.promise import Promise
+from tracer.js.promise import Promise, settles
 from tracer.js.reactions import Reaction
 from tracer.js.realm import Job
 from tracer.js.timers import Callback
@@ -42,9 +41,7 @@ class UnhandledRejections(Detector):
 
     def queued(self, job: Callback) -> None:
         # `set_timeout(reject, 10)` will reject with none of the user's code on the stack.
-        function = job.function
-        is_ours = type(function) is FunctionType and function.__module__ == Promise.__module__
-        if is_ours and function.__name__ == "reject":
+        if settles(job.function) is not None and job.function.__name__ == "reject":
             self._histories[job] = _History(self._run.step, self._here())
 
     def running(self, job: Job) -> None:

@@ -37,19 +37,32 @@ class Pending(NamedTuple):
     """Whether all that wanted its result has gone on without it, as after a race."""
     is_awaited: bool = False
     """Whether an `await` or a `then` expects its result. A `catch` does not."""
+    at: ev.Line | None = None
+    """Where a task stands, for a trace that may have no lines."""
+
+
+Holder = Callable[[Ref], str | bool]
+"""Names the variable that holds a resolver, or else says whether anything holds it."""
 
 
 def unsettled_finding(
-    trace: Trace, pending: Iterable[Pending], idles: Callable[[Spot], bool]
+    trace: Trace,
+    pending: Iterable[Pending],
+    idles: Callable[[Spot], bool],
+    holder: Holder | None = None,
 ) -> Finding | None:
-    """`idles` says whether a wait at a spot is in a loop that has no set number of passes."""
-    waits = _Waits(trace, pending)
+    """`idles` says whether a wait at a spot is in a loop that has no set number of passes.
+
+    Without `holder`, resolvers are looked for among the trace's variables.
+    """
+    waits = _Waits(trace, pending, holder)
     roots = [root for root in waits.main_line() if not waits.is_runner(root, idles)]
     return waits.finding(roots) if roots else None
 
 
 class _Waits:
-    def __init__(self, trace: Trace, pending: Iterable[Pending]) -> None:
+    def __init__(self, trace: Trace, pending: Iterable[Pending], holder: Holder | None) -> None:
+        self._holder = holder
         self._trace, self._index, self._state = trace, trace.index, trace.state_at(-1)
         self._pending = {each.name: each for each in pending}
         self._tasks: dict[Value, Spot] = {
@@ -65,7 +78,7 @@ class _Waits:
         if root.is_awaited or root.name == TaskRef(ev.SCRIPT):
             return False
         ends = [root] if root.name in self._tasks else self._ends(root)
-        return all(end.name in self._tasks and idles(self._tasks[end.name]) for end in ends)
+        return all(end.name in self._tasks and idles(self._spot(end)) for end in ends)
 
     def finding(self, roots: list[Pending]) -> Finding:
         from tracer.findings.wording import some  # It is slow to import, and most runs are clean.
@@ -121,19 +134,27 @@ class _Waits:
         words = "a promise" if len(promises) == 1 else f"{len(promises):,} promises"
         if first.made:
             words += f" made at {self._where(first.made)}"
-        if first.resolver is None:
+        holder = self._holder_of(first.resolver, spot) if first.resolver else False
+        if not holder:
             return f"{words}, which none of your code can resolve"
-        sights = (
-            NameResolver(self._trace, self._state.step, at) for at in (spot, *self._tasks.values())
-        )
-        holders = filter(None, (sight.name_of(first.resolver.id) for sight in sights))
         whose = "its" if len(promises) == 1 else "the first's"
-        if holder := next(holders, None):
-            return f"{words}; {whose} resolve function is in {holder}"
-        return f"{words}; no variable in sight holds {whose} resolve function"
+        if holder is True:
+            return f"{words}; no variable in sight holds {whose} resolve function"
+        return f"{words}; {whose} resolve function is in {holder}"
+
+    def _holder_of(self, resolver: Ref, spot: Spot) -> str | bool:
+        if self._holder:
+            return self._holder(resolver)
+        spots = (spot, *self._tasks.values())
+        names = (
+            NameResolver(self._trace, self._state.step, at).name_of(resolver.id) for at in spots
+        )
+        return next(filter(None, names), True)
 
     def _spot(self, task: Pending) -> Spot:
         """Where a task waits, or where it returned the promise that its own now waits for."""
+        if task.at:
+            return Spot(task.name.id, None, task.at.file, task.at.line, None)
         if task.name in self._tasks:
             return self._tasks[task.name]
         return self._index.spots[self._index.lives[task.name.id].steps[-1] - 1]

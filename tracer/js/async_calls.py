@@ -19,18 +19,24 @@ def tick(times: int = 1) -> Promise[None]:
 class AsyncCall(Job):
     """One call of an async function. It is also the job that resumes it, after each `await`."""
 
-    __slots__ = ("awaited", "coroutine", "promise")
+    __slots__ = ("awaited", "coroutine", "is_top_level", "promise")
 
     def __init__(self, coroutine: CoroutineType[Any, Any, Any]) -> None:
         super().__init__(current_realm())
         self.coroutine = coroutine
         self.promise = pending(self)
         self.awaited: Promise[Any] | None = None
+        self.is_top_level = False
         self.realm.calls[self] = None
 
     def start(self) -> Promise[Any]:
-        self.realm.observer.started(self)
-        self.perform()
+        realm = self.realm
+        self.is_top_level, realm.is_at_top_level = realm.is_at_top_level, False
+        realm.observer.started(self)
+        try:
+            self.perform()
+        finally:
+            realm.is_at_top_level = self.is_top_level
         return self.promise
 
     def perform(self) -> None:
@@ -56,6 +62,8 @@ class AsyncCall(Job):
             self.promise._reject(value)
         else:
             self.promise._resolve(value)
+            if self.is_top_level and self.promise.state == "pending":
+                self.realm.adopting[self.promise] = self
 
 
 def is_in_async_call() -> bool:

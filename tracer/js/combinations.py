@@ -23,7 +23,8 @@ class Combination:
     name: ClassVar[str]
     decisive: ClassVar[tuple[State, ...]]
 
-    def __init__(self, resolver: Resolver) -> None:
+    def __init__(self, promise: Readable, resolver: Resolver) -> None:
+        self.promise = promise
         self.resolver = resolver
         """It is called for every decisive input, and must heed only the first."""
         self.inputs: list[Any] = []

@@ -61,6 +61,8 @@ class AsyncGenerator(Generic[T]):
         coroutine = cast("CoroutineType[Any, Any, Any]", self._serve(method, value))
         coroutine.__name__ = self._generator.__name__
         request = Request(coroutine, self._request_ended)
+        if self._requests:
+            request.promise.follows = self._requests[-1].promise
         self._requests.append(request)
         if len(self._requests) == 1:
             self._start_requests()
@@ -77,6 +79,7 @@ class AsyncGenerator(Generic[T]):
         self._is_starting_requests = True
         try:
             while self._requests and not self._requests[0].awaited:
+                self._requests[0].promise.follows = None
                 self._requests[0].start()
         finally:
             self._is_starting_requests = False

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Callable, Generator, Iterable
 from functools import partial
+from types import FunctionType
 from typing import Any, ClassVar, Generic, TypeAlias, TypeVar
 
 from tracer.js.callbacks import call, require_function
@@ -20,7 +22,16 @@ Settle: TypeAlias = Callable[..., None]
 class Promise(Generic[T]):
     """A value that comes later. `executor(resolve, reject)` runs at once."""
 
-    __slots__ = ("__weakref__", "_reactions", "_realm", "result", "source", "state")
+    __slots__ = (
+        "__weakref__",
+        "_reactions",
+        "_realm",
+        "follows",
+        "made",
+        "result",
+        "source",
+        "state",
+    )
 
     species: ClassVar[type[Promise[Any]] | None] = None
     """`Symbol.species`: the class of the promises that `then` returns, if not this one."""
@@ -29,10 +40,18 @@ class Promise(Generic[T]):
     """The value or the reason, once settled."""
     source: object
     """What is expected to settle it, where known: a call, a timer or a combination."""
+    follows: Promise[Any] | None
+    """The promise that must settle first, since this one is chained to it or has adopted it."""
+    made: tuple[str, int, str] | None
+    """For a promise with an executor: the file, line and function that made it."""
 
     def __init__(self, executor: Handler) -> None:
         require_function(executor, "Promise")
         self._begin(None)
+        maker = sys._getframe(1)
+        while maker.f_back and maker.f_code.co_name == "__init__":
+            maker = maker.f_back
+        self.made = maker.f_code.co_filename, maker.f_lineno, maker.f_code.co_name
         realm = self._realm
         outer, realm.constructing = realm.constructing, self
         try:
@@ -103,6 +122,7 @@ class Promise(Generic[T]):
 
     def _begin(self, source: object) -> None:
         self.state, self.result, self.source = "pending", None, source
+        self.follows = self.made = None
         self._realm = current_realm()
         self._reactions: list[Job] = []
 
@@ -110,6 +130,7 @@ class Promise(Generic[T]):
         self, kind: str, on_fulfilled: Handler | None, on_rejected: Handler | None
     ) -> Promise[Any]:
         derived, resolver = _construct(self.species or type(self))
+        derived.follows = self
         reaction = Reaction(kind, self, on_fulfilled, on_rejected, resolver)
         self._realm.observer.chained(reaction)
         self._subscribe(reaction)
@@ -166,6 +187,7 @@ class Promise(Generic[T]):
             self._reject(as_reason(error))
             return
         if callable(then):
+            self.follows = value if isinstance(value, Promise) else None
             self._realm.scheduler.enqueue("microtasks", Adoption(self, value, then))
         else:
             self._settle("fulfilled", value)
@@ -176,6 +198,9 @@ class Promise(Generic[T]):
     def _settle(self, state: State, result: object) -> None:
         realm, reactions = self._realm, self._reactions
         self.state, self.result, self._reactions = state, result, []
+        self.follows = None
+        if realm.adopting:
+            realm.adopting.pop(self, None)
         realm.observer.settled(self)
         if state == "rejected" and not reactions:
             realm.rejected[self] = None
@@ -188,6 +213,16 @@ def pending(source: object = None) -> Promise[Any]:
     promise: Promise[Any] = Promise.__new__(Promise)
     promise._begin(source)
     return promise
+
+
+def settles(function: object) -> object:
+    """The promise whose `resolve` or `reject` this is, or None."""
+    if type(function) is not FunctionType:
+        return None
+    if function.__globals__ is not globals() or function.__name__ not in ("resolve", "reject"):
+        return None
+    cells = dict(zip(function.__code__.co_freevars, function.__closure__ or (), strict=True))
+    return cells["self"].cell_contents if "self" in cells else None
 
 
 class _Functions:
@@ -227,7 +262,7 @@ def _combine(
     cls: type[Promise[Any]], kind: type[Combination], values: Iterable[object]
 ) -> Promise[Any]:
     promise, resolver = _construct_with_executor(cls)
-    combination = promise.source = kind(resolver)
+    combination = promise.source = kind(promise, resolver)
     try:
         for value in values:
             each = cls.resolve(value)

@@ -25,6 +25,10 @@ class Realm:
         self.observer = observer
         self.calls: dict[Any, None] = {}
         """Unfinished async calls, kept so that the collector does not run its `finally` blocks."""
+        self.adopting: dict[Any, Any] = {}
+        """The top-level calls that have returned a promise which is pending, by their own."""
+        self.is_at_top_level = True
+        """Whether the script itself is running, and not an async call or a job."""
         self.rejected: dict[Any, None] = {}
         """The promises rejected since the microtasks last drained, which have no handler yet."""
         self.constructing: Any = None
@@ -32,6 +36,7 @@ class Realm:
 
     def run(self) -> None:
         """Do what the script's top level has left to do, until no work is left."""
+        self.is_at_top_level = False
         self.judge_rejections()
         scheduler = self.scheduler
         scheduler.finish_turn()
@@ -39,6 +44,10 @@ class Realm:
             if len(scheduler.batch) > 1:
                 _group_by_duration(scheduler.batch)
             scheduler.finish_turn()
+
+    def is_main_line_waiting(self) -> bool:
+        """Whether the promise of a call that the script started is still pending."""
+        return bool(self.adopting) or any(call.is_top_level for call in self.calls)
 
     def judge_rejections(self) -> None:
         """Report the rejections without a handler, once the next-ticks and microtasks run out."""
@@ -60,7 +69,7 @@ class Realm:
 
     def abandon_calls(self) -> None:
         """Node never resumes a call that waits at the end, so what closing it prints is dropped."""
-        calls, self.calls = self.calls, {}
+        calls, self.calls, self.adopting = self.calls, {}, {}
         self.scheduler, self.observer = Scheduler(), PromiseObserver()
         with redirect_stdout(StringIO()), redirect_stderr(StringIO()):
             for call in calls:

@@ -280,6 +280,11 @@ class Session:
         if self._tasks:
             self._tasks.script_ended()
         realm.run()
+        if realm.is_main_line_waiting():
+            from tracer.findings.unsettled_calls import promise_deadlock
+
+            if finding := promise_deadlock(self.view, realm):
+                self.journal.report(finding)
 
     def _start(self, code: CodeType) -> None:
         module = self._importer.new_module()
