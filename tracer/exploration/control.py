@@ -64,6 +64,9 @@ class Control:
         if place := self._awaiting_place():
             self._logger.log.mocks.setdefault(place.text, name)
 
+    def is_turn_late(self, timer: Job) -> bool:
+        return not self._journal.closed and self._logger.is_turn_late(id(timer))
+
     def timer_set(self, job: Job, due: int) -> None:
         if not self._journal.closed:
             self._logger.timer_set(id(job), due)

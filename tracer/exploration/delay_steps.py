@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from tracer.exploration.accesses import Accesses
 from tracer.exploration.schedule import awaited, read_token
-from tracer.exploration.timer_log import REPLY, SLEEP, Wait
+from tracer.exploration.timer_log import REPLY, SLEEP, TURN, Wait
 from tracer.table.step_text import step_words
 from tracer.table.wording import code_at
 from tracer.trace import events as ev
@@ -57,6 +57,8 @@ class DelaySteps:
             self.words[min(steps, key=error)] = (
                 f"sleeps {seconds(delay.took)} instead of {seconds(delay.written)}"
                 if kind == SLEEP
+                else "sets a zero timer, which fires before an immediate"
+                if kind == TURN
                 else f"waits {seconds(delay.took)} for {awaited(kind)}"
             )
 

@@ -47,4 +47,4 @@ def folded(log: TimerLog, chains: Chains) -> TimerLog:
     for timer in timers:
         timer.start = latest[timer.start]
         timer.last = timer.last if timer.last == sys.maxsize else latest[timer.last]
-    return TimerLog(log.waits, timers, [(), *filter(None, batches)], log.caveat)
+    return TimerLog(log.waits, timers, [(), *filter(None, batches)], caveat=log.caveat)

@@ -11,12 +11,14 @@ for the forks below the one that led to it, so each order is found once.
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Container, Iterable, Iterator
 from itertools import groupby
 from typing import NamedTuple, TypeAlias
 
 from tracer.exploration.timer_log import Batch, Timer, TimerLog, Wait, WaitId
 from tracer.exploration.timings import Chosen, longest
+from tracer.loop.scheduler import MILLISECOND
 
 Gaps: TypeAlias = dict[int, dict[int, int]]
 """`gaps[a][b]` is the most that moment `b` can lie after moment `a`.
@@ -44,6 +46,14 @@ class Fork(NamedTuple):
     batch: Batch
     gaps: Gaps
     pending: Pending
+    race: int | None = None
+    """Or else it keeps that batch, and lets the timer win this one of the log's `races`."""
+
+    def decided(self) -> int:
+        """How many of the log's races come before the fork, or are the fork."""
+        if self.race is not None:
+            return self.race + 1
+        return sum(moment < self.moment for moment, _ in self.log.races)
 
     def was_taken_by(self, log: TimerLog) -> bool:
         wanted = [*self.log.moments[: self.moment], self.batch]
@@ -70,6 +80,12 @@ class Orders:
         gaps, pending = (after.gaps, after.pending) if after else ({0: {0: 0}}, {})
         new = (number for number, timer in enumerate(timers) if timer.start >= first - 1)
         set_after = {at: list(numbers) for at, numbers in groupby(new, lambda n: timers[n].start)}
+        races: defaultdict[int, list[int]] = defaultdict(list)
+        for race in range(after.decided() if after else 0, len(log.races)):
+            moment, turn = log.races[race]
+            races[moment] += [race] if self._only is None or turn.id in self._only else []
+        for race in races.get(first - 1, ()):
+            yield Fork(log, first - 1, moments[first - 1], gaps, pending, race)
         for moment in range(first, len(moments)):
             before = pending
             pending = {n: window for n, window in before.items() if timers[n].last >= moment}
@@ -82,6 +98,8 @@ class Orders:
                 for batch in self._batches(gaps, moment, pending):
                     if batch != moments[moment]:
                         yield Fork(log, moment, batch, gaps, pending)
+            for race in races.get(moment, ()):
+                yield Fork(log, moment, moments[moment], gaps, pending, race)
 
     def timing(self, fork: Fork) -> Chosen:
         """Choose durations that lead to a fork, with every moment as early as it can be."""
@@ -103,6 +121,9 @@ class Orders:
                 if (extra := min(late, self._room(sleep))) > 0:
                     durations[sleep.id] = sleep.written + extra
                     late -= extra
+        for race, (_, turn) in enumerate(fork.log.races[: fork.decided()]):
+            if turn.took or race == fork.race:
+                durations[turn.id] = MILLISECOND
         return Chosen(durations, self._slack)
 
     def _earliest(self, spans: list[tuple[Timer, int, bool]], end: int) -> list[int]:

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from tracer.exploration.schedule import awaited
-from tracer.exploration.timer_log import REPLY, SLEEP
+from tracer.exploration.timer_log import REPLY, SLEEP, TURN
 from tracer.trace.display import count
 from tracer.trace.model import Trace
 
@@ -100,7 +100,7 @@ class Exploration:
         )
         for kind, file, line in sorted(self.varied):
             lines[kind][file].append(line)
-        nouns = {SLEEP: "sleeps", REPLY: "replies"}
+        nouns = {SLEEP: "sleeps", REPLY: "replies", TURN: "the order of immediates and zero timers"}
         kinds = (
             f"{nouns.get(kind) or awaited(kind)} {' and '.join(_places(files))}"
             for kind, files in lines.items()

@@ -3,6 +3,7 @@
 `t2.L14.30ms-120ms` says that task 2's sleep at line 14 takes 120 ms instead of 30 ms. `L14x3` would
 be its third sleep at that line, and `+` joins several delays. I/O has its kind in the place of a
 written time: `t2.L14.reply-120ms`, or `t2.L14.@db.get-120ms` for a call that `--io` names.
+`t0.L3.turn-1ms` lets the zero timer of line 3 fire before an immediate.
 """
 
 from __future__ import annotations
@@ -10,7 +11,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable
 
-from tracer.exploration.timer_log import REPLY, SLEEP, Wait, WaitId
+from tracer.exploration.timer_log import REPLY, SLEEP, TURN, Wait, WaitId
 from tracer.loop.scheduler import MILLISECOND, SECOND
 from tracer.trace.errors import TracerError
 
@@ -18,7 +19,7 @@ _NUMBER = r"[0-9]{1,18}"
 _DURATION = rf"{_NUMBER}(?:\.[0-9]{{1,6}})?ms|{_NUMBER}(?:\.[0-9]{{1,9}})?s"
 _DELAY = re.compile(
     rf"t({_NUMBER})\.L({_NUMBER})(?:x({_NUMBER}))?"
-    rf"\.(?:({_DURATION})|({REPLY}|@\w+(?:\.\w+)*))-({_DURATION})"
+    rf"\.(?:({_DURATION})|({REPLY}|{TURN}|@\w+(?:\.\w+)*))-({_DURATION})"
 )
 
 
@@ -72,7 +73,7 @@ class Replay:
 
 def awaited(kind: str) -> str:
     """Name what a wait for I/O is for: `a reply`, `db.get()`."""
-    return "a reply" if kind == REPLY else f"{kind[1:]}()"
+    return {REPLY: "a reply", TURN: "a zero timer against an immediate"}.get(kind, f"{kind[1:]}()")
 
 
 def _noun(wait: WaitId) -> str:

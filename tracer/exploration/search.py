@@ -14,7 +14,7 @@ from tracer.exploration.folding import chains_of
 from tracer.exploration.orders import Orders
 from tracer.exploration.result import Exploration
 from tracer.exploration.sweep import Sweep
-from tracer.exploration.timer_log import SLEEP, Cutoff
+from tracer.exploration.timer_log import SLEEP, TURN, Cutoff
 from tracer.exploration.timings import AS_WRITTEN, Chosen, Sampled, io_time, one_at_a_time
 from tracer.exploration.trials import Run, Runner, Trial
 from tracer.exploration.workers import Pool, Workers
@@ -86,7 +86,7 @@ class _Search:
         """The simplest trial so far whose output is not that of the run as written."""
         self._runner, self._written, self._runs, self._slack = runner, written, runs, slack
         self._seen: set[tuple[str, str, int]] = set()
-        self._io_waits = [wait for wait in written.log.waits if wait.id.kind != SLEEP]
+        self._io_waits = [wait for wait in written.log.waits if wait.id.kind not in (SLEEP, TURN)]
 
     def trials(self, workers: Workers, seed: int, ties: bool) -> Iterator[Trial]:
         written, result, slack, runs = self._written, self.result, self._slack, self._runs
@@ -117,7 +117,7 @@ class _Search:
             if sweep.is_too_large and 2 * (room + result.runs - self._runs) >= room:
                 break
         result.caveat = sweep.caveat
-        if not result.caveat and any(kind != SLEEP for kind, _, _ in self._seen):
+        if not result.caveat and any(kind not in (SLEEP, TURN) for kind, _, _ in self._seen):
             result.caveat = "the calls that stand for I/O have no written time"
         result.exhausted = not (sweep.is_too_large or result.caveat)
         if result.exhausted and result.runs > 1:

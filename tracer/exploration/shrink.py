@@ -12,7 +12,7 @@ from typing import TypeAlias
 from tracer.exploration import LIVE_SECONDS
 from tracer.exploration.orders import Orders
 from tracer.exploration.sweep import Sweep
-from tracer.exploration.timer_log import SLEEP, Wait, WaitId
+from tracer.exploration.timer_log import SLEEP, TURN, Wait, WaitId
 from tracer.exploration.timings import Chosen, io_time, longest
 from tracer.exploration.trials import Runner, Trial
 from tracer.exploration.workers import Workers
@@ -119,7 +119,7 @@ class Shrinker:
 
     def _round(self, wait: WaitId) -> None:
         for delay in self._best.log.delays:
-            if delay.id == wait:
+            if delay.id == wait and wait.kind != TURN:
                 any(self._round_to(delay, margin) for margin in _MARGINS)
 
     def _round_to(self, delay: Wait, margin: int) -> bool:

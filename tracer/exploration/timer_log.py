@@ -10,8 +10,12 @@ from typing import NamedTuple, TypeAlias
 
 from msgspec import Struct
 
-SLEEP, REPLY = "", "reply"
-"""The kinds of wait, besides a call that `--io` names. That one's is the name after an `@`."""
+SLEEP, REPLY, TURN = "", "reply", "turn"
+"""The kinds of wait, besides a call that `--io` names. That one's is the name after an `@`.
+
+A `TURN` is the start of a turn of Node's loop in which an immediate races a zero timer. If it takes
+any time, the timer wins.
+"""
 
 _PENDING = sys.maxsize
 
@@ -64,6 +68,8 @@ class TimerLog(Struct):
     waits: list[Wait] = []
     timers: list[Timer] = []
     moments: list[Batch] = []
+    races: list[tuple[int, Wait]] = []
+    """The waits of kind `TURN`, each with the moment after which it came."""
     caveat: str | None = None
     """Why the order of the timers may not be all that decides this run."""
     independent: frozenset[int] = frozenset()
@@ -136,6 +142,14 @@ class TimerLogger:
     def begin_io(self, kind: str, task: int, line: int, file: str) -> int:
         """Give the time to add to a wait for I/O."""
         return self._begin(kind, task, file, line, 0).took
+
+    def is_turn_late(self, job: int) -> bool:
+        """Decide whether a pending zero timer, `job`, fires before the immediates that wait."""
+        timer = self._pending.get(job)
+        sleep = timer.waits[0] if timer and timer.waits else Wait(WaitId(0, 0, 1), 0, 0)
+        turn = self._begin(TURN, sleep.id.task, sleep.file, sleep.id.line, 0)
+        self.log.races.append((len(self.log.moments) - 1, turn))
+        return turn.took > 0
 
     def _begin(self, kind: str, task: int, file: str, line: int, written: int) -> Wait:
         key = task, line, kind

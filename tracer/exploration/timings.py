@@ -9,7 +9,7 @@ from functools import cached_property
 from itertools import chain, zip_longest
 from random import Random
 
-from tracer.exploration.timer_log import TimerLog, Wait, WaitId
+from tracer.exploration.timer_log import TURN, TimerLog, Wait, WaitId
 from tracer.loop.scheduler import MILLISECOND
 
 _GRAIN = 10 * MILLISECOND
@@ -95,6 +95,8 @@ class Sampled:
 
     def __call__(self, wait: WaitId, written: int) -> int:
         (start, stop, share), draw = self._style, self._random.random
+        if wait.kind == TURN:
+            return MILLISECOND * (draw() < 0.5)
         if not written:
             is_slow = draw() * (self.io_waits + 2) < 2 + 2 * share
             took = int(longest(self.io, self.slack) * draw() ** 3) if is_slow else 0

@@ -9,11 +9,12 @@ from collections.abc import Iterator
 from contextlib import contextmanager, redirect_stderr, redirect_stdout, suppress
 from io import StringIO
 from itertools import chain
+from operator import itemgetter
 from typing import Any
 
 from tracer.js.observer import PromiseObserver
 from tracer.js.standalone import RejectionPrinter, run_at_exit
-from tracer.loop.scheduler import Scheduler
+from tracer.loop.scheduler import MILLISECOND, Scheduler
 from tracer.loop.spins.origin import Origin, origin_of
 
 _current: Realm | None = None
@@ -40,10 +41,23 @@ class Realm:
         self.judge_rejections()
         scheduler = self.scheduler
         scheduler.finish_turn()
-        while scheduler.begin_turn():
+        while self._begin_turn():
             if len(scheduler.batch) > 1:
                 _group_by_duration(scheduler.batch)
             scheduler.finish_turn()
+
+    def _begin_turn(self) -> bool:
+        """On Node, a zero timer comes before an immediate if the turn starts a millisecond late.
+        Here it never does, unless a search says so."""
+        scheduler = self.scheduler
+        if scheduler.control and not all(job._cancelled for job in scheduler.queues["immediates"]):
+            timers = [timer for timer in scheduler.timers if not timer[2]._cancelled]
+            zero = [timer for timer in timers if getattr(timer[2], "delay", 0) == MILLISECOND]
+            if zero and min(timers)[0] > scheduler.now:
+                oldest = min(zero, key=itemgetter(1))[2]
+                if scheduler.control.is_turn_late(oldest):
+                    scheduler.advance(min(timers)[0])
+        return scheduler.begin_turn()
 
     def is_main_line_waiting(self) -> bool:
         """Whether the promise of a call that the script started is still pending."""

@@ -30,6 +30,9 @@ class TimerControl(Protocol):
         If `can_wait`, None asks to be called again in the next turn.
         """
 
+    def is_turn_late(self, timer: Job) -> bool:
+        """Decide whether a pending zero timer fires before the immediates that wait."""
+
     def timer_set(self, job: Job, due: int) -> None: ...
 
     def job_dropped(self, job: Job) -> None: ...
