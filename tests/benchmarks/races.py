@@ -7,7 +7,7 @@ import ast
 import io
 from contextlib import redirect_stdout
 from pathlib import Path
-from time import perf_counter
+from time import perf_counter, process_time
 
 import detangle
 
@@ -41,9 +41,9 @@ def detangle_finds_bug(path):
 
 
 def seconds_for(finds_bug):
-    began = perf_counter()
+    began = process_time()
     verdicts = [finds_bug(path) for path in RACES]
-    took = perf_counter() - began
+    took = process_time() - began
     assert verdicts == [path.stem.endswith("_bug") for path in RACES], finds_bug.__name__
     return took
 
@@ -57,5 +57,29 @@ def ratio(rounds=3):
     return ours / theirs
 
 
+def ratio_of_one_run():
+    """The same for one run, over the programs that pass. detangle makes 1,000 runs of each."""
+    passing = [path for path in RACES if path.stem.endswith("_fixed")]
+    began = process_time()
+    runs = sum(tracer.explore(path).runs for path in passing)
+    ours, began = (process_time() - began) / runs, process_time()
+    assert not any(map(detangle_finds_bug, passing))
+    return ours / ((process_time() - began) / (1000 * len(passing)))
+
+
+def ratio_of_two_jobs():
+    """The wall time of a long search in two processes, over that in one."""
+    path = next(path for path in RACES if path.stem == "document_locks_fixed")
+
+    def seconds(jobs):
+        began = perf_counter()
+        assert tracer.explore(path, runs=4000, ties=True, jobs=jobs).runs == 4000
+        return perf_counter() - began
+
+    return seconds(2) / seconds(1)
+
+
 if __name__ == "__main__":
-    print(f"tracer takes {ratio():.2f} of detangle's time")
+    print(f"the verdicts take {ratio():.2f} of detangle's time")
+    print(f"one run takes {ratio_of_one_run():.2f} of detangle's")
+    print(f"two jobs take {ratio_of_two_jobs():.2f} of one's time")

@@ -118,7 +118,9 @@ def exploring(_):
     """Verdicts on the sample races"""
     import races
 
-    show("our time over detangle's", races.ratio(), 0.5)
+    show("our time over detangle's", races.ratio(), 0.2)
+    show("one run over one of detangle's", races.ratio_of_one_run(), 1.5)
+    show("a long search with --jobs 2, over --jobs 1", races.ratio_of_two_jobs())
 
 
 def stepping(_):

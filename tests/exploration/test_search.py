@@ -1,4 +1,5 @@
 import asyncio
+import gc
 import runpy
 import selectors
 import sys
@@ -11,6 +12,7 @@ import pytest
 import tracer
 from tracer.exploration.plugin import following
 from tracer.exploration.schedule import read_token
+from tracer.loop.scheduler import Scheduler
 from tracer.runner.session import Session
 
 PROGRAMS = Path(__file__).parent.parent / "programs"
@@ -307,3 +309,15 @@ def test_a_run_that_cannot_end_is_cut_short_but_a_long_one_is_not(script, monkey
     assert "had not ended after" in endless.findings[0].message
     assert endless.header.schedule == "t2.L0.1s-2.01s"
     assert tracer.explore(script(LATE.format("range(1500)"))).exhausted
+
+
+def test_a_long_search_does_not_keep_its_runs(monkeypatch):
+    monkeypatch.setattr("tracer.gc_freeze._next_collection", 0)
+    monkeypatch.setattr("tracer.gc_freeze._WORK_PER_COLLECTION", 0)
+    sizes = []
+    tracer.explore("pool_timers", progress=lambda _: sizes.append(schedulers_alive()))
+    assert max(sizes) <= sizes[0] + 1
+
+
+def schedulers_alive():
+    return sum(type(each) is Scheduler for each in gc.get_objects())

@@ -8,6 +8,7 @@ from time import monotonic
 from typing import NamedTuple, TypeAlias
 
 from tracer.exploration.timer_log import NO_CUTOFF, Cutoff, TimerLog, TimerLogger, Timing
+from tracer.gc_freeze import collect_old_garbage
 from tracer.trace.errors import TracerError
 from tracer.trace.header import Finding
 from tracer.trace.model import Trace
@@ -52,6 +53,7 @@ class Runner:
 
     def __call__(self, timing: Timing, *, record: bool = False, is_first: bool = False) -> Trial:
         logger = TimerLogger(timing, is_first=is_first, io=self.io, cutoff=self.cutoff)
+        collect_old_garbage()
         began = monotonic()
         trace = self.run(logger, record)
         header, log, output = trace.header, logger.log, trace.output

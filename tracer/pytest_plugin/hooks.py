@@ -9,6 +9,7 @@ from typing import Any
 
 import pytest
 
+from tracer.gc_freeze import collect_old_garbage
 from tracer.loop.observer import Halt
 from tracer.pytest_plugin import default_runner
 from tracer.pytest_plugin.attempt import ATTEMPT, Attempt
@@ -48,7 +49,7 @@ class Hooks:
             if attempt := item.stash.get(ATTEMPT, None):
                 del item.stash[ATTEMPT]
                 attempt.abort()
-            self._suite.collect_old_garbage()
+            collect_old_garbage()
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtest_protocol(

@@ -1,10 +1,8 @@
 """What the traced tests of one pytest process share."""
 
-import gc
 import sys
 from functools import cache, cached_property
 from pathlib import Path
-from time import perf_counter
 
 import pytest
 
@@ -17,8 +15,6 @@ from tracer.runner.importer import Rewrite
 from tracer.runner.project import Project
 
 _MOST_SAVED_VALUES = 3_000
-_WORK_PER_COLLECTION = 30
-"""How many times longer than a full garbage collection the suite runs between two."""
 
 
 class Suite:
@@ -28,7 +24,6 @@ class Suite:
         self._index: FunctionIndex | None = None
         self._guards: dict[tuple[object, ...], LoopGuards] = {}
         self._state: tuple[list[Module], ModuleState] | None = None
-        self._next_collection = perf_counter() + 1
 
     @cached_property
     def scratch(self) -> tuple[str, ...]:
@@ -57,12 +52,6 @@ class Suite:
         if not (self._state and self._state[0] == modules):
             self._state = modules, ModuleState(modules, most=_MOST_SAVED_VALUES)
         return self._state[1]
-
-    def collect_old_garbage(self) -> None:
-        """A run collects only its own objects, and so keeps Python from ever collecting others."""
-        if (began := perf_counter()) >= self._next_collection and gc.isenabled():
-            gc.collect()
-            self._next_collection = began + (perf_counter() - began) * _WORK_PER_COLLECTION
 
 
 @cache
