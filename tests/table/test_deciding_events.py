@@ -233,6 +233,11 @@ def test_the_first_task_to_finish_in_asyncio(record):
     ]
 
 
+def test_a_timeout_is_told_where_it_is_set_and_where_it_strikes():
+    rows = "\n".join(story(tracer.record("asyncio_timeout")))
+    assert "sets a timeout due at 3s" in rows and "cancels main on a timeout" in rows
+
+
 def test_a_semaphore_s_hand_overs():
     rows = "\n".join(story(sample("semaphore")))
     assert rows.count("acquires self.sem") == rows.count("releases self.sem") == 4

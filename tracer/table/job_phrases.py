@@ -5,12 +5,15 @@ from bisect import bisect_right
 from tracer.table.callbacks import TURN, callback_name, is_own
 from tracer.table.decisions import cancellation_arrivals, race_words
 from tracer.table.sentence import DECISIVE, DETAIL, EVENT, Phrase, Sentence
+from tracer.table.source import mentions
 from tracer.table.step_text import is_start, step_words
-from tracer.table.wording import RESULT_OF, task_name
+from tracer.table.wording import task_name
 from tracer.trace import events as ev
+from tracer.trace.display import seconds
 from tracer.trace.settlement import ADOPT, tick_of
 
 WAKES = "wakes {}"
+_TIMEOUTS = r"(timeout|timeout_at|wait_for|wait|reschedule|fail_after|move_on_after)\("
 RECEIVES = "receives CancelledError"
 
 
@@ -19,7 +22,12 @@ def tell_enqueue(row: Sentence, job: ev.Enqueue, step: int) -> None:
     if not job.label:
         _tell_wake_up(row, job, step)
         return
-    if job.label in (TURN, "sleep", "timeout") or row.is_worded(step):
+    if job.label in (TURN, "sleep") or row.is_worded(step):
+        return
+    if job.label == "timeout":
+        # A library sets timeouts of its own, under any line that calls it.
+        if job.due is not None and mentions(index.header, index.spots[step], _TIMEOUTS):
+            row.say(step, f"sets a timeout due at {seconds(job.due)}")
         return
     is_shown = _shows(row, job.queue)
     if step > row.span.end and not is_shown and tick_of(index, step) == step + 1:
@@ -76,12 +84,9 @@ def _tell_wake_up(row: Sentence, job: ev.Enqueue, step: int) -> None:
     task, spot, before = job.task, row.index.spots[step], row.trace.events[step - 1]
     if task is None or task == spot.task or task in row.accounted or task in row.hidden.tasks:
         return
-    if type(before) is ev.Wait and before.task == task:
-        if row.last_words.startswith(RESULT_OF):
-            awaited = row.phrases.pop().words.removeprefix(RESULT_OF)
-            row.say(step - 1, f"awaits {awaited}, which has already settled")
-            row.say(step, f"queues itself in {job.queue}")
-    elif row.last_words.startswith("releases ") and row.phrases[-1].step >= step - 2:
+    if type(before) is ev.Wait and before.task == task:  # The wait has said it.
+        return
+    if row.last_words.startswith("releases ") and row.phrases[-1].step >= step - 2:
         row.phrases[-1].words += f" to {task_name(row.trace, task)}"
     elif type(row.trace.events[row.span.end]) is ev.End and not spot.line:
         # That a task's end wakes whoever waits for it is plain from the next row.

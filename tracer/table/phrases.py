@@ -12,7 +12,7 @@ from tracer.table.job_phrases import RECEIVES, WAKES, tell_drop, tell_enqueue, t
 from tracer.table.plumbing import is_hosted
 from tracer.table.sentence import DECISIVE, DETAIL, EVENT, VALUE, Phrase, RowContext, Sentence
 from tracer.table.step_text import cancel_pattern, is_start, step_words
-from tracer.table.wording import MOST_NAMES, task_name, wait_words
+from tracer.table.wording import MOST_NAMES, RESULT_OF, task_name, wait_words
 from tracer.trace import events as ev
 from tracer.trace.display import safe
 from tracer.trace.kinds import is_definition
@@ -159,13 +159,20 @@ def _tell_wait(row: Sentence, wait: ev.Wait, step: int) -> None:
             row.say(step, f"{verb} {'it' if len(wait.on) == 1 else 'them'}")
             return
     is_in_library = not row.index.spots[step].line and is_hosted(row.index, wait.task)
-    if not (is_in_library and row.phrases and row.span.detail == "story"):
-        row.say(step, wait_words(row.trace, wait, step, times))
+    if is_in_library and row.phrases and row.span.detail == "story":
+        return
+    words = wait_words(row.trace, wait, step, times)
+    if words.startswith(RESULT_OF) and not uses_asyncio(row.index):
+        status = row.trace.state_at(row.span.last).task(wait.task).status
+        if status == "ready":
+            row.say(step, f"awaits {words.removeprefix(RESULT_OF)}, which has already settled")
+            words = "queues itself in microtasks"
+    row.say(step, words)
 
 
 def _tell_cancel(row: Sentence, cancel: ev.Cancel, step: int) -> None:
-    row.accounted.add(cancel.task)
     if step not in row.hidden.steps:
+        row.accounted.add(cancel.task)
         name = task_name(row.trace, cancel.task)
         row.add_name(step, cancel_pattern(cancel), lambda: name, DECISIVE)
 

@@ -31,6 +31,12 @@ def mentions(header: Header, spot: Spot, pattern: str) -> bool:
     return re.search(rf"\b(?:{pattern})", text) is not None
 
 
+def is_with(header: Header, spot: Spot) -> bool:
+    """Whether a spot is at a `with` line, to which a task comes back as it leaves the block."""
+    line = header.sources[spot.file].lines[spot.line - 1 : spot.line]
+    return bool(line) and line[0].lstrip().startswith(("with ", "async with "))
+
+
 def function_text(header: Header, site: tuple[int, ...]) -> str:
     """The body of the anonymous function at an `Enqueue.site`, on one line."""
     file, line, column, last_line, last_column = site

@@ -10,6 +10,7 @@ from tracer.table.comments import Comments
 from tracer.table.grouping import RowSpan, with_consequences
 from tracer.table.news import CALLBACK, COLUMN, EVENT, OUTPUT, QUEUE, REMARK, START, TASK, marks_of
 from tracer.table.plumbing import Plumbing, is_hosted, is_library_wait, plumbing_of
+from tracer.table.source import is_with
 from tracer.table.wording import sleep_length
 from tracer.trace import events as ev
 from tracer.trace.index import Spot
@@ -142,7 +143,7 @@ class Story:
         is_next_pass = (
             here.line <= before.line and here.scope == before.scope and here is not before
         )
-        return is_next_pass and mark >= COLUMN
+        return is_next_pass and mark >= COLUMN and not is_with(self._trace.header, here)
 
     def _end(self, end: ev.End, start: int, step: int, bits: int) -> RowSpan | None:
         if not bits and end.task == ev.SCRIPT and end.outcome == "returned":

@@ -113,6 +113,9 @@ class _Text:
             self._what.width += self._positions.pop()[0].width + _GAP
         for are_private in (False, True):
             self._admit([column for column in self._values if column.is_private == are_private])
+            if any(column.queue for column in self._values):  # The words name the same jobs.
+                lack = min(self._what.wanted, _WHAT[1]) - self._what.width
+                self._what.width += max(min(lack, self._spare()), 0)
             self._grow(1)
         if self._spare() - _GAP >= (least := min(self._output.wanted, _OUTPUT[0])):
             self._output.width = least
