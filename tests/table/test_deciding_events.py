@@ -1,5 +1,6 @@
 """The default table tells the event that decided a run."""
 
+import re
 from pathlib import Path
 
 import pytest
@@ -236,6 +237,21 @@ def test_the_first_task_to_finish_in_asyncio(record):
 def test_a_timeout_is_told_where_it_is_set_and_where_it_strikes():
     rows = "\n".join(story(tracer.record("asyncio_timeout")))
     assert "sets a timeout due at 3s" in rows and "cancels main on a timeout" in rows
+
+
+def test_a_priority_queue_names_the_item_that_it_gives(record):
+    trace = record("""
+        import asyncio
+        async def main():
+            queue = asyncio.PriorityQueue()
+            for number in (5, 3, 9, 1):
+                queue.put_nowait(number)
+            print(await queue.get(), await queue.get())
+        asyncio.run(main())
+    """)
+    rows = "\n".join(story(trace, "story", ["queue"]))
+    assert re.findall(r"takes (.) from queue", rows) == trace.output.split()
+    assert re.findall(r"adds (.) to queue", rows) == list("5391")
 
 
 def test_a_semaphore_s_hand_overs():

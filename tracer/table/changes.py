@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Sequence
 from itertools import pairwise
 from typing import TYPE_CHECKING, cast
@@ -21,6 +22,7 @@ if TYPE_CHECKING:
     from tracer.trace.model import Trace
 
 _VALUE = 40
+_MOST_COMPARED = 200
 _REASON = 240
 _SETTLING: dict[Value, str] = {
     "fulfilled": "fulfils {}",
@@ -144,6 +146,13 @@ class _Words:
             before = trace.index.content(change.target, step - 1)
             if isinstance(before, list):
                 self._removed = before[change.start : change.start + 1]
+        self._moved: list[Value] = []
+        """The items that a list gains or loses while its others move about, as in a heap."""
+        if isinstance(change, ev.Batch) and _growth(change):
+            before = trace.index.content(change.target, step - 1)
+            if len(before) <= _MOST_COMPARED:
+                old, new = Counter(before), Counter(trace.index.content(change.target, step))
+                self._moved = list(new - old if _growth(change) > 0 else old - new)
         self.resolver = NameResolver(trace, step)
 
     def variable(self, change: ev.Change) -> str:
@@ -168,7 +177,7 @@ class _Words:
             case ev.Splice(_, _, removed, []):
                 return f"takes {self._items(self._removed, removed)} from {name}"
             case ev.Splice() | ev.Batch() if growth := _growth(change):
-                some = count(abs(growth), "item")
+                some = self._items(self._moved, abs(growth))
                 return f"adds {some} to {name}" if growth > 0 else f"takes {some} from {name}"
             case ev.Clear():
                 return f"empties {name}"

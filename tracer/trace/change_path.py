@@ -26,11 +26,12 @@ def path_to_change(index: Index, root: Value, step: int) -> ChangePath:
     change, roots = index.events[step], set(references([root]))
     if not roots or not isinstance(change, ev.Change):
         return {}
-    if not isinstance(index.birth(change.target), ev.New):  # It binds a variable.
+    if not isinstance(birth := index.birth(change.target), ev.New):  # It binds a variable.
         return {}
-    stored: ChangePath = {}
-    for key, _ in _stores(change):
-        stored[change.target] = key, None
+    keys = [key for key, _ in _stores(change)]
+    # When a heap or a sort moves many items of a list, no one of them is the change.
+    is_reordering = type(change) is ev.Batch and birth.shape == "list" and len(keys) > 1
+    stored: ChangePath = {change.target: (keys[-1], None)} if keys and not is_reordering else {}
     # The search goes upward: a container may have many items, but an item has few containers.
     todo, seen = deque([(change.target, stored)]), {change.target}
     while todo and len(seen) < _MOST_VISITS:
