@@ -121,3 +121,35 @@ def test_states_compare_even_with_cycles_and_nan(record):
     first, second = record(source), record(source)
     assert first.state_at(-1) == second.state_at(-1)
     assert first.state_at(-1) != second.state_at(first.history("loop")[0][0])
+
+
+def test_variables_of_comprehensions_and_lambdas(record):
+    trace = record("""
+        def main():
+            n = "outer"
+            squares = [n * n for n in range(4) if n != 2]
+            pairs = {key: cell for key, row in [("a", [1, 2])] for cell in row}
+            total = sum(size for size in (5, 6))
+            longest = max(["x", "yy"], key=lambda word: len(word))
+        main()
+    """)
+    assert values(trace, "n") == ["outer", 0, 1, 2, 3]
+    assert (values(trace, "key"), values(trace, "cell")) == (["a", "a"], [1, 2])
+    assert (values(trace, "size"), values(trace, "word")) == ([5, 6], ["x", "yy"])
+    assert trace.state_at(trace.history("n")[-1][0]).variables["n"] == 3
+    after = trace.state_at(trace.history("longest")[0][0]).variables
+    assert (after["n"], "word" in after, "cell" in after) == ("outer", False, False)
+
+
+def test_an_exception_leaves_a_comprehension(record):
+    trace = record("""
+        def main():
+            try:
+                [1 / n for n in (1, 0)]
+            except ZeroDivisionError:
+                caught = True
+        main()
+    """)
+    state = trace.state_at(trace.history("caught")[0][0])
+    assert [frame.function for frame in state.frames(state.spot)] == ["<module>", "main"]
+    assert values(trace, "n") == [1, 0]

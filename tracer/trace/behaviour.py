@@ -15,6 +15,7 @@ from msgspec import Struct
 from msgspec.structs import astuple, replace
 
 from tracer.trace import events as ev
+from tracer.trace.header import BLOCK
 from tracer.trace.masking.shapes import MARK
 from tracer.trace.model import Trace
 from tracer.trace.values import Opaque, Ref, Value
@@ -81,6 +82,8 @@ class _Behaviour:
     def _of_step(self, step: int, event: ev.Event) -> Iterator[Fact]:
         match event:
             case ev.Call(scope) | ev.Return(scope, _, False) if scope in self._modules:
+                return
+            case ev.Call(scope) | ev.Return(scope) if self._is_expression(scope):
                 return
             case ev.Set() if self._is_definition(event):
                 return
@@ -151,6 +154,11 @@ class _Behaviour:
         birth = self._index.birth(target) if key == "since" else None
         is_lock = isinstance(birth, ev.New) and birth.shape == "object" and "holder" in birth.items
         return None if is_lock else value
+
+    def _is_expression(self, scope: int) -> bool:
+        """Whether a scope is a lambda's or a comprehension's, which format 1 did not record."""
+        is_python = self._trace.header.language == "python"
+        return is_python and self._index.function_of(scope).name == BLOCK
 
     def _is_definition(self, event: ev.Set) -> bool:
         """Whether this is a `def`, a `class` or an `import`."""

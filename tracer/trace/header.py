@@ -24,7 +24,10 @@ FindingKind: TypeAlias = Literal[
 ]
 Language: TypeAlias = Literal["python", "javascript"]
 BLOCK = "<block>"
-"""The name of the function that stands for a block of JavaScript with a scope of its own."""
+"""The name of the function that stands for a scope that is no call of its own.
+
+That is a block of JavaScript, or in Python a lambda's body or one pass of a comprehension.
+"""
 MODULE = "<module>"
 """The name of the function that stands for a module's top level."""
 

@@ -6,6 +6,7 @@ import sys
 import weakref
 from collections.abc import Callable
 from copy import copy
+from functools import partial
 from sys import _getframe
 from threading import get_ident
 from types import FrameType, FunctionType
@@ -18,12 +19,12 @@ from tracer.recording.heap.constants import INT_BITS, encodable
 from tracer.recording.heap.heap import Heap
 from tracer.recording.heap.kinds import definition
 from tracer.recording.heap.lock import LOCK
-from tracer.recording.heap.shadows import ABSENT, NODES, Held, Shadow, same, value_of
+from tracer.recording.heap.shadows import ABSENT, NODES, Held, Shadow, same, value_of, values_of
 from tracer.recording.heap.sites import CallSite, FunctionSite
 from tracer.recording.hooks.pacing import Pacer
 from tracer.recording.journal import Journal
-from tracer.trace.events import Call, Delete, Line, Resume, Set, Yield
-from tracer.trace.header import Function
+from tracer.trace.events import Call, Delete, Line, Resume, Return, Set, Yield
+from tracer.trace.header import BLOCK, Function
 from tracer.trace.values import Opaque, Value
 
 T = TypeVar("T")
@@ -41,6 +42,14 @@ class Cell:
     def __init__(self, scope: int, held: Held) -> None:
         self.scope = scope
         self.held = held
+
+
+class _Block(partial[None]):
+    """Adds its `Return` when it is dropped. No Python code runs then, which could lose a Ctrl-C."""
+
+    __slots__ = ("held",)
+    held: list[Held]
+    __del__ = partial.__call__
 
 
 class Activation(Struct):
@@ -110,6 +119,23 @@ class FrameHooks:
         number = self._number(site) if site.number is None else site.number
         self._add(Call(call.scope, number, tuple(values), outer))
         self.active[_getframe(1)] = call
+
+    def block(self, site: FunctionSite, *args: Any) -> _Block:
+        """A lambda's body, or one pass of a comprehension, begins with these variables."""
+        if get_ident() != self._thread:
+            self = self.on_other_thread()
+        if len(self._events) >= self._journal.next_check:
+            self._check()
+        held = [*map(self._capture, args)]
+        frame: FrameType | None = _getframe(1)
+        while frame and not (around := self.active.get(frame)) and frame.f_code.co_name[0] == "<":
+            frame = frame.f_back
+        scope = next(self._numbers)
+        number = self._number(site) if site.number is None else site.number
+        self._add(Call(scope, number, (*values_of(held),), around.scope if around else None))
+        block = _Block(self._add, Return(scope, None, False))
+        block.held = held
+        return block
 
     def enter_module(self, site: FunctionSite) -> None:
         if get_ident() != self._thread:
@@ -193,7 +219,7 @@ class FrameHooks:
     def name_of(self, step: Call | Resume) -> str:
         """The name of the function that has just been called or resumed."""
         if type(step) is Call:
-            return self.functions[step.function].name
+            return self.functions[step.function].name.replace(BLOCK, "lambda")
         frames = (frame for frame, call in [*self.active.items()] if call.scope == step.scope)
         return encodable(next(frames).f_code.co_name)
 

@@ -18,7 +18,7 @@ class Idle:
     """Hooks that do nothing, for code that outlives its run or goes to another process."""
 
     fuel = ()
-    line = spend = callback = enter = enter_module = leave = _nothing
+    line = spend = block = callback = enter = enter_module = leave = _nothing
     stored = unbind = hold = rescan = returned = recover = raised = _nothing
     result = yielding = resumed = closure = items = attributes = _first
     operand = touch = reading = expose = share = built = ranged = _first

@@ -4,15 +4,18 @@ import ast
 import builtins
 import copy
 from collections.abc import Iterable
+from typing import TypeAlias
 
 from tracer.recording.heap import trust
 from tracer.recording.heap.operations import MUTATORS
 from tracer.recording.heap.sites import CallSite, FunctionSite
 from tracer.recording.rewrite import code
 from tracer.recording.rewrite.code import HEAP, Builder, at, attribute, hook, pick
-from tracer.recording.rewrite.scopes import Def, Names
+from tracer.recording.rewrite.scopes import Def, Eager, Names, parameters, targets
 from tracer.trace.events import Line
-from tracer.trace.header import MODULE, Function
+from tracer.trace.header import BLOCK, MODULE, Function
+
+Comprehension: TypeAlias = Eager | ast.GeneratorExp
 
 _ACTIVE = (
     *(ast.Call, ast.Await, ast.Yield, ast.YieldFrom, ast.NamedExpr, ast.Lambda),
@@ -120,9 +123,35 @@ class Expressions(ast.NodeTransformer):
     def visit_Lambda(self, node: ast.Lambda) -> ast.expr:
         self.defaults(node.args)
         outer, self.scope = self.scope, self.names.scopes[node]
-        node.body = at(node.body, pick(1, self.line("callback", node), self.expression(node.body)))
+        body = self._in_block(self.expression(node.body), node.body, parameters(node))
+        node.body = at(node.body, pick(1, self.line("callback", node), body))
         inner, self.scope = self.scope, outer
         return at(node, hook("closure", node)) if inner.free else node
+
+    def visit_ListComp(self, node: Comprehension) -> ast.expr:
+        """Each test of an item, and each element made, runs in a block with the variables."""
+        read = {n.id for n in ast.walk(node) if isinstance(n, ast.Name) and type(n.ctx) is ast.Load}
+        field = "value" if isinstance(node, ast.DictComp) else "elt"
+        element = getattr(node, field)
+        is_told_by_test = node.generators[-1].ifs and not any(map(_is_active, ast.walk(element)))
+        self.generic_visit(node)
+        names: list[str] = []
+        for loop in node.generators:
+            names = [*dict.fromkeys([*names, *filter(read.__contains__, targets(loop.target))])]
+            loop.ifs = [self._in_block(test, test, names) for test in loop.ifs]
+        if not is_told_by_test:
+            setattr(node, field, self._in_block(getattr(node, field), element, names))
+        return node
+
+    visit_SetComp = visit_DictComp = visit_GeneratorExp = visit_ListComp
+
+    def _in_block(self, body: ast.expr, original: ast.expr, names: list[str]) -> ast.expr:
+        """The block ends when its hook's result is dropped, which an exception does too."""
+        if not names:
+            return body
+        site = FunctionSite(Function(BLOCK, self.file, original.lineno, (*names,)))
+        begin = hook("block", self.build.constant(site), *map(code.load, names))
+        return at(original, pick(1, begin, body))
 
     def defaults(self, args: ast.arguments) -> None:
         args.defaults = [self.expression(value) for value in args.defaults]
