@@ -81,6 +81,8 @@ def has_thread(besides: Container[threading.Thread]) -> bool:
 
 
 def _stack_of(thread: threading.Thread) -> list[FrameType]:
+    if thread is threading.current_thread():
+        return []  # A list of the callers' frames would be a cycle, and keep their objects alive.
     top = sys._current_frames().get(thread.ident or 0)
     return [frame for frame, _ in walk_stack(top)] if top else []
 

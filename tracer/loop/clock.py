@@ -60,7 +60,8 @@ class Clock:
             self.epoch, self._is_pinned = round(conditions.epoch * SECOND), True
         else:
             date = round(conditions.held_date * SECOND) if conditions.held_date else real
-            self.epoch = date - date % _DATE_GRAIN
+            # A run that goes on from an earlier one must not start before that one's last date.
+            self.epoch = date if conditions.uptime_ns else date - date % _DATE_GRAIN
 
     def read(self, reader: FrameType | None) -> int:
         scheduler = self.scheduler

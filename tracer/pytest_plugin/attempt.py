@@ -208,7 +208,7 @@ class Attempt:
     def _on_suites_loops(self, session: Session) -> Iterator[None]:
         assert (env := this_thread.env)
         is_isolated = self.test.is_isolated
-        if not is_isolated:
+        if not is_isolated and threading.active_count() > 1:
             # A fixture may have started one of these, and the test may wait for it.
             for thread in {*threading.enumerate()} - {*session.view.threads.hosts_threads()}:
                 if thread is not threading.current_thread():

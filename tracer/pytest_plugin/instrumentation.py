@@ -19,10 +19,11 @@ from _pytest.assertion.rewrite import rewrite_asserts
 
 from tracer.pytest_plugin.modules import FunctionIndex, Module
 from tracer.recording.heap.sites import FunctionSite
-from tracer.recording.hooks.switch import Idle
+from tracer.recording.hooks.switch import NAMES, Idle
 from tracer.recording.recorder import Recorder
 from tracer.recording.rewrite.code import HEAP, HOOKS, link
 from tracer.recording.rewrite.instrument import instrument
+from tracer.runner.code_cache import cache_folder, cached
 from tracer.runner.importer import Rewrite
 from tracer.trace.events import Line
 from tracer.trace.header import MODULE
@@ -41,11 +42,6 @@ class LoopGuards:
 
     It is linked once, to this object, which forwards each hook to the current run.
     """
-
-    fuel = property(attrgetter("_hooks.fuel"))
-    spend = property(attrgetter("_hooks.spend"))
-    ranged = property(attrgetter("_hooks.ranged"))
-    built = property(attrgetter("_hooks.built"))
 
     def __init__(
         self,
@@ -72,6 +68,10 @@ class LoopGuards:
 
     def __reduce__(self) -> tuple[type, tuple[()]]:
         return Idle, ()
+
+
+for _name in NAMES:
+    setattr(LoopGuards, _name, property(attrgetter(f"_hooks.{_name}")))
 
 
 class Recording:
@@ -136,15 +136,21 @@ def _swapped(swaps: list[Swap]) -> Iterator[None]:
 @cache
 def _with_guards(module: Module, config: pytest.Config, rewrite: Rewrite | None) -> Compiled:
     """Only the definitions that have a loop are compiled, since every passing suite pays this."""
+
+    def compiled() -> Compiled:
+        tree = _parsed(module, rewrite)
+        if not rewrite:
+            _keep_around(tree, loops)
+        tree, _ = _with_pytests_asserts(tree, module, config)
+        made = instrument(tree, str(module.path), 0, record=False)
+        return _by_key(made.code, every=bool(rewrite)), made.constants
+
     loops = [at for at, line in enumerate(module.text.split("\n"), 1) if _LOOP.match(line)]
     if not (loops or rewrite):
         return {}, {}
-    tree = _parsed(module, rewrite)
-    if not rewrite:
-        _keep_around(tree, loops)
-    tree, _ = _with_pytests_asserts(tree, module, config)
-    made = instrument(tree, str(module.path), 0, record=False)
-    return _by_key(made.code, every=bool(rewrite)), made.constants
+    asserts = module.has_rewritten_asserts, config.getini("enable_assertion_pass_hook")
+    name = "loop guards", str(module.path), pytest.__version__, asserts
+    return cached(None if rewrite else cache_folder(), name, module.text, compiled)
 
 
 @cache

@@ -5,9 +5,11 @@ outlives a run, so each run borrows the open loops, and between runs they are on
 """
 
 import asyncio
+import sys
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from functools import cache
 from typing import Any
 from weakref import WeakSet
 
@@ -15,7 +17,7 @@ from tracer.loop.clock import Clock
 from tracer.loop.environment import Environment, this_thread
 from tracer.loop.event_loop import EventLoop, NamedLoop
 from tracer.loop.observer import Halt
-from tracer.loop.outside import real_ns, real_sleep
+from tracer.loop.outside import real_ns
 from tracer.loop.patches.table import PROGRAM_PATCHES
 from tracer.loop.scheduler import SECOND, Scheduler
 from tracer.loop.tasks import Serials, all_tasks
@@ -67,8 +69,7 @@ class Loops:
     @contextmanager
     def for_wide_fixture(self) -> Iterator[None]:
         """Inside, time is real and nothing is recorded, but a new loop is one of ours."""
-        with PROGRAM_PATCHES:
-            pass  # The one patch that is needed is permanent, and is in place from now on.
+        _patch_loop_classes("uvloop" in sys.modules)
         env, clock, older = this_thread.env, self._clock, set(self._open)
         self._move_to(_real_clock(self.uptime()))
         this_thread.env = Environment(self._clock.scheduler.outside, make_loop=self._make)
@@ -79,8 +80,6 @@ class Loops:
             self._wide |= self._open - older
             if env and env.clock is clock:  # A test has asked for the fixture in mid-run.
                 self._move_to(clock)
-            # A run's date is rounded down, and must not be before any that the fixture has read.
-            real_sleep(_GRAIN / SECOND)
 
     def _make(self, named: type | None) -> EventLoop:
         loop = object.__new__(_Loop)
@@ -110,6 +109,13 @@ class _Loop(NamedLoop):
             if threading.get_ident() != self._home:
                 raise
             raise self._owner.on_halt(halt) from None
+
+
+@cache
+def _patch_loop_classes(_has_uvloop: bool) -> None:
+    """The patch by which a call of a loop's class reaches `make_loop` is a permanent one."""
+    with PROGRAM_PATCHES:
+        pass
 
 
 def _real_clock(uptime: int) -> Clock:

@@ -132,10 +132,10 @@ class _Protocol:
         return attempt
 
     def _phase(self, attempt: Attempt, phase: Phase, **arguments: object) -> pytest.TestReport:
-        item = self._item
-        hook = partial(getattr(item.ihook, f"pytest_runtest_{phase}"), item=item, **arguments)
+        item, hooks = self._item, self._item.ihook
+        hook = partial(getattr(hooks, f"pytest_runtest_{phase}"), item=item, **arguments)
         call = pytest.CallInfo.from_call(hook, phase, get_reraise_exceptions(item.config))
-        report: pytest.TestReport = item.ihook.pytest_runtest_makereport(item=item, call=call)
+        report: pytest.TestReport = hooks.pytest_runtest_makereport(item=item, call=call)
         if report.failed and item.config.getoption("usepdb", False):
             if not self._test.options.explore:
                 self._interact(call, report)  # The debugger wants the fixtures as they are now.

@@ -3,25 +3,31 @@
 import gc
 import os
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from functools import cache, partial
 from pathlib import Path
 
 import pytest
+from msgspec.structs import replace
 
 from tracer.findings.error import error_finding
 from tracer.js.realm import Realm
 from tracer.loop.conditions import Conditions
 from tracer.pytest_plugin.instrumentation import LoopGuards, Recording
 from tracer.pytest_plugin.modules import Module
+from tracer.recording.heap.constants import encodable
 from tracer.recording.hooks.switch import Idle
 from tracer.recording.limits import Limits
 from tracer.recording.output import Capture
 from tracer.runner.exclusive import exclusive
 from tracer.runner.program import Program
 from tracer.runner.session import Plugin, Session
-from tracer.trace.header import Source
+from tracer.trace.header import Finding, Header, Source
+from tracer.trace.model import Trace
+
+_FIRST_CHECK = 40_000
+"""Steps before an unrecorded test is searched for spins, which begins by parsing its sources."""
 
 
 class TestSession(Session):
@@ -41,14 +47,17 @@ class TestSession(Session):
         limits: Limits,
         conditions: Conditions,
     ) -> None:
-        program = Program(f"{item.path.name}::{item.name}", item.path, "", item.module.__name__)
+        program = _program_of(item.path, item.module.__name__)
         record = isinstance(code, Recording)
         super().__init__(program, limits=limits, conditions=conditions, record=record)
         self._config, self._code = item.config, code
+        self._name = f"{item.path.name}::{item.name}"
         for file, module in enumerate(modules):
             self.sources.append(_source_of(module, item.config.rootpath))
             self.files[str(module.path)] = file
             self._importer.modules.add(module.name)
+        if not (record or limits.steps):
+            self.journal.check_after(_FIRST_CHECK)
         if not modules:
             self.sources.append(Source(item.path.name, ""))
 
@@ -66,6 +75,7 @@ class TestSession(Session):
             yield
             self._attempt(partial(self._end_script, realm))
             self._attempt(self._wind_up)
+        self.recorder.window.finish()
 
     def pause(self) -> None:
         """Stop recording while pytest makes a report, which may call the user's `__repr__`."""
@@ -93,6 +103,10 @@ class TestSession(Session):
         self.journal.error = self.error or error
         self.journal.findings.append(error_finding(self.view, error))
 
+    def trace(self, findings: Sequence[Finding] | None = None) -> Trace:
+        self.note_environment()
+        return super().trace(findings)
+
     def announce(self, message: str) -> None:
         """Print past pytest's capture, which would show the message only after the wait."""
         capture = self._config.pluginmanager.get_plugin("capturemanager")
@@ -101,11 +115,20 @@ class TestSession(Session):
             super().announce(message)
         sys.stdout, sys.stderr = streams
 
+    def _header(self, findings: tuple[Finding, ...]) -> Header:
+        return replace(super()._header(findings), program=encodable(self._name))
+
     def _end_script(self, realm: Realm) -> None:
         if self.error:
             self._script_raised(self.error)
         else:
             self._script_returned(realm)
+
+
+@cache
+def _program_of(path: Path, module: str) -> Program:
+    """It has no text, since a test's constants are no what-if flags."""
+    return Program(path.name, path, "", module)
 
 
 @cache

@@ -109,6 +109,8 @@ def _is_special(name: str) -> bool:
 def _content(container: Any) -> list[object]:
     """Read through the built-in class, as a subclass's own methods may have effects."""
     kind = type(container)
+    if kind is list or kind is set:
+        return [*container]
     if issubclass(kind, dict):
         entries = (OrderedDict if issubclass(kind, OrderedDict) else dict).items(container)
         return [*chain.from_iterable(entries)]

@@ -14,7 +14,7 @@ from tracer.pytest_plugin.state import ModuleState
 from tracer.runner.importer import Rewrite
 from tracer.runner.project import Project
 
-_MOST_SAVED_VALUES = 3_000
+_MOST_SAVED_VALUES = 1_500
 
 
 class Suite:

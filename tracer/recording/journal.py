@@ -94,6 +94,10 @@ class Journal:
             self.next_check, self.is_urgent = min(index, self.next_check), True
             self.on_urgent()
 
+    def check_after(self, step: int) -> None:
+        """Have the watchers called no sooner than this step, unless one asks for that."""
+        self.next_check = step - self.offset
+
     def report(self, finding: Finding) -> None:
         if not self.closed:
             self.findings.append(finding)
