@@ -57,11 +57,12 @@ class Attempt:
         self._stack = ExitStack()
         self._older_tasks = WeakSet[asyncio.Task[Any]]()
         self._cancelled: list[asyncio.Task[Any]] = []
-        self._shares_loop = False
+        self._shares_loop = self._has_raised = False
 
     @property
     def has_passed(self) -> bool:
-        return "call" in self.reports and all(each.passed for each in self.reports.values())
+        """Whether the test ran and raised nothing, even if it was expected to."""
+        return "call" in self.reports and not self._has_raised
 
     @property
     def untraced(self) -> str | None:
@@ -142,9 +143,10 @@ class Attempt:
         """Take a phase's report, or during a phase a subtest's."""
         if not self.phase:
             self.reports[report.when] = report
-        if report.failed:
+            self._has_raised |= error is not None
+        if report.failed and error:
             self.has_failed = True
-            if self.session and error and not self.stopped_in:
+            if self.session and not self.stopped_in:
                 self.session.note_failure(error)
 
     def stop(self, halt: Halt) -> Stopped:

@@ -89,9 +89,10 @@ def _report_for_findings(attempt: Attempt, failing_phase: str) -> pytest.TestRep
     reports = attempt.reports
     if attempt.stopped_in == "teardown" and "call" in reports and reports["call"].passed:
         _forgive(reports["teardown"])
-    elif attempt.stopped_in:
+        return reports[failing_phase]
+    if attempt.stopped_in:
         return reports[attempt.stopped_in]
-    return reports[failing_phase] if attempt.has_passed else None
+    return None if attempt.has_failed else reports[failing_phase]
 
 
 def _forgive(report: pytest.TestReport) -> None:
