@@ -59,7 +59,7 @@ def test_outcomes_are_those_of_stock_pytest(run, name, arguments, summary):
 @pytest.mark.parametrize("arguments", ["", "-p xdist -n 1"])
 def test_a_hang_fails_with_its_cause_and_the_suite_goes_on(run, arguments):
     result = run("hangs", "--tracer", "-p", "hypothesispytest", *arguments.split())
-    result.assert_outcomes(failed=9, errors=1, passed=3)
+    result.assert_outcomes(failed=10, errors=1, passed=3)
     saved = traces(result)
     assert {name: trace.findings[0].kind for name, trace in saved.items()} == {
         "test_function_loop": "deadlock",
@@ -68,13 +68,16 @@ def test_a_hang_fails_with_its_cause_and_the_suite_goes_on(run, arguments):
         "test_spin": "starvation",
         "test_swallows_cancellation": "deadlock",
         "test_anyio": "deadlock",
+        "test_anyio_spin": "starvation",
         "test_hypothesis": "deadlock",
         "test_unittest": "deadlock",
         "test_in_set_up": "deadlock",
         "test_in_teardown": "deadlock",
     }
     assert all(values(saved[name], "mine") for name in saved if "_in_" not in name)
-    assert "tracer/" not in result.stdout.str().replace(".pytest_cache/d/tracer/", "")
+    assert 1 not in [trace.findings[0].line for trace in saved.values()]
+    result.stdout.no_fnmatch_line("*Error in the teardown that followed*")
+    result.stdout.no_fnmatch_line("*with the findings above*")
 
 
 def test_failures_are_pytests_own_and_their_traces_are_true(run, pytester):

@@ -73,7 +73,10 @@ class DeadlockReport:
         wanted = {task.shared: task for task in ends}
         held = {s for s, t in wanted.items() if not all(h.outcome for h in waiting.holders(t))}
         roots = [task for task in ends if task.shared not in held]
-        return min(roots or ends or self._stuck, key=lambda task: task.reason == "get")
+        task = min(roots or ends or self._stuck, key=lambda task: task.reason == "get")
+        # A test runner's main task may only wait for the one that it has handed the test to.
+        has_line = waiting.stack(task) or task.origin
+        return task if has_line else next(filter(waiting.stack, self._stuck), task)
 
     def _causes(self) -> Iterator[str]:
         """The earlier events that may explain the deadlock, such as a lock never released."""

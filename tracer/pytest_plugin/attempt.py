@@ -48,6 +48,8 @@ class Attempt:
         self.refusal: TracerError | None = None
         """Why tracer could not run the test as asked."""
         self.stopped_in: str | None = None
+        self.borrowed_task: asyncio.Task[Any] | None = None
+        """A task of the test's runner that the test is running in."""
         self.phase: str | None = None
         self.has_failed = False
         self._plugins = plugins
@@ -104,8 +106,8 @@ class Attempt:
         try:
             with self._calling() if phase == "call" else nullcontext():
                 yield
-        except Halt as halt:
-            raise self.stop(halt) from None
+        except Halt:
+            raise self.stop() from None
         finally:
             self.phase = None
             if self._running:
@@ -124,12 +126,10 @@ class Attempt:
 
     def finish(self) -> None:
         """End the run, unless it has ended."""
-        # A loop that stays open must not leave these tasks for the next test to unwind.
-        with suppress(Stopped):
-            for loop in {task.get_loop() for task in self._cancelled if not task.done()}:
-                if not loop.is_closed():
-                    tasks = [task for task in self._cancelled if task.get_loop() is loop]
-                    loop.run_until_complete(asyncio.wait(tasks))
+        # The second round is for tasks that were closed because they went on after the first.
+        for _ in range(2):
+            with suppress(Stopped):
+                self._unwind_cancelled()
         self._cancelled.clear()
         self._shares_loop |= bool(self._running) and self._loops.are_shared
         self._leave()
@@ -149,10 +149,8 @@ class Attempt:
             if self.session and not self.stopped_in:
                 self.session.note_failure(error)
 
-    def stop(self, halt: Halt) -> Stopped:
+    def stop(self) -> Stopped:
         """Recover from a finding that has stopped the run, and give the test's failure."""
-        if isinstance(halt.code, Stopped):
-            return halt.code
         assert self._running
         stopped, self.stopped_in = self._running, self.stopped_in or self.phase
         stopped.note_environment()
@@ -163,15 +161,16 @@ class Attempt:
                 task.get_coro().close()
         self._enter(replace(stopped.conditions, uptime_ns=self._loops.uptime()), record=False)
         self._cancelled += (task for task in self._loops.tasks() if task not in self._older_tasks)
-        for task in self._cancelled:
+        for task in dict.fromkeys(filter(None, [*self._cancelled, self.borrowed_task])):
             task.cancel()
         return Stopped(_why_stopped(stopped), pytrace=False)
 
-    def _on_halt(self, halt: Halt) -> BaseException:
-        failure = self.stop(halt)
-        # anyio frees the task that it runs tests in only for an exception such as `SystemExit`.
-        is_anyios = self.phase == "call" and "anyio_backend" in self.test.item.fixturenames
-        return Halt(failure) if is_anyios else failure
+    def _unwind_cancelled(self) -> None:
+        """A loop that stays open must not leave a stopped test's tasks to the next test."""
+        for loop in {task.get_loop() for task in self._cancelled}:
+            if not loop.is_closed():
+                tasks = (task for task in self._cancelled if task.get_loop() is loop)
+                loop.run_until_complete(asyncio.gather(*tasks, return_exceptions=True))
 
     @contextmanager
     def _calling(self) -> Iterator[None]:
@@ -215,7 +214,7 @@ class Attempt:
             for thread in {*threading.enumerate()} - {*session.view.threads.hosts_threads()}:
                 if thread is not threading.current_thread():
                     env.outside.expect_thread(thread)
-        self._loops.on_halt = self._on_halt
+        self._loops.on_halt = self.stop
         with self._loops.lent_to(env, keeps_time=not is_isolated):
             yield
 

@@ -12,7 +12,7 @@ from unittest import TestCase
 
 import pytest
 
-from tracer.pytest_plugin.options import is_async_function
+from tracer.pytest_plugin.options import function_attribute, is_anyios, is_async_function
 
 _RUNNER = pytest.StashKey[asyncio.Runner]()
 _UNSET = object()
@@ -21,8 +21,7 @@ _UNSET = object()
 @contextmanager
 def running_test(item: pytest.Function) -> Iterator[None]:
     """Inside, a coroutine function that no plugin has claimed is a plain function."""
-    hypothesis = getattr(item.obj, "hypothesis", None)
-    owner, name = (hypothesis, "inner_test") if hypothesis else (item, "obj")
+    owner, name = function_attribute(item)
     with pytest.MonkeyPatch.context() as patch:
         if not _is_claimed(item) and is_async_function(function := getattr(owner, name)):
 
@@ -53,7 +52,7 @@ def running_fixture(item: pytest.Function, definition: "pytest.FixtureDef[Any]")
 def _is_claimed(item: pytest.Function) -> bool:
     return (
         _is_pytest_asyncios(item)
-        or "anyio_backend" in item.fixturenames
+        or is_anyios(item)
         or item.get_closest_marker("trio") is not None
         or isinstance(item.instance, TestCase)
     )

@@ -11,9 +11,9 @@ import pytest
 
 from tracer.gc_freeze import collect_old_garbage
 from tracer.loop.observer import Halt
-from tracer.pytest_plugin import default_runner
+from tracer.pytest_plugin import anyio_runner, default_runner
 from tracer.pytest_plugin.attempt import ATTEMPT, Attempt
-from tracer.pytest_plugin.options import is_traced, mark_of, options_of
+from tracer.pytest_plugin.options import is_anyios, is_traced, mark_of, options_of
 from tracer.pytest_plugin.protocol import run_test
 from tracer.pytest_plugin.suite import Suite
 from tracer.pytest_plugin.summary import add_advice
@@ -82,12 +82,7 @@ class Hooks:
     @pytest.hookimpl(wrapper=True, trylast=True)
     def pytest_runtest_call(self, item: pytest.Item) -> Generator[None, None, None]:
         __tracebackhide__ = _shows_frames
-        test = item.stash.get(_TEST, None)
-        is_marked = test and test.is_marked
-        with (
-            _in_phase(item, "call"),
-            default_runner.running_test(test.item) if test and is_marked else nullcontext(),
-        ):
+        with _in_phase(item, "call"), _preparing_function(item):
             return (yield)
 
     @pytest.hookimpl(wrapper=True, trylast=True)
@@ -117,8 +112,8 @@ class Hooks:
                 return (yield)
             with default_runner.running_fixture(test.item, fixturedef):
                 return (yield)
-        except Halt as halt:
-            failure: BaseException = attempt.stop(halt)
+        except Halt:
+            failure: BaseException = attempt.stop()
         except TracerError as refusal:
             if attempt.session:
                 raise
@@ -155,6 +150,15 @@ class Hooks:
 def _in_phase(item: pytest.Item, phase: str) -> AbstractContextManager[None]:
     attempt = item.stash.get(ATTEMPT, None)
     return attempt.in_phase(phase) if attempt else nullcontext()
+
+
+def _preparing_function(item: pytest.Item) -> AbstractContextManager[None]:
+    attempt = item.stash.get(ATTEMPT, None)
+    if attempt and is_anyios(attempt.test.item):
+        return anyio_runner.stoppable_test(attempt)
+    if attempt and attempt.test.is_marked:
+        return default_runner.running_test(attempt.test.item)
+    return nullcontext()
 
 
 def _shows_frames(failure: pytest.ExceptionInfo[BaseException]) -> bool:

@@ -30,7 +30,7 @@ class Loops:
     """The event loops that traced tests and their fixtures have made."""
 
     def __init__(self) -> None:
-        self.on_halt: Callable[[Halt], BaseException] = lambda halt: halt
+        self.on_halt: Callable[[], BaseException] = Halt
         """Gives the exception to raise when a finding has stopped a loop."""
         self._open = WeakSet[EventLoop]()
         self._wide = WeakSet[EventLoop]()
@@ -105,10 +105,10 @@ class _Loop(NamedLoop):
         __tracebackhide__ = True
         try:
             super().run_forever()
-        except Halt as halt:
+        except Halt:
             if threading.get_ident() != self._home:
                 raise
-            raise self._owner.on_halt(halt) from None
+            raise self._owner.on_halt() from None
 
 
 @cache

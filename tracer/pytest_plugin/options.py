@@ -70,6 +70,16 @@ def fixtures_of(item: pytest.Function) -> "list[pytest.FixtureDef[object]]":
     return [each for chain in item._fixtureinfo.name2fixturedefs.values() for each in chain]
 
 
+def function_attribute(item: pytest.Function) -> tuple[object, str]:
+    """The owner and the name of the attribute that holds the function as the user wrote it."""
+    hypothesis = getattr(item.obj, "hypothesis", None)
+    return (hypothesis, "inner_test") if hypothesis else (item, "obj")
+
+
+def is_anyios(item: pytest.Function) -> bool:
+    return "anyio_backend" in item.fixturenames
+
+
 def is_async_function(function: object) -> bool:
     return inspect.iscoroutinefunction(function) or inspect.isasyncgenfunction(function)
 
@@ -81,5 +91,5 @@ def _is_async(item: pytest.Function) -> bool:
     function = item.obj
     if hypothesis := getattr(function, "hypothesis", None):
         # Once one case has run, anyio has replaced `inner_test` with a plain function.
-        return "anyio_backend" in item.fixturenames or is_async_function(hypothesis.inner_test)
+        return is_anyios(item) or is_async_function(hypothesis.inner_test)
     return is_async_function(inspect.unwrap(function, stop=is_async_function))

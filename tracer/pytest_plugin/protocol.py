@@ -3,7 +3,9 @@
 The reports are held back until the last run, since a finding may come as late as the teardown.
 """
 
+import sys
 import warnings
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from functools import partial
@@ -191,7 +193,8 @@ class _Protocol:
         hooks_for = item.session.gethookproxy
         with pytest.MonkeyPatch.context() as patch, warnings.catch_warnings(record=True):
             patch.setitem(vars(item.session), "gethookproxy", lambda at: _Quiet(hooks_for(at)))
-            yield
+            with _subtests_uncounted(item.config):
+                yield
 
 
 @contextmanager
@@ -199,6 +202,17 @@ def _first_time(item: pytest.Function) -> Iterator[None]:
     if not item._request:  # Another plugin has run the whole protocol before.
         item._initrequest()
     yield
+
+
+@contextmanager
+def _subtests_uncounted(config: pytest.Config) -> Iterator[None]:
+    """pytest counts a test's failed subtests, to say how many there were."""
+    key = getattr(sys.modules.get("_pytest.subtests"), "failed_subtests_key", pytest.StashKey())
+    counts, config.stash[key] = config.stash.get(key, None), Counter()
+    try:
+        yield
+    finally:
+        config.stash[key] = counts
 
 
 class _Quiet:

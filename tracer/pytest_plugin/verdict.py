@@ -71,6 +71,9 @@ def _report_failure(
     if findings and (report := _report_for_findings(attempt, failing_phase)):
         fail(attempt, report.when, "\n".join(findings))
         findings = []
+    elif attempt.has_passed and attempt.test.options.explore:
+        # A subtest has failed, and those of a search are not reported one by one.
+        fail(attempt, failing_phase, "\n".join(finding_lines(trace.findings)))
     advice = [*findings, *map(safe, trace.header.caveats), *notes, *_replay_advice(trace)]
     advice += map(safe, search_notes)
     advice += step_advice(item, "the run" if shown is attempt else "a second run")

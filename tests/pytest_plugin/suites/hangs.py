@@ -43,15 +43,23 @@ async def lock():
     return asyncio.Lock()
 
 
-@pytest.fixture
+@pytest.fixture(scope="module")
 def anyio_backend():
     return "asyncio"
 
 
-@pytest.fixture
-async def group():
+@pytest.fixture(scope="module")
+async def module_group():
     async with anyio.create_task_group() as group:
         yield group
+
+
+@pytest.fixture
+async def group(module_group):
+    resources.change(1)
+    async with anyio.create_task_group() as group:
+        yield group
+    resources.change(-1)
 
 
 @pytest_asyncio.fixture
@@ -109,6 +117,13 @@ async def test_the_lock_is_free_and_no_task_is_left(lock):
 async def test_anyio(group):
     mine = anyio.Event()
     await mine.wait()
+
+
+@pytest.mark.anyio
+async def test_anyio_spin(group):
+    mine = False
+    while not mine:
+        pass
 
 
 @pytest.mark.anyio
