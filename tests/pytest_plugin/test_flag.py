@@ -42,7 +42,11 @@ def values(trace, name):
 @pytest.mark.parametrize(
     ("name", "arguments", "summary"),
     [
-        ("everyday", "--asyncio-mode=auto", "19 tests traced, 1 with the findings above"),
+        (
+            "everyday",
+            "--asyncio-mode=auto -p time_machine",
+            "19 tests traced, 1 with the findings above",
+        ),
         ("runners", "-p hypothesispytest", "7 tests traced, 1 untraced on *, 1 untraced on *"),
         ("shared_loop", "--asyncio-mode=auto", "7 tests traced*"),
     ],
@@ -76,6 +80,8 @@ def test_a_hang_fails_with_its_cause_and_the_suite_goes_on(run, arguments):
     }
     assert all(values(saved[name], "mine") for name in saved if "_in_" not in name)
     assert 1 not in [trace.findings[0].line for trace in saved.values()]
+    result.stderr.no_fnmatch_line("*one tick has run*")
+    result.stdout.fnmatch_lines(["*deadlock: test_anyio waits for ever for an event*"])
     result.stdout.no_fnmatch_line("*Error in the teardown that followed*")
     result.stdout.no_fnmatch_line("*with the findings above*")
 
@@ -99,7 +105,7 @@ def test_failures_are_pytests_own_and_their_traces_are_true(run, pytester):
     assert saved["test_only_once"].findings[0].message.endswith("assert 0 > 0")
     result.stdout.fnmatch_lines(["The test did not fail like this when run again*"])
     assert result.outlines.count("printed once") == 1
-    assert (pytester.path / "log").read_text().split() == ["up", "passed", "down"]
+    assert (pytester.path / "log").read_text().split() == ["up", "passed", "down"] * 2
 
 
 COUNTER = """

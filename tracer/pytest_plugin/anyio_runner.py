@@ -26,6 +26,8 @@ def stoppable_test(attempt: Attempt) -> Iterator[None]:
     async def test(*args: object, **options: object) -> object:
         __tracebackhide__ = True
         task = attempt.borrowed_task = asyncio.current_task() if running_loop() else None
+        if attempt.session and not attempt.stopped_in:
+            attempt.session.name_current_task(function.__name__)
         try:
             return await function(*args, **options)
         except (asyncio.CancelledError, Halt) as error:

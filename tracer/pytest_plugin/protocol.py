@@ -207,7 +207,8 @@ def _first_time(item: pytest.Function) -> Iterator[None]:
 @contextmanager
 def _subtests_uncounted(config: pytest.Config) -> Iterator[None]:
     """pytest counts a test's failed subtests, to say how many there were."""
-    key = getattr(sys.modules.get("_pytest.subtests"), "failed_subtests_key", pytest.StashKey())
+    subtests = sys.modules.get("_pytest.subtests")
+    key = getattr(subtests, "failed_subtests_key", pytest.StashKey[object]())
     counts, config.stash[key] = config.stash.get(key, None), Counter()
     try:
         yield

@@ -23,6 +23,7 @@ from tracer.recording.output import Capture
 from tracer.runner.exclusive import exclusive
 from tracer.runner.program import Program
 from tracer.runner.session import Plugin, Session
+from tracer.trace.events import Spawn
 from tracer.trace.header import Finding, Header, Source
 from tracer.trace.model import Trace
 
@@ -92,6 +93,11 @@ class TestSession(Session):
         if not self.recording:
             return nullcontext()
         return Capture(self.recorder, self.limits.output, self.stop).installed(echo=True)
+
+    def name_current_task(self, name: str) -> None:
+        """Name a task in the trace only. The program may look at its real name."""
+        if self._tasks and (task := self._tasks.current):
+            self.journal.rename(task.spawned, Spawn(task.number, encodable(name)))
 
     def note_environment(self) -> None:
         """A fixture may set a secret for a while."""

@@ -129,7 +129,8 @@ class _Watcher(Detector, ABC):
                     return None
                 inner = [each for each in stack[depth:] if not _is_recorders(each)]
                 most = _FEWEST_OBJECTS * 10 + self._steps // 10
-                return self._sample(cycle, inner, most, frame, ev.Line(file, loop.lineno))
+                line = ev.Line(file, loop.lineno)
+                return self._sample(cycle, inner, most, frame, line, _names_within(loop))
         return None
 
     def _sample(
@@ -139,6 +140,7 @@ class _Watcher(Detector, ABC):
         most: int,
         frame: FrameType | None = None,
         line: ev.Line | None = None,
+        in_loop: Names | None = None,
     ) -> Sample | None:
         from tracer.loop.spins.fingerprint import fingerprint
 
@@ -146,7 +148,7 @@ class _Watcher(Detector, ABC):
         focus = self._focus(cycle) if self._run.records_state else None
         if self._run.records_state and not focus:
             return None
-        state = fingerprint(roots, most, most, focus)
+        state = fingerprint(roots, most, most, focus, {frame: in_loop} if frame and in_loop else {})
         return Sample(step, scheduler.turns, scheduler.now, scheduler.readings, state, frame, line)
 
     def _may_be_changed(self, cycle: Cycle) -> bool:
@@ -203,6 +205,16 @@ class _Circles(_Watcher):
         if is_live or last.awaits_a_jump(first, run.scheduler):
             return None
         return repeat_finding(run, len(cycle))
+
+
+def _names_within(loop: ast.While) -> Names | None:
+    """An unrecorded run does not show which lines repeat, but none is outside the loop."""
+    from tracer.findings.spins.steering import names_in
+
+    names = names_in(n for n in ast.walk(loop) if isinstance(n, ast.stmt | ast.ExceptHandler))
+    # Python mangles private names, and `super()` uses the first argument without naming it.
+    hides_some = names and any(n.startswith("__") or n == "super" for n in names.variables)
+    return None if hides_some else names
 
 
 def _gap_after(step: int) -> int:

@@ -10,7 +10,7 @@ import sys
 import time
 import types
 from collections import defaultdict, deque
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from contextvars import ContextVar
 from dataclasses import dataclass, field
@@ -74,17 +74,25 @@ class Fingerprint:
 
 
 def fingerprint(
-    roots: Iterable[object], most_objects: int, widest: int = 32, focus: Names | None = None
+    roots: Iterable[object],
+    most_objects: int,
+    widest: int = 32,
+    focus: Names | None = None,
+    confined: Mapping[types.FrameType, Names] | None = None,
 ) -> Fingerprint:
     """Read what `roots` lead to, nearest first, and of a long container only its two ends.
 
-    With a `focus`, the user's variables and attributes of other names are left out.
+    With a `focus`, the user's variables and attributes of other names are left out. `confined`
+    has frames that cannot leave a loop, each with the only variables that it can still use.
     """
-    return _Walk(widest, focus).read(roots, most_objects)
+    return _Walk(widest, focus, confined or {}).read(roots, most_objects)
 
 
 class _Walk:
-    def __init__(self, widest: int, focus: Names | None) -> None:
+    def __init__(
+        self, widest: int, focus: Names | None, confined: Mapping[types.FrameType, Names]
+    ) -> None:
+        self._confined = confined
         self._widest = widest
         self._focus = focus
         self._result = Fingerprint()
@@ -179,7 +187,7 @@ class _Walk:
         self._require(origin is not Origin.FOREIGN)
         if origin is Origin.USER:
             self._result.sites.append(Site(code.co_filename, frame.f_lineno or 0, queued=False))
-            self._variables(code, frame.f_globals, variables)
+            self._variables(code, frame.f_globals, variables, self._confined.get(frame))
         else:
             self._follow(variables.values())
         return variables.values()
@@ -206,10 +214,16 @@ class _Walk:
         elif author is not Origin.INERT:
             self._follow(captured.values())
 
-    def _variables(self, code: types.CodeType, module: dict[str, Any], own: dict[str, Any]) -> None:
+    def _variables(
+        self,
+        code: types.CodeType,
+        module: dict[str, Any],
+        own: dict[str, Any],
+        only: Names | None = None,
+    ) -> None:
         """Follow the variables that the user's code has, and the globals that it names."""
         mentioned, attributes = names_in_code(code)
-        if focus := self._focus:
+        if focus := self._focus or only:
             attributes = [name for name in attributes if name in focus.attributes]
         for name in dict.fromkeys(chain(own, mentioned)):
             if not focus or name in focus.variables or name == ".0":  # A comprehension's iterator.
