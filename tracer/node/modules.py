@@ -50,7 +50,7 @@ class Modules:
         source = self.sources[file]
         text = source.text if file else what_if.apply(self._program, self._parameters)
         try:
-            return _instrument(path, text, file, len(self.functions))
+            return _instrument(path, text, source.text, file, len(self.functions))
         except Unreadable as error:
             problem = error.line, f"SyntaxError: {error}"
             if error.is_invalid and not is_typescript(path.name):

@@ -31,8 +31,6 @@ _HARMLESS = {
     *("Promise", "console", "Math", "JSON", "Array", "Object", "Number", "String", "Boolean"),
     *("Error", "Map", "Set", "process.nextTick", "process.stdout.write", *_QUEUEING),
 }
-_PASSING_ON = ("adopt", "finally", "resolve", "reject", "Promise.")
-"""The labels of jobs that only pass a result on."""
 _NUMBERED = {"scope": Ref, "target": Ref, "outer": Ref, "task": TaskRef, "job": int}
 
 
@@ -94,9 +92,6 @@ class Spins:
             for step, line in lines
         ):
             return False  # The loop is a built-in's, as in `forEach`.
-        labels = (step.label for step in cycle.steps if type(step) is ev.Enqueue and step.label)
-        if not all(_handler(label) in called or _passes_on(label) for label in labels):
-            return False
         return all(
             self._is_harmless(callee, trace, NameResolver(trace, step), line.file, called)
             for step, line in lines
@@ -130,14 +125,6 @@ def _lines(trace: Trace, cycle: Cycle) -> Iterator[tuple[int, ev.Line]]:
 
 def _queues(cycle: Cycle) -> list[str]:
     return [step.queue for step in cycle.steps if type(step) is ev.Enqueue]
-
-
-def _handler(label: str) -> str:
-    return "<anonymous>" if label in ("then", "catch") else label.rpartition(" ")[2]
-
-
-def _passes_on(label: str) -> bool:
-    return label in ("then", "catch") or _handler(label).startswith(_PASSING_ON)
 
 
 def _restores_containers(steps: Sequence[ev.Event]) -> bool:

@@ -18,6 +18,7 @@ _ANONYMOUS = ("<lambda>", "<anonymous>", "anonymous")
 _RUNTIME = {
     *(TURN, ADOPT, "sleep", "timeout", "wait_for", "asyncio.run", "gather", "wait"),
     *("as_completed", "shield", "TaskGroup", "thread", *_REACTIONS),
+    *("await", "library", "Node"),
 }
 """The labels of the jobs that the runtime queues for its own bookkeeping."""
 _WIDEST_NAME = 32

@@ -16,8 +16,10 @@ function crash(error, origin) {
   hasCrashed = true;
   const record = origin === "unhandledRejection" ? unhandled : null;
   if (record) error = record.reason;
-  const stackText = types.isNativeError(error) ? `${error.stack}` : "";
-  const text = stackText ? write(error)[1] : inspect(error, { breakLength: Infinity });
+  const isError = error instanceof Error || types.isNativeError(error);
+  const stackText = isError ? `${error.stack}` : "";
+  const kind = isError && (error.name === "Error" ? error.constructor.name : error.name).replace("NodeError", "Error");
+  const text = isError ? [kind, error.message].filter(Boolean).join(": ") : inspect(error, { breakLength: Infinity });
   const { written = null, settled = null } = record?.promise ?? {};
   log.ask("crash", { text: clean(text), stack: clean(stackText), value: write(error), promise: written, rejected: settled });
   process.exit(1);

@@ -81,6 +81,7 @@ const hooks = {
     endStatement(frame);
     if (log.count >= log.due) log.check();
     promises.fresh = null;
+    promises.awaitsImplicitly = false;
     log.add(["line", frame.file, (frame.line = line)]);
   },
 
@@ -107,6 +108,7 @@ const hooks = {
   pause(frame, value) {
     endStatement(frame);
     stack.suspend(frame.call, "yield", frame.call.task < 0 ? [] : [write(value)]);
+    promises.awaitsImplicitly = frame.call.task >= 0;
     return value;
   },
 

@@ -17,7 +17,7 @@ const timerPromises = require("./timer_promises.cjs");
 const timers = require("./timers.cjs");
 
 const { program, argv } = log.settings;
-const ADDED = / \/\*<\*\/.*?\/\*>\*\//gs;
+const ADDED = / \/\*<\*\/.*?(\/\*>\*\/|$)/gs;
 
 process.argv.splice(1, Infinity, program, ...argv);
 process.execArgv.length = 0;

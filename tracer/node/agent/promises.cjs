@@ -3,13 +3,14 @@
 // `then` and `await` each make a promise whose parent is the one that they wait for, and its job is
 // queued as soon as that parent has settled. A promise that is resolved with another has a job
 // too, in which it adopts that one. No hook tells of this, but it shows: the promise stays pending.
+// The jobs of untraced code are left out, unless they call the program or settle its promises.
 "use strict";
 
 const { types } = require("node:util");
 const { promiseHooks } = require("node:v8");
 const { log, patch } = require("./log.cjs");
 const stack = require("./stack.cjs");
-const { Record, Records, isNative, nameOf, promiseDetails, promiseFields, write } = require("./values.cjs");
+const { Record, Records, callbackSite, isNative, nameOf, promiseDetails, promiseFields, write } = require("./values.cjs");
 
 const { apply } = Reflect;
 /** A job that was set up this many steps ago is work in store, and so no part of a spin. */
@@ -31,6 +32,9 @@ class PromiseRecord {
     this.job = -1;
     this.label = "await";
     this.wakes = null;
+    /** What `then` was given, and whether any of its own reactions has such. */
+    this.handlers = null;
+    this.hasHandlers = false;
     this.adopts = false;
     /** The promise that its job settles, for `Promise.all` or `then(resolve)`. */
     this.feeds = null;
@@ -46,6 +50,8 @@ const promises = {
   isBehind: false,
   /** The promise that has just been made, for its async function or its executor to claim. */
   fresh: null,
+  /** Whether V8 is about to await for an async generator or a `for await` of the user's. */
+  awaitsImplicitly: false,
   /** The frames of the tasks that have ended by returning a promise, by their own promises. */
   adopting: new Map(),
 };
@@ -55,8 +61,8 @@ let [settling, resolving] = [null, null];
 /** The wait that a task is entering. */
 let [waiter, awaited, wrapper, waitReason, waitOn] = [null, undefined, null, "", null];
 let [reaction, reactionStep] = [null, null];
-/** The label for the jobs that `then` sets up, and the combination that it is called for. */
-let [handlerLabel, combination] = [null, null];
+/** For the job that `then` sets up: its label and handlers, and the combination that it serves. */
+let [handlerLabel, handlers, combination] = [null, null, null];
 let running = null;
 
 function recordOf(promise) {
@@ -68,13 +74,20 @@ function recordOf(promise) {
 
 function enqueue(record) {
   if (!record.isVisible) return;
-  const { wakes } = record;
-  record.job = wakes ? stack.enqueue("microtasks", wakes.task, "") : stack.enqueue("microtasks", null, record.label);
+  const { wakes, handlers } = record;
+  record.handlers = null;
+  if (wakes !== null) return void (record.job = stack.enqueue("microtasks", wakes.task, ""));
+  const sites = handlers?.map((each) => (typeof each === "function" ? callbackSite(each, [record.file, record.line]) : undefined));
+  const outcome = sites && promiseDetails(record.source.object)[0] - 1;
+  const site = sites?.[outcome] ?? null;
+  if (site === null && sites?.includes(null)) return void (record.isVisible = false);
+  const isNamed = site !== null && record.label !== "finally";
+  record.job = stack.enqueue("microtasks", null, isNamed ? `${record.label} ${nameOf(handlers[outcome])}` : record.label, null, site);
 }
 
 function adopt(record) {
   if (record.isSettled || record.adopts) return;
-  [record.adopts, record.label, record.wakes] = [true, "adopt", null];
+  [record.adopts, record.label, record.wakes, record.handlers] = [true, "adopt", null, null];
   enqueue(record);
 }
 
@@ -88,11 +101,12 @@ function wakeReactions(record) {
 function finishSettling() {
   if (settling !== null) {
     const record = settling;
-    const id = record.written[1];
     settling = null;
-    stack.needTick();
-    const [, state, key, result] = promiseFields(record.object);
-    log.add(["batch", id, [["set", id, "state", state], ["set", id, key, result]]]);
+    if (record.written?.[0] === "ref") {
+      stack.needTick();
+      const [id, [, state, key, result]] = [record.written[1], promiseFields(record.object)];
+      log.add(["batch", id, [["set", id, "state", state], ["set", id, key, result]]]);
+    }
     wakeReactions(record);
   }
   if (resolving !== null) {
@@ -115,6 +129,11 @@ promises.catchUp = () => {
   if (waiter !== null) finishWaiting();
 };
 
+/** The promise whose job is running subscribes to the one that it adopts. */
+function follow(record, source) {
+  [running.source, record.label, record.handlers, record.feeds] = [source, "adopt", null, running];
+}
+
 function onInit(promise, parent) {
   if (promises.isBehind) finishSettling();
   const record = new PromiseRecord(promise, false);
@@ -128,9 +147,9 @@ function onInit(promise, parent) {
   const call = stack.top?.call;
   let isLast = false;
   if (handlerLabel !== null) {
-    record.label = handlerLabel;
+    [record.label, record.handlers, source.hasHandlers] = [handlerLabel, handlers, true];
     combination?.(record, source);
-    if (running?.adopts && stack.top === null) [running.source, record.label] = [source, "adopt"];
+    if (running?.adopts && stack.top === null) follow(record, source);
   } else if (waiter !== null && !waiter.iterates) {
     // `await` first wraps whatever is not a plain promise in one.
     if (parent !== awaited && source !== wrapper) return void (wrapper = record);
@@ -143,7 +162,9 @@ function onInit(promise, parent) {
     [waiter, waitReason, waitOn, reaction, reactionStep] = [call, "promise", null, record, null];
     [record.wakes, call.awaited, promises.isBehind] = [call, source, true];
   } else if (running?.adopts && stack.top === null) {
-    [running.source, record.label] = [source, "adopt"];
+    follow(record, source);
+  } else if (!promises.awaitsImplicitly) {
+    record.isVisible = false;
   }
   if (source.isSettled) {
     enqueue(record);
@@ -166,7 +187,7 @@ function onSettled(promise) {
   record.source = record.inputs = null;
   record.onSettled?.();
   if (record.adopts) promises.adopting.delete(record);
-  if (record.written?.[0] === "ref") [settling, promises.isBehind] = [record, true];
+  if (record.hasHandlers || record.written?.[0] === "ref") [settling, promises.isBehind] = [record, true];
   else wakeReactions(record);
 }
 
@@ -180,8 +201,10 @@ function onBefore(promise) {
     record.job = stack.enqueueLate("adopt");
   }
   running = record;
+  stack.isInMicrotask = true;
+  promises.awaitsImplicitly = record.isVisible && record.wakes === null && record.label === "await";
+  if (!record.isVisible || log.count - record.born > OLD) log.unseen++;
   if (!record.isVisible) return stack.endTick();
-  if (log.count - record.born > OLD) log.unseen++;
   stack.beginTick(record.job, record.wakes);
   record.job = -1;
   promises.fresh = record.adopts ? record : null;
@@ -191,6 +214,7 @@ function onAfter() {
   if (promises.isBehind) promises.catchUp();
   if (running !== null) adopt(running);
   running = promises.fresh = null;
+  stack.isInMicrotask = promises.awaitsImplicitly = false;
   stack.endTick();
 }
 
@@ -243,8 +267,7 @@ function watchThen() {
       if (promises.isBehind) promises.catchUp();
       const outer = handlerLabel;
       const handler = typeof onFulfilled === "function" ? onFulfilled : onRejected;
-      const name = typeof handler === "function" ? nameOf(handler) : "<anonymous>";
-      handlerLabel ??= `${handler === onFulfilled ? "then" : "catch"} ${name}`.replace(" <anonymous>", "");
+      if (handlerLabel === null) [handlerLabel, handlers] = [handler === onFulfilled ? "then" : "catch", [onFulfilled, onRejected]];
       try {
         const result = apply(then, this, [onFulfilled, onRejected]);
         const [record, feeds] = [Records.of(result), Records.of(handler)?.settles];
@@ -256,6 +279,7 @@ function watchThen() {
     },
   }).then);
   patch(Promise.prototype, "finally", (original) => function (...args) {
+    handlers = [args[0], args[0]];
     return labelled("finally", null, original, this, args);
   });
   for (const name of ["all", "allSettled", "race", "any"]) {
@@ -263,7 +287,7 @@ function watchThen() {
       let whole = null;
       const collect = (record, source) => {
         if (whole === null) Object.assign((whole = record), { label: name, inputs: [] });
-        else if (source && stack.top === top) [record.feeds, record.label] = [whole, `Promise.${name}`];
+        else if (source && stack.top === top) [record.feeds, record.label, record.handlers] = [whole, `Promise.${name}`, null];
         if (record.feeds) whole.inputs?.push(source);
       };
       if (promises.isBehind) promises.catchUp();

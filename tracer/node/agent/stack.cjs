@@ -52,6 +52,7 @@ const stack = {
   isMuted: false,
   /** The frames of the tasks that have not ended. */
   tasks: new Set(),
+  isInMicrotask: false,
   scriptWaits: 0,
   lastSettled: null,
   beforeMacrotask() {},
@@ -74,9 +75,11 @@ const stack = {
     return [at?.file ?? 0, at?.line || 1];
   },
 
-  enqueue(queue, task, label, due = null) {
+  enqueue(queue, task, label, due = null, site = null) {
     stack.needTick();
-    log.add(["enqueue", ++lastJob, queue, task, label, due]);
+    const step = ["enqueue", ++lastJob, queue, task, label, due];
+    if (site !== null) step[6] = site;
+    log.add(step);
     if (queue === "microtasks") microtasks[microtasks.length] = lastJob;
     return lastJob;
   },
@@ -105,12 +108,12 @@ const stack = {
     stack.tick = NO_TICK;
   },
 
-  /** Node has called the program from a queue that the agent does not see, as for I/O. */
+  /** Untraced code has reached the program, from a job that is not in the trace. */
   needTick() {
     if (stack.top !== null || stack.tick !== NO_TICK) return;
     stack.tick = UNANNOUNCED;
-    stack.beforeMacrotask();
-    log.add(["tick", stack.enqueue("ready", null, "callback")]);
+    if (!stack.isInMicrotask) stack.beforeMacrotask();
+    log.add(["tick", stack.isInMicrotask ? stack.enqueueLate("library") : stack.enqueue("ready", null, "Node")]);
   },
 
   spawn(frame, name) {

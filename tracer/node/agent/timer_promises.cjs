@@ -42,7 +42,7 @@ function withResolvers() {
 
 async function* every(delay, value, { signal, ref = true }) {
   let [owed, wake] = [0, null];
-  const timer = nodeTimers.setInterval(function interval() {
+  const timer = nodeTimers.setInterval(() => {
     owed++;
     wake?.();
   }, delay);

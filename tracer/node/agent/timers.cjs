@@ -6,7 +6,7 @@ const { log, patch } = require("./log.cjs");
 const clock = require("./clock.cjs");
 const promises = require("./promises.cjs");
 const stack = require("./stack.cjs");
-const { Records, nameOf } = require("./values.cjs");
+const { Records, callbackSite, nameOf } = require("./values.cjs");
 
 const real = { ...nodeTimers };
 const { MILLISECOND } = clock;
@@ -44,11 +44,14 @@ function runJob(job, callback, receiver, args) {
 }
 
 /** Log a callback as queued. One that a promise's executor sets is what that promise waits for. */
-function enqueue(queue, callback, due, cause) {
+function enqueue(queue, callback, due, cause, place = stack.place()) {
   if (promises.isBehind) promises.catchUp();
   const promise = cause && (Records.of(callback)?.settles ?? stack.top?.call.executes);
   if (promise) promise.cause ??= cause;
-  return stack.enqueue(queue, promise ? (stack.task()?.task ?? null) : null, nameOf(callback), due);
+  const owner = promise ? (stack.task()?.task ?? null) : null;
+  const site = callbackSite(callback, place);
+  log.unseen += site === null;
+  return stack.enqueue(queue, owner, site === null ? "library" : nameOf(callback), due, site);
 }
 
 class Timeout {
@@ -57,6 +60,7 @@ class Timeout {
   #due = 0;
   #holds = true;
   #real = null;
+  #place = stack.place();
   #callback;
   #args;
   #delay;
@@ -81,7 +85,7 @@ class Timeout {
     const isChosen = log.settings.choosesSleeps && this.#kind !== "deadline";
     const length = isChosen ? log.ask("sleep", stack.task()?.task ?? 0, stack.place()[1], this.#delay) : this.#delay;
     this.#due = start + length;
-    this.#job = enqueue("timers", this.#callback, this.#due, ["timer", [this.#delay]]);
+    this.#job = enqueue("timers", this.#callback, this.#due, ["timer", [this.#delay]], this.#place);
     pending.set(this.#job, this);
     holding += this.#holds;
     log.note("set", this.#job, this.#due, length);
@@ -160,20 +164,25 @@ function wake(schedule, ...request) {
   if (jobs.length) clock.rest();
 }
 
-/** Have Node call back in its next phase for timers, whatever the speed of the machine. */
-function inTimersPhase(callback, job) {
-  real.setTimeout(callback, 1, job);
-  Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 2);
-}
-
 /** The program has watched the clock for so long that a timer may be due. */
 clock.onCharge = () => {
   if (isOverdue || !pending.size || !(isOverdue = log.ask("is_overdue"))) return;
-  inTimersPhase(() => {
-    isOverdue = false;
-    if (!clock.isLive) wake(inTimersPhase, "turns", 0, true);
-  });
+  real.setTimeout(fireOverdue, 1);
+  // Node's next phase for timers then has that one, whatever the speed of the machine.
+  Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 2);
 };
+
+/** These come before the immediates that are waiting, unless one of them throws. */
+function fireOverdue() {
+  isOverdue = false;
+  if (clock.isLive) return;
+  const jobs = [];
+  wake((fire, job) => jobs.push(job) && real.setImmediate(fire, job), "turns", 0, true);
+  for (const job of jobs) {
+    Timeout.fire(job);
+    process._tickCallback();
+  }
+}
 
 /** Sends the steps of a run that is waiting, and moves the clock if it waits for long. */
 function heartbeat() {
@@ -222,7 +231,10 @@ function patchQueues() {
   for (const name of Object.keys(real)) if (/^(set|clear)/.test(name)) globalThis[name] = nodeTimers[name];
   for (const [owner, name, queue] of [[process, "nextTick", "next-tick"], [globalThis, "queueMicrotask", "microtasks"]]) {
     patch(owner, name, (original) => (callback, ...args) => {
-      if (typeof callback !== "function" || !stack.isVisible()) return original(callback, ...args);
+      if (typeof callback !== "function" || !stack.isVisible() || callbackSite(callback, stack.place()) === null) {
+        log.unseen++;
+        return original(callback, ...args);
+      }
       const job = enqueue(queue, callback, null, null);
       original(() => runJob(job, callback, undefined, owner === process ? args : []));
     });

@@ -51,7 +51,7 @@ class Record {
   }
 }
 
-let lastId = -1;
+let [lastId, born] = [-1, 0];
 const unborn = [];
 
 const newId = () => ++lastId;
@@ -62,8 +62,8 @@ const clean = (text) => (text.isWellFormed() ? text : text.toWellFormed());
 function write(value) {
   const written = refer(value);
   if (unborn.length) {
-    for (let at = 0; at < unborn.length; at++) logBirth(unborn[at]);
-    unborn.length = 0;
+    while (born < unborn.length) logBirth(unborn[born++]);
+    unborn.length = born = 0;
   }
   return written;
 }
@@ -155,7 +155,7 @@ function kindOf(object) {
   if (object === globalThis || types.isModuleNamespaceObject(object)) return [null, "module"];
   if (types.isGeneratorObject(object)) return [null, "Generator"];
   const prototype = getPrototypeOf(object);
-  if (type === "Object" && !(prototype && own(prototype, Symbol.toStringTag))) return ["dict", type];
+  if (type === "Object" && !inherited(prototype, Symbol.toStringTag)) return ["dict", type];
   return [isUsers(inherited(prototype, "constructor")) ? "object" : null, type];
 }
 
@@ -213,6 +213,29 @@ function isUsers(callable) {
   return users.get(callable);
 }
 
+const sites = new Map();
+
+/** Where one of the user's functions is written, as the rewriter has noted at its start. */
+function siteOf(callable) {
+  const source = sourceOf.call(callable);
+  const start = source.indexOf("/*@") + 3;
+  if (start < 3 || source[start - 4] !== "(") return null;
+  const numbers = source.slice(start, source.indexOf("*", start));
+  if (!sites.has(numbers)) sites.set(numbers, numbers.split(",").map(Number));
+  return sites.get(numbers);
+}
+
+/** The `site` of a callback that is passed at `place`, or null for a library's. */
+function callbackSite(callback, place) {
+  if (!Records.of(callback)?.settles) {
+    const site = siteOf(callback);
+    if (site !== null) return site;
+    const isNamed = place[1] && nameOf(callback) !== "<anonymous>";
+    if (!(isNamed && sourceOf.call(callback).endsWith("[native code] }"))) return null;
+  }
+  return place[1] ? place : [];
+}
+
 const isNative = (callable) => sourceOf.call(callable) === "function () { [native code] }";
 
 /** Whether two written values are alike. Only the forms of objects are made once. */
@@ -221,6 +244,6 @@ function same(a, b) {
 }
 
 module.exports = {
-  ...{ ACCESSOR, Record, Records, clean, contentOf, eachField, isNative, isObject, itemOf, nameOf },
+  ...{ ACCESSOR, Record, Records, callbackSite, clean, contentOf, eachField, isNative, isObject, itemOf, nameOf },
   ...{ newId, own, promiseDetails, promiseFields, same, write, writeKey },
 };

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+from collections import defaultdict
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
@@ -10,13 +11,14 @@ from typing import NamedTuple
 from tree_sitter import Node
 
 from tracer.node.rewrite.edits import Unreadable
-from tracer.node.rewrite.statements import Statements
+from tracer.node.rewrite.statements import Extents, Statements
 from tracer.node.rewrite.typescript import erase_types
 from tracer.trace.header import Function
 from tracer.trace.languages.javascript_syntax import (
     FUNCTIONS,
     is_await,
     is_typescript,
+    line_of,
     parse,
     token,
     walk,
@@ -36,17 +38,31 @@ def as_javascript(path: str, text: str) -> bytes:
     return erase_types(text.encode()) if is_typescript(path) else text.encode()
 
 
-def instrument(path: Path, text: str, file: int, first_function: int) -> Instrumented:
-    """`file` is the source's number in the trace, and `first_function` its first function's."""
+def instrument(
+    path: Path, text: str, original: str, file: int, first_function: int
+) -> Instrumented:
+    """`file` is the source's number in the trace, and `first_function` its first function's.
+
+    `text` is the `original` with its what-if values put in.
+    """
     source = as_javascript(path.name, text)
     root = parse(source)
     if root.has_error:
         raise Unreadable(_first_error(root), "this is not valid JavaScript", is_invalid=True)
     awaits = any(is_await(node) or token(node, "await") for node in walk(root, FUNCTIONS))
     is_es_module = _is_es_module(path, root, source, awaits)
-    statements = Statements(source, root, file, first_function)
+    statements = Statements(source, root, file, first_function, _extents(path, original))
     code = statements.module(path.name if awaits else None, _MAIN * (is_es_module and file == 0))
     return Instrumented(code.decode(), is_es_module, statements.functions)
+
+
+def _extents(path: Path, text: str) -> Extents:
+    extents = defaultdict(list)
+    for node in walk(parse(text.encode(), typescript=is_typescript(path.name))):
+        if node.type in FUNCTIONS:
+            (_, column), (last_row, last_column) = node.start_point, node.end_point
+            extents[line_of(node)].append((column, last_row + 1, last_column))
+    return {line: iter(found) for line, found in extents.items()}
 
 
 def _first_error(node: Node) -> Node:

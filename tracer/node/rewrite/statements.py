@@ -34,6 +34,9 @@ from tracer.trace.languages.javascript_syntax import (
     walk,
 )
 
+Extents = dict[int, Iterator[tuple[int, int, int]]]
+"""For the functions of each line of the original text: the column, last line and end column."""
+
 _NO_LINE = {
     *HOISTED,
     *("statement_block", "empty_statement", "import_statement", "try_statement"),
@@ -44,8 +47,9 @@ _NO_LINE = {
 class Statements(Expressions):
     """Rewrites file number `file`, whose `functions` are numbered from `first`."""
 
-    def __init__(self, source: bytes, root: Node, file: int, first: int) -> None:
+    def __init__(self, source: bytes, root: Node, file: int, first: int, extents: Extents) -> None:
         super().__init__(source, root)
+        self._extents = extents
         self._root, self._file, self._first = root, file, first
         self.functions: list[Function] = []
         self.methods |= dict.fromkeys(FUNCTIONS, self._function)
@@ -117,6 +121,7 @@ class Statements(Expressions):
         body, scope, names = field(node, "body"), self.scopes[node.id], parameters_of(node)
         if UNTRACED in names or _redeclares_a_function(body):
             return
+        extent = next(self._extents.get(line_of(node), iter(())), ())
         name = "static" if node.type == "class_static_block" else function_name(node)
         with self._in(scope):
             for child in node.named_children:
@@ -124,11 +129,13 @@ class Statements(Expressions):
                     self.visit(child)
             has_this = scope.uses_this and not (name == "constructor" and _is_derived(node))
             names = ["this"] * has_this + names
+            site = (self._file, line_of(node), *(extent if name == "<anonymous>" else ()))
             arguments = f"{self._file},{self.frames[-1].handle},[{','.join(names)}]"
             if token(node, "async"):
                 arguments += f",{json.dumps(name.strip('<>'))},{int(bool(token(node, '*')))}"
             with self._frame(node, name, names) as (frame, number):
-                self._body(body, f"const {frame.handle}={HOOKS}.enter({number},{arguments});try{{")
+                begin = f"{HOOKS}.enter(/*@{','.join(map(str, site))}*/{number},{arguments})"
+                self._body(body, f"const {frame.handle}={begin};try{{")
 
     def _body(self, body: Node, begin: str) -> None:
         error = f"{HOOKS}error"
@@ -195,8 +202,6 @@ class Statements(Expressions):
         has_value = node.child_by_field_name("value") or kind == "lexical_declaration"
         if has_value and kind != "using_declaration":
             self.add(node.end_byte, f",{{}}={self._logged(targets(field(node, 'name')))}")
-            # After a bare name, a line that starts with a bracket was a new statement.
-            self.add(node.end_byte, ";" * (node.next_sibling is None))
 
     def _using(self, node: Node) -> None:
         self.children(node)
