@@ -6,6 +6,7 @@ The peers come with `pip install '.[bench]'`. Every figure is the best of a few 
 import compileall
 import json
 import os
+import resource
 import subprocess
 import sys
 import tempfile
@@ -114,6 +115,33 @@ def launching(folder):
     show("SQLAlchemy, not included", library / bare)
 
 
+def javascript(folder):
+    """Whole processes, as a multiple of Node on the same file without its types"""
+    from tracer.node.rewrite.typescript import erase_types
+
+    def seconds(*command):
+        """Processor time, since tracer keeps two processes busy."""
+        before = resource.getrusage(resource.RUSAGE_CHILDREN)
+        subprocess.run(command, check=True, capture_output=True)
+        after = resource.getrusage(resource.RUSAGE_CHILDREN)
+        return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
+
+    def times(n, *command):
+        source = (HERE / "programs" / "pool.ts").read_bytes().replace(b"5000", b"%d" % n)
+        (typed := Path(folder, "pool.ts")).write_bytes(source)
+        (plain := Path(folder, "pool.js")).write_bytes(erase_types(source))
+        rounds = [(seconds(*command, typed), seconds("node", plain)) for _ in range(ROUNDS)]
+        return [*map(min, zip(*rounds, strict=True))]
+
+    ours, node = times(4, Path(sys.executable).with_name("tracer"), "run")
+    show("tracer run pool.ts, 4 jobs", ours / node, 5)
+    record = sys.executable, "-c", "import sys, tracer; tracer.record(sys.argv[1])"
+    (small, node), (large, node_on_large) = times(5000, *record), times(50000, *record)
+    show("recording pool.ts, 5,000 jobs", small / node, 10)
+    show("recording pool.ts, 50,000 jobs", large / node_on_large, 10)
+    show("ten times the work", large / small, 12)
+
+
 def exploring(_):
     """Verdicts on the sample races"""
     import races
@@ -133,7 +161,8 @@ def stepping(_):
 
 
 SECTIONS = {
-    f.__name__: f for f in (recording, loop, scaling, startup, launching, exploring, stepping)
+    f.__name__: f
+    for f in (recording, loop, scaling, startup, launching, javascript, exploring, stepping)
 }
 
 if __name__ == "__main__":

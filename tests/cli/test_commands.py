@@ -97,7 +97,9 @@ def test_limits_are_flags(invoke):
 
 
 def test_list_has_a_line_for_each_example(invoke):
-    lines = {line.split()[0]: line for line in invoke("list").stdout.splitlines()}
+    python, javascript = invoke("list").stdout.split("\n\n")
+    lines = {line.split()[0]: line for line in python.splitlines()}
+    assert "pool_example.js" in javascript
     assert list(lines) == example_names()
     assert lines["pool_example"].endswith("--limit 2 --ticks 10,1,2,1")
 

@@ -17,9 +17,16 @@ globalThis.describe = function describe(value) {
 const session = new Session();
 session.connect();
 session.post("Debugger.enable");
-session.on("Debugger.paused", ({ params: { callFrames: [{ callFrameId, location }] } }) => {
-  const expression = `JSON.stringify(describe(${lines[location.lineNumber].slice(10, -1)}))`;
-  session.post("Debugger.evaluateOnCallFrame", { callFrameId, expression }, (_, { result }) => {
-    console.log(`[${location.lineNumber + 1}, ${result.value}]`);
-  });
-});
+session.on(
+  "Debugger.paused",
+  ({
+    params: {
+      callFrames: [{ callFrameId, location }],
+    },
+  }) => {
+    const expression = `JSON.stringify(describe(${lines[location.lineNumber].slice(10, -1)}))`;
+    session.post("Debugger.evaluateOnCallFrame", { callFrameId, expression }, (_, { result }) => {
+      console.log(`[${location.lineNumber + 1}, ${result.value}]`);
+    });
+  },
+);

@@ -2,7 +2,13 @@
 
 import click
 
-from tracer.runner.program import EXAMPLES, Program, example_names, find_program
+from tracer.runner.program import (
+    EXAMPLES,
+    Program,
+    example_names,
+    find_program,
+    javascript_example_names,
+)
 from tracer.sessions import parameters_of
 
 
@@ -18,3 +24,4 @@ def examples() -> None:
     for name, program in programs.items():
         flags = " ".join(f"{p.flag} {p.written_default}" for p in parameters_of(program))
         click.echo(f"{name:{width}}  {program.description}  {flags}".rstrip())
+    click.echo(f"\nIn JavaScript, on your own Node: {', '.join(javascript_example_names())}")

@@ -73,7 +73,7 @@ class Accesses:
 
     def statement_at(self, step: int) -> Statement:
         spot = self._trace.index.spots[step]
-        known = statements(self._trace.header.sources[spot.file].text)
+        known = statements(self._trace.header.sources[spot.file])
         return known.get(spot.line, Statement(spot.line))
 
     def is_at(self, step: int, line: int, path: str | None = None) -> bool:

@@ -7,6 +7,9 @@ from collections.abc import Iterator
 from functools import lru_cache
 from typing import NamedTuple
 
+from tracer.runner.program import JAVASCRIPT
+from tracer.trace.header import Source
+
 
 class Statement(NamedTuple):
     """A simple statement, or the header of a compound one. Names may be dotted."""
@@ -23,10 +26,14 @@ class Statement(NamedTuple):
 
 
 @lru_cache(maxsize=16)
-def statements(source: str) -> dict[int, Statement]:
+def statements(source: Source) -> dict[int, Statement]:
     """Parse a source file into its statements, keyed by their first lines."""
+    if source.path.lower().endswith(JAVASCRIPT):
+        from tracer.node.accesses import accesses_by_line
+
+        return {line: Statement(*found) for line, found in accesses_by_line(source).items()}
     try:
-        return dict(_within(ast.parse(source), is_guarded=False))
+        return dict(_within(ast.parse(source.text), is_guarded=False))
     except SyntaxError:  # Masking a secret may have left the text unfit to parse.
         return {}
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import time
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
+from itertools import islice, pairwise
 
 from tracer.node.modules import Modules
 from tracer.recording.journal import Journal
@@ -17,24 +18,41 @@ _PATIENCE, _PATIENT_TURNS = 5_000_000, 200_000
 _RECENT = 20_000
 _NAMED_AFTER, _STOPPED_AFTER = 5, 60
 _OPEN_SEGMENTS = 5
+_SEGMENT_PER_STATE = 10
 
 
-def window_of(journal: Journal, modules: Modules, last: int | None) -> Window:
+class NodeWindow(Window):
     """Node cannot say which objects are alive, so those that the kept steps use stand for them."""
-    uses: deque[set[int]] = deque(maxlen=_OPEN_SEGMENTS)
-    read = 0
 
-    def live() -> set[int]:
-        nonlocal read
-        if last is not None:
-            used = set(_used_by(journal.events[journal.index(read) :]))
-            for since_an_earlier_segment in uses:
-                since_an_earlier_segment |= used
-        read = journal.step - 1
-        uses.append(set())
-        return uses[-1]
+    def __init__(self, journal: Journal, modules: Modules, last: int, *, is_wanted: bool) -> None:
+        super().__init__(journal, modules.functions, self._new_segment, last)
+        self._used: deque[tuple[int, set[int]]] = deque(maxlen=_OPEN_SEGMENTS)
+        """For each segment's end, the objects and scopes that are used after it."""
+        self._read = 0
+        if is_wanted:
+            self.before_drop = self._read_uses
 
-    return Window(journal, modules.functions, live, last)
+    def check(self) -> None:
+        """A drop copies the whole state, so the segments grow with that."""
+        journal = self._journal
+        if (
+            not self._used
+            or journal.step - self._used[-1][0] >= _SEGMENT_PER_STATE * journal.checkpoint
+        ):
+            super().check()
+
+    def _new_segment(self) -> set[int]:
+        self._used.append((self._journal.step - 1, set()))
+        return self._used[-1][1]
+
+    def _read_uses(self) -> None:
+        journal, index = self._journal, self._journal.index
+        for at, ((start, _), (end, _)) in enumerate(pairwise(self._used)):
+            if start >= self._read:
+                used = set(_used_by(journal.events[index(start) : index(end)]))
+                for _, since_then in islice(self._used, at + 1):
+                    since_then |= used
+                self._read = end
 
 
 def _used_by(events: Sequence[ev.Event]) -> Iterator[int]:

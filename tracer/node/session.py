@@ -72,7 +72,7 @@ class NodeSession:
         self._modules = Modules(self._node, program, self.parameters, self.limits)
         self._schedule: str | None = None
         self._outside: Outside | None = None
-        self._last = self.limits.last if record else None
+        self._record = record
         self._has_exited = self._is_server = False
         self._printed = self._turns = 0
         self._unseen = self._all_seen_from = self._next_look = 0
@@ -97,7 +97,7 @@ class NodeSession:
             with agent.running(), suppress(Halt):
                 self._serve(agent)
             self.journal.close()
-        if self._last and self.journal.step >= self._last:
+        if self._record and self.journal.step >= self.limits.last:
             self._window.finish()
         trace = self.trace()
         if isinstance(self.error, KeyboardInterrupt):
@@ -206,9 +206,9 @@ class NodeSession:
 
     @cached_property
     def _window(self) -> Window:
-        from tracer.node.long_runs import window_of
+        from tracer.node.long_runs import NodeWindow
 
-        return window_of(self.journal, self._modules, self._last)
+        return NodeWindow(self.journal, self._modules, self.limits.last, is_wanted=self._record)
 
     @cached_property
     def _patience(self) -> Patience:

@@ -98,6 +98,10 @@ def example_names() -> list[str]:
     return sorted(path.stem for path in EXAMPLES.glob("[a-z]*.py"))
 
 
+def javascript_example_names() -> list[str]:
+    return sorted(path.name for path in (EXAMPLES / "javascript").glob("*.js"))
+
+
 def find_program(
     wanted: ProgramLike,
     limits: Limits | None = None,
@@ -131,6 +135,9 @@ def _find(wanted: ProgramLike, limits: Limits, project: Project) -> Program:
     path = Path(wanted)
     if path.suffix.lower() in (".jsx", ".tsx"):
         raise TracerError(f"{path.name} is JSX, which Node does not run")
+    if isinstance(wanted, str) and wanted in javascript_example_names() and not path.is_file():
+        path = EXAMPLES / "javascript" / wanted
+        return Program(wanted, path, read_source(path, limits))
     if isinstance(wanted, str) and wanted in example_names() and not path.is_file():
         path = EXAMPLES / f"{wanted}.py"
         return Program(wanted, path, read_source(path, limits))

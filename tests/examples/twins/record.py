@@ -1,11 +1,13 @@
 """Runs each JavaScript twin on Node's real clock, and keeps its output in `node_outputs.json`."""
 
 import json
+import re
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 HERE = Path(__file__).parent
+EXAMPLES = HERE.parents[2] / "tracer" / "examples" / "javascript"
 SECONDS_BEFORE_GIVING_UP = 20
 RUNS = [
     ("pool_example", {}),
@@ -30,7 +32,10 @@ RUNS = [
 
 
 def run(example, params):
-    command = ["node", "--unhandled-rejections=warn", HERE / f"{example}.js", json.dumps(params)]
+    source = (EXAMPLES / f"{example}.js").read_text()
+    for name, value in params.items():
+        source = re.sub(rf"(?<=const {name.upper()} = ).*", f"{json.dumps(value)};", source)
+    command = ["node", "--unhandled-rejections=warn", "--eval", source]
     try:
         ended = subprocess.run(
             command, capture_output=True, check=True, timeout=SECONDS_BEFORE_GIVING_UP

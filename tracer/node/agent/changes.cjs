@@ -4,7 +4,17 @@
 
 const { types } = require("node:util");
 const { log, patch } = require("./log.cjs");
-const { ACCESSOR, Records, contentOf, eachField, isObject, itemOf, same, write, writeKey } = require("./values.cjs");
+const {
+  ACCESSOR,
+  Records,
+  contentOf,
+  eachField,
+  isObject,
+  itemOf,
+  same,
+  write,
+  writeKey,
+} = require("./values.cjs");
 
 const { apply } = Reflect;
 const { splice, shift } = Array.prototype;
@@ -74,18 +84,25 @@ function compare(record) {
     while (start < most && same(now[start], shadow[start])) start++;
     while (end < most - start && same(now.at(-1 - end), shadow.at(-1 - end))) end++;
     itemsRead += now.length;
-    logEdits(record, splicing(record, start, shadow.length - start - end, now.slice(start, now.length - end)));
+    logEdits(
+      record,
+      splicing(record, start, shadow.length - start - end, now.slice(start, now.length - end)),
+    );
     return;
   }
   const edits = [];
   const gone = new Set(shadow.keys());
   eachField(object, shape, (value, key) => {
     gone.delete(key);
-    for (const edit of setting(record, key, shape === "set" ? null : writeField(value))) edits[edits.length] = edit;
+    for (const edit of setting(record, key, shape === "set" ? null : writeField(value)))
+      edits[edits.length] = edit;
   });
   const isPrivate = (key) => shape === "object" && key[0] === "#";
   itemsRead += shadow.size;
-  logEdits(record, [...gone].flatMap((key) => (isPrivate(key) ? [] : removing(record, key))).concat(edits));
+  logEdits(
+    record,
+    [...gone].flatMap((key) => (isPrivate(key) ? [] : removing(record, key))).concat(edits),
+  );
 }
 
 /** A property has been assigned or deleted. */
@@ -96,7 +113,8 @@ function stored(object, key) {
   if (shape === "list") {
     if (typeof key === "number" && key < shadow.length && key === key >>> 0) {
       const written = itemOf(object, key);
-      if (!same(shadow[key], written)) log.add(["set", record.written[1], key, (shadow[key] = written)]);
+      if (!same(shadow[key], written))
+        log.add(["set", record.written[1], key, (shadow[key] = written)]);
     } else if (key === shadow.length && object.length === key + 1) {
       logEdits(record, splicing(record, key, 0, [itemOf(object, key)]));
     } else if (key === "length" && object.length <= shadow.length) {
@@ -111,7 +129,8 @@ function stored(object, key) {
   } else {
     const property = Object.getOwnPropertyDescriptor(object, key);
     if (!property?.enumerable) logEdits(record, removing(record, `${key}`));
-    else if ("value" in property) logEdits(record, setting(record, `${key}`, write(property.value)));
+    else if ("value" in property)
+      logEdits(record, setting(record, `${key}`, write(property.value)));
   }
 }
 
@@ -140,7 +159,9 @@ function review(root, isForced = false) {
 }
 
 function isLiteral(object) {
-  return Array.isArray(object) ? object.length < MOST_REVIEWED : Object.getPrototypeOf(object) === Object.prototype;
+  return Array.isArray(object)
+    ? object.length < MOST_REVIEWED
+    : Object.getPrototypeOf(object) === Object.prototype;
 }
 
 function reviewLent(object) {
@@ -160,24 +181,30 @@ function reviewKept(isLast = false) {
       review(object, true);
     }
   }
-  if (kept.size && (isLast || allowance() > ALLOWANCE / 2)) for (const object of kept) review(object, true);
+  if (kept.size && (isLast || allowance() > ALLOWANCE / 2))
+    for (const object of kept) review(object, true);
 }
 
 /** Watch a built-in method. `editsOf` gives its edits, or nothing if they take a comparison. */
 function watch(prototype, name, shape, editsOf, called) {
-  patch(prototype, name, (original) => ({
-    method(...args) {
-      const record = Records.of(this);
-      if (record === undefined || record.shape !== shape) return apply(original, this, args);
-      called(args);
-      const isInStep = shape !== "list" || record.shadow.length === this.length;
-      const result = apply(original, this, args);
-      const edits = isInStep && editsOf?.(record, args, result);
-      if (edits) logEdits(record, edits);
-      else review(this);
-      return result;
-    },
-  }).method);
+  patch(
+    prototype,
+    name,
+    (original) =>
+      ({
+        method(...args) {
+          const record = Records.of(this);
+          if (record === undefined || record.shape !== shape) return apply(original, this, args);
+          called(args);
+          const isInStep = shape !== "list" || record.shadow.length === this.length;
+          const result = apply(original, this, args);
+          const edits = isInStep && editsOf?.(record, args, result);
+          if (edits) logEdits(record, edits);
+          else review(this);
+          return result;
+        },
+      }).method,
+  );
 }
 
 /** `called` hears the arguments of each watched call, which are then known to be unchanged. */
@@ -199,11 +226,14 @@ function watchBuiltIns(called) {
     set: (record, [key, value]) => setting(record, plain(key), write(value)),
     add: (record, [key]) => setting(record, plain(key), null),
     delete: (record, [key]) => removing(record, plain(key)),
-    clear: (record) => record.shadow.size && (record.shadow.clear(), [["clear", record.written[1]]]),
+    clear: (record) =>
+      record.shadow.size && (record.shadow.clear(), [["clear", record.written[1]]]),
   };
   const shuffles = ["sort", "reverse", "fill", "copyWithin"];
-  for (const name of [...Object.keys(lists), ...shuffles]) watch(Array.prototype, name, "list", lists[name], called);
-  for (const name of [...shuffles, "set"]) watch(Object.getPrototypeOf(Int8Array.prototype), name, "list", null, called);
+  for (const name of [...Object.keys(lists), ...shuffles])
+    watch(Array.prototype, name, "list", lists[name], called);
+  for (const name of [...shuffles, "set"])
+    watch(Object.getPrototypeOf(Int8Array.prototype), name, "list", null, called);
   for (const [name, editsOf] of Object.entries(collections)) {
     watch(Map.prototype, name, "map", editsOf, called);
     watch(Set.prototype, name, "set", editsOf, called);
@@ -219,4 +249,12 @@ function watchBuiltIns(called) {
   }
 }
 
-module.exports = { compare, reviewKept, reviewLent, stored, storedPrivately, tracked, watchBuiltIns };
+module.exports = {
+  compare,
+  reviewKept,
+  reviewLent,
+  stored,
+  storedPrivately,
+  tracked,
+  watchBuiltIns,
+};

@@ -57,14 +57,19 @@ function onlyWaits() {
   const since = count - lastReading;
   lastReading = count;
   if (since > 4) return false;
-  return steps.slice(steps.length - Math.min(since, steps.length)).every(([kind]) => kind === "line");
+  return steps
+    .slice(steps.length - Math.min(since, steps.length))
+    .every(([kind]) => kind === "line");
 }
 
 function read() {
   log.unseen++;
   clock.wasRead = true;
   if (clock.isLive) return present();
-  const doublings = Math.min(Math.floor(Math.max(++readings - FREE_READINGS, 0) / READINGS_TO_DOUBLE), 10);
+  const doublings = Math.min(
+    Math.floor(Math.max(++readings - FREE_READINGS, 0) / READINGS_TO_DOUBLE),
+    10,
+  );
   idleCost = onlyWaits() ? Math.min(idleCost * 1.01, MILLISECOND) : READING;
   owed += Math.max(Math.floor(idleCost), READING << doublings);
   if (owed >= MILLISECOND) {
@@ -85,7 +90,8 @@ function patchClocks() {
   patch(Date, "now", () => date);
   globalThis.Date = Date.prototype.constructor = new Proxy(Date, {
     apply: (real) => new real(date()).toString(),
-    construct: (real, args, subclass) => Reflect.construct(real, args.length ? args : [date()], subclass),
+    construct: (real, args, subclass) =>
+      Reflect.construct(real, args.length ? args : [date()], subclass),
   });
   const hrtime = () => UPTIME + BigInt(read());
   patch(Object.getPrototypeOf(performance), "now", () => () => read() / MILLISECOND);

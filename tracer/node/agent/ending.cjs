@@ -18,10 +18,20 @@ function crash(error, origin) {
   if (record) error = record.reason;
   const isError = error instanceof Error || types.isNativeError(error);
   const stackText = isError ? `${error.stack}` : "";
-  const kind = isError && (error.name === "Error" ? error.constructor.name : error.name).replace("NodeError", "Error");
-  const text = isError ? [kind, error.message].filter(Boolean).join(": ") : inspect(error, { breakLength: Infinity });
+  const kind =
+    isError &&
+    (error.name === "Error" ? error.constructor.name : error.name).replace("NodeError", "Error");
+  const text = isError
+    ? [kind, error.message].filter(Boolean).join(": ")
+    : inspect(error, { breakLength: Infinity });
   const { written = null, settled = null } = record?.promise ?? {};
-  log.ask("crash", { text: clean(text), stack: clean(stackText), value: write(error), promise: written, rejected: settled });
+  log.ask("crash", {
+    text: clean(text),
+    stack: clean(stackText),
+    value: write(error),
+    promise: written,
+    rejected: settled,
+  });
   process.exit(1);
 }
 
@@ -39,14 +49,27 @@ function pendingPromises() {
     const isAwaited = reactions.some(({ label }) => !/^(catch|finally)/.test(label));
     const made = record?.line ? ["line", record.file, record.line] : null;
     const isTopLevel = call?.startedAfter === stack.scriptWaits;
-    return [name, sources, record?.resolver?.written ?? null, made, isTopLevel, isGivenUp, isAwaited];
+    return [
+      name,
+      sources,
+      record?.resolver?.written ?? null,
+      made,
+      isTopLevel,
+      isGivenUp,
+      isAwaited,
+    ];
   };
   const waiting = [...stack.tasks].filter((call) => call.awaited);
-  const entries = waiting.map((call) => entry(["task", call.task], open([call.awaited]), call.promise, call));
+  const entries = waiting.map((call) =>
+    entry(["task", call.task], open([call.awaited]), call.promise, call),
+  );
   const own = new Set(waiting.map((call) => call.promise));
   open([...promises.adopting.keys()]);
   for (const [record, name] of names) {
-    if (!own.has(record)) entries.push(entry(name, open(record.inputs ?? [record.source]), record, promises.adopting.get(record)));
+    if (!own.has(record))
+      entries.push(
+        entry(name, open(record.inputs ?? [record.source]), record, promises.adopting.get(record)),
+      );
   }
   return entries;
 }
@@ -60,23 +83,28 @@ function exit(status) {
 }
 
 function install() {
-  patch(process, "emit", (emit) => function (event, ...args) {
-    if (promises.isBehind) promises.catchUp();
-    const isHeard = process.listenerCount(event) > 0;
-    if (event === "beforeExit") {
-      if (timers.jump()) return true;
-      isIdle = true;
-    } else if (event === "unhandledRejection" && !isHeard) {
-      unhandled = { reason: args[0], promise: promises.recordOf(args[1]) };
-    } else if (event === "uncaughtException" && !isHeard) {
-      crash(...args);
-    } else if (event === "exit" && isIdle && !hasCrashed && stack.top === null) {
-      log.ask("drained", pendingPromises());
-    }
-    const result = Reflect.apply(emit, this, [event, ...args]);
-    if (event === "exit") exit(process.exitCode);
-    return result;
-  });
+  patch(
+    process,
+    "emit",
+    (emit) =>
+      function (event, ...args) {
+        if (promises.isBehind) promises.catchUp();
+        const isHeard = process.listenerCount(event) > 0;
+        if (event === "beforeExit") {
+          if (timers.jump()) return true;
+          isIdle = true;
+        } else if (event === "unhandledRejection" && !isHeard) {
+          unhandled = { reason: args[0], promise: promises.recordOf(args[1]) };
+        } else if (event === "uncaughtException" && !isHeard) {
+          crash(...args);
+        } else if (event === "exit" && isIdle && !hasCrashed && stack.top === null) {
+          log.ask("drained", pendingPromises());
+        }
+        const result = Reflect.apply(emit, this, [event, ...args]);
+        if (event === "exit") exit(process.exitCode);
+        return result;
+      },
+  );
   before(process, "exit", () => (isIdle = false));
   before(process, "reallyExit", exit);
   for (const name of ["kill", "abort"]) before(process, name, () => log.ask("flush"));

@@ -85,6 +85,12 @@ const hooks = {
     log.add(["line", frame.file, (frame.line = line)]);
   },
 
+  /** A `for…of` begins a pass. The first is still on the line that the loop began with. */
+  pass(frame, line) {
+    if (frame.line !== line || log.count >= log.due) hooks.line(frame, line);
+    else endStatement(frame);
+  },
+
   give(frame, value) {
     return (frame.call.result = value);
   },
@@ -128,7 +134,8 @@ const hooks = {
     if (promises.isBehind) promises.catchUp();
     if (frame === undefined) return result;
     const written = write(value);
-    if (!same(frame.values[slot], written)) log.add(["set", frame.id, name, (frame.values[slot] = written)]);
+    if (!same(frame.values[slot], written))
+      log.add(["set", frame.id, name, (frame.values[slot] = written)]);
     return result;
   },
 
@@ -147,7 +154,8 @@ const hooks = {
     write(object);
     const record = changes.tracked(object);
     if (record) changes.compare(record);
-    for (let at = 0; at < fields.length; at += 2) changes.storedPrivately(object, fields[at], fields[at + 1]);
+    for (let at = 0; at < fields.length; at += 2)
+      changes.storedPrivately(object, fields[at], fields[at + 1]);
   },
 
   lend(value, callee) {

@@ -9,7 +9,10 @@ const isTraced = (path) => /\.[cm]?[jt]s$/i.test(path) && !/[\\/]node_modules[\\
 /** TypeScript lets `./queue.ts` be imported as `./queue` or `./queue.js`. */
 function spellings(specifier) {
   if (!/^\.\.?(\/|$)/.test(specifier)) return [];
-  return [specifier.replace(/\.([cm]?)js$/, ".$1ts"), ...[".ts", ".js", "/index.ts", "/index.js"].map((end) => specifier + end)];
+  return [
+    specifier.replace(/\.([cm]?)js$/, ".$1ts"),
+    ...[".ts", ".js", "/index.ts", "/index.js"].map((end) => specifier + end),
+  ];
 }
 
 function orTypeScript(specifier, resolve) {
@@ -29,7 +32,11 @@ function resolve(specifier, context, next) {
   const { parentURL } = context;
   if (!/^file:.*\.[cm]?ts$/i.test(parentURL)) return next(specifier, context);
   const isFile = (each) => /\.\w+$/.test(each) && existsSync(new URL(each, parentURL));
-  return next([specifier, ...spellings(specifier)].find((each) => each[0] === "." && isFile(each)) ?? specifier, context);
+  return next(
+    [specifier, ...spellings(specifier)].find((each) => each[0] === "." && isFile(each)) ??
+      specifier,
+    context,
+  );
 }
 
 function checked(answer) {
@@ -37,7 +44,8 @@ function checked(answer) {
   return answer;
 }
 
-const tracedPath = (url) => url.startsWith("file:") && isTraced(fileURLToPath(url)) && fileURLToPath(url);
+const tracedPath = (url) =>
+  url.startsWith("file:") && isTraced(fileURLToPath(url)) && fileURLToPath(url);
 
 /** Without a source, a CommonJS file is left to `require`, which has its own hook. */
 function loaded(answer) {
@@ -49,7 +57,9 @@ function inThread(rewritten) {
   const load = (url, context, next) => {
     const path = !context.conditions?.includes?.("require") && tracedPath(url);
     const result = path && loaded(rewritten(path));
-    return result?.source ? result : next(url, result ? { ...context, format: "commonjs" } : context);
+    return result?.source
+      ? result
+      : next(url, result ? { ...context, format: "commonjs" } : context);
   };
   return { resolve, load };
 }

@@ -54,11 +54,13 @@ const log = {
 
 function send(request, waits) {
   needStack(200);
-  const bytes = Buffer.from(`${stringify([log.steps, log.notes, log.lateJobs, log.unseen, waits, request])}\n`);
+  const bytes = Buffer.from(
+    `${stringify([log.steps, log.notes, log.lateJobs, log.unseen, waits, request])}\n`,
+  );
   log.steps = [];
   log.notes = [];
   log.lateJobs = [];
-  for (let sent = 0; sent < bytes.length; ) {
+  for (let sent = 0; sent < bytes.length;) {
     sent += attempt(writeSync, settings.requests, bytes, sent);
   }
 }
@@ -97,10 +99,15 @@ function patch(owner, name, make) {
 
 /** Have `hook` called with the arguments of a method, before the method runs. */
 function before(owner, name, hook) {
-  patch(owner, name, (original) => function (...args) {
-    hook(...args);
-    return Reflect.apply(original, this, args);
-  });
+  patch(
+    owner,
+    name,
+    (original) =>
+      function (...args) {
+        hook(...args);
+        return Reflect.apply(original, this, args);
+      },
+  );
 }
 
 module.exports = { log, patch, before };

@@ -3,7 +3,8 @@
 
 const { log, patch } = require("./log.cjs");
 
-if (parseInt(process.versions.node) < 20) log.ask("refuse", `needs Node 20 or later, and this is ${process.version}`);
+if (parseInt(process.versions.node) < 20)
+  log.ask("refuse", `needs Node 20 or later, and this is ${process.version}`);
 
 const changes = require("./changes.cjs");
 const clock = require("./clock.cjs");
@@ -22,9 +23,14 @@ const ADDED = / \/\*<\*\/.*?(\/\*>\*\/|$)/gs;
 process.argv.splice(1, Infinity, program, ...argv);
 process.execArgv.length = 0;
 Object.defineProperty(globalThis, "$tracer$", { value: hooks });
-patch(Function.prototype, "toString", (original) => function () {
-  return original.call(this).replace(ADDED, "");
-});
+patch(
+  Function.prototype,
+  "toString",
+  (original) =>
+    function () {
+      return original.call(this).replace(ADDED, "");
+    },
+);
 
 outside.install();
 clock.install();

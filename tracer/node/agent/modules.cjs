@@ -48,9 +48,20 @@ function hookCommonJs() {
       }
     };
   }
-  patch(Module, "_resolveFilename", (original) => (request, ...rest) =>
-    loader.orTypeScript(request, (each) => original.call(Module, each, ...rest)));
-  patch(Module, "_load", (original) => (...args) => muted(() => original.apply(Module, args)));
+  patch(
+    Module,
+    "_resolveFilename",
+    (original) =>
+      (request, ...rest) =>
+        loader.orTypeScript(request, (each) => original.call(Module, each, ...rest)),
+  );
+  patch(
+    Module,
+    "_load",
+    (original) =>
+      (...args) =>
+        muted(() => original.apply(Module, args)),
+  );
 }
 
 /** Before Node 22.15, hooks for ES modules run on a thread of their own, which is slow to start. */
@@ -61,7 +72,10 @@ function hookEsModules() {
   if (Module.registerHooks) return void Module.registerHooks(loader.inThread(rewritten));
   const { port1, port2 } = new MessageChannel();
   port1.on("message", (path) => port1.postMessage(rewritten(path))).unref();
-  Module.register(pathToFileURL(require.resolve("./loader.cjs")), { data: port2, transferList: [port2] });
+  Module.register(pathToFileURL(require.resolve("./loader.cjs")), {
+    data: port2,
+    transferList: [port2],
+  });
 }
 
 hooks.importing = (specifier) => {
@@ -85,6 +99,10 @@ module.exports = {
     hookCommonJs();
     if (!isEsModule) return void Module._load(path, null, true);
     hookEsModules();
-    then.call(import(pathToFileURL(path)), undefined, (error) => nextTick(() => { throw error; }));
+    then.call(import(pathToFileURL(path)), undefined, (error) =>
+      nextTick(() => {
+        throw error;
+      }),
+    );
   },
 };

@@ -48,7 +48,8 @@ function watchContacts() {
   before(net.Server.prototype, "listen", () => log.tell("listen"));
   watch("a socket", dgram.Socket.prototype, "bind");
   watch("fetch", globalThis, "fetch");
-  for (const owner of [dns, dns.promises]) watch("a DNS lookup", owner, "lookup", "resolve", "resolve4", "resolve6");
+  for (const owner of [dns, dns.promises])
+    watch("a DNS lookup", owner, "lookup", "resolve", "resolve4", "resolve6");
   watch("a subprocess", childProcess.ChildProcess.prototype, "spawn");
   watch("a subprocess", childProcess, "spawnSync", "execSync", "execFileSync");
   watch("a file watcher", fs, "watch", "watchFile");
@@ -69,14 +70,21 @@ function useFile(use, path) {
 
 function watchFiles() {
   const watch = (name, hook) => {
-    for (const [owner, key] of [[fs, name], [fs, `${name}Sync`], [fs.promises, name]]) before(owner, key, hook);
+    for (const [owner, key] of [
+      [fs, name],
+      [fs, `${name}Sync`],
+      [fs.promises, name],
+    ])
+      before(owner, key, hook);
   };
   for (const [use, names] of Object.entries(FILE_USES)) {
     for (const name of names) watch(name, (path) => useFile(use, path));
   }
-  for (const name of ["copyFile", "cp", "link", "symlink"]) watch(name, (_, path) => useFile("write", path));
+  for (const name of ["copyFile", "cp", "link", "symlink"])
+    watch(name, (_, path) => useFile("write", path));
   watch("open", (path, flags) => {
-    const writes = typeof flags === "string" ? /[wa+]/.test(flags) : typeof flags === "number" && flags & 3;
+    const writes =
+      typeof flags === "string" ? /[wa+]/.test(flags) : typeof flags === "number" && flags & 3;
     useFile(writes ? "write" : "look", path);
   });
 }
@@ -85,7 +93,8 @@ function watchFiles() {
 function capture(name, fd) {
   const decoder = new StringDecoder();
   const print = (data, encoding) => {
-    const isText = typeof data === "string" && (typeof encoding !== "string" || /^utf-?8$/i.test(encoding));
+    const isText =
+      typeof data === "string" && (typeof encoding !== "string" || /^utf-?8$/i.test(encoding));
     const text = isText ? data : decoder.write(Buffer.from(data, encoding));
     if (!text) return;
     if (promises.isBehind) promises.catchUp();
@@ -94,9 +103,12 @@ function capture(name, fd) {
     // A subprocess may print next, and must not overtake this.
     (isWatching ? log.tell : log.ask)("print");
   };
-  const stream = Object.assign(new Writable({ write: (data, _, done) => done(void print(data)) }), { fd });
+  const stream = Object.assign(new Writable({ write: (data, _, done) => done(void print(data)) }), {
+    fd,
+  });
   stream.write = (data, encoding, callback = encoding) => {
-    if (typeof data !== "string" && !ArrayBuffer.isView(data)) return Writable.prototype.write.call(stream, data);
+    if (typeof data !== "string" && !ArrayBuffer.isView(data))
+      return Writable.prototype.write.call(stream, data);
     print(data, encoding);
     if (typeof callback === "function") nextTick(callback);
     return true;

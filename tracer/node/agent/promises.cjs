@@ -10,7 +10,16 @@ const { types } = require("node:util");
 const { promiseHooks } = require("node:v8");
 const { log, patch } = require("./log.cjs");
 const stack = require("./stack.cjs");
-const { Record, Records, callbackSite, isNative, nameOf, promiseDetails, promiseFields, write } = require("./values.cjs");
+const {
+  Record,
+  Records,
+  callbackSite,
+  isNative,
+  nameOf,
+  promiseDetails,
+  promiseFields,
+  write,
+} = require("./values.cjs");
 
 const { apply } = Reflect;
 /** A job that was set up this many steps ago is work in store, and so no part of a spin. */
@@ -69,7 +78,9 @@ function recordOf(promise) {
   const record = Records.of(promise);
   if (record instanceof PromiseRecord) return record;
   // One that is older than the hooks.
-  return !record && types.isPromise(promise) ? new PromiseRecord(promise, promiseDetails(promise)[0] > 0) : null;
+  return !record && types.isPromise(promise)
+    ? new PromiseRecord(promise, promiseDetails(promise)[0] > 0)
+    : null;
 }
 
 function enqueue(record) {
@@ -77,12 +88,20 @@ function enqueue(record) {
   const { wakes, handlers } = record;
   record.handlers = null;
   if (wakes !== null) return void (record.job = stack.enqueue("microtasks", wakes.task, ""));
-  const sites = handlers?.map((each) => (typeof each === "function" ? callbackSite(each, [record.file, record.line]) : undefined));
+  const sites = handlers?.map((each) =>
+    typeof each === "function" ? callbackSite(each, [record.file, record.line]) : undefined,
+  );
   const outcome = sites && promiseDetails(record.source.object)[0] - 1;
   const site = sites?.[outcome] ?? null;
   if (site === null && sites?.includes(null)) return void (record.isVisible = false);
   const isNamed = site !== null && record.label !== "finally";
-  record.job = stack.enqueue("microtasks", null, isNamed ? `${record.label} ${nameOf(handlers[outcome])}` : record.label, null, site);
+  record.job = stack.enqueue(
+    "microtasks",
+    null,
+    isNamed ? `${record.label} ${nameOf(handlers[outcome])}` : record.label,
+    null,
+    site,
+  );
 }
 
 function adopt(record) {
@@ -105,7 +124,14 @@ function finishSettling() {
     if (record.written?.[0] === "ref") {
       stack.needTick();
       const [id, [, state, key, result]] = [record.written[1], promiseFields(record.object)];
-      log.add(["batch", id, [["set", id, "state", state], ["set", id, key, result]]]);
+      log.add([
+        "batch",
+        id,
+        [
+          ["set", id, "state", state],
+          ["set", id, key, result],
+        ],
+      ]);
     }
     wakeReactions(record);
   }
@@ -187,7 +213,8 @@ function onSettled(promise) {
   record.source = record.inputs = null;
   record.onSettled?.();
   if (record.adopts) promises.adopting.delete(record);
-  if (record.hasHandlers || record.written?.[0] === "ref") [settling, promises.isBehind] = [record, true];
+  if (record.hasHandlers || record.written?.[0] === "ref")
+    [settling, promises.isBehind] = [record, true];
   else wakeReactions(record);
 }
 
@@ -229,8 +256,12 @@ promises.claim = (call) => {
 /** Note the functions that settle a promise, if that is what these are. */
 promises.resolvers = (record, [resolve, reject]) => {
   if (typeof resolve !== "function" || Records.of(resolve) || !isNative(resolve)) return false;
-  for (const [label, settle] of [["resolve", resolve], ["reject", reject]]) {
-    if (typeof settle === "function" && !Records.of(settle)) Object.assign(new Record(settle), { label, settles: record });
+  for (const [label, settle] of [
+    ["resolve", resolve],
+    ["reject", reject],
+  ]) {
+    if (typeof settle === "function" && !Records.of(settle))
+      Object.assign(new Record(settle), { label, settles: record });
   }
   record.resolver = Records.of(resolve);
   return true;
@@ -254,7 +285,8 @@ promises.awaits = (call, value) => {
   const record = recordOf(value);
   if (record?.written?.[0] === "task") [waitReason, waitOn] = ["task", [record.written]];
   else if (record === null || record.isSettled) [waitReason, waitOn] = ["turn", []];
-  else if (record.inputs) [waitReason, waitOn] = [record.label, record.inputs.map((each) => write(each.object))];
+  else if (record.inputs)
+    [waitReason, waitOn] = [record.label, record.inputs.map((each) => write(each.object))];
   else [waitReason, waitOn] = record.cause ?? ["promise", [write(value)]];
   [waiter, awaited, wrapper, promises.isBehind] = [call, value, null, true];
 };
@@ -262,44 +294,69 @@ promises.awaits = (call, value) => {
 promises.recordOf = recordOf;
 
 function watchThen() {
-  patch(Promise.prototype, "then", (then) => ({
-    then(onFulfilled, onRejected) {
-      if (promises.isBehind) promises.catchUp();
-      const outer = handlerLabel;
-      const handler = typeof onFulfilled === "function" ? onFulfilled : onRejected;
-      if (handlerLabel === null) [handlerLabel, handlers] = [handler === onFulfilled ? "then" : "catch", [onFulfilled, onRejected]];
-      try {
-        const result = apply(then, this, [onFulfilled, onRejected]);
-        const [record, feeds] = [Records.of(result), Records.of(handler)?.settles];
-        if (feeds && record) record.feeds = feeds;
-        return result;
-      } finally {
-        handlerLabel = outer;
-      }
-    },
-  }).then);
-  patch(Promise.prototype, "finally", (original) => function (...args) {
-    handlers = [args[0], args[0]];
-    return labelled("finally", null, original, this, args);
-  });
+  patch(
+    Promise.prototype,
+    "then",
+    (then) =>
+      ({
+        then(onFulfilled, onRejected) {
+          if (promises.isBehind) promises.catchUp();
+          const outer = handlerLabel;
+          const handler = typeof onFulfilled === "function" ? onFulfilled : onRejected;
+          if (handlerLabel === null)
+            [handlerLabel, handlers] = [
+              handler === onFulfilled ? "then" : "catch",
+              [onFulfilled, onRejected],
+            ];
+          try {
+            const result = apply(then, this, [onFulfilled, onRejected]);
+            const [record, feeds] = [Records.of(result), Records.of(handler)?.settles];
+            if (feeds && record) record.feeds = feeds;
+            return result;
+          } finally {
+            handlerLabel = outer;
+          }
+        },
+      }).then,
+  );
+  patch(
+    Promise.prototype,
+    "finally",
+    (original) =>
+      function (...args) {
+        handlers = [args[0], args[0]];
+        return labelled("finally", null, original, this, args);
+      },
+  );
   for (const name of ["all", "allSettled", "race", "any"]) {
-    patch(Promise, name, (original) => function (...args) {
-      let whole = null;
-      const collect = (record, source) => {
-        if (whole === null) Object.assign((whole = record), { label: name, inputs: [] });
-        else if (source && stack.top === top) [record.feeds, record.label, record.handlers] = [whole, `Promise.${name}`, null];
-        if (record.feeds) whole.inputs?.push(source);
-      };
-      if (promises.isBehind) promises.catchUp();
-      const { top } = stack;
-      return labelled(null, collect, original, this, args);
-    });
+    patch(
+      Promise,
+      name,
+      (original) =>
+        function (...args) {
+          let whole = null;
+          const collect = (record, source) => {
+            if (whole === null) Object.assign((whole = record), { label: name, inputs: [] });
+            else if (source && stack.top === top)
+              [record.feeds, record.label, record.handlers] = [whole, `Promise.${name}`, null];
+            if (record.feeds) whole.inputs?.push(source);
+          };
+          if (promises.isBehind) promises.catchUp();
+          const { top } = stack;
+          return labelled(null, collect, original, this, args);
+        },
+    );
   }
-  patch(Promise, "withResolvers", (original) => function () {
-    const made = apply(original, this, []);
-    promises.resolvers(recordOf(made.promise), [made.resolve, made.reject]);
-    return made;
-  });
+  patch(
+    Promise,
+    "withResolvers",
+    (original) =>
+      function () {
+        const made = apply(original, this, []);
+        promises.resolvers(recordOf(made.promise), [made.resolve, made.reject]);
+        return made;
+      },
+  );
 }
 
 function labelled(label, collect, method, receiver, args) {

@@ -95,7 +95,8 @@ const stack = {
   beginTick(job, call = null) {
     while (stack.top !== null) leave(stack.top.call);
     if (microtasks[first] === job && ++first === microtasks.length) first = microtasks.length = 0;
-    else if (first > 100_000 && first > microtasks.length / 2) first -= microtasks.splice(0, first).length;
+    else if (first > 100_000 && first > microtasks.length / 2)
+      first -= microtasks.splice(0, first).length;
     if (log.count >= log.due) log.check();
     log.add(["tick", job]);
     stack.tick = JOB;
@@ -113,7 +114,10 @@ const stack = {
     if (stack.top !== null || stack.tick !== NO_TICK) return;
     stack.tick = UNANNOUNCED;
     if (!stack.isInMicrotask) stack.beforeMacrotask();
-    log.add(["tick", stack.isInMicrotask ? stack.enqueueLate("library") : stack.enqueue("ready", null, "Node")]);
+    log.add([
+      "tick",
+      stack.isInMicrotask ? stack.enqueueLate("library") : stack.enqueue("ready", null, "Node"),
+    ]);
   },
 
   spawn(frame, name) {
@@ -132,7 +136,13 @@ const stack = {
   /** Log the start of a frame. `values` are its written arguments. */
   open(frame, number, values, outer) {
     frame.values = values.slice();
-    log.add(["call", (frame.id = newId()), number, values, !outer || outer.isModule ? null : outer.id]);
+    log.add([
+      "call",
+      (frame.id = newId()),
+      number,
+      values,
+      !outer || outer.isModule ? null : outer.id,
+    ]);
   },
 
   /** Make a frame the running one. */
@@ -209,10 +219,15 @@ function resume(call) {
 function leave(call) {
   if (call.id < 0) {
     const imports = [...stack.tasks].filter((each) => each.isModule && each !== call);
-    return stack.suspend(call, "task", imports.map((each) => ["task", each.task]));
+    return stack.suspend(
+      call,
+      "task",
+      imports.map((each) => ["task", each.task]),
+    );
   }
   // An ES module cannot be put in a `try`. When it throws, the promise of its run is rejected.
-  const [state, reason] = call.isModule && stack.lastSettled ? promiseDetails(stack.lastSettled) : [];
+  const [state, reason] =
+    call.isModule && stack.lastSettled ? promiseDetails(stack.lastSettled) : [];
   if (state !== 2) return stack.suspend(call, "promise", []);
   stack.fail(call, reason);
   stack.exit(call);

@@ -9,7 +9,9 @@ const promises = require("./promises.cjs");
 const { Timeout } = require("./timers.cjs");
 
 const areValid = (options) =>
-  typeof options === "object" && options !== null && !options.signal?.aborted &&
+  typeof options === "object" &&
+  options !== null &&
+  !options.signal?.aborted &&
   (options.signal === undefined || "aborted" in Object(options.signal));
 
 const aborted = (signal) => new AbortError(undefined, { cause: signal.reason });
@@ -68,21 +70,41 @@ async function* every(delay, value, { signal, ref = true }) {
 function install() {
   patch(timerPromises, "setTimeout", (original) => (delay, value, options = {}) => {
     if (!areValid(options)) return original(delay, value, options);
-    return waitFor((resolve) => nodeTimers.setTimeout(resolve, delay, value), nodeTimers.clearTimeout, options);
+    return waitFor(
+      (resolve) => nodeTimers.setTimeout(resolve, delay, value),
+      nodeTimers.clearTimeout,
+      options,
+    );
   });
   patch(timerPromises, "setImmediate", (original) => (value, options = {}) => {
     if (!areValid(options)) return original(value, options);
-    return waitFor((resolve) => nodeTimers.setImmediate(resolve, value), nodeTimers.clearImmediate, options);
+    return waitFor(
+      (resolve) => nodeTimers.setImmediate(resolve, value),
+      nodeTimers.clearImmediate,
+      options,
+    );
   });
-  patch(timerPromises, "setInterval", (original) => (delay, value, options = {}) =>
-    (areValid(options) ? every : original)(delay, value, options));
+  patch(
+    timerPromises,
+    "setInterval",
+    (original) =>
+      (delay, value, options = {}) =>
+        (areValid(options) ? every : original)(delay, value, options),
+  );
   const scheduler = Object.getPrototypeOf(timerPromises.scheduler);
-  patch(scheduler, "wait", () => (delay, options) => timerPromises.setTimeout(delay, undefined, options));
+  patch(
+    scheduler,
+    "wait",
+    () => (delay, options) => timerPromises.setTimeout(delay, undefined, options),
+  );
   patch(scheduler, "yield", () => () => timerPromises.setImmediate());
   patch(AbortSignal, "timeout", (original) => (delay) => {
     if (delay !== delay >>> 0) return original.call(AbortSignal, delay);
     const controller = new AbortController();
-    const timeout = () => controller.abort(new DOMException("The operation was aborted due to timeout", "TimeoutError"));
+    const timeout = () =>
+      controller.abort(
+        new DOMException("The operation was aborted due to timeout", "TimeoutError"),
+      );
     new Timeout(timeout, delay, [], "deadline").unref();
     return controller.signal;
   });

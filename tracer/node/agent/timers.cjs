@@ -30,7 +30,9 @@ let isLoading;
 const isBusy = () =>
   isLoading() ||
   process.getActiveResourcesInfo().some((kind) => kind !== "Immediate") ||
-  process.moduleLoadList.some((name) => name === "NativeModule crypto" || name === "NativeModule zlib");
+  process.moduleLoadList.some(
+    (name) => name === "NativeModule crypto" || name === "NativeModule zlib",
+  );
 
 function runJob(job, callback, receiver, args) {
   if (promises.isBehind) promises.catchUp();
@@ -83,7 +85,9 @@ class Timeout {
 
   #set(start) {
     const isChosen = log.settings.choosesSleeps && this.#kind !== "deadline";
-    const length = isChosen ? log.ask("sleep", stack.task()?.task ?? 0, stack.place()[1], this.#delay) : this.#delay;
+    const length = isChosen
+      ? log.ask("sleep", stack.task()?.task ?? 0, stack.place()[1], this.#delay)
+      : this.#delay;
     this.#due = start + length;
     this.#job = enqueue("timers", this.#callback, this.#due, ["timer", [this.#delay]], this.#place);
     pending.set(this.#job, this);
@@ -115,9 +119,15 @@ class Timeout {
     return this;
   }
 
-  ref() { return this.#hold(true); }
-  unref() { return this.#hold(false); }
-  hasRef() { return this.#holds; }
+  ref() {
+    return this.#hold(true);
+  }
+  unref() {
+    return this.#hold(false);
+  }
+  hasRef() {
+    return this.#holds;
+  }
 
   close() {
     this.#drop();
@@ -126,7 +136,9 @@ class Timeout {
     return this;
   }
 
-  [Symbol.dispose]() { this.close(); }
+  [Symbol.dispose]() {
+    this.close();
+  }
 
   [Symbol.toPrimitive]() {
     byNumber.set(`${this.#number}`, this);
@@ -135,7 +147,11 @@ class Timeout {
 
   /** Hand a timer to Node's own clock. */
   static arm(timer) {
-    timer.#real = real.setTimeout(Timeout.fire, Math.ceil((timer.#due - clock.now) / MILLISECOND), timer.#job);
+    timer.#real = real.setTimeout(
+      Timeout.fire,
+      Math.ceil((timer.#due - clock.now) / MILLISECOND),
+      timer.#job,
+    );
     if (!timer.#holds) timer.#real.unref();
   }
 
@@ -146,13 +162,19 @@ class Timeout {
     if (!isPaced) stalledSince = null;
     clock.keepUp();
     const began = clock.now;
-    runJob(job, () => {
-      try {
-        apply(timer.#callback, timer, timer.#args);
-      } finally {
-        if (timer.#kind === "interval" && timer.#callback !== null && timer.#job < 0) timer.#set(began);
-      }
-    }, undefined, []);
+    runJob(
+      job,
+      () => {
+        try {
+          apply(timer.#callback, timer, timer.#args);
+        } finally {
+          if (timer.#kind === "interval" && timer.#callback !== null && timer.#job < 0)
+            timer.#set(began);
+        }
+      },
+      undefined,
+      [],
+    );
   }
 }
 
@@ -199,8 +221,13 @@ function heartbeat() {
 }
 
 function patchQueues() {
-  const setter = (kind) => (original) => (callback, delay, ...args) =>
-    typeof callback === "function" ? new Timeout(callback, delay, args, kind) : original(callback);
+  const setter =
+    (kind) =>
+    (original) =>
+    (callback, delay, ...args) =>
+      typeof callback === "function"
+        ? new Timeout(callback, delay, args, kind)
+        : original(callback);
   const clearer = (original) => (timer) => {
     const ours = typeof timer === "object" ? timer : byNumber.get(`${timer}`);
     if (ours instanceof Timeout) ours.close();
@@ -217,7 +244,8 @@ function patchQueues() {
       immediates.delete(immediate);
       stalledSince = null;
       clock.keepUp();
-      if (++immediatesRun % IMMEDIATES_TO_REPORT === 0 && !clock.isLive) wake(original, "turns", IMMEDIATES_TO_REPORT, isBusy());
+      if (++immediatesRun % IMMEDIATES_TO_REPORT === 0 && !clock.isLive)
+        wake(original, "turns", IMMEDIATES_TO_REPORT, isBusy());
       runJob(job, callback, immediate, args);
     });
     immediates.set(immediate, job);
@@ -228,10 +256,18 @@ function patchQueues() {
     if (immediates.delete(immediate)) log.add(["drop", job]);
     original(immediate);
   });
-  for (const name of Object.keys(real)) if (/^(set|clear)/.test(name)) globalThis[name] = nodeTimers[name];
-  for (const [owner, name, queue] of [[process, "nextTick", "next-tick"], [globalThis, "queueMicrotask", "microtasks"]]) {
+  for (const name of Object.keys(real))
+    if (/^(set|clear)/.test(name)) globalThis[name] = nodeTimers[name];
+  for (const [owner, name, queue] of [
+    [process, "nextTick", "next-tick"],
+    [globalThis, "queueMicrotask", "microtasks"],
+  ]) {
     patch(owner, name, (original) => (callback, ...args) => {
-      if (typeof callback !== "function" || !stack.isVisible() || callbackSite(callback, stack.place()) === null) {
+      if (
+        typeof callback !== "function" ||
+        !stack.isVisible() ||
+        callbackSite(callback, stack.place()) === null
+      ) {
         log.unseen++;
         return original(callback, ...args);
       }

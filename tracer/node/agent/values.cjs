@@ -11,7 +11,10 @@ const { forEach: eachMember } = Set.prototype;
 const { limits } = log.settings;
 
 const MARK = "/*<*/";
-const [NULL, NAN, MINUS_ZERO, HOLE] = ["null", "NaN", "-0", "_"].map((source) => ["literal", source]);
+const [NULL, NAN, MINUS_ZERO, HOLE] = ["null", "NaN", "-0", "_"].map((source) => [
+  "literal",
+  source,
+]);
 const ACCESSOR = ["opaque", "<getter>"];
 const STATES = ["pending", "fulfilled", "rejected"];
 
@@ -25,7 +28,11 @@ const promiseDetails = (() => {
 })();
 
 /** Ties a record to any object by a private field: unseen, and much faster than a WeakMap. */
-class Records extends class { constructor(object) { return object; } } {
+class Records extends class {
+  constructor(object) {
+    return object;
+  }
+} {
   #record;
 
   constructor(object, record) {
@@ -55,7 +62,8 @@ let [lastId, born] = [-1, 0];
 const unborn = [];
 
 const newId = () => ++lastId;
-const isObject = (value) => (typeof value === "object" && value !== null) || typeof value === "function";
+const isObject = (value) =>
+  (typeof value === "object" && value !== null) || typeof value === "function";
 const clean = (text) => (text.isWellFormed() ? text : text.toWellFormed());
 
 /** A value's written form. The objects that it leads to are logged first, if they are new. */
@@ -93,7 +101,8 @@ function refer(value) {
 }
 
 /** In Python, `true` and 1 would be one key. */
-const writeKey = (key, how = write) => (typeof key === "boolean" ? ["literal", `${key}`] : how(key));
+const writeKey = (key, how = write) =>
+  typeof key === "boolean" ? ["literal", `${key}`] : how(key);
 
 function firstSight(record) {
   const { object } = record;
@@ -110,7 +119,9 @@ function textOf(object) {
     return message && typeof message === "string" ? `${kind}: ${message}` : kind;
   }
   if (types.isDate(object)) {
-    return Date.prototype.getTime.call(object) ? Date.prototype.toISOString.call(object) : "Date";
+    return Number.isNaN(Date.prototype.getTime.call(object))
+      ? "Invalid Date"
+      : Date.prototype.toISOString.call(object);
   }
   return types.isRegExp(object) && getPrototypeOf(object) === RegExp.prototype ? `${object}` : null;
 }
@@ -136,7 +147,13 @@ function logBirth(record) {
     });
   }
   record.shape = shape;
-  log.add(["new", record.written[1], shape === "map" ? "dict" : (shape ?? "object"), clean(type), items]);
+  log.add([
+    "new",
+    record.written[1],
+    shape === "map" ? "dict" : (shape ?? "object"),
+    clean(type),
+    items,
+  ]);
 }
 
 /** A shape and a type. What has no shape is known by its type alone, as a library's objects are. */
@@ -149,7 +166,8 @@ function kindOf(object) {
   }
   if (types.isPromise(object)) return [null, "Promise"];
   const type = className(object);
-  if (Array.isArray(object) || (types.isTypedArray(object) && type !== "Buffer")) return ["list", type];
+  if (Array.isArray(object) || (types.isTypedArray(object) && type !== "Buffer"))
+    return ["list", type];
   if (types.isMap(object)) return ["map", type];
   if (types.isSet(object)) return ["set", type];
   if (object === globalThis || types.isModuleNamespaceObject(object)) return [null, "module"];
@@ -175,7 +193,11 @@ function contentOf(list, how = write) {
 
 function itemOf(list, index, how = write) {
   const property = getOwnPropertyDescriptor(list, index);
-  return property === undefined ? HOLE : property.get || property.set ? ACCESSOR : how(property.value);
+  return property === undefined
+    ? HOLE
+    : property.get || property.set
+      ? ACCESSOR
+      : how(property.value);
 }
 
 function eachField(object, shape, visit) {
@@ -201,7 +223,9 @@ function className(object) {
 }
 
 function nameOf(callable) {
-  const name = types.isProxy(callable) ? "" : (Records.of(callable)?.label ?? own(callable, "name"));
+  const name = types.isProxy(callable)
+    ? ""
+    : (Records.of(callable)?.label ?? own(callable, "name"));
   return name && typeof name === "string" ? clean(name) : "<anonymous>";
 }
 
@@ -240,10 +264,24 @@ const isNative = (callable) => sourceOf.call(callable) === "function () { [nativ
 
 /** Whether two written values are alike. Only the forms of objects are made once. */
 function same(a, b) {
-  return a === b || (isObject(a) && isObject(b) && a[0] === "literal" && a[1] === b[1] && b[0] === a[0]);
+  return (
+    a === b || (isObject(a) && isObject(b) && a[0] === "literal" && a[1] === b[1] && b[0] === a[0])
+  );
 }
 
 module.exports = {
-  ...{ ACCESSOR, Record, Records, callbackSite, clean, contentOf, eachField, isNative, isObject, itemOf, nameOf },
+  ...{
+    ACCESSOR,
+    Record,
+    Records,
+    callbackSite,
+    clean,
+    contentOf,
+    eachField,
+    isNative,
+    isObject,
+    itemOf,
+    nameOf,
+  },
   ...{ newId, own, promiseDetails, promiseFields, same, write, writeKey },
 };

@@ -245,7 +245,7 @@ class Statements(Expressions):
     def _for_each(self, node: Node) -> None:
         left, right, body = field(node, "left"), field(node, "right"), field(node, "body")
         with self._in(self.scopes[node.id]):
-            begin = f"{self._line(node)};{self._logged(targets(left))};"
+            begin = f"{self.hook('pass', line_of(node))});{self._logged(targets(left))};"
             self.visit(left)
             if token(node, "await"):
                 self.wrap(right, self.hook("iterate", ""), ")")

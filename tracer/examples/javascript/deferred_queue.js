@@ -1,4 +1,6 @@
-const { fail = 0 } = JSON.parse(process.argv[2] ?? "{}");
+// The listener runs only while there are tasks.
+
+const FAIL = 0;
 
 const queue = [];
 let isProcessing = false;
@@ -17,7 +19,7 @@ async function listen() {
 
 function sleep3Seconds(number) {
   function expire(resolve, reject) {
-    if (number === fail) reject(new Error(`task ${number} failed`));
+    if (number === FAIL) reject(new Error(`task ${number} failed`));
     else resolve(console.log("Time expired. Resolving!"));
   }
   return () => new Promise((resolve, reject) => setTimeout(expire, 3000, resolve, reject));

@@ -1,3 +1,5 @@
+// In which order do the letters print?
+
 async function greet() {
   console.log("A");
   await Promise.resolve();

@@ -1,9 +1,10 @@
+// A listener that spins on an empty queue blocks the thread.
+
 const queue = [];
 
 async function listen() {
   for (;;) {
     if (queue.length === 0) {
-      await new Promise((resolve) => setImmediate(resolve));
       continue;
     }
     await queue.shift()();

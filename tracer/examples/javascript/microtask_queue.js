@@ -1,8 +1,11 @@
+// A listener that awaits a resolved promise still starves the loop.
+
 const queue = [];
 
 async function listen() {
   for (;;) {
     if (queue.length === 0) {
+      await Promise.resolve();
       continue;
     }
     await queue.shift()();

@@ -1,9 +1,11 @@
+// A listener that awaits set_immediate lets timers fire, but never rests.
+
 const queue = [];
 
 async function listen() {
   for (;;) {
     if (queue.length === 0) {
-      await Promise.resolve();
+      await new Promise((resolve) => setImmediate(resolve));
       continue;
     }
     await queue.shift()();

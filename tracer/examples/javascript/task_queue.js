@@ -1,4 +1,8 @@
-const { concurrency = 2, tasks = 10, fail = 0 } = JSON.parse(process.argv[2] ?? "{}");
+// Runners take queued tasks, or sleep until one comes.
+
+const CONCURRENCY = 2;
+const TASKS = 10;
+const FAIL = 0;
 
 const taskQueue = [];
 const consumerQueue = [];
@@ -31,12 +35,12 @@ function addTask(task) {
 
 const createTask = (number) => () =>
   new Promise((resolve, reject) => {
-    if (number === fail) setTimeout(reject, 2000, new Error(`Task: ${number} failed`));
+    if (number === FAIL) setTimeout(reject, 2000, new Error(`Task: ${number} failed`));
     else setTimeout(resolve, 2000, `Task: ${number} done`);
   });
 
-for (let started = 0; started < concurrency; started++) runner();
-for (let number = 1; number <= tasks; number++) {
+for (let started = 0; started < CONCURRENCY; started++) runner();
+for (let number = 1; number <= TASKS; number++) {
   addTask(createTask(number))
     .then(console.log)
     .catch((error) => console.log(error.message));
