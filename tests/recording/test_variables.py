@@ -3,6 +3,7 @@
 import pytest
 
 import tracer
+from tracer.table import Table
 
 
 def values(trace, name, **options):
@@ -153,3 +154,31 @@ def test_an_exception_leaves_a_comprehension(record):
     state = trace.state_at(trace.history("caught")[0][0])
     assert [frame.function for frame in state.frames(state.spot)] == ["<module>", "main"]
     assert values(trace, "n") == [1, 0]
+
+
+def test_attributes_of_exceptions_and_container_subclasses(record):
+    trace = record("""
+        class HttpError(Exception):
+            def __init__(self, status):
+                self.status = status
+
+        class Batch(list):
+            pass
+
+        error, batch, plain = HttpError(500), Batch([1]), KeyError()
+        error.status += 3
+        batch.sent = False
+        batch.sent = True
+        del batch.sent
+        plain.retry = True
+    """)
+
+    def cells(name):
+        table = Table(trace, "line", [name])
+        return [cell.text for row in table for cell in table.cells(row) if cell.changed]
+
+    assert cells("HttpError.status") == ["500", "503"]
+    assert cells("Batch.sent")[:2] == ["False", "True"]
+    assert cells("retry") == ["True"]
+    assert values(trace, "batch") == [[1]]
+    assert any("sets Batch.sent to True" in row.what for row in Table(trace, "line"))

@@ -30,7 +30,7 @@ class EndlessTick(Detector):
     def check(self) -> Results:
         run, now, before = self._run, real_ns(), self._elapsed
         new_steps = islice(reversed(run.events), max(run.step - self._step, 0))
-        if run.is_live or Tick in map(type, new_steps):
+        if run.is_live or run.scheduler.outside.active or Tick in map(type, new_steps):
             self._elapsed = 0
         else:  # A longer gap was a wait, as for input, and not the program's own work.
             self._elapsed += min(now - self._checked, SECOND)

@@ -60,7 +60,7 @@ class Recorder:
 
     def on_other_thread(self) -> Hooks:
         """From now on, each step is written for the thread that takes it."""
-        self.heap.add = self.threads.add
+        self.heap.add, self.heap.has_threads = self.threads.add, True
         self.switch.split()
         return self._other_hooks
 

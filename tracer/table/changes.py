@@ -45,6 +45,8 @@ def edit_words(trace: Trace, change: ev.Change, step: int, name: str | None = No
     words = _Words(trace, step, change)
     if not isinstance(birth, ev.New):
         return words.variable(change)
+    if birth.type.startswith(ev.ATTRIBUTES_OF):
+        name = safe(birth.type.removeprefix(ev.ATTRIBUTES_OF))
     name = words.resolver.name_of(change.target) or name or indefinite(safe(birth.type.lower()))
     if is_promise(birth) or is_primitive(birth):
         return f"changes {name}"

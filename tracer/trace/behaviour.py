@@ -85,6 +85,8 @@ class _Behaviour:
                 return
             case ev.Call(scope) | ev.Return(scope) if self._is_expression(scope):
                 return
+            case ev.Set(target) | ev.Delete(target) if self._is_side_object(target):
+                return
             case ev.Set() if self._is_definition(event):
                 return
             case ev.Set(scope, name) | ev.Delete(scope, name) if scope in self._modules:
@@ -159,6 +161,11 @@ class _Behaviour:
         """Whether a scope is a lambda's or a comprehension's, which format 1 did not record."""
         is_python = self._trace.header.language == "python"
         return is_python and self._index.function_of(scope).name == BLOCK
+
+    def _is_side_object(self, target: int) -> bool:
+        """Format 1 did not record the attributes of exceptions and containers either."""
+        birth = self._index.birth(target)
+        return isinstance(birth, ev.New) and birth.type.startswith(ev.ATTRIBUTES_OF)
 
     def _is_definition(self, event: ev.Set) -> bool:
         """Whether this is a `def`, a `class` or an `import`."""

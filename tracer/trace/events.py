@@ -12,6 +12,8 @@ from tracer.trace.values import Tagged, Value
 SCRIPT = 0
 """The task that runs the program's top level."""
 
+ATTRIBUTES_OF = "attributes of "
+"""Begins the type of the object that holds the attributes of an exception or a container."""
 PREEMPTED = "preempted"
 """The reason of a thread's `Wait`: it goes on, while the trace turns to another thread."""
 

@@ -1,5 +1,7 @@
 """Finds what changed in an object by comparing it with its shadow. This costs its whole size."""
 
+from threading import get_ident
+
 from tracer.recording.heap.heap import Heap
 from tracer.recording.heap.kinds import Entries
 from tracer.recording.heap.lock import LOCK
@@ -19,6 +21,7 @@ def compare(heap: Heap, shadow: Shadow, obj: object) -> bool:
     if kind.read is None:
         return False
     with LOCK:
+        shadow.writer = get_ident()
         if kind.shape == "list":
             edits = _list_edits(shadow, list(map(heap.capture, kind.read(obj))))
         elif _is_unchanged(heap, shadow, kind.read(obj)):

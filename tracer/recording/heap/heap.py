@@ -21,8 +21,8 @@ from tracer.recording.heap.registry import Registry
 from tracer.recording.heap.shadows import NODES, Bundle, Held, Shadow, value_of, values_of
 from tracer.recording.journal import Journal
 from tracer.recording.limits import Limits
-from tracer.trace.events import Batch, Change, New, Splice
-from tracer.trace.values import Group, Opaque, Tagged, Value
+from tracer.trace.events import ATTRIBUTES_OF, Batch, Change, New, Splice
+from tracer.trace.values import Group, Opaque, Ref, Tagged, Value
 
 FREE_COMPARISONS = 8
 """How often a newly lent container is compared, whatever its size."""
@@ -48,6 +48,8 @@ class Heap(Registry):
         self.add: Callable[[Any], None] = journal.add
         self.alert = False
         """Whether anything can change unseen, so that the program's reads have to be watched."""
+        self.has_threads = False
+        """Whether more than one thread has run the user's code."""
         self.has_defaults = False
         """Whether there is a defaultdict, which reading can change."""
         self.lent: set[int] = set()
@@ -81,6 +83,16 @@ class Heap(Registry):
         shadow.lent, self.alert = id(type(obj)), True
         shadow.seen = self.epoch
         shadow.credit = FREE_COMPARISONS * len(shadow.content)
+
+    def side_object(self, obj: object, kind: Kind) -> Shadow:
+        """A new, empty object for the attributes of an exception or a container."""
+        number, own = next(self.numbers), Kind(ATTRIBUTES_OF + kind.name, "object", None)
+        side = Shadow(Ref(number), number, own, {})
+        self.add(New(number, own.shape, own.name, []))
+        if kind.is_weak:  # Otherwise each store gets an object of its own.
+            self.tie(obj, None)
+            self._sides[id(obj)] = side
+        return side
 
     def weigh(self, change: Change) -> None:
         """Count a change that may be large towards the size of the recording."""

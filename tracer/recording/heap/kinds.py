@@ -54,6 +54,8 @@ class Kind:
     """Whether the user's code stores the items, and so records them itself."""
     fills_itself: bool = False
     """Whether reading a missing key adds it."""
+    side_attribute: Callable[[Any, str], object] | None = None
+    """Like `attribute`, for an exception or a container whose class gives it attributes."""
     stores_attributes_as_items: bool = False
     """Whether it is a container with a `__setattr__` of its own, which may set an item."""
     has_library_descriptors: bool = False
@@ -102,6 +104,8 @@ def classify(cls: type, modules: Container[str]) -> Kind:
     is_weak = bool(of_class(cls, "__weakrefoffset__"))
     kind = partial(Kind, name, is_weak=is_weak, own_items=own_items)
     base: Any = next((base for base in _CONTAINERS if issubclass(cls, base)), None)
+    if issubclass(cls, BaseException) or (base is not None and base is not cls):
+        kind = partial(kind, side_attribute=_Attributes(cls, modules).one)
     if base is None:
         attributes, origin = _Attributes(cls, modules), (of_class(cls, "__module__"), name)
         is_open = is_users(cls, modules) or origin in _OPEN_LIBRARY_CLASSES

@@ -7,6 +7,7 @@ something, and gives the step that says what. Where it is unsure, the whole cont
 from collections import OrderedDict, deque
 from collections.abc import Callable, Iterable
 from itertools import count, islice
+from threading import get_ident
 from typing import Any
 
 from tracer.recording.heap.compare import compare
@@ -35,7 +36,9 @@ def record(heap: Heap, shadow: Shadow, obj: object, name: str, args: Args, resul
     operation = _BY_SHAPE[shadow.kind.shape].get(name)
     with LOCK:
         try:
-            if operation is not None and not shadow.ambiguous:
+            # Another thread's operation may have come between this one and its recording.
+            is_alone = not heap.has_threads or shadow.writer == get_ident()
+            if operation is not None and is_alone and not shadow.ambiguous:
                 if (change := operation(heap, shadow, obj, args, result)) is not None:
                     heap.add(change)
                     if name not in _SMALL:

@@ -30,6 +30,7 @@ class Registry:
         self.on_shadows: Callable[[], None] = lambda: None
         """Called once for about every `SHADOWS_AT_A_TIME` new shadows."""
         self._shadows: dict[int, weakref.ref[Shadow]] = {}
+        self._sides: dict[int, Shadow] = {}
         self._tied: dict[int, _Tie] = {}
         self._class_tables: list[dict[int, Any]] = []
         self._kinds: dict[int, Kind] = self.class_table()
@@ -40,8 +41,13 @@ class Registry:
             return None
         return None if shadow.lent and shadow.lent != id(type(obj)) else shadow
 
+    def side_of(self, obj: object) -> Shadow | None:
+        """What holds the attributes of an exception or a container, once it has any."""
+        return self._sides.get(id(obj))
+
     def shadows(self) -> list[Shadow]:
-        return [shadow for each in [*self._shadows.values()] if (shadow := each()) is not None]
+        known = (each() for each in [*self._shadows.values()])
+        return [*filter(None, known), *self._sides.values()]
 
     def containers_among(self, objects: list[object]) -> list[object]:
         """Those with a shadow whose end no weak reference will report."""
@@ -82,13 +88,14 @@ class Registry:
         return kind
 
     def close(self) -> None:
-        tables: list[dict[int, Any]] = [self._shadows, self._tied, *self._class_tables]
+        tables: list[dict[int, Any]] = [self._shadows, self._sides, self._tied]
+        tables += self._class_tables
         for table in tables:
             table.clear()
 
     def _forget(self, tie: _Tie) -> None:
         self._tied.pop(tie.address, None)
-        for table in self._class_tables:
+        for table in (self._sides, *self._class_tables):
             table.pop(tie.address, None)
         if (reference := self._shadows.pop(tie.address, None)) and (shadow := reference()):
             shadow.clear()  # It may be in a cycle, which would outlast the lists in it.

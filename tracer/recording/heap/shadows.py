@@ -50,6 +50,8 @@ class Shadow(Node, weakref=True):
     """The `id` of the object's type, if untraced code may change it, or drop it, at any time."""
     seen: int = 0
     credit: int = 0
+    writer: int = 0
+    """The thread that last recorded a change, once several threads are recorded."""
 
     def put(self, key: Any, held: Any) -> Set | None:
         """Set a key or an attribute, unless it has this value already."""

@@ -104,6 +104,8 @@ class Attributes(tuple[Heap, Shadow | None, Any, InPlace]):
 
 def record_attribute(heap: Heap, shadow: Shadow | None, obj: object, name: str) -> None:
     """Read back what was stored, since a descriptor may have put something else there."""
+    if shadow is None or shadow.kind.base:
+        _record_apart(heap, obj, name)
     if shadow is None:
         return
     with LOCK:
@@ -117,6 +119,20 @@ def record_attribute(heap: Heap, shadow: Shadow | None, obj: object, name: str) 
             heap.add(gone)
         elif read or shadow.kind.stores_attributes_as_items:
             compare(heap, shadow, obj)
+
+
+def _record_apart(heap: Heap, obj: object, name: str) -> None:
+    """An exception is recorded as text and a container as items, so their attributes go apart."""
+    kind = heap.kind_of(type(obj))
+    if kind.side_attribute is None:
+        return
+    with LOCK:
+        value, known = kind.side_attribute(obj, name), heap.side_of(obj)
+        if known is None and value is UNSET:
+            return
+        side = known or heap.side_object(obj, kind)
+        if edit := side.remove(name) if value is UNSET else side.put(name, heap.capture(value)):
+            heap.add(edit)
 
 
 def hide_frame(error: BaseException) -> None:

@@ -48,7 +48,8 @@ class Hooks(FrameHooks):
         shadow = self._find(obj)
         if in_place:
             return Attributes((self._heap, shadow, obj, partial(self.in_place, in_place)))
-        return Attributes((self._heap, shadow, obj, None)) if shadow else obj
+        is_recorded = shadow or issubclass(type(obj), BaseException)
+        return Attributes((self._heap, shadow, obj, None)) if is_recorded else obj
 
     def stored(self, obj: object, name: str) -> None:
         record_attribute(self._heap, self._find(obj), obj, name)
