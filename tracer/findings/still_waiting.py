@@ -70,15 +70,14 @@ def _waiting_calls(run: RunView) -> list[str]:
     unfinished = sum(1 if type(step) is ev.Spawn else -1 for step in lives if step.task > ev.SCRIPT)
     if unfinished <= len(asyncios):
         return []  # Reading a long trace is slow.
-    return waiting_calls(run.trace(), asyncios, has_lines=run.records_state)
+    return waiting_calls(run.trace(), asyncios)
 
 
-def waiting_calls(trace: Trace, besides: Container[int] = (), has_lines: bool = True) -> list[str]:
+def waiting_calls(trace: Trace, besides: Container[int] = ()) -> list[str]:
     """A line for each task that waits at the end of a trace."""
     lines = []
     for task in trace.state_at(-1).tasks if len(trace) else ():
         if task.status == "waiting" and task.id > ev.SCRIPT and task.id not in besides:
             where = f" at {trace.header.sources[task.spot.file].path}:{task.spot.line}"
-            is_known = task.spot.line and has_lines
-            lines.append(f"{task.name} is still waiting{where if is_known else ''}")
+            lines.append(f"{task.name} is still waiting{where if task.spot.line else ''}")
     return some(lines)

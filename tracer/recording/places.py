@@ -87,7 +87,14 @@ class Places:
 
     def line_here(self, skip: int = 0) -> Line:
         """`here` as a step. Its line is 0 outside the user's code."""
-        if (place := self.here(skip + 1)) is None:
+        return self._line(self.here(skip + 1))
+
+    def line_of(self, coroutine: object) -> Line:
+        """`innermost` as a step."""
+        return self._line(self.innermost(coroutine))
+
+    def _line(self, place: Place | None) -> Line:
+        if place is None:
             return _NO_LINE
         if (step := self._steps.get(place)) is None:
             step = self._steps[place] = Line(self.sources.index(place.source), place.line)
