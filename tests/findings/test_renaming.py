@@ -10,7 +10,9 @@ from pathlib import Path
 import pytest
 
 from tests.findings import test_circles, test_correct_programs, test_faulty_programs
+from tests.findings import test_forgotten_getters as getters
 from tests.findings import test_spin as spins
+from tests.findings import test_swallowed_cancels as cancels
 from tests.findings.samples import samples, whole
 from tests.loop import test_spin as polls
 from tracer.findings.spins import watcher
@@ -111,6 +113,7 @@ def _programs():
         test_faulty_programs.PROGRAMS,
         test_circles.ENDLESS,
         test_circles.FINITE,
+        *(cancels.FAULTY, cancels.CORRECT, getters.FAULTY, getters.CORRECT),
     ):
         yield from ((name, whole(source)) for name, source in group.items())
     for group in (spins.STARVATION, spins.BUSY_WAIT):

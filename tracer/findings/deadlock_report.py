@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from tracer.findings.lost_exceptions import earlier_deaths
 from tracer.findings.wait_graph import cycle_among
-from tracer.findings.waiting import Waiting
+from tracer.findings.waiting import FOR_TASKS, Waiting
 from tracer.findings.wording import Words, some
 from tracer.recording.asyncio_adapter.objects import Holdable, SharedQueue
 from tracer.recording.asyncio_adapter.records import TaskRecord
@@ -65,7 +65,7 @@ class DeadlockReport:
     def _culprit(self) -> TaskRecord:
         """The task whose line says most: one that waits on an object, not on another task."""
         if self._cycle:
-            return max(self._cycle, key=lambda task: (task.shared is not None, task.step))
+            return max(self._cycle, key=lambda task: (task.reason not in FOR_TASKS, task.step))
         waiting, main = self._waiting, self._waiting.main
         chain = [task for task in waiting.chain(main) if task in self._known] if main else []
         ends = [task for task in chain or self._stuck if not waiting.awaited_by(task)]
@@ -94,6 +94,9 @@ class DeadlockReport:
                     yield f"{words.name(taker)} took {count(items, 'item')} with no task_done()"
                 if left := shared.unfinished - sum(shared.owed.values()):
                     yield f"{count(left, 'item')} never left the queue"
+        for held in filter(None, map(self._waiting.libraries.contention, self._stuck)):
+            ended = (holder for holder, _ in held.holds if holder.outcome)
+            yield from (f"{self._ending(holder)} without releasing it" for holder in ended)
         yield from self._waiting.ignored_cancellations(self._stuck, words)
         for task in self._tasks.cancelled:
             if task.cancellation and task.cancellation.reason != "shutdown":

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Callable, Iterable
+from contextvars import Context
 from enum import Enum, auto
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
@@ -86,6 +87,14 @@ class Detector:
 
     def task_failed(self, task: TaskRecord, error: BaseException) -> Results:
         """A task has just ended with an exception, which may or may not be retrieved."""
+        return ()
+
+    def timer_fires(self, owner: TaskRecord) -> Results:
+        """A timer that an unfinished task has set, other than a sleep, is about to run."""
+        return ()
+
+    def context_left(self, task: TaskRecord, context: Context) -> Results:
+        """A task has just ended, with some context variable still set."""
         return ()
 
     def item_returned(self, task: TaskRecord) -> Results:

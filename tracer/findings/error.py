@@ -27,6 +27,12 @@ def error_finding(run: RunView, error: BaseException) -> Finding:
     message, *more = _lines_of(inner)
     evidence = [*lines.of(error, titled=inner is not error)]
     evidence += more if inner is error else []
+    notes = {
+        task.note[:2]: task.note
+        for task in reversed(run.tasks.failed if run.tasks else [])
+        if task.note
+    }
+    evidence += [notes[key].wording(words) for key in lines.seen.items() if key in notes]
     path = run.places.of_error(inner) or run.places.of_error(error)
     if isinstance(error, SyntaxError) and error.filename:
         path += filter(None, [run.places.at(error.filename, error.lineno, "<module>")])
@@ -63,10 +69,11 @@ def origin_of(error: BaseException) -> BaseException:
 class _Traceback:
     def __init__(self, run: RunView) -> None:
         self._places = run.places
-        self._seen: set[int] = set()
+        self.seen: dict[int, str] = {}
+        """The headline of each exception that has been shown, by its `id`."""
 
     def of(self, error: BaseException, *, titled: bool = True, prefix: str = "") -> Iterator[str]:
-        self._seen.add(id(error))
+        self.seen[id(error)] = headline(error)
         indent = "  " * titled
         if titled:
             title, *more = _lines_of(error)
@@ -88,8 +95,8 @@ class _Traceback:
             yield from self.of(context, prefix="while handling ")
 
     def _is_new(self, error: BaseException | None) -> bool:
-        has_room = len(self._seen) < _MOST_EXCEPTIONS
-        return error is not None and has_room and id(error) not in self._seen
+        has_room = len(self.seen) < _MOST_EXCEPTIONS
+        return error is not None and has_room and id(error) not in self.seen
 
 
 def _overflowed(error: BaseException) -> bool:

@@ -11,6 +11,7 @@ from tracer.findings.detector import Covered, Deferred, Detector, Results
 from tracer.findings.error import origin_of
 from tracer.findings.run import RunView
 from tracer.findings.wording import Words, headline, shown, some
+from tracer.loop.asyncio_internals import running_loop
 from tracer.recording.asyncio_adapter.records import FAILED_AT, Failure, TaskRecord, record_of
 from tracer.recording.jobs import name_of
 from tracer.recording.places import Place
@@ -31,6 +32,10 @@ class LostExceptions(Detector):
     def exception_reported(self, context: dict[str, Any]) -> Results:
         run, error = self._run, context.get("exception")
         source = context.get("future") or context.get("task")
+        if "asyncgen" in context and not running_loop().get_exception_handler():
+            # At shutdown asyncio closes the open generators, in tasks whose errors it only logs.
+            closers = (task.task() for task in reversed(self._tasks.failed))
+            source = next((t for t in closers if t and t._exception is error), None)
         loop = getattr(source or context.get("handle"), "_loop", None)
         if loop is None or loop.get_exception_handler() or not isinstance(error, BaseException):
             return  # The program has its own way with these, or it is a transport's affair.
@@ -76,6 +81,7 @@ class LostExceptions(Detector):
                 f"{words.name(task)} raised {failure.text}, and nothing ever retrieved it",
                 *map(shown, failure.path),
                 f"the task {created}failed at {seconds(task.now)}",
+                *([task.note.wording(words)] if task.note else []),
             ]
 
         place = failure.path[-1] if failure.path else task.origin or self._run.places.top

@@ -98,6 +98,16 @@ def only_receives(code: Code, definition: Place) -> bool:
     )
 
 
+def acquired_at(code: Code, place: Place) -> Place | None:
+    """The last line before this one, in its function, that calls `acquire`."""
+    function = code.function_around(place)
+    calls = (n for n in ast.walk(function) if isinstance(n, ast.Call)) if function else ()
+    lines = [
+        n.lineno for n in calls if may_be_method(n.func, {"acquire"}) and n.lineno < place.line
+    ]
+    return Place(place.source, max(lines), place.function) if lines else None
+
+
 def may_rescue(
     code: Code, places: Iterable[Place] | None = None, methods: Collection[str] = _RESCUES
 ) -> bool:

@@ -50,9 +50,15 @@ def _needs(waiting: Waiting, tasks: Sequence[TaskRecord]) -> dict[Hashable, Sequ
     """The graph's edges. A lock is a node too, so that there are no more edges than waits."""
     needs: dict[Hashable, Sequence[Hashable]] = {}
     seen = set()
+    # A library's timeout is a plain timer, which may cancel its task and all that it awaits.
+    in_time = waiting.with_awaited([timer.owner for timer in waiting.timers if timer.owner])
     for task in tasks:
         shared = task.shared
-        if task.reason in FOR_TASKS and (children := waiting.awaited_by(task)):
+        if held := waiting.exclusive(task):
+            if task not in in_time:
+                needs[task] = [held.key]
+                needs.setdefault(held.key, waiting.holders(task))
+        elif task.reason in FOR_TASKS and (children := waiting.awaited_by(task)):
             needs[task] = children
         elif isinstance(shared, Holdable) and not shared.passed_on:
             needs[task] = [shared]

@@ -5,16 +5,16 @@ from __future__ import annotations
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cache, cached_property
-from types import FrameType
 from typing import TYPE_CHECKING
 
 from tracer.findings import background_loops, source_queries
+from tracer.findings.library_waits import Contention, LibraryWaits
 from tracer.findings.run import RunView
 from tracer.findings.source import Code, code_of
 from tracer.findings.wording import Words, some
 from tracer.loop.await_chain import frames_of
 from tracer.loop.scheduler import SECOND
-from tracer.recording.asyncio_adapter.endpoints import describe_io, library_frames
+from tracer.recording.asyncio_adapter.endpoints import MAY_BE_IO, describe_io
 from tracer.recording.asyncio_adapter.objects import Holdable, SharedBarrier, SharedQueue
 from tracer.recording.asyncio_adapter.records import TaskRecord, Timer
 from tracer.recording.places import Place
@@ -28,7 +28,6 @@ IDLE_CHECK_INTERVAL = SECOND // 2
 """How often the tasks of an idle loop are examined."""
 _FOR_WORK = ("get", "event", "condition", "future", "io")
 _BETWEEN_POLLS = ("timer", "turn", "event")
-_MAY_BE_IO = ("io", "future", "event")
 _FOR_EVER = 9 * 10**18
 """The delay that is recorded for `sleep(math.inf)`."""
 _SERVING = ("serve_forever", "wait_closed", "sock_accept")
@@ -56,6 +55,7 @@ class Waiting:
         if self.running:
             self._stacks[self.running] = run.places.running()
         self._holders = cache(_holders)
+        self.libraries = LibraryWaits(run, [t for t in self.tasks if t is not self.running])
 
     @cached_property
     def code(self) -> Code:
@@ -78,8 +78,28 @@ class Waiting:
         return [child for child in children if not child.outcome]
 
     def holders(self, task: TaskRecord) -> list[TaskRecord]:
-        """The tasks that hold the lock, or the semaphore's permits, that a task waits for."""
-        return self._holders(task.shared) if isinstance(task.shared, Holdable) else []
+        """The tasks that hold the lock, the permits or the connections that a task waits for."""
+        if isinstance(task.shared, Holdable):
+            return self._holders(task.shared)
+        held = self.exclusive(task)
+        return [*dict.fromkeys(holder for holder, _ in held.holds)] if held else []
+
+    def exclusive(self, task: TaskRecord) -> Contention | None:
+        """The library's lock or pool that a task waits for, if only its holders can free it."""
+        held = self.libraries.is_entering(task) and self.libraries.contention(task)
+        return held if held and held.is_exclusive and self._knows_all_holders else None
+
+    @cached_property
+    def _knows_all_holders(self) -> bool:
+        """A task in any other call of a library may be using one of a pool's connections."""
+        libraries = self.libraries
+        return not self.running and all(
+            not libraries.is_in_library(task)
+            or libraries.is_entering(task)
+            or task.reason == "group"
+            for task in self.tasks
+            if self.stack(task)
+        )
 
     @cached_property
     def awaiters(self) -> dict[TaskRecord, list[TaskRecord]]:
@@ -124,10 +144,6 @@ class Waiting:
     @cached_property
     def _child_counts(self) -> Counter[TaskRecord]:
         return Counter(parent for parents in self.awaiters.values() for parent in parents)
-
-    def calls(self, task: TaskRecord) -> list[FrameType]:
-        """The library frames in which a task waits, innermost first."""
-        return library_frames(getattr(task.task(), "_coro", None), self.run.files)
 
     def in_background_loop(self, task: TaskRecord) -> bool:
         return any(
@@ -194,6 +210,8 @@ class Waiting:
     def object_of(self, task: TaskRecord, words: Words) -> str:
         """What a task waits for, in words that follow "waits for"."""
         shared = task.shared
+        if held := self.libraries.contention(task):
+            return held.text(words)
         if task.reason in FOR_TASKS:
             children = self.awaited_by(task)
             if children == [task]:
@@ -205,6 +223,8 @@ class Waiting:
             return f"a sleep of {seconds(task.delay)} to end"
         if isinstance(shared, Holdable):
             return self._held(task, shared, words)
+        if call := self.libraries.name_of(task):
+            return call
         if isinstance(shared, SharedQueue) and task.reason == "join":
             return f"a queue with {count(shared.unfinished, 'unfinished item')} to be done"
         if isinstance(shared, SharedBarrier):
@@ -212,16 +232,16 @@ class Waiting:
         return self._io_of(task) or _OBJECTS.get(task.reason, "its first turn")
 
     def _io_of(self, task: TaskRecord) -> str | None:
-        return describe_io(self.calls(task)) if task.reason in _MAY_BE_IO else None
+        return describe_io(self.libraries.frames(task)) if task.reason in MAY_BE_IO else None
 
     def lines(self, tasks: Sequence[TaskRecord], words: Words, *, timed: bool = False) -> list[str]:
         """A line of evidence for each task. Tasks that make the same wait share a line."""
         groups = defaultdict(list)
         for task in tasks:
             alone = (task.reason in FOR_TASKS or task is self.running) and task
-            groups[self.place(task), task.reason, self._io_of(task) or task.shared, alone].append(
-                task
-            )
+            held = self.libraries.contention(task)
+            wait = (held.key,) if held else (task.reason, self._io_of(task) or task.shared, alone)
+            groups[self.place(task), *wait].append(task)
         return some(groups.values(), lambda group: self._line(group, words, timed))
 
     def _line(self, group: list[TaskRecord], words: Words, timed: bool) -> str:
@@ -231,7 +251,8 @@ class Waiting:
         via = f" (from {', '.join(callers)})" if callers else ""
         if task is self.running:
             return f"{words.name(task)} holds the loop at {place}{via}"
-        since = f", since {seconds(min(each.now for each in group))}"
+        still = " waiting" if self.libraries.contention(task) else ""
+        since = f",{still} since {seconds(min(each.now for each in group))}"
         line = f"{words.names(group)} {verb} at {place}{via} for {self.object_of(task, words)}"
         return line + since if timed and task.started else line
 
@@ -260,7 +281,7 @@ class Waiting:
             if (task := todo.pop()) not in seen and not task.outcome:
                 seen.add(task)
                 yield task
-                if task.shared not in expanded:
+                if task.shared not in expanded or not isinstance(task.shared, Holdable):
                     todo += reversed(self.holders(task))
                 expanded.add(task.shared)
                 todo += reversed(self.awaited_by(task))

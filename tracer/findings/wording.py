@@ -41,7 +41,8 @@ class Words:
         return Finding(kind, place.source.path, place.line, self.portable(message), lines, step)
 
     def name(self, task: TaskRecord | None) -> str:
-        return self._names.get(task.number, "a task") if task else "a callback"
+        name = self._names.get(task.number, "a task") if task else "a callback"
+        return name.rpartition("<locals>.")[2]
 
     def names(self, tasks: Sequence[TaskRecord]) -> str:
         names = [self.name(task) for task in tasks[:3]]

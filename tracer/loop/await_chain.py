@@ -26,15 +26,16 @@ def frame_and_awaited(suspendable: Any) -> tuple[FrameType | None, object]:
 
 def frames_of(awaited: object) -> Iterator[FrameType]:
     """The frames of a suspended coroutine, outermost first."""
-    return (frame for _, frame in _chain(awaited) if frame)
+    return (frame for _, frame in links_of(awaited) if frame)
 
 
 def coroutine_in(awaited: object) -> Any:
     """The coroutine that an async generator or an `__await__` is waiting in, or None."""
-    return next((link for link, _ in _chain(awaited) if type(link) is CoroutineType), None)
+    return next((link for link, _ in links_of(awaited) if type(link) is CoroutineType), None)
 
 
-def _chain(awaited: object) -> Iterator[tuple[object, FrameType | None]]:
+def links_of(awaited: object) -> Iterator[tuple[object, FrameType | None]]:
+    """Each coroutine, generator or wrapper in a chain of awaits, with its frame if it has one."""
     while True:
         link, kind = awaited, type(awaited)
         if kind is CoroutineType or kind is GeneratorType or kind is AsyncGeneratorType:

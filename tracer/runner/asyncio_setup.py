@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from tracer.findings.abandoned_tasks import AbandonedTasks
 from tracer.findings.blocking_calls import BlockingCalls
 from tracer.findings.deadlock import Deadlocks
+from tracer.findings.error_notes import ErrorNotes
 from tracer.findings.forgotten_getters import ForgottenGetters
 from tracer.findings.full_pipes import FullPipes
 from tracer.findings.limit import TaskLimit
@@ -14,6 +15,7 @@ from tracer.findings.lost_thread_exceptions import LostThreadExceptions
 from tracer.findings.run import RunView
 from tracer.findings.swallowed_cancels import SwallowedCancels
 from tracer.findings.thread_deadlock import ThreadDeadlocks
+from tracer.findings.wait_labels import WaitLabels
 from tracer.findings.wrong_loop import WrongLoop
 from tracer.loop.handles import TimerHandle
 from tracer.loop.patches.mechanism import Patch
@@ -29,6 +31,8 @@ def attach(recorder: Recorder, tasks: Tasks, run: RunView, detection: Detection)
     jobs = Jobs(recorder, tasks)
     recorder.describers |= {asyncio.Handle: jobs.describe, TimerHandle: jobs.describe_timer}
     tasks.notify = detection.ask
+    if run.records_state:
+        tasks.waits.label = WaitLabels(run, tasks).label
     patching = (
         BlockingCalls(run, tasks),
         FullPipes(run, tasks),
@@ -38,6 +42,7 @@ def attach(recorder: Recorder, tasks: Tasks, run: RunView, detection: Detection)
     detection.add(
         AbandonedTasks(run, tasks),
         Deadlocks(run, tasks),
+        ErrorNotes(run, tasks),
         ForgottenGetters(run),
         LostExceptions(run, tasks),
         SwallowedCancels(run, tasks),

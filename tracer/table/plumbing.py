@@ -60,6 +60,8 @@ def is_library_wait(trace: Trace, wait: ev.Wait, step: int, spot: Spot | None = 
     """Whether a wait is for the outside, or for nothing that the program has a name for."""
     if wait.reason in _OUTSIDE:
         return uses_asyncio(trace.index)
+    if wait.on and isinstance(wait.on[0], str):
+        return True
     hidden, resolver = plumbing_of(trace.index).tasks, NameResolver(trace, step, spot)
     return bool(wait.on) and all(
         (isinstance(each, TaskRef) and each.id in hidden)

@@ -118,6 +118,9 @@ def wait_words(trace: Trace, wait: ev.Wait, step: int, times: int = 1) -> str:
     since = task.since if task else step
     spot = task.spot if task else None
     call = awaited_code(trace.header, spot) if spot and wait.reason in _IN_LIBRARY else None
+    if wait.on and isinstance(wait.on[0], str):
+        words = f"waits{f' in {call}' if call else ''} for {_described(trace, wait.on)}"
+        return words if times == 1 else f"{words}, {times:,} times"
     if call and not call.endswith("sleep()") and is_library_wait(trace, wait, step, spot):
         words = f"{_WAITS['io'] if wait.reason == 'io' else 'waits'} in {call}"
         return words if times == 1 else f"{words}, {times:,} times"
@@ -132,6 +135,18 @@ def wait_words(trace: Trace, wait: ev.Wait, step: int, times: int = 1) -> str:
     else:
         words = _awaiting(trace, wait, step, since, spot)
     return words if times == 1 else f"{words}, {times:,} times"
+
+
+def _described(trace: Trace, on: Sequence[Value]) -> str:
+    """A socket or a library's object, with the tasks that held it when the wait began."""
+    by_line: dict[str, list[str]] = {}
+    for task, line in zip(on[2::2], on[3::2], strict=False):
+        if isinstance(task, TaskRef):
+            since = f" since {safe(line)}" if isinstance(line, str) else ""
+            by_line.setdefault(since, []).append(task_name(trace, task.id))
+    parts = [listed(names) + since for since, names in by_line.items()]
+    parts += [f"{on[1]} more"] if parts and on[1] else []
+    return safe(str(on[0])) + (f", held by {', and by '.join(parts)}" if parts else "")
 
 
 def turns_left(trace: Trace, wait: ev.Wait, step: int) -> int:

@@ -191,7 +191,11 @@ class Run(Tagged, frozen=True):
 
 
 class Wait(Tagged, frozen=True):
-    """A task suspends. `reason` says how, and `on` holds what it waits for."""
+    """A task suspends. `reason` says how, and `on` holds what it waits for.
+
+    If `on` starts with a text, that describes a socket, a process or a library's object. For the
+    object, the count of unlisted holders follows, then some holders, each with its line or None.
+    """
 
     task: int
     reason: str

@@ -9,21 +9,29 @@ import socket
 import sys
 from collections.abc import Container, Iterator
 from contextlib import suppress
+from inspect import CO_OPTIMIZED
+from itertools import chain
 from traceback import walk_stack
-from types import FrameType, ModuleType
+from types import CoroutineType, FrameType, GetSetDescriptorType, ModuleType
 from typing import Any
 
 from tracer.loop.await_chain import frames_of
 from tracer.recording.heap.constants import encodable
 
+MAY_BE_IO = ("io", "future", "event")
+"""The reasons for a wait under which a library may be waiting for I/O."""
 PIPES = ("stdin", "stdout", "stderr")
 _ENDPOINTS = (asyncio.BaseTransport, asyncio.Server, socket.socket)
+_UNSHARED = 3
+"""The references to a frame's `f_locals`: its own, a variable's and an argument's."""
 _SHARED_BY_ALL = (type, ModuleType, asyncio.AbstractEventLoop)
 
 
 def library_frames(coroutine: object, files: Container[str]) -> list[FrameType]:
     """The frames below the user's innermost line, innermost first."""
     frames: list[FrameType] = []
+    if type(coroutine) is not CoroutineType:  # A library's object may wrap one, as aiohttp's do.
+        coroutine = next((c for c in attributes(coroutine) if type(c) is CoroutineType), None)
     for frame in frames_of(coroutine):
         if frame.f_code.co_filename in files:
             frames.clear()
@@ -44,7 +52,8 @@ def _in_greenlet(frame: FrameType) -> list[FrameType]:
 def variables(frame: FrameType) -> dict[str, Any]:
     """A frame's variables. Before Python 3.13 it would keep a copy, and so keep them alive."""
     found = dict(snapshot := frame.f_locals)
-    if type(snapshot) is dict and snapshot is not frame.f_globals:
+    is_copy = type(snapshot) is dict and frame.f_code.co_flags & CO_OPTIMIZED
+    if is_copy and sys.getrefcount(snapshot) == _UNSHARED:  # Else the program holds `locals()`.
         snapshot.clear()
     return found
 
@@ -53,14 +62,17 @@ def attributes(obj: object) -> Iterator[Any]:
     """The values of an object's attributes, read without running any of its code."""
     if type(obj).__module__ != "builtins" and not issubclass(type(obj), _SHARED_BY_ALL):
         for value in gc.get_referents(obj):
-            is_namespace = type(value) is dict and value is _namespace(obj)
-            yield from value.values() if is_namespace else [value]
+            if type(value) is dict and value is namespace(obj):
+                yield from [*value.values()]
+            else:
+                yield value
 
 
-def _namespace(obj: object) -> object:
-    with suppress(AttributeError):
-        return object.__getattribute__(obj, "__dict__")
-    return None
+def namespace(obj: object) -> dict[str, Any]:
+    """An object's `__dict__`, or an empty one if Python does not provide that itself."""
+    slot = next((vars(c)["__dict__"] for c in type(obj).__mro__ if "__dict__" in vars(c)), None)
+    found = slot.__get__(obj) if type(slot) is GetSetDescriptorType else None
+    return found if type(found) is dict else {}
 
 
 def endpoint_in(frames: list[FrameType]) -> Any:
@@ -69,12 +81,11 @@ def endpoint_in(frames: list[FrameType]) -> Any:
         local = variables(frame)
         if frame.f_code.co_name == "_drain_helper":
             continue  # One protocol serves all of a child's pipes. Its caller knows which this is.
-        near = [local.get("sock"), local.get("self")]
-        near += attributes(near[-1])
-        far = (each for value in near[2:] for each in attributes(value))
-        for group in (near, far):
-            if found := [each for each in group if issubclass(type(each), _ENDPOINTS)]:
-                return found[0]
+        near = [*attributes(local.get("self"))]
+        far = (each for value in near for each in attributes(value))
+        for each in chain([local.get("sock"), local.get("self")], near, far):
+            if issubclass(type(each), _ENDPOINTS):
+                return each
     return None
 
 
@@ -104,10 +115,11 @@ def _describe(endpoint: Any, dialled: object) -> str:
         return f"the {PIPES[endpoint.get_protocol().fd]} pipe of {process}"
     if isinstance(endpoint, asyncio.Server):
         return f"a connection on {_address(endpoint.sockets[0].getsockname())}"
-    if not isinstance(endpoint, socket.socket) and not (
-        endpoint := endpoint.get_extra_info("socket")
-    ):
-        return "a pipe"
+    if not isinstance(endpoint, socket.socket):
+        if peer := endpoint.get_extra_info("peername"):
+            return f"the socket to {_address(peer)}"
+        if not (endpoint := endpoint.get_extra_info("socket")):
+            return "a pipe"
     if dialled:
         return f"a connection to {_address(dialled)}"
     with suppress(OSError):

@@ -67,8 +67,10 @@ class Jobs:
             self._recorder.hooks.calls.after_callback(callback, args)
 
     def _ring(self, job: Any) -> None:
-        self._tasks.ringing = self._tasks.timers.pop(id(job), None)
+        timer = self._tasks.ringing = self._tasks.timers.pop(id(job), None)
         try:
+            if timer and timer.owner and not timer.owner.outcome:
+                self._tasks.notify("timer_fires", timer.owner)
             self._call(job)
         finally:
             self._tasks.ringing = None

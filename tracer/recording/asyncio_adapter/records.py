@@ -6,7 +6,7 @@ A task holds its record in an attribute, as a weak table would lose it before `_
 from __future__ import annotations
 
 import weakref
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, NamedTuple, final
 
@@ -56,6 +56,14 @@ class Failure(NamedTuple):
         return self.text.partition(":")[0].partition("(")[0]
 
 
+class Note(NamedTuple):
+    """A line of evidence about an exception, which is known by its `id` and its headline."""
+
+    error: int
+    headline: str
+    wording: Callable[[Any], str]
+
+
 @final
 @dataclass(slots=True, eq=False, repr=False)
 class TaskRecord:
@@ -94,6 +102,8 @@ class TaskRecord:
     """Its coroutine's name, kept if it is cancelled."""
     lost: Failure | None = None
     """Its exception, once asyncio has said that nobody will ever retrieve it."""
+    note: Note | None = None
+    """What more is known about the exception that it ended with."""
     is_explained: bool = False
     """Whether the finding of a hang names its exception as a cause."""
     is_unread: bool = False

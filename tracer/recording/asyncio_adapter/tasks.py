@@ -64,7 +64,8 @@ class Tasks:
         self._add = recorder.journal.add
         self._scheduler = recorder.scheduler
         self._here = recorder.places.here
-        self._begin_wait = Waits(recorder, self.objects).begin
+        self.waits = Waits(recorder, self.objects)
+        self._begin_wait = self.waits.begin
         self._numbers = recorder.task_numbers
         self._value = recorder.heap.value if recorder.records_state else None
         self._files = recorder.places.files
@@ -122,6 +123,8 @@ class Tasks:
                 self._add(self._begin_wait(record, task, waiter))
             elif _is_done(task):
                 self._ended(record, task)
+                if context := getattr(job, "_context", None):
+                    self.notify("context_left", record, context)
             else:
                 record.reason = "turn"
                 self._add(record.turn)

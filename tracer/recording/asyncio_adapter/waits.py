@@ -10,8 +10,10 @@ from typing import Any
 
 from tracer.loop.asyncio_internals import AS_COMPLETED_CODE, WAIT_CODE
 from tracer.loop.await_chain import coroutine_in
+from tracer.loop.clock import package_of
 from tracer.loop.scheduler import SECOND
 from tracer.loop.tasks import GatheringFuture, Task
+from tracer.recording.asyncio_adapter.endpoints import attributes, variables
 from tracer.recording.asyncio_adapter.objects import SharedObjects
 from tracer.recording.asyncio_adapter.records import TaskRecord, record_of
 from tracer.recording.recorder import Recorder
@@ -28,6 +30,9 @@ class Waits:
         self._value = recorder.heap.value if recorder.records_state else None
         self._objects = objects
         self._known = objects.known
+        self._files = recorder.places.files
+        self.label: Callable[[TaskRecord, Wait, int], Wait] | None = None
+        """Says more about a wait that a library makes, and not the user's own line."""
 
     def begin(self, record: TaskRecord, task: Any, waiter: Any) -> Wait:
         """Note in the record what its task waits for. `waiter` is the future that will wake it."""
@@ -38,13 +43,22 @@ class Waits:
         innermost: Any = None
         while type(coroutine) is CoroutineType or (coroutine := coroutine_in(coroutine)):
             if known := _KNOWN.get(id(coroutine.cr_code)):
-                return known[0](self, record, known[1], coroutine)
+                wait = known[0](self, record, known[1], coroutine)
+                break
             innermost, coroutine = coroutine, coroutine.cr_await
-        reason = "future"
+        else:
+            wait = self._for_unknown(record, innermost, waiter)
+        if self.label and innermost and innermost.cr_code.co_filename not in self._files:
+            return wait if wait.reason == "timer" else self.label(record, wait, _site(task._coro))
+        return wait
+
+    def _for_unknown(self, record: TaskRecord, innermost: Any, waiter: Any) -> Wait:
         if _is_threads(waiter):
             reason = "thread"
         elif innermost and innermost.cr_frame.f_globals.get("__name__") in _IO:
             reason = "io"
+        elif innermost and innermost.__name__ == "__aexit__" and (group := _group_of(innermost)):
+            return self._for_several(record, "group", group)
         else:
             return self._for_future(record, waiter)
         record.reason = reason
@@ -112,6 +126,22 @@ class Waits:
 
     def _in_wait_for(self, record: TaskRecord, _: str, coroutine: Any) -> Wait:
         return self._for_future(record, coroutine.cr_frame.f_locals["fut"])
+
+
+def _site(coroutine: Any) -> int:
+    """A number for the functions that a task is suspended in."""
+    site = 0
+    while type(coroutine) is CoroutineType or (coroutine := coroutine_in(coroutine)):
+        site, coroutine = site * 3 + id(coroutine.cr_code), coroutine.cr_await
+    return site
+
+
+def _group_of(leaving: Any) -> set[Any] | None:
+    """The tasks of anyio's task group, if this is its `__aexit__`."""
+    if package_of(leaving.cr_frame) != "anyio":
+        return None
+    sets = (v for v in attributes(variables(leaving.cr_frame).get("self")) if type(v) is set)
+    return next((each for each in sets if any(map(record_of, each))), None)
 
 
 def _callbacks(future: Any) -> Iterable[Any]:
