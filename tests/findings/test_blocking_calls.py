@@ -104,7 +104,7 @@ async def main():
 import threading
 def hog(stop):
     while not stop:
-        pass
+        sum(range(10_000))
 async def main():
     task, stop, began = create_task(sleep(0.01)), [], time.process_time()
     for _ in range(6):

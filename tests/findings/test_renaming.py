@@ -40,7 +40,8 @@ _FIELDS = {
     ),
 }
 _IN_REAL_TIME = re.compile(
-    "thread|socket|server|signal|executor|sqlite|httpx|aiohttp|import requests|redis", re.IGNORECASE
+    "thread|socket|server|signal|executor|subprocess|sqlite|httpx|aiohttp|import requests|redis",
+    re.IGNORECASE,
 )
 
 TEMPTATIONS = samples("""

@@ -9,7 +9,7 @@ from __future__ import annotations
 import sys
 from collections.abc import Callable, Generator
 from itertools import takewhile
-from types import BuiltinFunctionType
+from types import BuiltinFunctionType, FunctionType
 from typing import Any
 
 from tracer.findings import source_queries
@@ -17,10 +17,14 @@ from tracer.findings.detector import Deferred, Detector, Results
 from tracer.findings.run import RunView
 from tracer.findings.source import code_of
 from tracer.findings.wording import Words, shown
+from tracer.loop.asyncio_internals import SHIELD_CALLBACKS
 from tracer.loop.clock import package_of
 from tracer.loop.tasks import Task
 from tracer.recording.asyncio_adapter.records import TaskRecord, record_of
 from tracer.trace.display import seconds
+
+_BOOKKEEPING = ("set.discard", "set.remove", "list.remove", *SHIELD_CALLBACKS)
+"""Callbacks that do not read a task's result."""
 
 
 class _Unread(Task):
@@ -79,7 +83,7 @@ class ForgottenGetters(Detector):
         return self._collect(is_final=not was_cut_short)
 
     def _is_awaited(self, task: Task) -> bool:
-        """Whether the task's end has just queued a callback, other than a set's `discard`."""
+        """Whether the task's end has just queued a callback that may read its result."""
         ready: Any = self._run.scheduler.queues["ready"]
         jobs = takewhile(lambda job: job._args and job._args[0] is task, reversed(ready))
         return any(not _is_bookkeeping(job._callback) for job in jobs)
@@ -90,8 +94,9 @@ class ForgottenGetters(Detector):
         return [_finding(task) for task in unread if is_final or not task.task()]
 
 
-def _is_bookkeeping(callback: object) -> bool:
-    return type(callback) is BuiltinFunctionType and callback.__name__ in ("discard", "remove")
+def _is_bookkeeping(callback: Any) -> bool:
+    is_named = type(callback) is BuiltinFunctionType or type(callback) is FunctionType
+    return is_named and callback.__qualname__ in _BOOKKEEPING
 
 
 def _finding(task: TaskRecord) -> Deferred:

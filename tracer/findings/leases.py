@@ -13,7 +13,16 @@ import sys
 from collections import defaultdict, deque
 from collections.abc import Container, Iterable, Iterator
 from functools import lru_cache
-from types import AsyncGeneratorType, BuiltinMethodType, CellType, CoroutineType, MethodType
+from itertools import pairwise
+from types import (
+    AsyncGeneratorType,
+    BuiltinMethodType,
+    CellType,
+    CoroutineType,
+    FunctionType,
+    MethodDescriptorType,
+    MethodType,
+)
 from typing import Any, NamedTuple
 
 from tracer.findings.name_resolution import symbols
@@ -25,10 +34,11 @@ from tracer.recording.asyncio_adapter.records import TaskRecord
 from tracer.recording.places import Place, Places
 
 _DEEPEST, _MOST_OBJECTS = 12, 20_000
-_CONTAINERS = (list, tuple, dict, set, deque, CellType, AsyncGeneratorType, CoroutineType)
+_CONTAINERS = (list, tuple, dict, set, deque, CellType)
 _PLUMBING = ("asyncio", "collections", "contextlib")
 """The parts of the standard library whose objects may stand between a task and its lease."""
 _CLOSED = ("closed", "_closed", "is_closed", "_released")
+_EXITS = ("__aexit__", "__exit__")
 _RELEASES = ("release", "close", "aclose")
 
 
@@ -55,7 +65,9 @@ def referents(obj: object) -> list[Any]:
     """The objects that a value holds. Classes, modules, loops and loggers lead nowhere."""
     if type(obj) is MethodType:
         return [obj.__self__]
-    if issubclass(type(obj), _CONTAINERS):
+    if type(obj) is CoroutineType or type(obj) is AsyncGeneratorType:
+        found = _contents(obj)
+    elif issubclass(type(obj), _CONTAINERS):
         found = gc.get_referents(obj)
     else:
         package = str(vars(type)["__module__"].__get__(type(obj))).partition(".")[0]
@@ -66,15 +78,15 @@ def referents(obj: object) -> list[Any]:
 
 def reachable(starts: Iterable[object]) -> Iterator[tuple[object, list[Any]]]:
     """The objects near these, nearest first, each with its referents."""
-    level = [*{id(each): each for each in starts}.values()]
-    seen = set(map(id, level))
+    seen = {id(each): each for each in starts}
+    level = [*seen.values()]
     for _ in range(_DEEPEST):
         following = []
         for obj in level:
             yield obj, (found := referents(obj))
             for each in found:
                 if id(each) not in seen and len(seen) < _MOST_OBJECTS:
-                    seen.add(id(each))
+                    seen[id(each)] = each
                     following.append(each)
         level = following
 
@@ -138,7 +150,7 @@ def _roots_of(places: Places, code: Code, task: TaskRecord) -> Iterator[Root]:
         since, file = place, frame.f_code.co_filename
         blocks, awaited = _acquisitions(code, place)
         # A suspended frame keeps the `__exit__` of each open block on its stack, outermost first.
-        exits = [*filter(_is_exit, gc.get_referents(link))]
+        exits = [*filter(_is_exit, _contents(link))]
         if at < len(links) and links[at][1].f_code.co_name == "__aenter__":
             del exits[-1:]
         for method, line in zip(exits, blocks, strict=False):
@@ -172,10 +184,22 @@ def _acquisitions(code: Code, place: Place) -> tuple[list[int], dict[str, int]]:
     return blocks, {name.id: line for name, line in awaited.items()}
 
 
+def _contents(coroutine: object) -> list[Any]:
+    """A frame's variables and stack. From Python 3.14 on, the stack has methods in two parts."""
+    found = gc.get_referents(coroutine)
+    for at, (function, owner) in enumerate(pairwise(found[:])):
+        is_exit = (
+            type(function) in (FunctionType, MethodDescriptorType) and function.__name__ in _EXITS
+        )
+        if is_exit and any(vars(c).get(function.__name__) is function for c in type(owner).__mro__):
+            found[at] = MethodType(function, owner)
+    return found
+
+
 def _is_exit(obj: Any) -> bool:
     function = obj.__func__ if type(obj) is MethodType else obj
     is_method = type(obj) is MethodType or type(obj) is BuiltinMethodType
-    return is_method and getattr(function, "__name__", "") in ("__aexit__", "__exit__")
+    return is_method and getattr(function, "__name__", "") in _EXITS
 
 
 def _is_closed(obj: object) -> bool:

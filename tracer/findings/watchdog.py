@@ -136,12 +136,18 @@ class Watchdog:
         for frame, _ in walk_stack(top):
             if frame.f_code.co_filename in places.files:
                 return Stall(places.running(frame), function)
-            module = str(frame.f_globals.get("__name__"))
-            if not (module.startswith("tracer.loop.patches") or frame.f_code is _SLEEP):
+            if not _is_patch(frame):
                 if package_of(frame) in _NOT_THE_PROGRAMS:
                     break
-                function = f"{module}.{frame.f_code.co_qualname}"
+                function = f"{frame.f_globals.get('__name__')}.{frame.f_code.co_qualname}"
         return None
+
+
+def _is_patch(frame: FrameType) -> bool:
+    """Whether a frame of tracer's only stands in for the function that the program called."""
+    module, code = str(frame.f_globals.get("__name__")), frame.f_code
+    is_wrapper = module.startswith("tracer.") and "<locals>" in code.co_qualname
+    return is_wrapper or module.startswith("tracer.loop.patches") or code is _SLEEP
 
 
 def _cpu_clock(thread: int) -> Callable[[], int]:

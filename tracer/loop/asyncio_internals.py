@@ -28,6 +28,8 @@ else:
     [AS_COMPLETED_CODE] = [c for c in _constants if getattr(c, "co_name", "") == "_wait_for_one"]
 if sys.version_info < (3, 12):
     WAIT_FOR_CANCELLING_CODE = _asyncio.tasks._cancel_and_wait.__code__
+SHIELD_CALLBACKS = ("_log_on_exception", "shield.<locals>._clear_awaited_by_callback")
+"""What newer Pythons leave on a shielded task once nothing waits for it."""
 
 ATTRIBUTES = {
     "asyncio": "_enter_task _leave_task _set_running_loop",
