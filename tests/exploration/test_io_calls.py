@@ -104,3 +104,23 @@ def test_the_rewritten_program_does_what_it_did(script, plain_output):
     """
     result = tracer.explore(script(source), io=["fetch"], runs=10)
     assert result.outputs == {plain_output(source): 10}
+
+
+def test_a_long_set_up_does_not_use_up_the_runs(script):
+    lines = "    await db.create_table()\n" * 30
+    path = script(f"""
+import asyncio
+from unittest.mock import AsyncMock
+db, done = AsyncMock(), []
+async def request(after):
+    await asyncio.sleep(after)
+    await db.save()
+    done.append(after)
+async def main():
+{lines}
+    await asyncio.gather(request(0), request(1))
+    assert done == [0, 1]
+asyncio.run(main())
+""")
+    result = tracer.explore(path, io=["db"])
+    assert result.failure is not None and result.runs < 10

@@ -45,9 +45,9 @@ def test_the_story_tells_the_queries_and_their_values():
 
 def test_a_token_delays_the_reply_that_it_names():
     path = RACES / "thread_counter.py"
-    assert Session(path).run(following("t2.L12.reply-500ms")).findings
-    assert not Session(path).run(following("t3.L12.reply-50ms")).findings
-    with pytest.raises(tracer.TracerError, match="to wait for a reply at line 11, but .* line 12"):
+    assert Session(path).run(following("t2.L13.reply-500ms")).findings
+    assert not Session(path).run(following("t3.L13.reply-50ms")).findings
+    with pytest.raises(tracer.TracerError, match="to wait for a reply at line 11, but .* line 13"):
         Session(path).run(following("t3.L11.reply-50ms"))
 
 

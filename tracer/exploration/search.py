@@ -95,8 +95,9 @@ class _Search:
             result.exhausted = not written.is_real_time
             return
         io = io_time(written.log)
-        slow = written.log.waits if written.is_real_time else self._io_waits
-        yield from workers.trials(islice(one_at_a_time(slow, io, slack), runs // 2))
+        if written.is_real_time or self._io_waits:
+            singles = one_at_a_time(written.log.waits, io, slack, sleeps=written.is_real_time)
+            yield from workers.trials(islice(singles, runs // 2))
         if not written.is_real_time:
             yield from self._orders(workers, ties)
         numbers = range(0 if result.exhausted else runs - result.runs)

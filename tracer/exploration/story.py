@@ -117,14 +117,14 @@ class _Story:
             for cell, touches in by_cell.items()
             if len({self._actor(access.step) for access in touches}) > 1
             and any(access.kind in ("change", "wait") for access in touches)
-            and not self._is_librarys_future(cell, touches)
+            and not self._is_librarys(cell, touches)
         }
 
-    def _is_librarys_future(self, cell: Cell, touches: list[Access]) -> bool:
-        """Whether a cell is a future that the user's code never names, as one for a query is."""
+    def _is_librarys(self, cell: Cell, touches: list[Access]) -> bool:
+        """Whether a cell is a future or an event that the user's code never names, as a query's."""
         birth = self._trace.index.birth(cell[0])
-        is_future = isinstance(birth, ev.New) and birth.type == "Future"
-        return is_future and not any(access.name for access in touches)
+        is_signal = isinstance(birth, ev.New) and birth.type in ("Future", "Event")
+        return is_signal and not (self._ending.is_hang or any(each.name for each in touches))
 
     def _is_blind(self, read: Access) -> bool:
         """Whether a statement ignores what it changes: `n += 1` does, `n += await f()` does not."""

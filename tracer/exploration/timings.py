@@ -46,23 +46,45 @@ class Chosen:
 AS_WRITTEN = Chosen()
 
 
-def one_at_a_time(waits: Sequence[Wait], io: int, slack: float) -> Iterator[Chosen]:
+def one_at_a_time(
+    waits: Sequence[Wait], io: int, slack: float, *, sleeps: bool
+) -> Iterator[Chosen]:
     """Make each wait slow alone: first slow enough to be overtaken, then as slow as it may be.
 
     The lines of each task take turns, so that a loop of many waits does not use up the runs. Of
     the waits at one line the last comes first, as the earlier ones may only be a handshake.
+    Sleeps are left out unless `sleeps`.
     """
-    by_line: defaultdict[tuple[int, int], list[Wait]] = defaultdict(list)
-    for wait in waits:
-        by_line[wait.id.task, wait.id.line].append(wait)
-    rounds = zip_longest(*([each[-1], *each[:-1]] for each in by_line.values()))
     slowest = []
-    for wait in filter(None, chain.from_iterable(rounds)):
+    for wait in chain.from_iterable(map(_taking_turns, _likely_first(waits))):
+        if wait.written and not sleeps:
+            continue
         slow, most = wait.written + 2 * io, longest(wait.written or io, slack)
         yield Chosen({wait.id: min(slow, most)}, slack)
         if most > slow:
             slowest.append(Chosen({wait.id: most}, slack))
     yield from slowest
+
+
+def _likely_first(waits: Sequence[Wait]) -> tuple[list[Wait], list[Wait]]:
+    """Split the waits into those amid another task's, and the rest, such as a test's set-up."""
+    last = {wait.id.task: at for at, wait in enumerate(waits) if wait.id.line}
+    at_work: set[int] = set()
+    likely: list[Wait] = []
+    others: list[Wait] = []
+    for at, wait in enumerate(waits):
+        task = wait.id.task
+        (likely if wait.id.line and len(at_work) > (task in at_work) else others).append(wait)
+        (at_work.add if at < last.get(task, 0) else at_work.discard)(task)
+    return likely, others
+
+
+def _taking_turns(waits: list[Wait]) -> Iterator[Wait]:
+    by_line: defaultdict[tuple[int, int], list[Wait]] = defaultdict(list)
+    for wait in sorted(waits, key=lambda each: not each.id.line):
+        by_line[wait.id.task, wait.id.line].append(wait)
+    rounds = zip_longest(*([each[-1], *each[:-1]] for each in by_line.values()))
+    return filter(None, chain.from_iterable(rounds))
 
 
 @dataclass(frozen=True)

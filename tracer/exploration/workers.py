@@ -11,6 +11,7 @@ from functools import lru_cache, partial
 from importlib import import_module
 from itertools import islice
 from multiprocessing import active_children
+from threading import Lock
 from typing import TypeAlias
 
 from tracer.exploration.timer_log import Timing
@@ -20,6 +21,8 @@ from tracer.trace.errors import TracerError
 WORTH_STARTING = 0.5
 """Seconds that a search runs in this process first, so that a small one starts no workers."""
 _CHUNK_SECONDS = 0.05
+_one_chunk = Lock()
+"""A Dask worker may have several threads, and on Python 3.11 two cannot even parse at once."""
 
 Pool: TypeAlias = Callable[[], AbstractContextManager[tuple[Executor, int]]]
 """Opens an executor, and says how many workers it has."""
@@ -94,8 +97,9 @@ def _try_chunk(run: bytes, timings: list[Timing]) -> list[Trial | TracerError]:
     """Run timings in a worker. An error is returned, so that it hides no earlier failure."""
     results: list[Trial | TracerError] = []
     try:
-        for timing in timings:
-            results.append(_unpickled(run)(timing)._replace(trace=None))
+        with _one_chunk:
+            for timing in timings:
+                results.append(_unpickled(run)(timing)._replace(trace=None))
     except TracerError as error:
         results.append(error)
     return results
