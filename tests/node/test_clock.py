@@ -155,3 +155,14 @@ def test_a_search_stops_before_an_effect(write, tmp_path):
     with pytest.raises(tracer.TracerError, match="a write to out at program.js:2 is an effect"):
         tracer.explore(program)
     assert not (tmp_path / "out").exists()
+
+
+def test_a_long_call_that_the_program_times_makes_the_run_live(run):
+    trace = run(
+        """
+        const start = Date.now();
+        Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 1100);
+        console.log(Date.now() - start >= 1090);
+        """
+    )
+    assert (trace.output, trace.header.live.what) == ("true\n", "a second of untraced work")

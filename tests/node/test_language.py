@@ -2,6 +2,8 @@
 
 import pytest
 
+import tracer
+from tracer.runner.program import find_program
 from tracer.trace import events as ev
 
 SCRIPTS = {
@@ -16,6 +18,11 @@ SCRIPTS = {
         do a++; while (a < 4) b++
         function f() { return
           a }
+        const h = () => {
+        } // ends here
+        [...list].forEach(h)
+        const i = async () => {}
+        (() => console.log(h.name))()
         const g = x => x
         if (a) b = 5
         else b = 6
@@ -143,6 +150,7 @@ def test_es_and_commonjs_modules_are_traced_and_node_modules_is_not(write, as_on
         import old from "./old.cjs";
         import { double } from "lib";
         export var hoisted;
+        export { hoisted as null };
         export function early() { hoisted = 1; return 1 }
         export const a = 1, b = double(next());
         old.note(count);
@@ -176,8 +184,19 @@ def test_a_require_that_throws_can_be_caught(write, as_on_node):
 
 @pytest.mark.parametrize("ending", ["\r\n", "\r"])
 def test_a_byte_order_mark_and_other_line_ends_change_nothing(ending, tmp_path, run):
-    import tracer
-
     source = "const text = `a\nb`; // é\nconsole.log(text);\n"
     (tmp_path / "saved.js").write_bytes(source.replace("\n", ending).encode("utf-8-sig"))
     assert tracer.record(tmp_path / "saved.js").events == run(source).events
+
+
+@pytest.mark.parametrize(
+    "main", ["import 'my-lib'; import './vendor/a.js'", "require('my-lib'); require('./vendor/a')"]
+)
+def test_a_package_can_be_included_and_a_folder_excluded(main, write):
+    write("1", "node_modules/my-lib/index.js")
+    write("1", "vendor/a.js")
+    trace = tracer.record(find_program(write(main), include=["my-lib"], exclude=["vendor"]))
+    assert [each.path for each in trace.header.sources] == [
+        "program.js",
+        "node_modules/my-lib/index.js",
+    ]

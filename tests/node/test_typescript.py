@@ -61,7 +61,7 @@ PROGRAMS = {
           "with space", default = State.Idle - 1 }
         const enum Word { Yes = "yes" }
         namespace Tools { export const base = 2; export function twice(n: number) { return base * n } }
-        namespace Only.Types { export type T = 1 }
+        export namespace Only.Types { export type T = 1 }
         namespace Outer.Inner { export class C {} }
         console.log(State.Done, State[4], State.Both, State["with space"], State.default, Word.Yes);
         console.log(Tools.twice(3), Outer.Inner.C.name);

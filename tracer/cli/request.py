@@ -59,7 +59,7 @@ class Request(Struct, frozen=True):
                 f"{name} is not a program. If it is a saved trace, `tracer step` opens it"
             )
         program = find_program(name, self.limits, include=self.include, exclude=self.exclude)
-        for package in (*self.include, *self.exclude):
+        for package in () if program.is_javascript else (*self.include, *self.exclude):
             if not find_module(package, program.root):  # No error: the program may extend sys.path.
                 terminal.say(f"tracer: cannot find {package}. Give the name that is imported")
         return program

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import signal
 from collections.abc import Iterator
 from pathlib import Path
 from urllib.parse import unquote
@@ -54,6 +55,14 @@ class Endings:
     def syntax_error(self, file: int, line: int, message: str) -> Finding:
         place = Place(self._sources[file], line, "")
         return self._finding("error", place, message, [shown(place)], self._last)
+
+    def death(self, status: int) -> Finding:
+        """Node has ended without a word. A negative status is a signal's."""
+        name = next((each.name for each in signal.Signals if each == -status), f"signal {-status}")
+        return self.stop(
+            "error",
+            f"Node was ended by {name}" if status < 0 else f"Node ended with status {status}",
+        )
 
     def stop(self, kind: FindingKind, message: str) -> Finding:
         """For a run that did not reach its end."""

@@ -67,14 +67,14 @@ class Modules:
         return next(((file, *problem) for file, problem in checked if problem), None)
 
     def _check(self, source: Source) -> tuple[int, str] | None:
-        """Node's complaint, if it takes a file for neither kind of module. The later one is apt."""
-        problems = []
-        for kind in ("module", "commonjs"):
+        """Node's complaint, if a file is no kind of module that it may be. The later one is apt."""
+        suffix, problems = Path(source.path).suffix.lower(), []
+        kinds = {".m": ["module"], ".c": ["commonjs"]}.get(suffix[:2], ["module", "commonjs"])
+        for kind in kinds:
             command = [self._node, "--check", f"--input-type={kind}"]
             code = as_javascript(source.path, source.text)
             said = subprocess.run(command, input=code, capture_output=True).stderr
             found = re.search(rb"(?s)\[stdin\]:(\d+).*?\n(SyntaxError: [^\n]*)", said)
             if found:
                 problems.append((int(found[1]), found[2].decode(errors="replace")))
-        is_settled = source.path.lower().endswith((".mjs", ".mts"))
-        return max(problems) if len(problems) == 2 or (is_settled and problems) else None
+        return max(problems) if len(problems) == len(kinds) else None

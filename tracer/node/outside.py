@@ -8,6 +8,7 @@ import time
 from collections.abc import Callable
 
 from tracer.loop.conditions import Conditions
+from tracer.loop.seal import LONG_CALL
 from tracer.loop.seal.paths import Paths
 from tracer.recording.journal import Journal
 from tracer.runner.contacts import ContactLog
@@ -31,18 +32,37 @@ class NodeContacts(ContactLog):
     def here(self, what: str) -> Outside:
         return Outside(*self.place, what)
 
-    def contact(self, what: str) -> Change:
+    def hear(self, use: str, what: str) -> Change:
+        """`use` is "contact", "work", or what is done to the file `what`."""
+        if use == "work":
+            return self._long_call()
+        return self._contact(what) if use == "contact" else self._file(use, what)
+
+    def _contact(self, what: str) -> Change:
         conditions = self._conditions
         if not conditions.allows_effects:
             self.effect(what)
         if self.has_drawn and not conditions.keeps_seed:
             self.seed_would_leak(what, self._paths)
         if conditions.clock != "virtual":
-            self.going_live(what, self.skipped)
-            time.sleep(self.skipped / 1e9)
+            self._go_live(what)
         return {"isLive": conditions.clock != "virtual", "keepsSeed": conditions.keeps_seed}
 
-    def file(self, use: str, path: str) -> Change:
+    def _long_call(self) -> Change:
+        """It lets no value out, so the seed may stay, and the next contact is still to be heard."""
+        if self._conditions.clock == "virtual":
+            return None
+        if not self._conditions.allows_effects:
+            self.effect(LONG_CALL)
+        self._go_live(LONG_CALL)
+        return {"isLive": True}
+
+    def _go_live(self, what: str) -> None:
+        wait = 0 if self.live else self.skipped
+        self.going_live(what, wait)
+        time.sleep(wait / 1e9)
+
+    def _file(self, use: str, path: str) -> Change:
         paths = self._paths
         for prefix in self._prefixes:
             if made := re.match(rf"{re.escape(prefix)}/?\w{{6}}", path):  # As `mkdtemp` names one.
@@ -59,7 +79,7 @@ class NodeContacts(ContactLog):
             else:
                 paths.undo_log.created.append(path)
         elif use != "look":
-            return self.contact(f"{use} {paths.shown(path)}")
+            return self._contact(f"{use} {paths.shown(path)}")
         elif paths.is_second_look(path, self.skipped):
-            return self.contact(f"a second look at {paths.shown(path)}")
+            return self._contact(f"a second look at {paths.shown(path)}")
         return None

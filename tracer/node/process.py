@@ -7,17 +7,23 @@ import shutil
 import signal
 import subprocess
 import sys
-from collections.abc import Iterator, Mapping
+import time
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
 import msgspec
 
+from tracer.loop.conditions import Conditions
+from tracer.recording.journal import CHECK_EVERY, Journal
+from tracer.recording.limits import Limits
+from tracer.runner.program import Program
 from tracer.trace.errors import TracerError
-from tracer.trace.events import Event
+from tracer.trace.events import Enqueue, Event
 
 _AGENT = Path(__file__).parent / "agent" / "main.cjs"
+_FARTHEST_MOVE = 2_000
 
 
 class Message(msgspec.Struct, array_like=True):
@@ -32,6 +38,19 @@ class Message(msgspec.Struct, array_like=True):
     waits: bool
     request: list[Any]
 
+    def add_steps_to(self, journal: Journal) -> None:
+        journal.events += self.steps
+        for step, before in self.late_jobs:
+            _queue_earlier(journal.events, journal.index(step), before)
+
+
+def _queue_earlier(events: list[Event], late: int, before: int) -> None:
+    """A job that the agent did not foresee has run ahead of the job `before`, so it came first."""
+    for at in range(late - 1, max(late - _FARTHEST_MOVE, 0), -1):
+        if type(queued := events[at]) is Enqueue and queued.job == before:
+            events.insert(at, events.pop(late))
+            return
+
 
 _decode = msgspec.json.Decoder(Message).decode
 
@@ -42,6 +61,30 @@ def find_node(name: str) -> str:
     if node := shutil.which("node"):
         return node
     raise TracerError(f"{name} needs Node 20 or later, and there is no `node` on the PATH")
+
+
+def settings_of(
+    program: Program, argv: Sequence[str], limits: Limits, conditions: Conditions
+) -> dict[str, object]:
+    """What the agent is told at its start."""
+    starts_live, project = conditions.clock == "real", program.project
+    epoch = conditions.held_date or time.time() if conditions.epoch is None else conditions.epoch
+    is_seeded = conditions.seed is not None and (conditions.keeps_seed or not starts_live)
+    return {
+        "program": str(program.path),
+        "project": {
+            "main": str(program.path),
+            "include": project.include,
+            "exclude": project.exclude,
+        },
+        "argv": argv,
+        "limits": {"text": limits.text, "items": limits.items},
+        "batch": CHECK_EVERY,
+        "epoch": int(epoch * 1000),
+        "isDatePinned": conditions.epoch is not None,
+        "seed": (conditions.seed or 0) * 0x2545F491 % 2**31 if is_seeded else None,
+        "startsLive": starts_live,
+    }
 
 
 class Agent:

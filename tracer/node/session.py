@@ -5,7 +5,6 @@ from __future__ import annotations
 import os
 import signal
 import sys
-import time
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager, ExitStack, suppress
 from functools import cached_property
@@ -19,9 +18,9 @@ from tracer.loop.conditions import Conditions
 from tracer.loop.observer import Halt
 from tracer.node.modules import Modules
 from tracer.node.parameters import find_parameters
-from tracer.node.process import Agent, Message, find_node
+from tracer.node.process import Agent, Message, find_node, settings_of
 from tracer.node.timers import Timers, Wake
-from tracer.recording.journal import CHECK_EVERY, Journal
+from tracer.recording.journal import Journal
 from tracer.recording.limits import INTERRUPTED, READER_LEFT, Limits
 from tracer.runner.parameters import choose
 from tracer.runner.program import Program
@@ -41,7 +40,6 @@ if TYPE_CHECKING:
 
 _FEWEST_REPEATED = 1_500
 _SHORT_RUN = 25_000
-_FARTHEST_MOVE = 2_000
 
 
 class NodeSession:
@@ -67,23 +65,21 @@ class NodeSession:
         self.parameters = choose(find_parameters(program), params or {})
         self.journal, self.timers = Journal(), Timers()
         self.has_read_clock = False
-        self.live = Outside(program.name, 0, "--clock real") if self._starts_live else None
+        self.live = (
+            Outside(program.name, 0, "--clock real") if self.conditions.clock == "real" else None
+        )
         self._node = find_node(program.name)
         self._modules = Modules(self._node, program, self.parameters, self.limits)
         self._schedule: str | None = None
         self._outside: Outside | None = None
         self._record = record
-        self._has_exited = self._is_server = False
+        self._has_exited = self._is_server = self._asks_user = False
         self._printed = self._turns = 0
         self._unseen = self._all_seen_from = self._next_look = 0
 
     @property
     def error(self) -> BaseException | None:
         return self.journal.error
-
-    @property
-    def _starts_live(self) -> bool:
-        return self.conditions.clock == "real"
 
     def note_schedule(self, token: str | None) -> None:
         self._schedule = token
@@ -93,7 +89,9 @@ class NodeSession:
         with ExitStack() as stack:
             for plugin in plugins:
                 stack.enter_context(plugin(self))
-            agent = Agent(self._node, self._settings(), echo=self.echo)
+            settings = settings_of(self.program, self.argv, self.limits, self.conditions)
+            settings["choosesSleeps"] = self.timers.chooser is not None
+            agent = Agent(self._node, settings, echo=self.echo)
             with agent.running(), suppress(Halt):
                 self._serve(agent)
             self.journal.close()
@@ -145,24 +143,6 @@ class NodeSession:
         self._report(finding)
         self.journal.halt()
 
-    def _settings(self) -> dict[str, object]:
-        conditions = self.conditions
-        epoch = (
-            conditions.held_date or time.time() if conditions.epoch is None else conditions.epoch
-        )
-        is_seeded = conditions.seed is not None and (conditions.keeps_seed or not self._starts_live)
-        return {
-            "program": str(self.program.path),
-            "argv": self.argv,
-            "limits": {"text": self.limits.text, "items": self.limits.items},
-            "batch": CHECK_EVERY,
-            "epoch": int(epoch * 1000),
-            "isDatePinned": conditions.epoch is not None,
-            "seed": (conditions.seed or 0) * 0x2545F491 % 2**31 if is_seeded else None,
-            "startsLive": self._starts_live,
-            "choosesSleeps": self.timers.chooser is not None,
-        }
-
     def _serve(self, agent: Agent) -> None:
         try:
             self._modules.load(self.program.path)
@@ -182,14 +162,11 @@ class NodeSession:
             self.journal.error = interrupt
             self.stop(INTERRUPTED)
         if not self._has_exited:
-            how = f"with status {status}" if status >= 0 else f"by {_signal_name(-status)}"
-            self._halt(self._endings().stop("error", f"Node was ended {how}"))
+            self._halt(self._endings().death(status))
 
     def _hear(self, message: Message) -> None:
         journal = self.journal
-        journal.events += message.steps
-        for step, before in message.late_jobs:
-            _queue_earlier(journal.events, journal.index(step), before)
+        message.add_steps_to(journal)
         if not self.live:
             self.timers.hear(message.timers)
         if message.unseen != self._unseen:
@@ -245,8 +222,8 @@ class NodeSession:
         if (most := self.limits.output) and self._printed > most:
             self.journal.events.pop()
             self.stop(f"stopped after {most:,} bytes of output (--max-output)")
-        if self.echo:
-            stream = sys.stderr if output.stderr else sys.stdout
+        if self.echo or self._asks_user:  # Someone who is to type an answer needs the question.
+            stream = sys.stdout if self.echo and not output.stderr else sys.stderr
             try:
                 stream.buffer.write(data)
                 stream.flush()
@@ -319,7 +296,8 @@ class NodeSession:
         contacts = self._contacts
         contacts.place = self._modules.sources[file].path, line or 1
         contacts.skipped, contacts.has_drawn = self.timers.skipped, has_drawn
-        change = contacts.contact(what) if use == "contact" else contacts.file(use, what)
+        change = contacts.hear(use, what)
+        self._asks_user |= what == "/dev/stdin" and os.isatty(0)
         self.live = contacts.live or self.live
         return change
 
@@ -355,15 +333,3 @@ class NodeSession:
     def _on_exit(self, status: int, has_read_clock: bool) -> None:
         self._has_exited, self.has_read_clock = True, has_read_clock
         self.journal.exit_status = status or None
-
-
-def _queue_earlier(events: list[ev.Event], late: int, before: int) -> None:
-    """A job that the agent did not foresee has run ahead of the job `before`, so it came first."""
-    for at in range(late - 1, max(late - _FARTHEST_MOVE, 0), -1):
-        if type(queued := events[at]) is ev.Enqueue and queued.job == before:
-            events.insert(at, events.pop(late))
-            return
-
-
-def _signal_name(number: int) -> str:
-    return next((each.name for each in signal.Signals if each == number), f"signal {number}")

@@ -112,7 +112,8 @@ def find_program(
     """A name stands for a file, or else an example, or else a command on the PATH."""
     if isinstance(wanted, Program):
         return wanted
-    project = Project((), tuple(include), tuple(exclude))
+    is_javascript = str(wanted).lower().endswith(JAVASCRIPT)
+    project = Project((), tuple(include), tuple(exclude), is_javascript)
     program = _find(wanted, limits or Limits(), project)
     folders = [program.started_in or program.root]
     for each in filter(None, (program, program.target)):

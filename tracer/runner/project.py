@@ -32,8 +32,11 @@ class Project:
     folders: tuple[Path, ...] = ()
     include: tuple[str, ...] = ()
     exclude: tuple[str, ...] = ()
+    is_javascript: bool = False
 
     def __post_init__(self) -> None:
+        if self.is_javascript:  # Its names are those of npm's packages, or of folders.
+            return
         for flag, names in ("--include", self.include), ("--exclude", self.exclude):
             for name in names:
                 if not all(part.isidentifier() for part in name.split(".")):

@@ -14,6 +14,10 @@ const realHrtime = process.hrtime.bigint;
 const realDate = Date.now;
 const realTime = () => Number(realHrtime() - started);
 const started = realHrtime();
+/** The real time that a step may take without counting as untraced work. */
+const STEP_ALLOWANCE = 100_000;
+/** The real time of the last reading, less that of the steps before it. */
+let untracedTime = null;
 let liveOffset = 0;
 /** The time that readings have taken, and that timers have not yet seen. */
 let owed = 0;
@@ -28,6 +32,7 @@ const clock = {
   hasDrawn: false,
   wasRead: false,
   onCharge() {},
+  onLongCall() {},
 
   moveTo(now) {
     if (now <= clock.now) return;
@@ -37,6 +42,12 @@ const clock = {
   /** The program has waited, which ends any spin on the clock. */
   rest() {
     [readings, idleCost] = [0, READING];
+    clock.excuse();
+  },
+
+  /** The real time since the last reading is none of the program's. */
+  excuse() {
+    untracedTime = null;
   },
 
   keepUp() {
@@ -62,9 +73,17 @@ function onlyWaits() {
     .every(([kind]) => kind === "line");
 }
 
+/** A program that times a long call of a library must not be told that it took no time. */
+function noticeLongCall() {
+  const before = untracedTime;
+  untracedTime = realTime() - log.count * STEP_ALLOWANCE;
+  if (before !== null && untracedTime - before >= 1e9) clock.onLongCall(untracedTime - before);
+}
+
 function read() {
   log.unseen++;
   clock.wasRead = true;
+  if (!clock.isLive) noticeLongCall();
   if (clock.isLive) return present();
   const doublings = Math.min(
     Math.floor(Math.max(++readings - FREE_READINGS, 0) / READINGS_TO_DOUBLE),

@@ -2,9 +2,21 @@
 "use strict";
 
 const { existsSync } = require("node:fs");
+const { dirname, relative } = require("node:path");
 const { fileURLToPath } = require("node:url");
 
-const isTraced = (path) => /\.[cm]?[jt]s$/i.test(path) && !/[\\/]node_modules[\\/]/.test(path);
+let port, project;
+const waiting = [];
+
+function isTraced(path) {
+  const [own, ...installed] = path.split("/node_modules/");
+  const isIn = (folder, name) => `/${folder}`.replace(/\.\w+$/, "/").includes(`/${name}/`);
+  if (!/\.[cm]?[jt]s$/i.test(path)) return false;
+  if (path === project.main) return true;
+  if (installed.length)
+    return project.include.some((name) => installed.at(-1).startsWith(`${name}/`));
+  return !project.exclude.some((name) => isIn(relative(dirname(project.main), own), name));
+}
 
 /** TypeScript lets `./queue.ts` be imported as `./queue` or `./queue.js`. */
 function spellings(specifier) {
@@ -64,12 +76,9 @@ function inThread(rewritten) {
   return { resolve, load };
 }
 
-let port;
-const waiting = [];
-
 function initialize(given) {
-  port = given;
-  port.on("message", (answer) => waiting.shift()(answer));
+  ({ port, project } = given);
+  port?.on("message", (answer) => waiting.shift()(answer));
 }
 
 async function load(url, context, next) {

@@ -14,6 +14,7 @@ const modules = require("./modules.cjs");
 const outside = require("./outside.cjs");
 const promises = require("./promises.cjs");
 const stack = require("./stack.cjs");
+const then = require("./then.cjs");
 const timerPromises = require("./timer_promises.cjs");
 const timers = require("./timers.cjs");
 
@@ -38,6 +39,7 @@ timers.install(modules.isLoading);
 timerPromises.install();
 ending.install();
 changes.watchBuiltIns(takeBack);
+then.install();
 promises.watch();
 
 stack.script.isModule = true;

@@ -5,6 +5,7 @@ const Module = require("node:module");
 const { pathToFileURL } = require("node:url");
 const { MessageChannel } = require("node:worker_threads");
 const { log, patch } = require("./log.cjs");
+const clock = require("./clock.cjs");
 const { hooks } = require("./hooks.cjs");
 const loader = require("./loader.cjs");
 const promises = require("./promises.cjs");
@@ -25,6 +26,7 @@ function muted(work) {
     return work();
   } finally {
     stack.isMuted = isMuted;
+    clock.excuse();
   }
 }
 
@@ -73,7 +75,7 @@ function hookEsModules() {
   const { port1, port2 } = new MessageChannel();
   port1.on("message", (path) => port1.postMessage(rewritten(path))).unref();
   Module.register(pathToFileURL(require.resolve("./loader.cjs")), {
-    data: port2,
+    data: { port: port2, project: log.settings.project },
     transferList: [port2],
   });
 }
@@ -88,7 +90,10 @@ hooks.importing = (specifier) => {
 hooks.imported = (promise) => {
   stack.isMuted = false;
   importsUnderWay++;
-  promises.recordOf(promise).onSettled = () => importsUnderWay--;
+  promises.recordOf(promise).onSettled = () => {
+    importsUnderWay--;
+    clock.excuse();
+  };
   return promise;
 };
 
@@ -96,6 +101,7 @@ module.exports = {
   isLoading: () => importsUnderWay > 0 || stack.script.id < 0,
 
   runProgram(path, isEsModule) {
+    loader.initialize({ project: log.settings.project });
     hookCommonJs();
     if (!isEsModule) return void Module._load(path, null, true);
     hookEsModules();

@@ -20,7 +20,7 @@ const { clean } = require("./values.cjs");
 
 const { nextTick } = process;
 const FILE_USES = {
-  look: ["readFile", "readdir", "opendir", "stat", "lstat", "exists", "access", "createReadStream"],
+  look: ["read", "readFile", "readdir", "opendir", "stat", "lstat", "exists", "access", "createReadStream"],
   write: ["writeFile", "appendFile", "mkdir", "truncate", "createWriteStream"],
   deleting: ["unlink", "rm", "rmdir"],
   renaming: ["rename"],
@@ -38,6 +38,12 @@ function report(...request) {
   clock.isSeeded &&= change.keepsSeed;
   if (change.isLive && !clock.isLive) timers.goLive();
 }
+
+clock.onLongCall = (duration) => {
+  if (!isWatching || !log.ask("outside", "work", "", false, ...stack.place())) return;
+  clock.moveTo(clock.now + duration);
+  timers.goLive();
+};
 
 function watchContacts() {
   const watch = (what, owner, ...names) => {
@@ -62,6 +68,7 @@ function watchContacts() {
 }
 
 function useFile(use, path) {
+  if (path === 0) path = "/dev/stdin";
   if (!stack.isVisible()) return;
   log.unseen++;
   if (path instanceof URL && path.protocol === "file:") path = fileURLToPath(path);
@@ -126,6 +133,10 @@ function install() {
   capture("stderr", 2);
   watchContacts();
   watchFiles();
+  const { get } = Object.getOwnPropertyDescriptor(process, "stdin");
+  Object.defineProperty(process, "stdin", {
+    get: () => (report("look", "/dev/stdin"), get.call(process)),
+  });
   if (log.settings.startsLive) timers.goLive();
 }
 

@@ -8,7 +8,7 @@
 
 const { types } = require("node:util");
 const { promiseHooks } = require("node:v8");
-const { log, patch } = require("./log.cjs");
+const { log } = require("./log.cjs");
 const stack = require("./stack.cjs");
 const {
   Record,
@@ -21,7 +21,6 @@ const {
   write,
 } = require("./values.cjs");
 
-const { apply } = Reflect;
 /** A job that was set up this many steps ago is work in store, and so no part of a spin. */
 const OLD = 1000;
 
@@ -59,6 +58,8 @@ const promises = {
   isBehind: false,
   /** The promise that has just been made, for its async function or its executor to claim. */
   fresh: null,
+  /** For the job that `then` sets up: its label and handlers, and the combination that it serves. */
+  chaining: { label: null, handlers: null, combination: null },
   /** Whether V8 is about to await for an async generator or a `for await` of the user's. */
   awaitsImplicitly: false,
   /** The frames of the tasks that have ended by returning a promise, by their own promises. */
@@ -70,8 +71,7 @@ let [settling, resolving] = [null, null];
 /** The wait that a task is entering. */
 let [waiter, awaited, wrapper, waitReason, waitOn] = [null, undefined, null, "", null];
 let [reaction, reactionStep] = [null, null];
-/** For the job that `then` sets up: its label and handlers, and the combination that it serves. */
-let [handlerLabel, handlers, combination] = [null, null, null];
+const { chaining } = promises;
 let running = null;
 
 function recordOf(promise) {
@@ -165,16 +165,16 @@ function onInit(promise, parent) {
   const record = new PromiseRecord(promise, false);
   if (parent === undefined) {
     promises.fresh = record;
-    combination?.(record);
+    chaining.combination?.(record);
     return;
   }
   promises.fresh = null;
   const source = (record.source = recordOf(parent));
   const call = stack.top?.call;
   let isLast = false;
-  if (handlerLabel !== null) {
-    [record.label, record.handlers, source.hasHandlers] = [handlerLabel, handlers, true];
-    combination?.(record, source);
+  if (chaining.label !== null) {
+    [record.label, record.handlers, source.hasHandlers] = [chaining.label, chaining.handlers, true];
+    chaining.combination?.(record, source);
     if (running?.adopts && stack.top === null) follow(record, source);
   } else if (waiter !== null && !waiter.iterates) {
     // `await` first wraps whatever is not a plain promise in one.
@@ -293,84 +293,7 @@ promises.awaits = (call, value) => {
 
 promises.recordOf = recordOf;
 
-function watchThen() {
-  patch(
-    Promise.prototype,
-    "then",
-    (then) =>
-      ({
-        then(onFulfilled, onRejected) {
-          if (promises.isBehind) promises.catchUp();
-          const outer = handlerLabel;
-          const handler = typeof onFulfilled === "function" ? onFulfilled : onRejected;
-          if (handlerLabel === null)
-            [handlerLabel, handlers] = [
-              handler === onFulfilled ? "then" : "catch",
-              [onFulfilled, onRejected],
-            ];
-          try {
-            const result = apply(then, this, [onFulfilled, onRejected]);
-            const [record, feeds] = [Records.of(result), Records.of(handler)?.settles];
-            if (feeds && record) record.feeds = feeds;
-            return result;
-          } finally {
-            handlerLabel = outer;
-          }
-        },
-      }).then,
-  );
-  patch(
-    Promise.prototype,
-    "finally",
-    (original) =>
-      function (...args) {
-        handlers = [args[0], args[0]];
-        return labelled("finally", null, original, this, args);
-      },
-  );
-  for (const name of ["all", "allSettled", "race", "any"]) {
-    patch(
-      Promise,
-      name,
-      (original) =>
-        function (...args) {
-          let whole = null;
-          const collect = (record, source) => {
-            if (whole === null) Object.assign((whole = record), { label: name, inputs: [] });
-            else if (source && stack.top === top)
-              [record.feeds, record.label, record.handlers] = [whole, `Promise.${name}`, null];
-            if (record.feeds) whole.inputs?.push(source);
-          };
-          if (promises.isBehind) promises.catchUp();
-          const { top } = stack;
-          return labelled(null, collect, original, this, args);
-        },
-    );
-  }
-  patch(
-    Promise,
-    "withResolvers",
-    (original) =>
-      function () {
-        const made = apply(original, this, []);
-        promises.resolvers(recordOf(made.promise), [made.resolve, made.reject]);
-        return made;
-      },
-  );
-}
-
-function labelled(label, collect, method, receiver, args) {
-  const outer = [handlerLabel, combination];
-  [handlerLabel, combination] = [label, collect];
-  try {
-    return apply(method, receiver, args);
-  } finally {
-    [handlerLabel, combination] = outer;
-  }
-}
-
 promises.watch = () => {
-  watchThen();
   promiseHooks.createHook({ init: onInit, settled: onSettled, before: onBefore, after: onAfter });
 };
 

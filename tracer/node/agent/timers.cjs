@@ -22,7 +22,7 @@ let holding = 0;
 const byNumber = new Map();
 const immediates = new WeakMap();
 let [immediatesRun, lastTimer] = [0, 0];
-let [stalledSince, isPaced, isOverdue] = [null, false, false];
+let [stalledSince, stalledBeats, isPaced, isOverdue] = [null, 0, false, false];
 /** Whether Node is reading a module, which takes no time. */
 let isLoading;
 
@@ -212,9 +212,11 @@ function heartbeat() {
   if (log.steps.length) log.tell("flush");
   if (process.ppid !== log.settings.parent) process.reallyExit(1);
   const now = clock.realTime();
-  if (clock.isLive || isLoading() || stalledSince === null) {
-    stalledSince = now;
-  } else if (isPaced || now - stalledSince >= GRACE * MILLISECOND) {
+  if (clock.isLive || isLoading()) stalledSince = null;
+  if (stalledSince === null) {
+    [stalledSince, stalledBeats] = [now, 0];
+  } else if (++stalledBeats >= GRACE / HEARTBEAT) {
+    // Beats are counted, since one long callback also puts much time between two of them.
     wake(real.setImmediate, "paced", now - stalledSince, ...stack.lastWait());
     [stalledSince, isPaced] = [now, true];
   }

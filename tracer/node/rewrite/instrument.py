@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import re
 from collections import defaultdict
 from contextlib import suppress
 from pathlib import Path
@@ -20,10 +21,12 @@ from tracer.trace.languages.javascript_syntax import (
     is_typescript,
     line_of,
     parse,
+    text_of,
     token,
     walk,
 )
 
+_BEFORE_A_BRACKET = re.compile(rb"\}(?=[ \t]*(?://.*)?\n(?:\s|//.*\n)*+[(\[`])")
 _MAIN = 'if("main" in import.meta)import.meta.main=true;'
 """The agent imports the program, so Node does not know it as the main module."""
 
@@ -35,7 +38,23 @@ class Instrumented(NamedTuple):
 
 
 def as_javascript(path: str, text: str) -> bytes:
-    return erase_types(text.encode()) if is_typescript(path) else text.encode()
+    source = _with_ended_arrows(text.encode(), is_typescript(path))
+    return erase_types(source) if is_typescript(path) else source
+
+
+def _with_ended_arrows(source: bytes, typescript: bool) -> bytes:
+    """A bracket on the line after `() => {}` starts a statement. The grammar misses that."""
+    if not _BEFORE_A_BRACKET.search(source):
+        return source
+    root = parse(source, typescript=typescript)
+
+    def ended(brace: re.Match[bytes]) -> bytes:
+        node = root.descendant_for_byte_range(*brace.span())
+        block = node and node.parent
+        is_body = block and block.type == "statement_block" and block.prev_sibling
+        return b"};" if block and is_body and text_of(block.prev_sibling) == "=>" else b"}"
+
+    return _BEFORE_A_BRACKET.sub(ended, source)
 
 
 def instrument(
@@ -47,8 +66,8 @@ def instrument(
     """
     source = as_javascript(path.name, text)
     root = parse(source)
-    if root.has_error:
-        raise Unreadable(_first_error(root), "this is not valid JavaScript", is_invalid=True)
+    if error := _first_error(root):
+        raise Unreadable(error, "this is not valid JavaScript", is_invalid=True)
     awaits = any(is_await(node) or token(node, "await") for node in walk(root, FUNCTIONS))
     is_es_module = _is_es_module(path, root, source, awaits)
     statements = Statements(source, root, file, first_function, _extents(path, original))
@@ -65,9 +84,14 @@ def _extents(path: Path, text: str) -> Extents:
     return {line: iter(found) for line, found in extents.items()}
 
 
-def _first_error(node: Node) -> Node:
-    inner = next((child for child in node.children if child.has_error), None)
-    return _first_error(inner) if inner else node
+def _first_error(node: Node) -> Node | None:
+    """A list of exports needs no hooks, and the grammar refuses reserved words in one."""
+    if not node.has_error or node.type in ("export_clause", "named_imports"):
+        return None
+    inner = next(filter(None, map(_first_error, node.children)), None)
+    return inner or (
+        None if any(child.has_error for child in node.children) and not node.is_error else node
+    )
 
 
 def _is_es_module(path: Path, root: Node, source: bytes, awaits: bool) -> bool:

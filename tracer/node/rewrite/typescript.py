@@ -89,6 +89,10 @@ class _Eraser:
         match node.type:
             case "public_field_definition":
                 return bool(token(node, "declare") or token(node, "abstract"))
+            case "internal_module" | "module":
+                return all(map(self._is_only_a_type, parts(field(node, "body"))))
+            case "expression_statement":
+                return self._is_only_a_type(parts(node)[0])
             case "import_statement" | "export_statement":
                 declaration = node.child_by_field_name("declaration")
                 if value := node.child_by_field_name("value"):
@@ -173,9 +177,6 @@ class _Eraser:
 
     def _namespace(self, node: Node) -> None:
         (name, *inner), body = text_of(field(node, "name")).split("."), field(node, "body")
-        if self._has_only_types(body):
-            self._edits.remove(node, ";")
-            return
         own, path = [name, *inner][-1], f"{name}??={{}}"
         for part in inner:
             path = f"({path}).{part}??={{}}"
@@ -190,9 +191,6 @@ class _Eraser:
             stores = (f";{own}.{each}={each};" for each in _declared_by(declaration))
             self._edits.insert(child.end_byte, "".join(stores))
         self._edits.insert(node.end_byte, f")({path});")
-
-    def _has_only_types(self, body: Node) -> bool:
-        return all(map(self._is_only_a_type, parts(body)))
 
     # Modules
 
@@ -231,7 +229,7 @@ class _Eraser:
             for each in parts(clause)
             if not token(each, "type") and text_of(field(each, "name")) not in types
         )
-        self._edits.remove(clause, "{" + ",".join(kept) + "}")
+        self._edits.replace(clause.start_byte + 1, clause.end_byte - 1, ",".join(kept))
 
     @cached_property
     def _value_names(self) -> set[str]:
