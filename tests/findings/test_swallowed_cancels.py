@@ -9,6 +9,7 @@ from tests.findings.samples import (
     run,
     samples,
 )
+from tracer.runner.session import Interrupted
 
 FAULTY = samples("""
 # a sampler that catches too much
@@ -292,3 +293,29 @@ def test_a_hang_in_the_clean_up_is_a_deadlock(script):
             await task
     """
     assert_marked_finding(script, source, recorded=False)
+
+
+def test_ctrl_c_names_a_task_that_could_have_ended_but_did_not(script, monkeypatch):
+    monkeypatch.setattr("tracer.findings.swallowed_cancels.GRACE_TIME", 1)
+    source = """
+        import os, signal, socket, threading
+        async def read(reader, errors):
+            while errors < 2:
+                try:
+                    await reader.read(1)
+                except CancelledError:
+                    errors += 1
+        async def main():
+            near, far = socket.socketpair()
+            reader, writer = await open_connection(sock=near)
+            await sleep(0.01, task := create_task(read(reader, 0)))
+            task.cancel()
+            await sleep(0.01)
+            threading.Timer(0.1, os.kill, [os.getpid(), signal.SIGINT]).start()
+            await task
+            writer.close()
+            raise CancelledError
+    """
+    with pytest.raises(Interrupted) as stop:
+        run(script, source)
+    assert [(f.kind, f.line) for f in stop.value.trace.findings] == [("swallowed-cancel", 7)]

@@ -75,8 +75,8 @@ class FullPipes(Detector):
             yield self._finding(waiting, jams, old[0])
 
     def explain(self, hang: Finding) -> Finding | None:
-        """A child may exit with its output unread, and `wait` still waits for the pipe to close."""
-        if hang.kind != "deadlock" or self._blamed:
+        """Blame a full pipe for a stall, or for a wait that the user has stopped."""
+        if hang.kind not in ("deadlock", "limit") or self._blamed:
             return None
         waiting = Waiting(self._run, self._tasks)
         return self._finding(waiting, jams, jams[0]) if (jams := [*self._jams(waiting)]) else None

@@ -12,10 +12,11 @@ from tracer.findings.deadlock import GRACE_STEPS, GRACE_TIME, STEPS_PER_TASK
 from tracer.findings.detector import Deferred, Detector, Results
 from tracer.findings.run import RunView
 from tracer.findings.source import Loop, exits
-from tracer.findings.waiting import IDLE_CHECK_INTERVAL, Waiting
+from tracer.findings.waiting import FOR_TASKS, IDLE_CHECK_INTERVAL, Waiting
 from tracer.findings.wording import Words, shown
 from tracer.loop.await_chain import frames_of
 from tracer.recording.asyncio_adapter.records import Cancellation, TaskRecord
+from tracer.recording.limits import INTERRUPTED
 from tracer.recording.places import Place
 from tracer.trace.header import Finding
 
@@ -79,6 +80,9 @@ class SwallowedCancels(Detector):
             return None
         waiting = Waiting(self._run, self._tasks)
         swallows = [*self._swallows(waiting)]
+        if hang.message.startswith(INTERRUPTED):  # The user has given up, so no proof is needed.
+            old = [each for each in swallows if each.loops and self._is_old(each.request)]
+            return self._fatal(waiting, old, is_proven=True)
         if hang.kind == "limit":
             swallows = [each for each in swallows if self._is_endless(waiting, each)]
         return self._fatal(waiting, swallows, is_proven=hang.kind != "limit")
@@ -117,7 +121,11 @@ class SwallowedCancels(Detector):
         scheduler = self._run.scheduler
         if scheduler.outside.active:
             return scheduler.now - request.cancellation.now >= GRACE_TIME
-        return self._run.step - request.step >= GRACE_STEPS
+        # With no task left to ask it to stop, a short wait will do, and keeps the cause in view.
+        is_alone = all(
+            t in self._requests or t.reason in FOR_TASKS for t in self._tasks.live.values()
+        )
+        return self._run.step - request.step >= GRACE_STEPS // (10 if is_alone else 1)
 
     def _swallows(self, waiting: Waiting) -> Iterator[_Swallow]:
         """The tasks that have run since they were cancelled, and are not cleaning up."""

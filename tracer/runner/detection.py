@@ -1,7 +1,7 @@
 """Asks a run's detectors, ends the run at a fatal finding, and merges the others."""
 
 from collections import Counter
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Iterator
 
 from msgspec.structs import replace
 
@@ -48,13 +48,19 @@ class Detection:
                 self._announce(result.text)
         if fatal := [pair for pair in results if isinstance(pair[0], Finding)]:
             finding, detector = min(fatal, key=lambda pair: _rank(pair[0]))
-            causes = ((cause, d) for d in self._detectors if (cause := d.explain(finding)))
-            finding, detector = next(causes, (finding, detector))
+            finding, detector = next(self._causes(finding), (finding, detector))
             try:
                 self._journal.halt(finding)
             finally:
                 detector.halted()
         return bool(results)
+
+    def explained(self, hang: Finding) -> Finding:
+        """A finding that names the cause of a hang, if a detector knows it, or else the hang."""
+        return next((cause for cause, _ in self._causes(hang)), hang)
+
+    def _causes(self, hang: Finding) -> Iterator[tuple[Finding, Detector]]:
+        return ((cause, each) for each in self._detectors if (cause := each.explain(hang)))
 
     def defer(self, finding: Deferred) -> None:
         key = finding.kind, finding.place.text, finding.variety

@@ -25,6 +25,7 @@ class RunObserver(JobRecorder):
     ) -> None:
         super().__init__(recorder)
         self._run, self._ask, self._reached = run, detection.ask, reached
+        self._explained = detection.explained
 
     @property
     def _tasks(self) -> Tasks:
@@ -63,7 +64,8 @@ class RunObserver(JobRecorder):
     def cancel_requested(self, task: Any) -> None:
         # On Ctrl-C, `asyncio.run` cancels the main task, after which nobody is left waiting.
         if by_ctrl_c := sys._getframe(2).f_code.co_name == "_on_sigint":
-            self._tasks.at_interrupt = stop_findings(self._run, INTERRUPTED)
+            hangs = stop_findings(self._run, INTERRUPTED)
+            self._tasks.at_interrupt = [*map(self._explained, hangs)]
         self._tasks.cancel_requested(task, by_ctrl_c=by_ctrl_c)
 
     def keeps_failure(self, task: Any) -> bool:
