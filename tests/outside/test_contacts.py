@@ -279,6 +279,21 @@ file.close()""")
     assert (trace.output, trace.header.live.what) == ("mine\n", "a locked file")
 
 
+def test_a_database_that_a_plain_thread_opens_is_a_contact(run):
+    trace = run("t = threading.Thread(target=lambda: sqlite3.connect('a').close()); t.start()")
+    assert trace.header.live.what == "the database a"
+
+
+def test_a_librarys_own_contact_is_not_blamed_on_a_bystander(run):
+    trace = run("""async def bystander(): await asyncio.sleep(9)
+loop = asyncio.new_event_loop(); idle = loop.create_task(bystander())
+opening = asyncio.wait_for(asyncio.open_connection("127.0.0.1", port), 5)
+loop.run_until_complete(opening)[1].close(); idle.cancel()
+loop.run_until_complete(asyncio.sleep(0))
+loop.close()""")
+    assert trace.header.live.line == FIRST_LINE + 3
+
+
 def test_a_librarys_thread_is_blamed_on_a_waiting_task_and_not_on_the_top_level(run):
     trace = run("""from concurrent.futures import ThreadPoolExecutor
 loop, pool = asyncio.new_event_loop(), ThreadPoolExecutor(1)

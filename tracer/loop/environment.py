@@ -66,10 +66,12 @@ _borrowers: WeakKeyDictionary[threading.Thread, Environment] = WeakKeyDictionary
 
 
 class _ThisThread(threading.local):
-    env: Environment | None = None  # For a foreign thread, `current_thread` comes back here.
+    env: Environment | None = None
 
     def __init__(self) -> None:
-        self.env = _owners.get(threading.current_thread())
+        # A thread first gets here as it announces its start, before `current_thread` knows it.
+        own = (each for each in threading.enumerate() if each.ident == threading.get_ident())
+        self.env = next(filter(None, map(_owners.get, own)), None)
 
 
 this_thread = _ThisThread()

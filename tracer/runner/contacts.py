@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import sys
+import threading
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from traceback import walk_stack
@@ -105,7 +106,7 @@ class Contacts(ContactLog):
         return min(lines, key=lambda place: place.function == MODULE, default=None)
 
     def _waiting_lines(self) -> Iterator[Place | None]:
-        """The last task's line and its creator's, the running lines, and the other tasks'."""
+        """The last task's line, its creator's, the running lines, and for a thread any task's."""
         places, tasks = self._run.places, self._run.tasks
         live = sorted([*tasks.live.values()], key=lambda each: -each.step) if tasks else []
 
@@ -117,7 +118,8 @@ class Contacts(ContactLog):
             yield from (line_of(last), last.origin)
         frame = sys._current_frames().get(self._run.scheduler.outside.home)
         yield from (places.of_frame(each) for each, _ in walk_stack(frame))
-        yield from map(line_of, live)
+        if threading.get_ident() != self._run.scheduler.outside.home:
+            yield from map(line_of, live)
 
 
 def to_terminal(message: str) -> None:
