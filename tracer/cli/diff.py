@@ -5,6 +5,7 @@ import sys
 import click
 from msgspec.structs import replace
 
+from tracer import progress
 from tracer.cli.options import program_command
 from tracer.cli.request import Request, is_saved
 from tracer.table.diff import diff as compare
@@ -28,6 +29,12 @@ def diff(request: Request, source: str, other: str | None) -> None:
     With one program, the runs are those without and with the what-if flags. With two sources,
     each a program or a saved trace, the flags go to each that is a program.
     """
+    with progress.shown():
+        difference = compare(*masked_alike(*_runs(request, source, other)))
+    write_diff(difference, sys.stdout)
+
+
+def _runs(request: Request, source: str, other: str | None) -> tuple[Trace, Trace]:
     plain = replace(request, flags={}, settings={}, schedule=None, own_flags={})
     if other is None:
         if not request.is_what_if:
@@ -36,15 +43,12 @@ def diff(request: Request, source: str, other: str | None) -> None:
                 " `tracer diff pool_example --limit 1`, or a second source"
             )
         after = request.trace(source)  # First, so that a wrong flag is refused at once.
-        before = plain.trace(source)
-    else:
-        has_program = not (is_saved(source) and is_saved(other))
+        return plain.trace(source), after
+    has_program = not (is_saved(source) and is_saved(other))
 
-        def trace_of(name: str) -> Trace:
-            takes_flags = not (is_saved(name) and has_program)
-            return (
-                request if takes_flags else replace(plain, argv=(), include=(), exclude=())
-            ).trace(name)
+    def trace_of(name: str) -> Trace:
+        takes_flags = not (is_saved(name) and has_program)
+        asked = request if takes_flags else replace(plain, argv=(), include=(), exclude=())
+        return asked.trace(name)
 
-        before, after = trace_of(source), trace_of(other)
-    write_diff(compare(*masked_alike(before, after)), sys.stdout)
+    return trace_of(source), trace_of(other)

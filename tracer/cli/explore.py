@@ -7,6 +7,7 @@ from contextlib import contextmanager
 
 import click
 
+from tracer import progress
 from tracer.cli import terminal
 from tracer.cli.destination import checked_destination
 from tracer.cli.options import program_command
@@ -77,7 +78,7 @@ def explore(
 
     found = request.program(program)
     destination = None if output is None else checked_destination(output, str(found.path))
-    with terminal.stdout_reserved(), _progress(runs or RUNS) as progress:
+    with terminal.stdout_reserved(), _counting(runs or RUNS) as count_runs:
         result = explore(
             found,
             request.params(found),
@@ -93,7 +94,7 @@ def explore(
             cluster=cluster,
             argv=request.argv,
             limits=request.limits,
-            progress=progress,
+            progress=count_runs,
         )
     if (failure := result.failure) is None:
         _show(str(result), *output_lines(result.outputs))
@@ -112,16 +113,16 @@ def explore(
 
 
 @contextmanager
-def _progress(most: int) -> Iterator[Callable[[int], None]]:
+def _counting(most: int) -> Iterator[Callable[[int], None]]:
     passed = 0
 
     def note(runs: int) -> None:
         nonlocal passed
         passed = runs
-        show(f"exploring: {runs:,} of at most {most:,} runs")
+        progress.show(f"exploring: {runs:,} of at most {most:,} runs")
 
     try:
-        with terminal.progress() as show:
+        with progress.shown():
             yield note
     except KeyboardInterrupt:
         terminal.say(f"tracer: stopped after {count(passed, 'passing run')}")

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import click
 
+from tracer import progress
 from tracer.cli.destination import checked_destination
 from tracer.cli.options import program_command, row_options
 from tracer.cli.request import Request
@@ -40,6 +41,7 @@ def export(
     SOURCE is a program or a saved trace. The page is one file, and needs no network.
     """
     destination = checked_destination(output, source)
-    table = Table(masked(request.trace(source)), detail, watch)
     is_timeline = format == "perfetto" if format else destination.suffix.lower() == ".json"
-    write_atomically(destination, perfetto_json(table) if is_timeline else [html_page(table)])
+    with progress.shown():
+        table = Table(masked(request.trace(source)), detail, watch)
+        write_atomically(destination, perfetto_json(table) if is_timeline else [html_page(table)])

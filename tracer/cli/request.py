@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 
 from msgspec import Struct
 
+from tracer import progress
 from tracer.cli import terminal
 from tracer.cli.second_start import FirstStart
 from tracer.cli.terminal import Status
@@ -137,12 +138,12 @@ class Request(Struct, frozen=True):
         with (
             terminal.settings_restored(),
             nullcontext() if echo else terminal.stdout_reserved(),
-            terminal.progress() as show,
+            progress.shown(not echo),
         ):
             if not echo:
                 journal = session.journal
                 journal.watchers.append(
-                    lambda: show(f"recording: {journal.step:,} steps (Ctrl-C keeps them)")
+                    lambda: progress.show(f"recording: {journal.step:,} steps (Ctrl-C keeps them)")
                 )
             trace = session.run(*plugins)
             if os.getpid() != process:  # The program forked, and the trace is the parent's to give.

@@ -6,6 +6,7 @@ from functools import partial
 
 import click
 
+from tracer import progress
 from tracer.cli.destination import checked_destination
 from tracer.cli.options import program_command
 from tracer.cli.request import Request, report
@@ -43,5 +44,6 @@ def run(request: Request, program: str, output: str | None) -> None:
             trace, status = interrupted.trace, Status.INTERRUPTED
         verdict = report(trace, is_kept=bool(destination))
         if destination:
-            trace.save(destination)
+            with progress.shown():
+                trace.save(destination)
     sys.exit(status or termination.status or verdict)

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import click
 
-from tracer import tui
+from tracer import progress, tui
 from tracer.cli import terminal
 from tracer.cli.examples import bundled
 from tracer.cli.options import program_command, row_options
@@ -34,7 +34,7 @@ def step(
     SOURCE is a program or a saved trace. With no terminal, this prints the table instead.
     """
     folders = [] if is_saved(source) else _folders_of(request.program(source))
-    with keeping_input() as typed:
+    with keeping_input() as typed, progress.shown():
         trace = request.trace(source)
     if terminal.is_interactive():
         gc.freeze()  # The steps stay to the end, so the collector need not walk them.
@@ -43,7 +43,8 @@ def step(
     else:
         from tracer.cli.table import print_table
 
-        print_table(trace, detail, watch)
+        with progress.shown():
+            print_table(trace, detail, watch)
 
 
 def _folders_of(program: Program) -> list[Path]:

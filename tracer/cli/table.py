@@ -5,6 +5,8 @@ from collections.abc import Sequence
 
 import click
 
+from tracer import progress
+from tracer.cli import terminal
 from tracer.cli.options import program_command, row_options
 from tracer.cli.request import Request
 from tracer.table import Detail, Table
@@ -27,9 +29,11 @@ def table(request: Request, source: str, detail: Detail, watch: Sequence[str], f
 
     SOURCE is a program or a saved trace.
     """
-    print_table(request.trace(source), detail, watch, format)
+    with progress.shown():
+        print_table(request.trace(source), detail, watch, format)
 
 
 def print_table(trace: Trace, detail: Detail, watch: Sequence[str], format: str = "text") -> None:
     rows = Table(masked(trace), detail, watch)
-    write_table(rows, format, sys.stdout)
+    with progress.shown(terminal.prints_to_file()):  # The line must not come between the rows.
+        write_table(rows, format, sys.stdout)

@@ -1,16 +1,12 @@
-"""Messages, exit statuses, progress lines and the standard streams, for every command."""
+"""Messages, exit statuses and the standard streams, for every command."""
 
 import io
 import os
-import shutil
+import stat
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from enum import IntEnum
-
-_QUIET_SECONDS = 1.0
-_REFRESH_SECONDS = 0.1
-_ERASE_LINE = "\r\x1b[K"
 
 
 class Status(IntEnum):
@@ -41,6 +37,14 @@ def is_interactive() -> bool:
     return is_terminal and os.environ.get("TERM") != "dumb"
 
 
+def prints_to_file() -> bool:
+    """Whether standard output is a plain file. A pipe may well lead back to the terminal."""
+    try:
+        return stat.S_ISREG(os.fstat(sys.stdout.fileno()).st_mode)
+    except OSError:
+        return False
+
+
 @contextmanager
 def settings_restored() -> Iterator[None]:
     """Restore the terminal's echo and line editing, which a stopped program may leave off."""
@@ -68,27 +72,3 @@ def stdout_reserved() -> Iterator[None]:
     finally:
         os.dup2(stdout, 1)
         os.close(stdout)
-
-
-@contextmanager
-def progress() -> Iterator[Callable[[str], None]]:
-    """Give a function that shows a line on the terminal, once the work has taken a while."""
-    stream, due, is_shown = sys.stderr, _now() + _QUIET_SECONDS, False
-
-    def show(text: str) -> None:
-        nonlocal due, is_shown
-        if _now() >= due:
-            due, is_shown = _now() + _REFRESH_SECONDS, True
-            room = shutil.get_terminal_size().columns - 1
-            print(_ERASE_LINE + text[:room], end="", file=stream, flush=True)
-
-    try:
-        yield show if stream.isatty() else lambda text: None
-    finally:
-        if is_shown:
-            print(_ERASE_LINE, end="", file=stream, flush=True)
-
-
-def _now() -> float:
-    """Real seconds. During a run, the `time` module tells virtual ones."""
-    return os.times().elapsed

@@ -96,7 +96,10 @@ def diff(a: Trace, b: Trace) -> Diff:
     shared = {column.name for column in tables[0].columns} & {c.name for c in tables[1].columns}
     # The only `worker` of one run is `worker#1` of a run with two.
     same_tasks = set(a.task_names.values()) == set(b.task_names.values())
-    stories = [[_summary(table, row, shared, same_tasks) for row in table] for table in tables]
+    stories = [
+        [_summary(table, row, shared, same_tasks) for row in table.rows(f"comparing run {number}")]
+        for number, table in enumerate(tables, 1)
+    ]
     rows = align(*([row.words for row in story] for story in stories))
     values = _changes(_final_values(tables[0]), _final_values(tables[1]))
     # An object's changed attributes say it better than the object does.

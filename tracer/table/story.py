@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from itertools import compress, groupby, islice
 from typing import Any
 
+from tracer import progress
 from tracer.table.columns import Column
 from tracer.table.comments import Comments
 from tracer.table.grouping import RowSpan, with_consequences
@@ -80,7 +81,8 @@ class Story:
         start, bits = first, 0  # The row so far: where it starts, and the marks of its news.
         latest = first  # Its last step that is news.
         splits = 0  # How many rows before it, in this tick, have done nothing but compute.
-        for step in compress(range(first, last + 1), islice(marks, first, None)):
+        steps = progress.tracked(range(first, last + 1), last + 1 - first, "making rows")
+        for step in compress(steps, islice(marks, first, None)):
             mark = marks[step]
             if step < start:
                 continue

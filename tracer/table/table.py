@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from bisect import bisect_left, bisect_right
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from copy import copy
 from operator import attrgetter
 from typing import TYPE_CHECKING, cast, get_args, overload
@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, cast, get_args, overload
 from msgspec import Struct
 from msgspec.structs import replace
 
+from tracer import progress
 from tracer.table.columns import Column, ColumnChooser
 from tracer.table.comments import find_comments
 from tracer.table.grouping import Detail, RowSpan, by_line, by_tick, spread_out
@@ -175,6 +176,15 @@ class Table(Sequence[Row]):
             return [self[each] for each in chosen]
         first = self._spans[chosen - 1].last + 1 if chosen else 0
         return Row(self, chosen, first, self._spans[chosen])
+
+    def __iter__(self) -> Iterator[Row]:
+        spans = self._spans
+        for position, span in enumerate(spans):
+            yield Row(self, position, spans[position - 1].last + 1 if position else 0, span)
+
+    def rows(self, doing: str) -> Iterable[Row]:
+        """Every row, for long work that shows its progress as `doing`."""
+        return progress.tracked(self, len(self), doing)
 
     def row_at(self, step: int) -> Row:
         return self[bisect_left(self._spans, step, key=_LAST)]

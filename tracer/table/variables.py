@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any, Literal, cast
 from msgspec import Struct
 from msgspec.structs import replace
 
+from tracer import progress
 from tracer.table.changes import fields_set
 from tracer.trace import events as ev
 from tracer.trace.header import MODULE
@@ -93,7 +94,8 @@ class Variables:
     def _read(self) -> None:
         events: Any = self._events
         functions = self.trace.header.functions
-        for holder, born in self._index.births.items():
+        births = self._index.births
+        for holder, born in progress.tracked(births.items(), len(births), "reading variables"):
             birth = events[born]
             if type(birth) is ev.Call:
                 if not birth.args and holder not in self._index.changes:
@@ -140,7 +142,7 @@ class Variables:
         searches: dict[int, int] = {}
         primitives: dict[int, tuple[ev.New, list[int]]] = {}
         changes = self._index.changes
-        for hold in holds:
+        for hold in progress.tracked(holds, len(holds), "choosing columns"):
             todo = [(hold.target, hold.start)]
             while todo:
                 target, start = todo.pop()

@@ -19,6 +19,7 @@ import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
+from tracer import progress
 from tracer.trace.atomic import write_atomically
 from tracer.trace.checks import check_header, nests_too_deeply
 from tracer.trace.errors import CutShortWarning, TracerError
@@ -58,7 +59,8 @@ def encode(trace: Trace) -> bytes:
 def save(trace: Trace, path: str | PathLike[str]) -> None:
     """A name that ends in `.gz` is compressed. If saving fails, an older file stays whole."""
     lines = _lines(trace)
-    write_atomically(path, _compressed(lines) if os.fspath(path).endswith(".gz") else lines)
+    saved = progress.tracked(lines, len(lines), "saving")
+    write_atomically(path, _compressed(saved) if os.fspath(path).endswith(".gz") else saved)
 
 
 def decode(data: bytes, limits: FileLimits | None = None) -> Trace:
@@ -107,7 +109,7 @@ class _Reader:
         # Bytes are cheap and steps are not, so a file past the limits is refused before decoding.
         waiting = deque(chain([rest], blocks))
         with _collector_paused():
-            while waiting:
+            for _ in progress.tracked(range(len(waiting)), len(waiting), "loading"):
                 self._read_steps(waiting.popleft())
                 if len(self._events) > first.steps:
                     raise self._error(f"is damaged: it has more than its {first.steps:,} steps")

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from typing import Any
 
+from tracer import progress
 from tracer.trace import events as ev
 from tracer.trace.errors import TracerError
 from tracer.trace.events import Enqueue, Line, Set, Tick
@@ -58,7 +59,7 @@ class _Pass:
         index, at = self._index, NOWHERE
         spots, changes, files = index.spots, index.changes, list(range(len(index.header.sources)))
         event: Any
-        for step, event in enumerate(index.events):
+        for step, event in enumerate(progress.tracked(index.events, len(index.events), "indexing")):
             kind = type(event)
             if kind is Line:
                 at = Spot(at.task, at.scope, files[event.file], event.line, at.caller)

@@ -6,6 +6,8 @@ import gc
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
+from tracer import progress
+
 if TYPE_CHECKING:
     from pathlib import Path
 
@@ -32,7 +34,10 @@ def step(
     try:
         from tracer.tui.app import Stepper
 
-        app = Stepper(trace, rerun, folders=folders, predict=predict, detail=detail, watch=watch)
+        with progress.shown():  # To predict, the whole trace is read before the screen opens.
+            app = Stepper(
+                trace, rerun, folders=folders, predict=predict, detail=detail, watch=watch
+            )
         app.once_open = _collect_from_now_on
         app.run()
     finally:

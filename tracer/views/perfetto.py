@@ -13,6 +13,7 @@ from typing import TypeAlias, cast
 
 import msgspec
 
+from tracer import progress
 from tracer.table import Table
 from tracer.table.columns import Column
 from tracer.table.wording import job_words, task_name, wait_words
@@ -59,12 +60,16 @@ class _Timeline:
             for step, status in zip(life.steps, life.statuses, strict=True)
             if status == "waiting"
         )
-        return {at: wait_words(self._trace, cast(ev.Wait, self._events[at]), at) for at in steps}
+        return {
+            at: wait_words(self._trace, cast(ev.Wait, self._events[at]), at)
+            for at in progress.tracked(steps, len(steps), "reading waits")
+        }
 
     def entries(self) -> Iterator[Entry]:
+        lives = progress.tracked(self._index.lives.items(), len(self._tracks), "exporting tasks")
         return chain(
             self._names(),
-            chain.from_iterable(self._life(*each) for each in self._index.lives.items()),
+            chain.from_iterable(self._life(*each) for each in lives),
             self._ticks(),
             chain.from_iterable(map(self._counter, self._columns)),
             self._moments(),
@@ -92,7 +97,8 @@ class _Timeline:
 
     def _ticks(self) -> Iterator[Entry]:
         """Draw a slice for each plain callback, and an arrow to each wake-up from its cause."""
-        for step in self._index.ticks:
+        ticks = self._index.ticks
+        for step in progress.tracked(ticks, len(ticks), "exporting ticks"):
             job = self._index.job(queued := self._index.queued_for(step))
             if job.task is None or job.label:
                 last = self._tick_starts[bisect_right(self._tick_starts, step)] - 1
@@ -122,7 +128,7 @@ class _Timeline:
         index = self._index
         owners = {holder: index.spots[index.births[holder]].task for holder in column.families}
         is_split = 1 < len(set(owners.values())) <= _MOST_SERIES
-        for step in column.steps:
+        for step in progress.tracked(column.steps, len(column.steps), f"exporting {column.name}"):
             holder, name = column.holders[step], column.name
             value = index.fields(holder, step).get(column.key)
             if (birth := index.object_of(value)) and birth.shape != "object":

@@ -43,7 +43,7 @@ def _write_csv(table: Table, file: TextIO) -> None:
     leading = ["row", "first step", "last step", "tick", "seconds", "file", "line", "who", "what"]
     names = [_not_a_formula(column.name) for column in table.columns]
     writer.writerow([*leading, *names, "output", "findings"])
-    for row in table:
+    for row in table.rows("writing"):
         texts = [
             row.who,
             row.what,
@@ -72,7 +72,7 @@ def _write_json(table: Table, file: TextIO) -> None:
         "notes": table.notes,
     }
     file.write(f'{json.dumps(about).removesuffix("}")}, "rows": [')
-    for row in table:
+    for row in table.rows("writing"):
         what = row.what
         cells = dict(zip(names, table.cells(row, _WIDEST_DATA), strict=True))
         fields = {

@@ -23,7 +23,7 @@ def write_markdown(table: Table, file: TextIO) -> None:
     headings = ["Who", "What happens", *names, *["Output"] * has_output]
     write([*map(str.capitalize, positions), *headings])
     write(["--:"] * len(positions) + ["---"] * len(headings))
-    for row in table:
+    for row in table.rows("writing"):
         output = "<br>".join(map(_code, printed_lines(table.output(row))))
         write(
             [

@@ -155,8 +155,8 @@ class _Text:
             cells = zip(line, fields, strict=True)
             terminal.line("".join(terminal.pad(text, f.width + _GAP, "bold") for text, f in cells))
         terminal.line(terminal.paint("  ".join("─" * field.width for field in fields), "dim"))
-        for position in range(len(self._table)):
-            self._write_row(self._sampled.get(position) or self._table[position])
+        for row in self._table.rows("writing"):
+            self._write_row(self._sampled.get(row.position, row))
         notes = [*self._legend(), *self._table.notes]
         if notes:
             terminal.line()

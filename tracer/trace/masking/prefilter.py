@@ -7,6 +7,7 @@ from typing import Any
 
 import msgspec
 
+from tracer import progress
 from tracer.trace.events import Event
 
 _CHUNK = 2_000
@@ -21,7 +22,11 @@ class Prefilter:
 
     def __init__(self, events: Sequence[Event]) -> None:
         self._events = events
-        self._json = {at: _encode(events[at : at + _CHUNK]) for at in range(0, len(events), _CHUNK)}
+        starts = range(0, len(events), _CHUNK)
+        self._json = {
+            at: _encode(events[at : at + _CHUNK])
+            for at in progress.tracked(starts, len(starts), "looking for secrets")
+        }
         self._short = {at: json.translate(_LOWER, _COMMON) for at, json in self._json.items()}
 
     def containing(self, texts: Iterable[str], then: bytes = b"", run: int = 0) -> Iterator[int]:

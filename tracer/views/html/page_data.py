@@ -52,7 +52,7 @@ class RowData(Struct, array_like=True):
 def page_data(table: Table) -> dict[str, object]:
     """Give the JSON value that the page's script knows as `run`."""
     trace, header, builder = table.trace, table.trace.header, _RowBuilder(table)
-    rows = [builder.row(row) for row in table]
+    rows = [builder.row(row) for row in table.rows("exporting")]
     files = {0, *(row.file for row in rows)}
     return {
         "parameters": [
