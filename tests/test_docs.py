@@ -1,11 +1,12 @@
 """Runs the commands that the manual shows, and compares what they print.
 
-A page runs from top to bottom in one empty folder. A `python` block that starts with `# name.py`
-is written to that file. In a `console` block, a line `...` stands for any number of lines.
+A page runs from top to bottom in one empty folder. A block that starts with `# name.py` or
+`// name.ts` is written to that file. In a `console` block, `...` stands for any number of lines.
 """
 
 import os
 import re
+import shutil
 import subprocess
 import sysconfig
 import textwrap
@@ -47,7 +48,7 @@ def follow(page, folder):
     """Each `tracer` command of a page, with the output shown and the output printed."""
     for _, _, language, body in BLOCK.findall(page):
         body = textwrap.dedent(body)
-        if language == "python" and (name := re.match(r"# (\w+\.py)\n", body)):
+        if name := re.match(r"(?:#|//) (\w+\.(?:py|m?js|ts))\n", body):
             (folder / name[1]).write_text(body, encoding="utf-8")
         elif language == "console":
             parts = COMMAND.split(body)
@@ -62,6 +63,8 @@ def follow(page, folder):
     ids=lambda page: page.name,
 )
 def test_commands_print_what_the_page_shows(page, tmp_path):
+    if page.name == "javascript.md" and not shutil.which("node"):
+        pytest.skip("there is no node on the PATH")
     commands = list(follow(page.read_text(encoding="utf-8"), tmp_path))
     assert commands, "the page's commands are in no console block"
     for command, shown, printed in commands:

@@ -38,6 +38,8 @@ def test_timers_behave_as_nodes_do(as_on_node):
         clearTimeout(+setTimeout(log("cleared by number"), 1));
         clearImmediate(setImmediate(log("cleared")));
         setTimeout(log("not waited for"), 5000).unref();
+        const store = new (require("async_hooks").AsyncLocalStorage)();
+        store.run("kept", () => setTimeout(() => console.log(store.getStore()), 1));
         let beats = 0;
         setInterval(function (a) { console.log(a, this.hasRef()); if (++beats > 1) this.close() }, 1, "arg");
         const again = setTimeout(() => { console.log("again"); if (beats++ < 3) again.refresh() }, 400);

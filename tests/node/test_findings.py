@@ -105,6 +105,26 @@ FAULTY = {
         """,
         r"resolve function is in this.#waiters\[0\]",
     ),
+    "a `then` that never runs": (
+        "deadlock",
+        """
+        const listeners = [];
+        const ready = new Promise((resolve) => listeners.push(resolve));
+        ready.then(() => console.log("never")); // here
+        """,
+        r"a `then` still waits.*in listeners\[0\]",
+    ),
+    "a job that waits for the queue that it holds up": (
+        "deadlock",
+        """
+        let tail = Promise.resolve();
+        const add = (job) => new Promise((resolve) => { tail = tail.then(job).then(resolve); });
+        add(async function parent() {
+          await add(() => 1); // here
+        }).then(console.log);
+        """,
+        "parent waits",
+    ),
     "a loop whose end is expected": (
         "deadlock",
         """
@@ -147,6 +167,7 @@ CORRECT = {
     "the loser of a race": SLEEP
     + """
         const hang = async () => { await new Promise(() => {}); };
+        Promise.race([hang().then(() => 1), sleep(5)]).then(() => {});
         Promise.race([hang(), sleep(5)]).then(() => {});
         new Promise((resolve) => { hang().then(resolve); setTimeout(resolve, 5); });
     """,
@@ -229,6 +250,8 @@ def test_max_steps_stops_a_run(run):
 def test_a_heartbeat_with_a_tally_is_stopped_and_a_bounded_one_is_not(run, monkeypatch):
     monkeypatch.setattr("tracer.node.long_runs._PATIENCE", 30_000)
     (finding,) = run("let n = 0;\nsetInterval(() => n++, 10);").findings
+    assert "nothing that runs can end by itself" in finding.message
+    (finding,) = run("let n = 0, done;\nwhile (!done) await n++;").findings
     assert "nothing that runs can end by itself" in finding.message
     bounded = "let n = 0;\nconst t = setInterval(() => { if (++n === 6000) clearInterval(t) }, 10);"
     assert run(bounded).findings == []

@@ -107,6 +107,8 @@ def _timed(session: AnySession, logger: TimerLogger) -> Iterator[None]:
             yield
         has_read_clock = bool(session.scheduler.readings)
     else:
+        if logger.io:
+            raise TracerError("--io is for Python programs. On Node, a search lengthens timers")
         session.timers.chooser = logger
         yield
         has_read_clock = session.has_read_clock

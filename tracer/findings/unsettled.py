@@ -1,7 +1,8 @@
 """`deadlock` among promises: the loop has nothing left to run, and the main line of work waits.
 
 The main line is the script. If that has ended, it is each call that the script started after its
-own last wait. A runner that idles in a loop is no part of it, nor is the loser of a race.
+own last wait, or failing those each `then` that it set up.
+A runner that idles in a loop is no part of it, nor is the loser of a race.
 This module reads only a trace and a list of what is pending, whichever runtime gives them.
 """
 
@@ -32,7 +33,7 @@ class Pending(NamedTuple):
     """The function that resolves it, if that is in the trace."""
     made: ev.Line | None = None
     is_top_level: bool = False
-    """Whether it is a call that the script itself started, after the script's own last wait."""
+    """Whether it is a call or a `then` that the script itself began, after its own last wait."""
     is_given_up: bool = False
     """Whether all that wanted its result has gone on without it, as after a race."""
     is_awaited: bool = False
@@ -57,7 +58,8 @@ def unsettled_finding(
     """
     waits = _Waits(trace, pending, holder)
     roots = [root for root in waits.main_line() if not waits.is_runner(root, idles)]
-    return waits.finding(roots) if roots else None
+    calls = [root for root in roots if type(root.name) is TaskRef]
+    return waits.finding(calls or roots, idles) if roots else None
 
 
 class _Waits:
@@ -75,18 +77,22 @@ class _Waits:
         return [p for p in self._pending.values() if p.is_top_level and not p.is_given_up]
 
     def is_runner(self, root: Pending, idles: Callable[[Spot], bool]) -> bool:
-        if root.is_awaited or root.name == TaskRef(ev.SCRIPT):
+        if root.is_awaited or root.name == TaskRef(ev.SCRIPT) or type(root.name) is Ref:
             return False
         ends = [root] if root.name in self._tasks else self._ends(root)
         return all(end.name in self._tasks and idles(self._spot(end)) for end in ends)
 
-    def finding(self, roots: list[Pending]) -> Finding:
+    def finding(self, roots: list[Pending], idles: Callable[[Spot], bool]) -> Finding:
         from tracer.findings.wording import some  # It is slow to import, and most runs are clean.
 
         chain = [*self._chain(roots)]
-        groups: defaultdict[tuple[str, bool], list[Pending]] = defaultdict(list)
+        if not any(each.name in self._tasks for each in chain):
+            # No promise links a queued job to its caller, so the stuck jobs are told beside it.
+            tasks = (each for each in self._pending.values() if each.name in self._tasks)
+            chain[:0] = [each for each in tasks if not idles(self._spot(each))]
+        groups: defaultdict[tuple[str, bool, type], list[Pending]] = defaultdict(list)
         for task in chain:
-            groups[self._place(task), self._is_last(task)].append(task)
+            groups[self._place(task), self._is_last(task), type(task.name)].append(task)
         last = next(filter(self._is_last, chain), chain[-1])
         spot = self._spot(last)
         verb = "waits" if len(roots) == 1 else "wait"
@@ -157,6 +163,9 @@ class _Waits:
             return Spot(task.name.id, None, task.at.file, task.at.line, None)
         if task.name in self._tasks:
             return self._tasks[task.name]
+        if type(task.name) is Ref:
+            at = task.made or ev.Line(0, 1)
+            return Spot(None, None, at.file, at.line, None)
         return self._index.spots[self._index.lives[task.name.id].steps[-1] - 1]
 
     def _place(self, task: Pending) -> str:
@@ -167,4 +176,6 @@ class _Waits:
 
     def _names(self, tasks: list[Pending]) -> str:
         names = self._trace.task_names
+        if type(tasks[0].name) is Ref:
+            return "a `then`" if len(tasks) == 1 else f"{len(tasks):,} `then`s"
         return listed([safe(names[task.name.id]) for task in tasks[:3]], len(tasks))

@@ -90,7 +90,9 @@ class Patience:
         # A longer gap was a wait, as for input, and not the program's own work.
         self._elapsed = before + min(now - self._checked, 1) if turns == self._turns else 0
         self._turns, self._checked = turns, now
-        if self._elapsed >= _STOPPED_AFTER:
+        if before < _NAMED_AFTER <= self._elapsed and self._has_ticks() and self._can_finish():
+            self._elapsed = 0  # Microtasks are getting on with their work.
+        elif self._elapsed >= _STOPPED_AFTER:
             self._stop(f"stopped after {_STOPPED_AFTER} s with no turn of the loop (--max-steps)")
         elif before < _NAMED_AFTER <= self._elapsed:
             lines = (each for each in reversed(self._journal.events) if type(each) is ev.Line)
@@ -109,10 +111,17 @@ class Patience:
                 )
 
     def _only_beats(self) -> bool:
-        """Whether the run goes on setting timers or immediates, with no way out in its code."""
+        """Whether the run goes on setting timers, or waiting in a loop, with no way out."""
         recent = self._journal.events[-_RECENT:]
         queues = {step.queue for step in recent if type(step) is ev.Enqueue}
-        lines = {step for step in recent if type(step) is ev.Line}
-        return bool(queues & {"timers", "immediates"}) and not any(
-            self._modules.outline(each.file).can_finish(each.line) for each in lines
-        )
+        idles = any(self._modules.outline(each.file).idles(each.line) for each in self._lines())
+        return (idles or bool(queues & {"timers", "immediates"})) and not self._can_finish()
+
+    def _can_finish(self) -> bool:
+        return any(self._modules.outline(at.file).can_finish(at.line) for at in self._lines())
+
+    def _has_ticks(self) -> bool:
+        return ev.Tick in map(type, self._journal.events[-_RECENT:])
+
+    def _lines(self) -> set[ev.Line]:
+        return {step for step in self._journal.events[-_RECENT:] if type(step) is ev.Line}

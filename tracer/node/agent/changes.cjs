@@ -22,6 +22,7 @@ const { limits } = log.settings;
 
 /** Comparing may read this many items, and then one for each step, so its cost stays linear. */
 const ALLOWANCE = 200_000;
+const MOST_HOLES = 10_000;
 const MOST_KEPT = 16;
 const MOST_REVIEWED = 200;
 let itemsRead = 0;
@@ -115,8 +116,10 @@ function stored(object, key) {
       const written = itemOf(object, key);
       if (!same(shadow[key], written))
         log.add(["set", record.written[1], key, (shadow[key] = written)]);
-    } else if (key === shadow.length && object.length === key + 1) {
-      logEdits(record, splicing(record, key, 0, [itemOf(object, key)]));
+    } else if (typeof key === "number" && key + 1 === object.length && key - shadow.length < MOST_HOLES) {
+      const items = [];
+      for (let at = shadow.length; at <= key; at++) items[items.length] = itemOf(object, at);
+      logEdits(record, splicing(record, shadow.length, 0, items));
     } else if (key === "length" && object.length <= shadow.length) {
       logEdits(record, splicing(record, object.length, shadow.length - object.length, []));
     } else {

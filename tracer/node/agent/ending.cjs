@@ -35,6 +35,19 @@ function crash(error, origin) {
   process.exit(1);
 }
 
+/** Whether every use of a promise's result ends in a promise that has settled without it. */
+function isGivenUp(record) {
+  const waiting = new Set([record]);
+  for (const each of waiting) {
+    if (!each?.reactions) return false;
+    for (const next of each.reactions) {
+      const user = next.feeds ?? (next.wakes ? next.wakes.promise : next);
+      if (!user?.isSettled) waiting.add(user);
+    }
+  }
+  return true;
+}
+
 /** What each waiting task waits for, and so on, down to the promises that nothing will settle. */
 function pendingPromises() {
   const names = new Map();
@@ -45,7 +58,6 @@ function pendingPromises() {
   const open = (records) => records.filter((each) => each && !each.isSettled).map(nameOf);
   const entry = (name, sources, record, call) => {
     const reactions = record?.reactions ?? [];
-    const isGivenUp = reactions.length > 0 && reactions.every((each) => each.feeds?.isSettled);
     const isAwaited = reactions.some(({ label }) => !/^(catch|finally)/.test(label));
     const made = record?.line ? ["line", record.file, record.line] : null;
     const isTopLevel = call?.startedAfter === stack.scriptWaits;
@@ -55,7 +67,7 @@ function pendingPromises() {
       record?.resolver?.written ?? null,
       made,
       isTopLevel,
-      isGivenUp,
+      isTopLevel && isGivenUp(record),
       isAwaited,
     ];
   };
@@ -64,12 +76,11 @@ function pendingPromises() {
     entry(["task", call.task], open([call.awaited]), call.promise, call),
   );
   const own = new Set(waiting.map((call) => call.promise));
-  open([...promises.adopting.keys()]);
+  const starts = new Map([...promises.adopting, ...promises.continuations]);
+  open([...starts.keys()]);
   for (const [record, name] of names) {
     if (!own.has(record))
-      entries.push(
-        entry(name, open(record.inputs ?? [record.source]), record, promises.adopting.get(record)),
-      );
+      entries.push(entry(name, open(record.inputs ?? [record.source]), record, starts.get(record)));
   }
   return entries;
 }

@@ -20,7 +20,17 @@ const { clean } = require("./values.cjs");
 
 const { nextTick } = process;
 const FILE_USES = {
-  look: ["read", "readFile", "readdir", "opendir", "stat", "lstat", "exists", "access", "createReadStream"],
+  look: [
+    "read",
+    "readFile",
+    "readdir",
+    "opendir",
+    "stat",
+    "lstat",
+    "exists",
+    "access",
+    "createReadStream",
+  ],
   write: ["writeFile", "appendFile", "mkdir", "truncate", "createWriteStream"],
   deleting: ["unlink", "rm", "rmdir"],
   renaming: ["rename"],

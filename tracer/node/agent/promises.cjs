@@ -64,6 +64,8 @@ const promises = {
   awaitsImplicitly: false,
   /** The frames of the tasks that have ended by returning a promise, by their own promises. */
   adopting: new Map(),
+  /** The same, for the promises of the `then`s that the script has called. */
+  continuations: new Map(),
 };
 
 /** A promise that has settled by the next hook, and an async call whose own has then been resolved. */
@@ -212,6 +214,7 @@ function onSettled(promise) {
   record.settled = log.count - 1;
   record.source = record.inputs = null;
   record.onSettled?.();
+  if (promises.continuations.size) promises.continuations.delete(record);
   if (record.adopts) promises.adopting.delete(record);
   if (record.hasHandlers || record.written?.[0] === "ref")
     [settling, promises.isBehind] = [record, true];

@@ -4,10 +4,16 @@
 const { patch } = require("./log.cjs");
 const promises = require("./promises.cjs");
 const stack = require("./stack.cjs");
-const { Records } = require("./values.cjs");
+const { Records, callbackSite } = require("./values.cjs");
 
 const { apply } = Reflect;
 const { chaining } = promises;
+
+/** Whether a handler is the rest of the script's own work. */
+const isContinuation = (handler) =>
+  typeof handler === "function" &&
+  stack.task() === stack.script &&
+  callbackSite(handler, stack.place()) !== null;
 
 function install() {
   patch(
@@ -28,6 +34,9 @@ function install() {
             const result = apply(then, this, [onFulfilled, onRejected]);
             const [record, feeds] = [Records.of(result), Records.of(handler)?.settles];
             if (feeds && record) record.feeds = feeds;
+            else if (record?.handlers && outer === null && isContinuation(onFulfilled)) {
+              promises.continuations.set(record, { startedAfter: stack.scriptWaits });
+            }
             return result;
           } finally {
             chaining.label = outer;

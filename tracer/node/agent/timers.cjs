@@ -1,6 +1,7 @@
 // Timers and the other queues. While the run is sealed, Python says which timers fire, and when.
 "use strict";
 
+const { AsyncResource } = require("node:async_hooks");
 const nodeTimers = require("node:timers");
 const { log, patch } = require("./log.cjs");
 const clock = require("./clock.cjs");
@@ -62,6 +63,8 @@ class Timeout {
   #due = 0;
   #holds = true;
   #real = null;
+  /** Carries `AsyncLocalStorage` over to the callback. */
+  #context = new AsyncResource("Timeout", { requireManualDestroy: true });
   #place = stack.place();
   #callback;
   #args;
@@ -166,7 +169,7 @@ class Timeout {
       job,
       () => {
         try {
-          apply(timer.#callback, timer, timer.#args);
+          timer.#context.runInAsyncScope(timer.#callback, timer, ...timer.#args);
         } finally {
           if (timer.#kind === "interval" && timer.#callback !== null && timer.#job < 0)
             timer.#set(began);

@@ -16,6 +16,7 @@ const [NULL, NAN, MINUS_ZERO, HOLE] = ["null", "NaN", "-0", "_"].map((source) =>
   source,
 ]);
 const ACCESSOR = ["opaque", "<getter>"];
+const [FREE_CHARACTERS, CHARACTERS_PER_STEP] = [100_000_000, 1000];
 const STATES = ["pending", "fulfilled", "rejected"];
 
 /** Node has no public way to read a promise's state, except as text. */
@@ -85,7 +86,7 @@ function refer(value) {
     case "string":
       if (value.length <= limits.text) return clean(value);
       log.unseen++;
-      return ["cut", "str", clean(value.slice(0, limits.text)), value.length];
+      return ["cut", "str", headOf(value), value.length];
     case "boolean":
       return value;
     case "undefined":
@@ -98,6 +99,15 @@ function refer(value) {
   if (value === null) return NULL;
   const record = Records.of(value) ?? new Record(value);
   return (record.written ??= firstSight(record));
+}
+
+let charactersRead = 0;
+
+/** Slicing copies a string that was built by `+=`, so a run can afford only so much of it. */
+function headOf(text) {
+  if (charactersRead > FREE_CHARACTERS + log.count * CHARACTERS_PER_STEP) return "";
+  charactersRead += text.length;
+  return clean(text.slice(0, limits.text));
 }
 
 /** In Python, `true` and 1 would be one key. */
