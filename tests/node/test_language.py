@@ -1,5 +1,7 @@
 """Rewritten code does what the original does, in each corner of the language."""
 
+import subprocess
+
 import pytest
 
 import tracer
@@ -166,6 +168,23 @@ def test_es_and_commonjs_modules_are_traced_and_node_modules_is_not(write, as_on
     assert list(trace.task_names.values()) == ["script", "slow.mjs"]
     assert trace.state_at(-1).variables["count"] == 2
     assert trace.events[-1] == ev.End(ev.SCRIPT, "returned", None)
+
+
+def test_await_using_suspends_its_own_task(as_on_node):
+    if subprocess.run(["node", "-e", "{ using a = null }"], capture_output=True).returncode:
+        pytest.skip("this Node has no `using`")
+    trace = as_on_node(
+        """
+        async function f(n) {
+          { await using a = { async [Symbol.asyncDispose]() { await null; console.log("end", n) } }; }
+          using b = { [Symbol.dispose]() { console.log("last", n) } };
+        }
+        Promise.all([f(1), f(2)]);
+        Promise.resolve().then(() => {}).then(() => console.log("between"));
+        """
+    )
+    calls = [trace.index.lives[task] for task, name in trace.task_names.items() if name[0] == "f"]
+    assert [trace.index.spots[call.spawned].task for call in calls] == [ev.SCRIPT, ev.SCRIPT]
 
 
 def test_a_package_json_makes_a_file_an_es_module(write, as_on_node):

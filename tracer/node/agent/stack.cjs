@@ -27,7 +27,7 @@ class Frame {
     this.hasThrown = false;
     /** The objects that its current statement has passed to a call. */
     this.lent = null;
-    /** Whether a `for await` of its own is about to wait. */
+    /** Whether a `for await` or an `await using` of its own is about to wait. */
     this.iterates = false;
     /** Records of promises: its own, the one that it waits for, the one whose executor it is. */
     this.promise = null;

@@ -207,6 +207,9 @@ class Statements(Expressions):
         self.children(node)
         if node.parent and node.parent.type != "for_statement":
             self.add(node.end_byte, f";{self._logged(field(d, 'name') for d in parts(node))};")
+            if token(node, "await"):  # Disposed of first, this tells of the wait that follows.
+                warning = f"{{[Symbol.dispose]:()=>{self.hook('iterate')})}}"
+                self.add(node.end_byte, f"using {HOOKS}using{node.end_byte}={warning};")
 
     def _class(self, node: Node) -> None:
         self.children(node)
