@@ -74,6 +74,9 @@ class DeadlockReport:
         held = {s for s, t in wanted.items() if not all(h.outcome for h in waiting.holders(t))}
         roots = [task for task in ends if task.shared not in held]
         task = min(roots or ends or self._stuck, key=lambda task: task.reason == "get")
+        if waiting.libraries.is_in_library(task):
+            # Middleware waits for its handler unseen, and the handler may wait for a pool.
+            task = next(filter(waiting.libraries.contention, [task, *self._stuck]), task)
         # A test runner's main task may only wait for the one that it has handed the test to.
         has_line = waiting.stack(task) or task.origin
         return task if has_line else next(filter(waiting.stack, self._stuck), task)
