@@ -1,0 +1,1 @@
+"""A small shop with three concurrency faults, which docs/services.md finds."""
