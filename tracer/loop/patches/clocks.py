@@ -89,7 +89,8 @@ def virtual_date(*, is_pinned: bool) -> Iterator[int]:
     real = _real_date()
     is_frozen = getattr(sys.modules.get("freezegun.api"), "freeze_factories", None)
     if is_frozen or (_time_machine().escape_hatch.is_travelling() and not is_pinned):
-        yield real()  # The host has chosen the date, as a test's fixture may.
+        # The host has chosen the date, as a test's fixture may.
+        yield time.time_ns() if is_frozen else real()
         return
     with _time_machine().travel(0) as traveller:
         traveller.time_ns = date
