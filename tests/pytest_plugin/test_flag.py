@@ -63,13 +63,14 @@ def test_outcomes_are_those_of_stock_pytest(run, name, arguments, summary):
 @pytest.mark.parametrize("arguments", ["", "-p xdist -n 1"])
 def test_a_hang_fails_with_its_cause_and_the_suite_goes_on(run, arguments):
     result = run("hangs", "--tracer", "-p", "hypothesispytest", *arguments.split())
-    result.assert_outcomes(failed=10, errors=1, passed=3)
+    result.assert_outcomes(failed=11, errors=1, passed=3)
     saved = traces(result)
     assert {name: trace.findings[0].kind for name, trace in saved.items()} == {
         "test_function_loop": "deadlock",
         "test_module_loop": "deadlock",
         "test_poll": "busy-wait",
         "test_spin": "starvation",
+        "test_beside_a_heartbeat": "limit",
         "test_swallows_cancellation": "deadlock",
         "test_anyio": "deadlock",
         "test_anyio_spin": "starvation",
@@ -129,6 +130,10 @@ def test_a_saved_good_run_is_compared_with_a_bad_one(pytester, suite, monkeypatc
     assert [values(tracer.load(path), "count") for path in command[2:]] == [[1], [2]]
     printed = subprocess.run([sys.executable, "-m", *command], capture_output=True, text=True)
     assert "count" in printed.stdout
+    Path(command[3]).unlink()
+    Path(command[3]).mkdir()
+    result = suite(*PLUGINS, "--tracer-save=my runs")
+    result.stdout.fnmatch_lines(["E * assert 2 == 1", "The trace could not be saved: *"])
     pytester.makefile("", taken="")
     suite("--tracer-save=taken").stderr.fnmatch_lines(["*cannot make the folder taken: *"])
 

@@ -49,14 +49,18 @@ class EndlessTick(Detector):
 class EndlessRun(Detector):
     """The loop goes on turning, but only for work that never ends by itself, as a heartbeat's."""
 
-    def __init__(self, run: RunView) -> None:
-        self._run, self._next_look = run, PATIENCE
+    def __init__(self, run: RunView, patience: int = PATIENCE, least_skipped: int = 0) -> None:
+        """It looks only after `patience` steps, and once the clock has skipped `least_skipped`."""
+        self._run, self._patience, self._next_look = run, patience, patience
+        self._least_skipped = least_skipped
 
     def check(self) -> Results:
         run = self._run
         if run.step < self._next_look or run.is_live:
             return
-        self._next_look = run.step + PATIENCE // 5
+        if run.scheduler.outside.skipped < self._least_skipped:
+            return
+        self._next_look = run.step + self._patience // 5
         recent = run.events[-_RECENT:]
         if Tick not in map(type, recent):
             return
@@ -84,7 +88,7 @@ class EndlessRun(Detector):
                 and not waiting.is_waiting_for_work(task)
             )
             for task in waiting.tasks
-            if max(task.step, task.spawned) > run.step - PATIENCE // 2
+            if max(task.step, task.spawned) > run.step - self._patience // 2
         )
 
     def _is_finite_loop(self, step: Line) -> bool:

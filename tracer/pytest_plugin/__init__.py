@@ -43,16 +43,27 @@ def pytest_configure(config: pytest.Config) -> None:
     )
     if (folder := config.option.tracer_save) is not None:
         config.option.tracer = True
-        try:
-            (config.invocation_params.dir / folder).mkdir(parents=True, exist_ok=True)
-        except OSError as error:
-            message = f"--tracer-save cannot make the folder {folder}: {error.strerror}"
-            raise pytest.UsageError(message) from None
+        _make_folder(config, folder)
     config.stash[COLLECTION] = Collection()
     config.pluginmanager.register(Summary(), "tracer-summary")
     # syrupy's default extension deletes each file under __snapshots__ that it does not know.
     ignored = getattr(config.option, "ignore_file_extensions", None) or []
     config.option.ignore_file_extensions = [*ignored, "jsonl"]
+
+
+def _make_folder(config: pytest.Config, folder: str) -> None:
+    here, arguments = config.invocation_params.dir, config.invocation_params.args
+    path = (here / folder).resolve()
+    is_apart = "--tracer-save" in arguments and path.exists() and not path.is_relative_to(here)
+    if is_apart and config.inipath is None and config.rootpath != here:
+        # pytest looks for its settings before it knows of this option.
+        message = f"pytest looked for its settings from {folder}. Write --tracer-save={folder}"
+        config.issue_config_time_warning(pytest.PytestConfigWarning(message), stacklevel=2)
+    try:
+        path.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        message = f"--tracer-save cannot make the folder {folder}: {error.strerror}"
+        raise pytest.UsageError(message) from None
 
 
 def pytest_itemcollected(item: pytest.Item) -> None:

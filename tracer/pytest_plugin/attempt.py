@@ -10,9 +10,11 @@ from weakref import WeakSet
 
 import pytest
 
+from tracer.findings.endless import EndlessRun
 from tracer.loop.conditions import Conditions
 from tracer.loop.environment import Environment, this_thread
 from tracer.loop.observer import Halt
+from tracer.loop.scheduler import SECOND
 from tracer.pytest_plugin.instrumentation import Recording
 from tracer.pytest_plugin.session import TestSession
 from tracer.pytest_plugin.traced_test import TracedTest
@@ -23,6 +25,10 @@ from tracer.trace.errors import TracerError
 from tracer.trace.header import Finding
 from tracer.trace.masking import masked
 from tracer.trace.model import Trace
+
+_PATIENCE, _LONGEST_TEST = 100_000, 600 * SECOND
+"""A test without the marker was written for the real clock. If it has slept this long, and nothing
+that it runs can end by itself, it is stopped after these few steps."""
 
 
 class Stopped(pytest.fail.Exception):  # type: ignore[name-defined,misc]
@@ -191,7 +197,7 @@ class Attempt:
             conditions = replace(conditions, uptime_ns=self._loops.uptime())
         limits = Limits(steps=test.options.max_steps)
         session = TestSession(test.item, modules, code, limits, conditions)
-        self._stack.enter_context(session.entered(self._on_suites_loops, *plugins))
+        self._stack.enter_context(session.entered(self._joining_suite, *plugins))
         self._running, self._env = session, this_thread.env
         return session
 
@@ -206,7 +212,8 @@ class Attempt:
                 self.refusal = running.error
 
     @contextmanager
-    def _on_suites_loops(self, session: Session) -> Iterator[None]:
+    def _joining_suite(self, session: Session) -> Iterator[None]:
+        """The plugin that gives a session the loops and the threads that are already there."""
         assert (env := this_thread.env)
         is_isolated = self.test.is_isolated
         if not is_isolated and threading.active_count() > 1:
@@ -214,6 +221,8 @@ class Attempt:
             for thread in {*threading.enumerate()} - {*session.view.threads.hosts_threads()}:
                 if thread is not threading.current_thread():
                     env.outside.expect_thread(thread)
+        if not self.test.is_marked:
+            session.detection.add(EndlessRun(session.view, _PATIENCE, _LONGEST_TEST))
         self._loops.on_halt = self.stop
         with self._loops.lent_to(env, keeps_time=not is_isolated):
             yield
@@ -223,7 +232,8 @@ ATTEMPT = pytest.StashKey[Attempt]()
 
 
 def finding_lines(findings: Iterable[Finding]) -> list[str]:
-    return [safe(line) for finding in findings for line in str(finding).splitlines()]
+    lines = (line for finding in findings for line in str(finding).splitlines())
+    return [safe(line).replace("(--max-steps)", "(max_steps= on the marker)") for line in lines]
 
 
 def _why_stopped(session: TestSession) -> str:

@@ -17,7 +17,7 @@ class TestSummary(TypedDict):
     findings: list[str]
     """Those that did not fail the test."""
     notes: list[str]
-    """What a search that passed has left out."""
+    """What a search that passed has left out, or why the trace was not saved."""
 
 
 def add_advice(report: pytest.TestReport, lines: Iterable[str]) -> None:

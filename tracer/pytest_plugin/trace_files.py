@@ -4,6 +4,7 @@ import hashlib
 import re
 import shlex
 import tempfile
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
@@ -45,4 +46,7 @@ def _chosen_folder(config: pytest.Config) -> Path | None:
 @cache
 def _default_folder(config: pytest.Config) -> Path:
     pytests: pytest.Cache | None = getattr(config, "cache", None)
-    return pytests.mkdir("tracer") if pytests else Path(tempfile.mkdtemp(prefix="tracer-"))
+    with suppress(OSError):  # The project's folder may be read-only.
+        if pytests:
+            return pytests.mkdir("tracer")
+    return Path(tempfile.mkdtemp(prefix="tracer-"))

@@ -1,6 +1,7 @@
 """Turns a test's runs into its outcome, its trace file, and the advice under its failure."""
 
 from collections.abc import Iterable, Sequence
+from pathlib import Path
 
 import pytest
 
@@ -8,6 +9,7 @@ from tracer.pytest_plugin.attempt import Attempt, finding_lines
 from tracer.pytest_plugin.summary import TestSummary, add_advice, add_summary
 from tracer.pytest_plugin.trace_files import command, failure_path, passing_path
 from tracer.trace.display import safe
+from tracer.trace.errors import TracerError
 from tracer.trace.header import Finding
 from tracer.trace.masking import masked
 from tracer.trace.model import Trace
@@ -37,7 +39,7 @@ def conclude(
             _report_failure(attempt, repeat, failing_phase, notes)
             notes = ()
         elif (path := passing_path(item)) and attempt.has_passed and not attempt.untraced:
-            attempt.trace().save(path)
+            notes = [*notes, *_save(attempt, path)]
         add_summary(attempt.reports["teardown"], _summary(attempt, notes))
 
 
@@ -64,7 +66,7 @@ def _report_failure(
 ) -> None:
     item, allowed = attempt.test.item, attempt.test.options.allow
     shown, notes = _to_show(attempt, repeat)
-    shown.trace().save(path := failure_path(item))
+    problem = _save(shown, path := failure_path(item))
     trace = masked(shown.trace(allowed))
     findings = finding_lines(each for each in trace.findings if each.kind != "error")
     # The findings are the test's failure, unless it has one of its own to show them under.
@@ -76,8 +78,9 @@ def _report_failure(
         fail(attempt, failing_phase, "\n".join(finding_lines(trace.findings)))
     advice = [*findings, *map(safe, trace.header.caveats), *notes, *_replay_advice(trace)]
     advice += map(safe, search_notes)
-    advice += step_advice(item, "the run" if shown is attempt else "a second run")
-    if (passing := passing_path(item)) and passing.exists():
+    command_advice = problem or step_advice(item, "the run" if shown is attempt else "a second run")
+    advice += command_advice
+    if not problem and (passing := passing_path(item)) and passing.exists():
         advice += (
             "To compare it with the last run that passed:",
             command(item, "diff", passing, path),
@@ -85,7 +88,16 @@ def _report_failure(
     for report in attempt.reports.values():
         if report.failed:
             add_advice(report, advice)
-            advice = step_advice(item)
+            advice = command_advice
+
+
+def _save(attempt: Attempt, path: Path) -> list[str]:
+    """Give what went wrong, if anything. A full disk must not end the suite."""
+    try:
+        attempt.trace().save(path)
+    except (OSError, TracerError) as error:
+        return [safe(f"The trace could not be saved: {error}")]
+    return []
 
 
 def _report_for_findings(attempt: Attempt, failing_phase: str) -> pytest.TestReport | None:

@@ -99,6 +99,17 @@ async def test_spin(lock):
 
 
 @on_module_loop
+async def test_beside_a_heartbeat():
+    async def beat():
+        while True:
+            await asyncio.sleep(1)
+
+    mine = asyncio.create_task(beat())
+    await asyncio.Event().wait()
+    mine.cancel()
+
+
+@on_module_loop
 async def test_swallows_cancellation():
     mine = asyncio.Event()
     while True:
