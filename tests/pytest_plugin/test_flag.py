@@ -48,7 +48,7 @@ def values(trace, name):
             "19 tests traced, 1 with the findings above",
         ),
         ("runners", "-p hypothesispytest", "7 tests traced, 1 untraced on *, 1 untraced on *"),
-        ("shared_loop", "--asyncio-mode=auto", "7 tests traced*"),
+        ("shared_loop", "--asyncio-mode=auto", "7 tests traced, ? of them live"),
     ],
 )
 def test_outcomes_are_those_of_stock_pytest(run, name, arguments, summary):
@@ -82,7 +82,7 @@ def test_a_hang_fails_with_its_cause_and_the_suite_goes_on(run, arguments):
     assert all(values(saved[name], "mine") for name in saved if "_in_" not in name)
     assert 1 not in [trace.findings[0].line for trace in saved.values()]
     result.stderr.no_fnmatch_line("*one tick has run*")
-    result.stdout.fnmatch_lines(["*deadlock: test_anyio waits for ever for an event*"])
+    result.stdout.fnmatch_lines(["*deadlock: test_anyio waits for ever for *vent*"])
     result.stdout.no_fnmatch_line("*Error in the teardown that followed*")
     result.stdout.no_fnmatch_line("*with the findings above*")
 

@@ -255,7 +255,7 @@ class EventLoop(SelectorLoop):
         shared = self._shared
         if shared and threading.get_ident() == shared.outside.home:
             if isinstance(previous := shared.outside.loop, EventLoop) and previous is not self:
-                previous._move_to(previous._own)
+                previous.stand_aside()
             self._clock = self._home_clock
             self._move_to(shared)
         else:
@@ -290,10 +290,14 @@ class EventLoop(SelectorLoop):
             if former is self._own and former.outside.is_outstanding():
                 scheduler.outside.expect("a thread", lambda: not former.outside.is_outstanding())
 
+    def stand_aside(self) -> None:
+        """Take a stopped loop's jobs out of the shared scheduler, until the loop runs again."""
+        self._move_to(self._own)
+
     def move_to_clock(self, clock: Clock) -> None:
         """Give a stopped loop to another run, halted or not. Its timers keep their times."""
-        self._move_to(former := self._own)
-        shift = self._clock.offset - clock.offset
+        self.stand_aside()
+        former, shift = self._own, self._clock.offset - clock.offset
         former.timers[:] = [(due + shift, order, job) for due, order, job in former.timers]
         self._own = Scheduler()
         self._move_to(self._own)

@@ -14,6 +14,7 @@ from msgspec.structs import replace
 from tracer.findings.error import error_finding
 from tracer.js.realm import Realm
 from tracer.loop.conditions import Conditions
+from tracer.loop.event_loop import EventLoop
 from tracer.pytest_plugin.instrumentation import LoopGuards, Recording
 from tracer.pytest_plugin.modules import Module
 from tracer.recording.heap.constants import encodable
@@ -125,6 +126,9 @@ class TestSession(Session):
         return replace(super()._header(findings), program=encodable(self._name))
 
     def _end_script(self, realm: Realm) -> None:
+        # The scheduler runs what `tracer.js` has left, but a loop's jobs are for later tests.
+        if isinstance(loop := self.scheduler.outside.loop, EventLoop):
+            loop.stand_aside()
         if self.error:
             self._script_raised(self.error)
         else:

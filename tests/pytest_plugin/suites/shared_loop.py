@@ -17,11 +17,16 @@ async def requests():
         while True:
             (await queue.get()).set_result("pong")
 
+    async def beat():
+        while True:
+            await asyncio.sleep(0.03)
+
     queue = asyncio.Queue()
-    task = asyncio.create_task(serve())
+    tasks = [asyncio.create_task(serve()), asyncio.create_task(beat())]
     yield queue
-    task.cancel()
-    await asyncio.wait([task])
+    for task in tasks:
+        task.cancel()
+    await asyncio.wait(tasks)
 
 
 @wide
