@@ -37,10 +37,12 @@ def instrumented(monkeypatch):
 @pytest.mark.parametrize(
     "path", [p for p in ORDINARY if "thread" not in p.name], ids=lambda p: p.stem
 )
-def test_a_cached_module_gives_the_same_steps(path, instrumented):
+def test_a_cached_module_gives_the_same_steps(path, instrumented, monkeypatch):
     shutil.copy(path, "app.py")
-    first, second = (tracer.record("-m app", epoch=0) for _ in range(2))
+    _, second = (tracer.record("-m app", epoch=0) for _ in range(2))
     assert instrumented == ["app.py"]
+    monkeypatch.setenv("TRACER_CACHE_DIR", "")
+    first = tracer.record("-m app", epoch=0)
     assert (first.header, first.output) == (second.header, path.with_suffix(".out").read_text())
     assert list(first.events) == list(second.events)
 
@@ -59,13 +61,14 @@ def test_a_what_if_is_not_kept():
     assert outputs == ["2\n", "1\n", "3\n", "1\n"]
 
 
-def test_a_module_keeps_its_own_lines_when_the_order_of_imports_changes(record):
+def test_a_module_keeps_its_own_lines_when_the_order_of_imports_changes(record, instrumented):
     for name in "ab":
         Path(f"{name}.py").write_text(f"def {name}(): pass\n{name}()")
     for order in ("a, b", "b, a"):
         header = record(f"import {order}").header
         homes = {f.name: header.sources[f.file].path for f in header.functions}
         assert (homes["a"], homes["b"]) == ("a.py", "b.py")
+    assert instrumented == ["script.py", "a.py", "b.py", "script.py"]
 
 
 def test_a_change_to_the_instrumenter_is_seen(tmp_path):
@@ -128,3 +131,9 @@ def test_the_oldest_entries_go(cache, monkeypatch):
     Path("app.py").write_text("")
     tracer.record("-m app")
     assert {"old.code", "new.code", "notes"} & set(os.listdir(cache)) == {"new.code", "notes"}
+
+
+def test_a_syntax_error_in_a_module_is_the_programs_error(record):
+    Path("broken.py").write_text("def (")
+    [finding] = record("import broken").findings
+    assert (finding.kind, "SyntaxError" in finding.message) == ("error", True)

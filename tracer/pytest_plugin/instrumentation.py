@@ -137,12 +137,12 @@ def _swapped(swaps: list[Swap]) -> Iterator[None]:
 def _with_guards(module: Module, config: pytest.Config, rewrite: Rewrite | None) -> Compiled:
     """Only the definitions that have a loop are compiled, since every passing suite pays this."""
 
-    def compiled() -> Compiled:
+    def compiled(file: int) -> Compiled:
         tree = _parsed(module, rewrite)
         if not rewrite:
             _keep_around(tree, loops)
         tree, _ = _with_pytests_asserts(tree, module, config)
-        made = instrument(tree, str(module.path), 0, record=False)
+        made = instrument(tree, str(module.path), file, record=False)
         return _by_key(made.code, every=bool(rewrite)), made.constants
 
     loops = [at for at, line in enumerate(module.text.split("\n"), 1) if _LOOP.match(line)]
@@ -150,7 +150,7 @@ def _with_guards(module: Module, config: pytest.Config, rewrite: Rewrite | None)
         return {}, {}
     asserts = module.has_rewritten_asserts, config.getini("enable_assertion_pass_hook")
     name = "loop guards", str(module.path), pytest.__version__, asserts
-    return cached(None if rewrite else cache_folder(), name, module.text, compiled)
+    return cached(None if rewrite else cache_folder(), name, module.text, 0, compiled)
 
 
 @cache

@@ -40,26 +40,58 @@ def cache_folder() -> Path | None:
     return base / "tracer" if base.is_absolute() else None
 
 
-def cached(folder: Path | None, name: object, source: str, make: Callable[[], T]) -> T:
-    """The result of `make`, which depends only on `source` and on `name`, as its `repr` shows it.
+def cached(
+    folder: Path | None, name: object, source: str, file: int, make: Callable[[int], T]
+) -> T:
+    """Give `make(file)`, which otherwise depends only on `source` and on the `repr` of `name`.
 
-    There is one entry for each name. A cache that is damaged or cannot be written only costs time.
+    There is one entry for each name, whatever number the run gives the file. A cache that is
+    damaged or cannot be written only costs time.
     """
     if folder is None or not as_host(_is_usable, folder):
-        return make()
+        return make(file)
     options = repr((str(_PACKAGE), sys.version, sys.flags.optimize, name)).encode()
     entry = folder / (sha256(options).hexdigest()[:32] + _SUFFIX)
     key = sha256(as_host(_tracer_digest) + options + source.encode(errors="surrogatepass")).digest()
-    with suppress(Exception):
-        found: T = as_host(_read, entry, key)
-        return found
-    with warnings.catch_warnings(record=True, action="always") as warned:
-        made = make()
-    if warned:
-        return make()  # Not kept, so that every run gives the same warnings.
-    with suppress(OSError, ValueError, RecursionError):
-        as_host(_write, entry, key, made)
+    if (data := as_host(_read, entry, key)) is None:
+        if (data := _pickled(make)) is None:
+            return make(file)
+        with suppress(OSError):
+            as_host(_write, entry, key, data)
+    made: T = _Unpickler(data, file).load()
     return made
+
+
+class _FileNumber:
+    """Stands in an entry for the file's number, which depends on the order of a run's imports."""
+
+    def __reduce__(self) -> tuple[type, tuple[()]]:
+        return _FileNumber, ()
+
+
+class _Unpickler(pickle.Unpickler):
+    def __init__(self, data: bytes, file: int) -> None:
+        super().__init__(io.BytesIO(data))
+        self._file = file
+
+    def find_class(self, module: str, name: str) -> object:
+        if (module, name) == (__name__, _FileNumber.__name__):
+            return lambda: self._file
+        return super().find_class(module, name)
+
+
+def _pickled(make: Callable[[Any], object]) -> bytes | None:
+    """None for source with an error or a warning, which every run must then give afresh."""
+    pickler = pickle.Pickler(buffer := io.BytesIO(), pickle.HIGHEST_PROTOCOL)
+    pickler.dispatch_table = {**copyreg.dispatch_table, CodeType: _reduce_code}
+    with suppress(Exception), warnings.catch_warnings(record=True, action="always") as warned:
+        pickler.dump(make(_FileNumber()))
+        return None if warned else buffer.getvalue()
+    return None
+
+
+def _reduce_code(code: CodeType) -> tuple[Callable[[bytes], object], tuple[bytes]]:
+    return marshal.loads, (marshal.dumps(code),)
 
 
 @cache
@@ -82,32 +114,19 @@ def _is_usable(folder: Path) -> bool:
     return sys.platform == "win32" or (status.st_uid == os.getuid() and not status.st_mode & 0o022)
 
 
-def _read(entry: Path, key: bytes) -> Any:
-    with open(entry, "rb", buffering=0) as file:
-        content = memoryview(file.read())
-    if content[: len(key)] != _checksum(key, data := content[len(key) :]):
-        raise LookupError(entry)
-    return pickle.loads(data)
+def _read(entry: Path, key: bytes) -> bytes | None:
+    with suppress(OSError), open(entry, "rb", buffering=0) as file:
+        checksum, data = file.read(len(key)), file.read()
+        if checksum == sha256(key + data).digest():
+            return data
+    return None
 
 
-def _checksum(key: bytes, data: memoryview) -> bytes:
-    digest = sha256(key)
-    digest.update(data)
-    return digest.digest()
-
-
-def _write(entry: Path, key: bytes, value: object) -> None:
+def _write(entry: Path, key: bytes, data: bytes) -> None:
     _trim(entry.parent)
-    pickler = pickle.Pickler(buffer := io.BytesIO(), pickle.HIGHEST_PROTOCOL)
-    pickler.dispatch_table = {**copyreg.dispatch_table, CodeType: _reduce_code}
-    pickler.dump(value)
     draft = entry.with_suffix(f".{os.getpid()}-{threading.get_ident()}{_SUFFIX}")
-    draft.write_bytes(_checksum(key, buffer.getbuffer()) + buffer.getvalue())
+    draft.write_bytes(sha256(key + data).digest() + data)
     draft.replace(entry)
-
-
-def _reduce_code(code: CodeType) -> tuple[Callable[[bytes], object], tuple[bytes]]:
-    return marshal.loads, (marshal.dumps(code),)
 
 
 @cache

@@ -136,7 +136,7 @@ class Importer:
         has_parameters = path == (program.target or program).path
         changed = tuple(each for each in self._chosen if has_parameters and each.is_changed)
 
-        def make() -> Instrumented:
+        def make(file: int) -> Instrumented:
             tree = ast.parse(text, str(path))
             parameters.apply(tree, changed)
             if self.rewrite:
@@ -149,7 +149,7 @@ class Importer:
             # As in Python, a script is compiled at each start, and only modules are cached.
             is_script = path == program.path and not program.main_module
             folder = None if is_script or changed or self.rewrite else self._cache
-            code = cached(folder, (str(path), file, self._record), text, make)
+            code = cached(folder, (str(path), self._record), text, file, make)
             if not self._record:
                 program.compiled[key] = code
         return self._link(code)
