@@ -14,6 +14,8 @@ import detangle
 import tracer
 
 RACES = sorted((Path(__file__).parent.parent / "programs" / "races").glob("*.py"))
+LONG = next(path for path in RACES if path.stem == "document_locks_fixed")
+"""With `ties`, it has thousands of orders."""
 
 
 def tracer_finds_bug(path):
@@ -57,23 +59,22 @@ def ratio(rounds=3):
     return ours / theirs
 
 
-def ratio_of_one_run():
-    """The same for one run, over the programs that pass. detangle makes 1,000 runs of each."""
-    passing = [path for path in RACES if path.stem.endswith("_fixed")]
+def ratio_of_one_run(*, in_sessions=False):
+    """The same for 1,000 runs of one program. A limit of its own keeps it off the fast path."""
+    limits = tracer.Limits(steps=10**6) if in_sessions else None
     began = process_time()
-    runs = sum(tracer.explore(path).runs for path in passing)
-    ours, began = (process_time() - began) / runs, process_time()
-    assert not any(map(detangle_finds_bug, passing))
-    return ours / ((process_time() - began) / (1000 * len(passing)))
+    assert tracer.explore(LONG, ties=True, limits=limits).runs == 1000
+    ours, began = process_time() - began, process_time()
+    assert not detangle_finds_bug(LONG)
+    return ours / (process_time() - began)
 
 
 def ratio_of_two_jobs():
     """The wall time of a long search in two processes, over that in one."""
-    path = next(path for path in RACES if path.stem == "document_locks_fixed")
 
     def seconds(jobs):
         began = perf_counter()
-        assert tracer.explore(path, runs=4000, ties=True, jobs=jobs).runs == 4000
+        assert tracer.explore(LONG, runs=20_000, ties=True, jobs=jobs).runs > 10_000
         return perf_counter() - began
 
     return seconds(2) / seconds(1)

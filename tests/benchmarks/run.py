@@ -148,6 +148,7 @@ def exploring(_):
 
     show("our time over detangle's", races.ratio(), 0.2)
     show("one run over one of detangle's", races.ratio_of_one_run(), 1.5)
+    show("the same, off the fast path", races.ratio_of_one_run(in_sessions=True), 1.5)
     show("a long search with --jobs 2, over --jobs 1", races.ratio_of_two_jobs())
 
 

@@ -5,17 +5,14 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from functools import partial
-from signal import SIGINT, default_int_handler
-from threading import current_thread, main_thread
 
 from tracer.exploration.control import Control
 from tracer.exploration.cutoff import OverlongRun, cutting_node
+from tracer.exploration.interrupts import taking_ctrl_c
 from tracer.exploration.io_calls import IoCalls, mark_calls
 from tracer.exploration.schedule import Replay, write_token
-from tracer.exploration.timer_log import TimerLogger
+from tracer.exploration.timer_log import READS_CLOCK, TimerLogger
 from tracer.exploration.trials import Run
-from tracer.loop.signals import handler_of, set_handler
-from tracer.recording.journal import Journal
 from tracer.runner.session import Session
 from tracer.sessions import AnySession, Plugin
 from tracer.trace.errors import TracerError
@@ -34,14 +31,14 @@ def _run_in_session(
     try:
         return run(plugin, record)
     finally:
-        if plugin.was_interrupted:
+        if plugin.interrupts:
             raise KeyboardInterrupt from None
 
 
 class _Searched:
     def __init__(self, logger: TimerLogger) -> None:
         self.rewrite = mark_calls if logger.io else None
-        self.was_interrupted = False
+        self.interrupts: list[int] = []
         self._logger = logger
 
     @contextmanager
@@ -50,29 +47,13 @@ class _Searched:
             if isinstance(session, Session):
                 session.contacts.refuse_unseen_loops()
                 session.detection.add(OverlongRun(session.view, self._logger))
-                stack.enter_context(self._taking_ctrl_c(session.journal))
+                journal = session.journal
+                stop = taking_ctrl_c(lambda: journal.closed or journal.halt())
+                self.interrupts = stack.enter_context(stop)
             else:
                 stack.enter_context(cutting_node(session, self._logger))
             stack.enter_context(_timed(session, self._logger))
             yield
-
-    @contextmanager
-    def _taking_ctrl_c(self, journal: Journal) -> Iterator[None]:
-        """Ctrl-C is for the search. The program could catch it, or take long to clean up."""
-
-        def stop(*_: object) -> None:
-            self.was_interrupted = True
-            if not journal.closed:
-                journal.halt()
-
-        is_ours = current_thread() is main_thread() and handler_of(SIGINT) is default_int_handler
-        if is_ours:
-            set_handler(SIGINT, stop)
-        try:
-            yield
-        finally:
-            if is_ours:
-                set_handler(SIGINT, default_int_handler)
 
 
 def following(token: str, *, strict: bool = True) -> Plugin:
@@ -113,7 +94,7 @@ def _timed(session: AnySession, logger: TimerLogger) -> Iterator[None]:
         yield
         has_read_clock = session.has_read_clock
     if has_read_clock and not logger.log.caveat:
-        logger.log.caveat = "the program reads the clock"
+        logger.log.caveat = READS_CLOCK
     session.note_schedule(write_token(logger.log.delays) or None)
 
 

@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import nullcontext
 from functools import partial
 
 from tracer.exploration import SLACK
+from tracer.exploration.fast_path import fast_path_for
 from tracer.exploration.plugin import in_sessions
 from tracer.exploration.result import Exploration
 from tracer.exploration.search import search
@@ -58,17 +60,20 @@ def explore(
     run = partial(
         _run, partial(new_session, found, params, argv=argv, limits=limits, conditions=held)
     )
-    return search(
-        in_sessions(run),
-        runs=runs,
-        slack=slack,
-        seed=seed,
-        ties=ties,
-        io=io,
-        explains_outputs=True,
-        pool=pool,
-        progress=progress,
-    )
+    fast = fast_path_for(found, params or {}, limits or Limits(), held)
+    with fast.kept_ready() if fast and not pool else nullcontext():
+        return search(
+            in_sessions(run),
+            runs=runs,
+            slack=slack,
+            seed=seed,
+            ties=ties,
+            io=io,
+            explains_outputs=True,
+            shortcut=fast,
+            pool=pool,
+            progress=progress,
+        )
 
 
 def _run(session: Callable[..., AnySession], plugin: Plugin, record: bool) -> Trace:

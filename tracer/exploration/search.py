@@ -16,7 +16,7 @@ from tracer.exploration.result import Exploration
 from tracer.exploration.sweep import Sweep
 from tracer.exploration.timer_log import SLEEP, TURN, Cutoff
 from tracer.exploration.timings import AS_WRITTEN, Chosen, Sampled, io_time, one_at_a_time
-from tracer.exploration.trials import Run, Runner, Trial
+from tracer.exploration.trials import Run, Runner, Shortcut, Trial
 from tracer.exploration.workers import Pool, Workers
 from tracer.trace.errors import TracerError
 
@@ -34,6 +34,7 @@ def search(
     ties: bool = False,
     io: object = (),
     explains_outputs: bool = False,
+    shortcut: Shortcut | None = None,
     pool: Pool | None = None,
     progress: Callable[[int], None] | None = None,
 ) -> Exploration:
@@ -53,6 +54,8 @@ def search(
     if not written.findings:
         turns, seconds = slack * written.log.turns, slack * written.seconds
         runner = replace(runner, cutoff=Cutoff(turns + _SPARE_TURNS, seconds + _SPARE_SECONDS))
+    if shortcut and written.log.waits:
+        runner = runner.taking(shortcut, written)
     state = _Search(runner, written, runs, slack)
     result = state.result
     # Runs that share a database or a server would disturb each other.

@@ -17,6 +17,7 @@ A `TURN` is the start of a turn of Node's loop in which an immediate races a zer
 any time, the timer wins.
 """
 
+READS_CLOCK = "the program reads the clock"
 _PENDING = sys.maxsize
 
 

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from contextlib import AbstractContextManager
+from dataclasses import dataclass, replace
 from time import monotonic
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple, Protocol, TypeAlias
 
 from tracer.exploration.timer_log import NO_CUTOFF, Cutoff, TimerLog, TimerLogger, Timing
 from tracer.gc_freeze import collect_old_garbage
@@ -19,6 +20,16 @@ Run: TypeAlias = Callable[[TimerLogger, bool], Trace]
 The flag asks for lines and variables. Without it, only the trace's header and output are read.
 The header's `schedule` is the token of the logger's delays. For `--jobs`, a `Run` is pickled.
 """
+
+
+class Shortcut(Protocol):
+    """A quicker way to run the program."""
+
+    def __call__(self, logger: TimerLogger) -> str | None:
+        """Give the output of a run that passes, or None if a `Run` has to decide."""
+
+    def kept_ready(self) -> AbstractContextManager[None]:
+        """Set up once for all the runs that are made inside."""
 
 
 class Trial(NamedTuple):
@@ -50,11 +61,16 @@ class Runner:
     run: Run
     io: tuple[str, ...] = ()
     cutoff: Cutoff = NO_CUTOFF
+    shortcut: Shortcut | None = None
 
     def __call__(self, timing: Timing, *, record: bool = False, is_first: bool = False) -> Trial:
-        logger = TimerLogger(timing, is_first=is_first, io=self.io, cutoff=self.cutoff)
         collect_old_garbage()
         began = monotonic()
+        if self.shortcut and not record:
+            logger = TimerLogger(timing)
+            if (printed := self.shortcut(logger)) is not None:
+                return Trial(logger.log, printed, (), False, monotonic() - began, None)
+        logger = TimerLogger(timing, is_first=is_first, io=self.io, cutoff=self.cutoff)
         trace = self.run(logger, record)
         header, log, output = trace.header, logger.log, trace.output
         if header.only_launched and not header.findings:
@@ -69,3 +85,11 @@ class Runner:
         is_kept = record or (header.findings and (is_real_time or log.was_cut))
         kept = trace if is_kept else None
         return Trial(log, output, header.findings, is_real_time, monotonic() - began, kept)
+
+    def taking(self, shortcut: Shortcut, written: Trial) -> Runner:
+        """Give a runner with this shortcut, if it does as this one did for the run as written."""
+        if self.io or written.findings or written.is_real_time:
+            return self
+        logger = TimerLogger(lambda _, duration: duration)
+        is_same = shortcut(logger) == written.output and logger.log.timers == written.log.timers
+        return replace(self, shortcut=shortcut) if is_same else self

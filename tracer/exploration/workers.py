@@ -6,7 +6,7 @@ import pickle
 import signal
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import BrokenExecutor, Executor, ProcessPoolExecutor
-from contextlib import AbstractContextManager, ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from functools import lru_cache, partial
 from importlib import import_module
 from itertools import islice
@@ -97,9 +97,10 @@ def _try_chunk(run: bytes, timings: list[Timing]) -> list[Trial | TracerError]:
     """Run timings in a worker. An error is returned, so that it hides no earlier failure."""
     results: list[Trial | TracerError] = []
     try:
-        with _one_chunk:
+        runner = _unpickled(run)
+        with _one_chunk, runner.shortcut.kept_ready() if runner.shortcut else nullcontext():
             for timing in timings:
-                results.append(_unpickled(run)(timing)._replace(trace=None))
+                results.append(runner(timing)._replace(trace=None))
     except TracerError as error:
         results.append(error)
     return results

@@ -24,6 +24,8 @@ class SealObserver:
 
     steps: Callable[[], int] = staticmethod(int)
     """Counts the traced work so far, whose real time is the tracer's and not the program's."""
+    expects_native_sockets = True
+    """False for a run with no library that could open a socket in C."""
 
     def effect(self, what: str) -> None:
         """The run is about to make a contact or write a file, though it is allowed no effects."""
@@ -49,7 +51,7 @@ class Seal:
         """False once no contact can change anything, so that the patches need not report one."""
         self._clock = clock
         self._outside = clock.scheduler.outside
-        self._sockets = NativeSockets()
+        self._sockets = NativeSockets() if observer.expects_native_sockets else None
         self._lock = threading.RLock()
         self._last_reading: tuple[int, int, int, int] | None = None
         """The real time, the part of it that the clock kept pace with, steps and modules."""
@@ -113,7 +115,7 @@ class Seal:
                 self._go_live(what)
 
     def before_jump(self) -> None:
-        if self.is_watching and self._sockets.has_new():
+        if self.is_watching and self._sockets and self._sockets.has_new():
             self.contact("a socket")
 
     def _go_live(self, what: str) -> None:
