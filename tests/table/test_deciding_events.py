@@ -292,3 +292,57 @@ def test_queues_are_columns_by_default_only_without_changing_variables(record):
     shadowed = record("from tracer.js import *\ntimers = 5\nset_timeout(print, 5)")
     assert cells(shadowed, "timers", ["timers"])[-1] == "5"
     assert "[0.005s: print]" in cells(shadowed, "loop.timers", ["loop.timers"])
+
+
+def test_a_shield_says_what_it_leaves_running():
+    told = "main: cancels worker; leaves the shielded save running; waits for worker"
+    assert told in story(sample("cancelled_in_with"))
+
+
+def test_a_lock_is_kept_for_the_waiter_that_it_woke_but_not_for_a_cancelled_one(record):
+    trace = record("""
+        import asyncio
+        lock = asyncio.Lock()
+        async def use(name):
+            async with lock:
+                await asyncio.sleep(1)
+        async def main():
+            async with lock:
+                a, b, c = (asyncio.create_task(use(name)) for name in "abc")
+                await asyncio.sleep(1)
+                a.cancel()
+                print()
+            await c
+        asyncio.run(main())
+    """)
+    seen = list(dict.fromkeys(cells(trace, "lock")))
+    assert not any("kept for a" in cell for cell in seen)
+    assert seen[-3:] == ["held by b, 1 waiting", "kept for c", "held by c"]
+
+
+def test_one_task_that_only_computes_has_no_queue_column(record):
+    trace = record("import asyncio\nasync def main():\n    print(1)\nasyncio.run(main())")
+    assert not Table(trace).columns
+
+
+def test_callbacks_that_print_differ_in_a_narrow_queue():
+    table = Table(sample("five_queues"))
+    assert table.cell(table[4], table.columns[1], 13).jobs == ("'promise'", "'microtask'")
+
+
+def test_only_tasks_of_one_kind_are_numbered(record):
+    trace = record("""
+        import asyncio
+        library = {"asyncio": asyncio}
+        exec("async def main(): await asyncio.sleep(1)", library)
+        async def fetch(name): pass
+        async def parse(name): pass
+        async def main():
+            never = asyncio.create_task(parse("b"))
+            never.cancel()
+            await asyncio.gather(library["main"](), fetch("a"), parse("a"), fetch("c"), fetch("c"))
+        asyncio.run(main())
+    """)
+    names = ["main", "parse", "main (library)", "fetch(a)", "parse(a)", "c#1", "c#2"]
+    assert list(trace.task_names.values())[1:] == names
+    assert "parse: is cancelled before it starts" in story(trace)

@@ -8,7 +8,7 @@ from difflib import get_close_matches
 from functools import cached_property
 from itertools import chain, islice
 
-from tracer.table.callbacks import uses_asyncio
+from tracer.table.callbacks import is_own, uses_asyncio
 from tracer.table.changes import is_implicit
 from tracer.table.comments import Comments, end_of_statement
 from tracer.table.decisions import catches, caught_binding
@@ -105,6 +105,10 @@ class ColumnChooser:
         enough = _PRIVATE if uses_asyncio(self._index) else _CLOSURE
         if best_rank <= enough or plumbing_of(self._index).tasks:
             return []
+        index = self._index
+        is_alone = sum(task > ev.SCRIPT for task in index.lives) < 1 + uses_asyncio(index)
+        if is_alone and not any(is_own(index, queued) for queued in index.enqueued.values()):
+            return []  # With one task and no callback, there is no order to explain.
         return [Column(name, name, queue=queue) for name, queue in self._queues.items()]
 
     @cached_property

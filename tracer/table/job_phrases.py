@@ -6,11 +6,12 @@ from tracer.table.callbacks import TURN, callback_name, is_own
 from tracer.table.decisions import cancellation_arrivals, race_words
 from tracer.table.sentence import DECISIVE, DETAIL, EVENT, Phrase, Sentence
 from tracer.table.source import mentions
-from tracer.table.step_text import is_start, step_words
+from tracer.table.step_text import is_cancelled_unstarted, is_start, step_words
 from tracer.table.wording import task_name
 from tracer.trace import events as ev
 from tracer.trace.display import seconds
 from tracer.trace.settlement import ADOPT, tick_of
+from tracer.trace.values import TaskRef
 
 WAKES = "wakes {}"
 _TIMEOUTS = r"(timeout|timeout_at|wait_for|wait|reschedule|fail_after|move_on_after)\("
@@ -23,6 +24,16 @@ def tell_enqueue(row: Sentence, job: ev.Enqueue, step: int) -> None:
         _tell_wake_up(row, job, step)
         return
     if job.label in (TURN, "sleep") or row.is_worded(step):
+        return
+    if job.label == "shield" and type(cancel := row.trace.events[step - 1]) is ev.Cancel:
+        wait = row.trace.state_at(step).task(cancel.task).wait
+        if (
+            wait
+            and wait.on
+            and type(inner := wait.on[0]) is TaskRef
+            and step - 1 not in row.hidden.steps
+        ):
+            row.say(step, f"leaves the shielded {task_name(row.trace, inner.id)} running", DECISIVE)
         return
     if job.label == "timeout":
         # A library sets timeouts of its own, under any line that calls it.
@@ -55,10 +66,8 @@ def tell_run(row: Sentence, event: ev.Tick | ev.Run, step: int) -> None:
     if (task := row.index.spots[step].task) is None:
         _tell_callback(row, step)
     elif is_start(row.trace, task, step):
-        # A task that is cancelled before its first tick runs none of its code.
-        life = row.index.lives[task]
-        if life.scope is not None or life.statuses[2:4] != ["cancelled"]:
-            row.say(step, "starts", EVENT)
+        if not is_cancelled_unstarted(row.index, task):
+            row.say(step, "starts on a thread" if task < 0 else "starts", EVENT)
     elif task in row.index.cancels and step in cancellation_arrivals(row.index):
         row.say(step, None if step in row.hidden.steps else RECEIVES, DECISIVE)
     elif row.span.detail == "line" and type(event) is ev.Tick:

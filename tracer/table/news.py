@@ -1,14 +1,12 @@
 """Marks the steps that the story has to tell, each with a bit for every reason."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from itertools import chain, filterfalse
 from typing import Any
 
 from tracer.table.callbacks import TURN, is_own
-from tracer.table.columns import Column
-from tracer.table.comments import Comments
 from tracer.table.decisions import COMBINATORS, cancellation_arrivals, catches, race_words
-from tracer.table.plumbing import Plumbing
+from tracer.table.sentence import RowContext
 from tracer.trace import events as ev
 from tracer.trace.index import Index
 from tracer.trace.model import Trace
@@ -27,15 +25,14 @@ OUTPUT, QUEUE, COLUMN = 32, 64, 128
 """A row has each of these once. Every column has a bit of its own, from the last upward."""
 
 
-def marks_of(
-    trace: Trace, columns: Sequence[Column], comments: Comments, hidden: Plumbing
-) -> list[int]:
-    """For each step, its bits. `hidden` is what the story leaves out."""
+def marks_of(context: RowContext) -> list[int]:
+    """For each step, its bits."""
+    trace, columns, hidden = context.trace, context.columns, context.hidden
     index, marks = trace.index, list(trace.index.task_events)
     cancels = cancellation_arrivals(index).union(*index.cancels.values()) - hidden.steps
     reasons: dict[int, Iterable[int]] = {
         EVENT: chain(map(trace.step_of, trace.findings), cancels),
-        REMARK: chain(comments, catches(index)),
+        REMARK: chain(context.comments, catches(index)),
         OUTPUT: index.outputs,
     }
     for position, column in enumerate(columns):
@@ -43,6 +40,8 @@ def marks_of(
     for bit, steps in reasons.items():
         for step in steps:
             marks[step] |= bit
+    for step, overwrite in context.overwrites.items():
+        marks[step] |= COLUMN << overwrite.column
     for step, bit in _callback_news(trace, {column.queue for column in columns}):
         marks[step] |= bit
     return marks

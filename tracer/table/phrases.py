@@ -11,12 +11,13 @@ from tracer.table.grouping import RowSpan
 from tracer.table.job_phrases import RECEIVES, WAKES, tell_drop, tell_enqueue, tell_run
 from tracer.table.plumbing import is_hosted
 from tracer.table.sentence import DECISIVE, DETAIL, EVENT, VALUE, Phrase, RowContext, Sentence
-from tracer.table.step_text import cancel_pattern, is_start, step_words
+from tracer.table.step_text import cancel_pattern, is_cancelled_unstarted, is_start, step_words
 from tracer.table.wording import MOST_NAMES, RESULT_OF, task_name, wait_words
 from tracer.trace import events as ev
 from tracer.trace.display import safe
 from tracer.trace.kinds import is_definition
 from tracer.trace.settlement import returns_promise
+from tracer.trace.show import show
 from tracer.trace.values import TaskRef
 
 _CREATES = "creates {}"
@@ -39,6 +40,10 @@ def phrases_of(context: RowContext, span: RowSpan, steps: Sequence[int]) -> list
             _tell_catch(row, step)
         if (tell := _TELLERS.get(type(event := events[step]))) and step != binding:
             tell(row, event, step)
+        if (again := context.overwrites.get(step)) and not row.is_worded(step):
+            row.say(
+                step, f"sets {again.target} to {show(trace, again.value, step, 40)} again", DECISIVE
+            )
     if row.created and len(steps) <= span.last - span.start:
         # Tasks are numbered in order, so those in the unread middle of a long row count too.
         row.groups[_CREATES].total = max(row.created[-1] - row.created[0] + 1, len(row.created))
@@ -181,7 +186,9 @@ def _tell_end(row: Sentence, end: ev.End, step: int) -> None:
     if row.span.detail == "story" and end.task == ev.SCRIPT and end.outcome == "returned":
         return
     words = step_words(row.trace, step)
-    if end.outcome == "raised":
+    if is_cancelled_unstarted(row.index, end.task):
+        words += " before it starts"
+    elif end.outcome == "raised":
         verb, _, error = words.partition(" ")
         if any(phrase.words == f"catches {error}" for phrase in row.phrases):
             words = f"{verb} it again"

@@ -7,6 +7,7 @@ from msgspec import Struct
 from tracer.table.columns import Column
 from tracer.table.comments import Comments
 from tracer.table.grouping import RowSpan
+from tracer.table.overwrites import Overwrite
 from tracer.table.plumbing import Plumbing
 from tracer.table.wording import MOST_NAMES, listed
 from tracer.trace.model import Trace
@@ -39,6 +40,7 @@ class RowContext(Struct, frozen=True):
     columns: Sequence[Column]
     comments: Comments
     hidden: Plumbing
+    overwrites: dict[int, Overwrite]
 
 
 class Sentence:

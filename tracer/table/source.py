@@ -37,6 +37,18 @@ def is_with(header: Header, spot: Spot) -> bool:
     return bool(line) and line[0].lstrip().startswith(("with ", "async with "))
 
 
+def is_inside_with(header: Header, spot: Spot) -> bool:
+    """Whether a spot is in the block of a plain `with`, which no step marks the end of."""
+    depth = _LONGEST_LINE
+    for line in reversed(header.sources[spot.file].lines[: spot.line]):
+        code = line.lstrip()
+        if code[:1] not in "#)" and len(line) - len(code) < depth:
+            if code.startswith(("with ", "def ", "async def ")):
+                return code.startswith("with ")
+            depth = len(line) - len(code)
+    return False
+
+
 def function_text(header: Header, site: tuple[int, ...]) -> str:
     """The body of the anonymous function at an `Enqueue.site`, on one line."""
     file, line, column, last_line, last_column = site

@@ -13,6 +13,7 @@ from tracer.table.wording import (
 from tracer.trace import events as ev
 from tracer.trace.display import indefinite, safe, seconds
 from tracer.trace.header import BLOCK, MODULE
+from tracer.trace.index import Index
 from tracer.trace.languages import notation_of
 from tracer.trace.model import Trace
 from tracer.trace.settlement import ADOPT, returns_promise
@@ -79,6 +80,12 @@ def step_words(trace: Trace, step: int) -> str:
 def is_start(trace: Trace, task: int, step: int) -> bool:
     """Whether a task first runs at this step."""
     return trace.index.lives[task].steps[1:2] == [step]
+
+
+def is_cancelled_unstarted(index: Index, task: int) -> bool:
+    """Whether a task is cancelled before its first tick, and so runs none of its code."""
+    life = index.lives[task]
+    return life.scope is None and life.statuses[2:4] == ["cancelled"]
 
 
 def cancel_pattern(cancel: ev.Cancel) -> str:

@@ -1,16 +1,14 @@
 """Where the rows of the story begin and end: it keeps what is news, and folds repeats."""
 
 from bisect import bisect_right
-from collections.abc import Sequence
 from itertools import compress, groupby, islice
 from typing import Any
 
 from tracer import progress
-from tracer.table.columns import Column
-from tracer.table.comments import Comments
 from tracer.table.grouping import RowSpan, with_consequences
 from tracer.table.news import CALLBACK, COLUMN, EVENT, OUTPUT, QUEUE, REMARK, START, TASK, marks_of
-from tracer.table.plumbing import Plumbing, is_hosted, is_library_wait, plumbing_of
+from tracer.table.plumbing import is_hosted, is_library_wait
+from tracer.table.sentence import RowContext
 from tracer.table.source import is_with
 from tracer.table.wording import sleep_length
 from tracer.trace import events as ev
@@ -35,14 +33,13 @@ class Story:
     each line that has a `# trace:` comment. With `plumbing`, what libraries do is news too.
     """
 
-    def __init__(
-        self, trace: Trace, columns: Sequence[Column], comments: Comments, *, plumbing: bool
-    ) -> None:
+    def __init__(self, context: RowContext, *, plumbing: bool) -> None:
+        trace, columns, comments = context.trace, context.columns, context.comments
         self._trace, self._index = trace, trace.index
         self._events, self._spots = trace.events, trace.index.spots
         self._comments, self._shows_plumbing = comments, plumbing
-        self._hidden = Plumbing() if plumbing else plumbing_of(trace.index)
-        self._marks = marks_of(trace, columns, comments, self._hidden)
+        self._hidden = context.hidden
+        self._marks = marks_of(context)
 
         self._counters = sum(COLUMN << at for at, column in enumerate(columns) if column.is_private)
         """The bits of the columns whose changes alone do not make another turn's wait news."""

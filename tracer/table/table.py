@@ -17,6 +17,7 @@ from tracer.table.comments import find_comments
 from tracer.table.grouping import Detail, RowSpan, by_line, by_tick, spread_out
 from tracer.table.moment import Moment
 from tracer.table.name_resolution import NameResolver
+from tracer.table.overwrites import find_overwrites
 from tracer.table.plumbing import Plumbing, plumbing_of
 from tracer.table.queues import queues_of
 from tracer.table.row_text import RowText
@@ -258,10 +259,11 @@ class Table(Sequence[Row]):
         index = self.trace.index
         if (queue := queues_of(index).get(name)) is None:
             return Cell("[]", False)
+        was_empty = not queue.size(row.first - 1)
         size, jobs = queue.size(row.last), map(index.job, queue.first(row.last, _MOST_JOBS))
-        words = [queued_words(self.trace, job) for job in jobs]
+        words = [queued_words(self.trace, job, width - 2) for job in jobs]
         listed = words if len(words) == size else [*words[:-1], f"…+{size - len(words) + 1:,}"]
-        is_changed = queue.is_changed(row.first, row.last)
+        is_changed = queue.is_changed(row.first, row.last) and not (was_empty and not size)
         return Cell(show_list(words, size, width), is_changed, tuple(listed))
 
     def _waiters_change(self, row: Row, value: Value) -> bool:
@@ -291,6 +293,7 @@ class Table(Sequence[Row]):
 
     def _watch(self, columns: list[Column]) -> None:
         self.columns = columns
+        self._overwrites = find_overwrites(self.trace, columns)
         self._series: dict[tuple[Column, int], Series] = {}
         self._folded: dict[Detail, list[RowSpan]] = {}
         """The rows before any unfolding, shared by the tables that have these columns."""
@@ -298,13 +301,13 @@ class Table(Sequence[Row]):
 
     def _fold(self) -> None:
         hidden = plumbing_of(self.trace.index) if self.detail == "story" else Plumbing()
-        self.context = RowContext(self.trace, self.columns, self.comments, hidden)
+        self.context = RowContext(self.trace, self.columns, self.comments, hidden, self._overwrites)
         if self.detail not in self._folded:
             self._folded[self.detail] = self._group()
         self._spans = self._folded[self.detail].copy()
 
     def _story(self) -> Story:
-        return Story(self.trace, self.columns, self.comments, plumbing=self.detail == "plumbing")
+        return Story(self.context, plumbing=self.detail == "plumbing")
 
     def _group(self) -> list[RowSpan]:
         if self.detail not in DETAILS:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from bisect import bisect_right
 from collections.abc import Sequence
 from functools import lru_cache
@@ -30,6 +31,7 @@ MOST_NAMES = 3
 _MOST_SCANNED = 50
 RESULT_OF = "waits for the result of "
 _IN_LIBRARY = ("io", "turn", "future", "event", "get", "task", "gather", "wait", "group")
+_PRINTING = re.compile(r"^(?:print|console\.log)\((.+?)\)?$")
 _WAITS = {
     "yield": "yields {}",
     ev.PREEMPTED: "runs on its thread",
@@ -64,6 +66,13 @@ def listed(names: Sequence[str], total: int | None = None) -> str:
     return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
 
 
+def clock_words(trace: Trace, nanoseconds: int) -> str:
+    """A time of a run. One that was read from the real clock is rounded."""
+    if trace.header.live or trace.header.outside:
+        nanoseconds = round(nanoseconds, -6 if nanoseconds >= 10**7 else -3)
+    return seconds(nanoseconds)
+
+
 def code_at(trace: Trace, file: int, line: int) -> str:
     return line_of(trace.header, file, line)
 
@@ -92,16 +101,20 @@ def job_words(trace: Trace, job: ev.Enqueue, *, with_time: bool = True) -> str:
     if job.task is not None:
         name = task_name(trace, job.task)
         words = f"{words} of {name}" if words else name
-    return f"{words} at {seconds(job.due)}" if job.due is not None and with_time else words
+    return (
+        f"{words} at {clock_words(trace, job.due)}" if job.due is not None and with_time else words
+    )
 
 
-def queued_words(trace: Trace, job: ev.Enqueue) -> str:
-    """A job in a queue's cell. A timer's time comes first, so that it is not the part cut."""
-    if job.due is None:
-        return job_words(trace, job)
+def queued_words(trace: Trace, job: ev.Enqueue, room: int) -> str:
+    """A job in a queue's cell. A timer's time comes first, so that it is not the part cut.
+
+    Callbacks that print all start alike, so in too little room only what they print is kept.
+    """
     is_wake_up = job.task is not None and is_sleep(job)
     name = task_name(trace, job.task or 0) if is_wake_up else job_words(trace, job, with_time=False)
-    return f"{seconds(job.due)}: {name}"
+    due = "" if job.due is None else f"{clock_words(trace, job.due)}: "
+    return due + (name if len(due + name) <= room else _PRINTING.sub(r"\1", name))
 
 
 def exception_words(trace: Trace, error: Value, step: int) -> str:

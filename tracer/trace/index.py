@@ -37,6 +37,9 @@ class Life(Struct, gc=False):
     scope: int | None = None
     """Its outermost call of the user's code."""
 
+    def status_at(self, step: int) -> Status:
+        return self.statuses[max(bisect_right(self.steps, step) - 1, 0)]
+
 
 NOWHERE = Spot(None, None, 0, 0, None)
 _MOST_REBUILT = 32
@@ -84,12 +87,31 @@ class Index:
     def task_names(self) -> dict[int, str]:
         """A name for each task, with a number where several share one: `worker#2`."""
         names = {task: self._base_name(life) for task, life in self.lives.items()}
+        self._tell_apart(names)
         totals, seen = Counter(names.values()), Counter[str]()
         for task, name in names.items():
             if totals[name] > 1:
                 seen[name] += 1
                 names[task] = f"{name}#{seen[name]}"
         return names
+
+    def _tell_apart(self, names: dict[int, str]) -> None:
+        """Rename the namesakes that are not of one kind, which numbers would suggest."""
+        functions: defaultdict[str, set[str]] = defaultdict(set)
+        spawns = {task: cast(ev.Spawn, self.events[self.lives[task].spawned]) for task in names}
+        for task, name in names.items():
+            if self.lives[task].scope is not None:
+                functions[name].add(spawns[task].name)
+        for task, name in names.items():
+            life, spawn = self.lives[task], spawns[task]
+            if life.scope is None:
+                # It has run, in steps that were kept, and never entered the user's code.
+                has_run = life.statuses[2:3] not in ([], ["cancelled"])
+                is_kept = life.steps[-1] >= self.header.checkpoint or "waiting" in life.statuses
+                if name in functions and has_run and is_kept and not spawn.named:
+                    names[task] = f"{name} (library)"
+            elif name != spawn.name and len(functions[name]) > 1:
+                names[task] = f"{spawn.name}({name})"
 
     def function_of(self, scope: int) -> Function:
         return self.header.functions[cast(ev.Call, self.birth(scope)).function]
@@ -158,6 +180,14 @@ class Index:
         return type(events[step]) is ev.Spawn and (
             after == len(events) or type(events[after]) is not ev.Run
         )
+
+    def is_cancelling(self, task: int, step: int) -> bool:
+        """Whether a task has been asked to stop, and has not run since."""
+        life, cancels = self.lives[task], self.cancels.get(task, ())
+        if not (asked := bisect_right(cancels, step)):
+            return False
+        since = bisect_right(life.steps, cancels[asked - 1])
+        return "running" not in life.statuses[since : bisect_right(life.steps, step)]
 
     def _base_name(self, life: Life) -> str:
         """A task goes by the name that the program gave it, its `name` argument or its function."""

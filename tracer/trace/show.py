@@ -29,6 +29,7 @@ _NESTED = (Ref, Group)
 _DEEPEST = 6
 _MOST_UNNAMED = 6
 _MOST_GROUPED = 100
+_MOST_WOKEN = 20
 _EXACT_FLOATS = 60
 """In less room than this, 0.30000000000000004 reads 0.3."""
 _LONGEST_NAME = 200
@@ -264,7 +265,16 @@ class _Writer:
     def _primitive(self, kind: str, fields: Mapping[Value, Value], room: int) -> str:
         """A lock, queue or the like: `held by a, 2 waiting`, or `a +2` in a narrow cell."""
         lists = (tasks for key in WAITING_LISTS if isinstance(tasks := fields.get(key), Ref))
-        waiting = sum(len(self._read(tasks.id)[0]) for tasks in lists)
+        waiters = [self._read(tasks.id)[0] for tasks in lists]
+        woken = [task for tasks in waiters for task in self._woken(tasks)]
+        waiting = sum(map(len, waiters)) - len(woken)
+        heirs = (task for task in woken if not self._trace.index.is_cancelling(task.id, self._step))
+        if (
+            fields.get("holder", 0) is None
+            and not fields.get("since")
+            and (heir := next(heirs, None))
+        ):
+            fields = {"heir": heir}
         long, short = (f", {waiting:,} waiting", f" +{waiting:,}") if waiting else ("", "")
         if not self._bare:
             room -= len(kind) + len(long) + 2
@@ -273,7 +283,21 @@ class _Writer:
         fits = len(self._open) == 1 and width_of(state + long) <= room
         return state + long if fits else state.removeprefix("held by ") + short
 
+    def _woken(self, waiters: Iterable[Value]) -> list[TaskRef]:
+        """A task that has been woken stays in asyncio's list of waiters until it runs."""
+        tasks = [task for task in islice(waiters, _MOST_WOKEN) if type(task) is TaskRef]
+        if tasks:
+            self.first, self.end = self._step, self._step + 1
+        lives = self._trace.index.lives
+        return [
+            task
+            for task in tasks
+            if task.id in lives and lives[task.id].status_at(self._step) == "ready"
+        ]
+
     def _standing(self, fields: Mapping[Value, Value], room: int) -> str:
+        if "heir" in fields:
+            return f"kept for {self.write(fields['heir'], room)}"
         if fields.get("holder") is not None:
             return f"held by {self.write(fields['holder'], room)}"
         if "holder" in fields:

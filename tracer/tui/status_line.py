@@ -1,7 +1,7 @@
 """The text of the stepper's header and footer."""
 
 from tracer.navigation.cursor import Cursor
-from tracer.trace.display import seconds
+from tracer.table.wording import clock_words
 from tracer.tui.styled_text import Line, line_width
 
 _LONGEST_VALUE = 40
@@ -27,7 +27,7 @@ def position(cursor: Cursor, width: int, *, is_indexed: bool) -> Line:
     parts = [f"row {row.position + 1:,}" + f"/{len(cursor.table):,}" * is_indexed]
     if width >= _WIDE or cursor.step != row.last:
         parts.append(f"step {cursor.step:,}")
-    parts += [f"tick {state.tick:,}", f"t={seconds(state.nanoseconds)}"]
+    parts += [f"tick {state.tick:,}", f"t={clock_words(cursor.trace, state.nanoseconds)}"]
     return [(f"  {'  '.join(parts)} ", "")]
 
 

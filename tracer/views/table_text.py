@@ -8,7 +8,8 @@ from itertools import zip_longest
 
 from tracer.table import Row, Table
 from tracer.table.columns import Column
-from tracer.trace.display import clip, safe, seconds, width_of
+from tracer.table.wording import clock_words
+from tracer.trace.display import clip, safe, width_of
 from tracer.trace.header import Header
 from tracer.views.terminal import Style, Terminal, wrap
 
@@ -59,8 +60,8 @@ def position_columns(table: Table) -> dict[str, Callable[[Row], str]]:
         positions["tick"] = lambda row: str(row.tick)
     if table.timed:
         is_long = table.trace.state_at(-1).nanoseconds >= 10**8
-        digits = -6 if is_long else -3 if table.trace.header.live else 0
-        positions["time"] = lambda row: seconds(round(row.nanoseconds, digits))
+        digits = -6 if is_long else 0
+        positions["time"] = lambda row: clock_words(table.trace, round(row.nanoseconds, digits))
     if table.detail == "line":
         positions["line"] = lambda row: (
             f"{safe(row.file)}:" * has_files + str(row.line) if row.line else ""

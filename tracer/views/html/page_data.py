@@ -12,8 +12,8 @@ from msgspec import Struct
 from tracer.navigation.moves import rows_of_task
 from tracer.navigation.predict.questions import Questions
 from tracer.table import Moment, Row, Table
-from tracer.table.wording import task_name
-from tracer.trace.display import safe, seconds
+from tracer.table.wording import clock_words, task_name
+from tracer.trace.display import safe
 from tracer.trace.header import Header
 from tracer.trace.kinds import is_declaration
 from tracer.trace.show import show
@@ -131,7 +131,7 @@ class _RowBuilder:
             spot.file,
             spot.line,
             row.tick,
-            self._share(seconds(row.nanoseconds)),
+            self._share(clock_words(self._trace, row.nanoseconds)),
             _safe_lines(self._table.output(row)),
             [self._share(cell.text) for cell in cells],
             [position for position, cell in enumerate(cells) if cell.changed],
