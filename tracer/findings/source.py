@@ -105,6 +105,12 @@ def code_of(sources: Sequence[Source]) -> Code:
 _code = lru_cache(maxsize=4)(Code)
 
 
+@lru_cache(maxsize=16)
+def outline_of(source: Source) -> Outline:
+    """One file with no name resolved, which is far quicker to get than `code_of`."""
+    return Outline(_parse(source.text))
+
+
 def _parse(text: str) -> ast.Module:
     try:
         with warnings.catch_warnings(action="ignore"):  # Compiling it has given them once.

@@ -121,6 +121,8 @@ class _Watcher(Detector, ABC):
         """A `for` loop may be on its way through an iterator, and a generator may be let go."""
         files, sources = self._run.files, self._run.sources
         stack = [frame for frame, _ in traceback.walk_stack(sys._getframe())][::-1]
+        if not any(map(self._is_in_a_while, stack)):
+            return None
         for depth, frame in enumerate(stack):
             file = files.get(frame.f_code.co_filename)
             if file is not None and (loop := cycle.loop_around(sources, file, frame.f_lineno)):
@@ -132,6 +134,14 @@ class _Watcher(Detector, ABC):
                 line = ev.Line(file, loop.lineno)
                 return self._sample(cycle, inner, most, frame, line, _names_within(loop))
         return None
+
+    def _is_in_a_while(self, frame: FrameType) -> bool:
+        from tracer.findings.source import outline_of
+
+        if (file := self._run.files.get(frame.f_code.co_filename)) is None:
+            return False
+        loops = outline_of(self._run.sources[file]).loops_around(frame.f_lineno)
+        return any(isinstance(loop, ast.While) for loop in loops)
 
     def _sample(
         self,
