@@ -254,3 +254,23 @@ def test_a_call_s_promise_settles_in_the_tick_that_wakes_its_waiter(record, retu
     )
     settled = settlement_of(trace.index, TaskRef(2)).step
     assert settled < wake_up and trace.state_at(settled).tick == trace.state_at(wake_up).tick
+
+
+def test_a_folded_loop_of_turns_counts_down(record):
+    trace = record("""
+        import asyncio
+        async def idle():
+            for _ in range(4):
+                await asyncio.sleep(0)
+        async def talk():
+            for word in "abcd":
+                print(word)
+                await asyncio.sleep(0)
+        async def main():
+            await asyncio.gather(idle(), talk())
+        asyncio.run(main())
+    """)
+    rows = [row for row in Table(trace) if "prints" in row.what]
+    left = ["waits 4 turns", "waits 3 turns", "waits 2 turns", "waits its turn"]
+    assert [row.moment.task(2).words for row in rows] == left
+    assert {row.moment.task(3).words for row in rows} == {"waits its turn"}

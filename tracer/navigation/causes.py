@@ -4,10 +4,12 @@ from bisect import bisect_right
 from typing import cast
 
 from tracer.navigation.jump import Jump, NavigationError
+from tracer.table.changes import coordination_words
 from tracer.table.grouping import with_consequences
-from tracer.table.wording import job_words, who_at
+from tracer.table.wording import clock_words, job_words, who_at
 from tracer.trace import events as ev
 from tracer.trace.display import seconds
+from tracer.trace.index import is_on_thread
 from tracer.trace.model import Trace
 from tracer.trace.settlement import ADOPT, returns_promise
 
@@ -31,6 +33,8 @@ def cause_of(trace: Trace, step: int) -> Jump:
 def cause_of_run(trace: Trace, task: int, step: int) -> Jump:
     """Find what began a task's latest run, at or before this step."""
     life, name = trace.index.lives[task], trace.task_names[task]
+    if task < 0:
+        return creation_of(trace, task)
     position = bisect_right(life.steps, step) - 1
     while position > 0 and life.statuses[position] != "running":
         position -= 1
@@ -52,7 +56,7 @@ def cause_of_run(trace: Trace, task: int, step: int) -> Jump:
         return Jump(origin, f"{name} woke because {action}.")
     if reason != "timer":
         return Jump(stopped, f"{name} gave way{_place(trace, stopped)}, and its turn came round.")
-    now = seconds(trace.state_at(start).nanoseconds)
+    now = clock_words(trace, trace.state_at(start).nanoseconds)
     return Jump(stopped, f"{name} began to wait{_place(trace, stopped)}, and that ended at {now}.")
 
 
@@ -60,7 +64,7 @@ def cause_of_status(trace: Trace, task: int, step: int) -> Jump:
     """Find why a task is running, ready, waiting or over at this step."""
     now = trace.state_at(step).task(task)
     event = trace.events[now.since]
-    if now.status == "running":
+    if now.status == "running" or is_on_thread(task, now.status):
         return cause_of_run(trace, task, step)
     if now.status == "cancelled" and task in trace.index.cancels:
         return cancellation_of(trace, task, step)
@@ -79,6 +83,8 @@ def creation_of(trace: Trace, task: int) -> Jump:
         raise NavigationError(_UNCAUSED)
     step = trace.index.lives[task].spawned
     name = trace.task_names[task]
+    if task < 0:  # The step that follows is the thread's own.
+        return Jump(step + 1, f"{name} began here on a thread, which runs beside the event loop.")
     return Jump(step, f"{actor(trace, step)} created {name}{_place(trace, step)}.")
 
 
@@ -86,7 +92,8 @@ def cancellation_of(trace: Trace, task: int, step: int) -> Jump:
     """The latest request to cancel a task before this step, or else the first one."""
     cancels = trace.index.cancels.get(task)
     if not cancels:
-        raise NavigationError(f"Nothing cancels {trace.task_names[task]}.")
+        where = " in the steps that were kept" * bool(trace.header.dropped)
+        raise NavigationError(f"Nothing cancels {trace.task_names[task]}{where}.")
     return _cancellation(trace, task, cancels[max(bisect_right(cancels, step - 1) - 1, 0)])
 
 
@@ -158,8 +165,14 @@ def _action_words(trace: Trace, step: int) -> str:
         return f"{who} {'raised' if event.raised else 'returned'}"
     if isinstance(event, ev.End):
         return f"{who} {'was cancelled' if event.outcome == 'cancelled' else event.outcome}"
-    if (spot := trace.index.spots[step]).task is not None or spot.line:
-        return f"{who} ran line {spot.line}" if spot.line else f"{who} ran library code"
+    if (spot := trace.index.spots[step]).line:
+        before = trace.events[step - 1]
+        is_change = isinstance(before, ev.Change) and trace.index.spots[step - 1] is spot
+        deed = is_change and coordination_words(trace, cast(ev.Change, before), step - 1, None)
+        who = "a callback" if who.startswith(f"line {spot.line}: ") else who
+        return f"{who} ran line {spot.line}" + (f", which {deed}" if deed else "")
+    if spot.task is not None:
+        return f"{who} ran library code"
     queued = trace.index.queued_at(step)
     if queued is not None and (due := trace.index.job(queued).due) is not None:
         return f"a timer came due at {seconds(due)}"

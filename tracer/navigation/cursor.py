@@ -62,7 +62,7 @@ class Cursor:
     @property
     def moment(self) -> Moment:
         """The tasks, call stack and queues at this step. At the end of a row it is the row's."""
-        return Moment(self.trace, self.step, self.spot)
+        return self.table.moment(self.step, self.spot)
 
     @property
     def row(self) -> Row:
@@ -141,6 +141,9 @@ class Cursor:
 
     def go(self, step: int) -> None:
         """Move to one step, wherever in its row it lies."""
+        if step < self.trace.header.checkpoint:  # Only the last of these is a moment of the run.
+            self.go_to_row(self.table[0])
+            return
         spots, first = self.trace.index.spots, self.table.row_at(step).first
         since = step - 1
         while since >= first and spots[since] is spots[step]:

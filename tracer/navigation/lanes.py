@@ -38,7 +38,9 @@ class Lanes:
         self._trace = trace
         self._lives = lives = trace.index.lives
         self._tasks = [task for task in lives if task != ev.SCRIPT] or list(lives)
-        self.start = lives[self._tasks[0]].spawned if self._tasks else 0
+        self._kept = max(min(trace.header.checkpoint, len(trace)) - 1, 0)
+        """The first step that is a moment of the run, and no stand-in for dropped ones."""
+        self.start = max(lives[self._tasks[0]].spawned if self._tasks else 0, self._kept)
         """The step at which the first lane begins."""
         functions: defaultdict[str, list[int]] = defaultdict(list)
         for task in self._tasks:
@@ -74,10 +76,21 @@ class Lanes:
             is_unborn = not high or (high == 1 and not self._trace.index.is_creation(life.spawned))
             if is_unborn or life.statuses[low] in _ENDS or first >= len(self._trace):
                 cells.append(None)
-            elif self._trace.index.spots[first].task == task or (
-                "running" in life.statuses[low + 1 : min(high, low + 5)]
+            elif last <= self._kept and self._kept and task >= 0:
+                status = life.statuses[high - 1]
+                activity = "running" if status == "running" else self._activity(life, high - 1)
+                cells.append(None if status in _ENDS else (task, activity))
+            elif (
+                task < 0
+                or self._trace.index.spots[first].task == task
+                or ("running" in life.statuses[low + 1 : min(high, low + 5)])
             ):
-                cells.append((task, "polling" if self._polls(life, low + 1, high) else "running"))
+                cells.append(
+                    (
+                        task,
+                        "polling" if task >= 0 and self._polls(life, low + 1, high) else "running",
+                    )
+                )
             else:
                 is_over = life.statuses[high - 1] in _ENDS
                 cells.append((task, self._activity(life, low if is_over else high - 1)))

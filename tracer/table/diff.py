@@ -73,6 +73,11 @@ class Diff:
     divergence: Divergence | None
 
     @property
+    def has_dropped_steps(self) -> bool:
+        """Whether a run lacks its start. Its ticks and rows then say nothing about the other's."""
+        return bool(self.a.trace.header.dropped or self.b.trace.header.dropped)
+
+    @property
     def has_masked_values(self) -> bool:
         changes = (change.a for change in (*self.parameters, *self.values))
         return bool(self.masked_rows) or any(map(is_masked, chain(changes, self.a.lines)))

@@ -87,6 +87,18 @@ def with_consequences(trace: Trace, step: int) -> int:
     return step
 
 
+def folded_turns(trace: Trace, spans: list[RowSpan]) -> dict[int, int]:
+    """For each wait for a turn that a row has folded, how many are left, itself included."""
+    left: dict[int, int] = {}
+    for span in spans:
+        if span.times > 1 and type(wait := trace.events[span.end]) is ev.Wait:
+            steps = trace.index.lives[wait.task].steps if wait.reason == "turn" else []
+            folded = steps[bisect_left(steps, span.end) : bisect_right(steps, span.until)]
+            waits = [step for step in folded if trace.events[step] == wait]
+            left.update(zip(waits, range(len(waits), 0, -1), strict=True))
+    return left
+
+
 def spread_out(trace: Trace, first: int, span: RowSpan) -> list[RowSpan]:
     """A row that begins at step `first`, with a row for each quiet tick before it."""
     ticks = trace.index.ticks

@@ -3,16 +3,17 @@
 from __future__ import annotations
 
 from bisect import bisect_right
+from collections.abc import Mapping
 from functools import cached_property
 from itertools import islice
 
 from msgspec import Struct
 
 from tracer.table.queues import queues_of
-from tracer.table.wording import job_words, outcome_words, task_name, wait_words, who_at
+from tracer.table.wording import ON_THREAD, job_words, outcome_words, task_name, wait_words, who_at
 from tracer.trace import events as ev
 from tracer.trace.display import safe
-from tracer.trace.index import Spot, Status
+from tracer.trace.index import Spot, Status, is_on_thread
 from tracer.trace.model import Trace
 from tracer.trace.state import Task
 
@@ -52,10 +53,17 @@ class Moment:
     """The run just after `step`. `Row.moment` gives a row's, whose words end at this step.
 
     `spot` is the line to mark. All text is safe to print, and each part is made when asked for.
+    `turns` has, for each `Wait` of a folded `sleep(0)` loop, the turns that the loop has left.
     """
 
-    def __init__(self, trace: Trace, step: int, spot: Spot | None = None) -> None:
-        self._trace, self._index = trace, trace.index
+    def __init__(
+        self,
+        trace: Trace,
+        step: int,
+        spot: Spot | None = None,
+        turns: Mapping[int, int] | None = None,
+    ) -> None:
+        self._trace, self._index, self._turns = trace, trace.index, turns or {}
         self.step = step
         self.spot = spot or self._index.spots[step]
         self.state = trace.state_at(step)
@@ -81,7 +89,8 @@ class Moment:
         caller = running[depth - 1] if depth else None
         name = task_name(self._trace, task)
         words = self._words(now, running[depth + 1 :] if task in running else [])
-        return TaskView(task, name, now.status, words, now.spot, caller)
+        status = "running" if is_on_thread(task, now.status) else now.status
+        return TaskView(task, name, status, words, now.spot, caller)
 
     @cached_property
     def call_stack(self) -> list[StackFrame]:
@@ -134,7 +143,7 @@ class Moment:
             while position and life.statuses[position] != "running":
                 position -= 1
             began = life.steps[position]
-            if task == ev.SCRIPT or not position or type(events[began]) is not ev.Run:
+            if task <= ev.SCRIPT or not position or type(events[began]) is not ev.Run:
                 return running[::-1]
             step = began - 1
         return [spot] * bool(spot.line) + running[::-1]
@@ -143,10 +152,13 @@ class Moment:
         event = self._trace.events[task.since]
         if isinstance(event, ev.End):
             return outcome_words(self._trace, event, self.step)
+        if is_on_thread(task.id, task.status):
+            return ON_THREAD
         if task.status == "waiting" and task.wait:
             return wait_words(self._trace, task.wait, self.step)
         if task.status == "ready" and task.wait and task.wait.reason == "turn":
-            return "waits its turn"
+            left = self._turns.get(task.since, 1)
+            return f"waits {left:,} turns" if left > 1 else "waits its turn"
         if callees and callees[0] is not None:
             return f"calls {task_name(self._trace, callees[0])}"
         return task.status

@@ -14,7 +14,7 @@ from msgspec.structs import replace
 from tracer import progress
 from tracer.table.columns import Column, ColumnChooser
 from tracer.table.comments import find_comments
-from tracer.table.grouping import Detail, RowSpan, by_line, by_tick, spread_out
+from tracer.table.grouping import Detail, RowSpan, by_line, by_tick, folded_turns, spread_out
 from tracer.table.moment import Moment
 from tracer.table.name_resolution import NameResolver
 from tracer.table.overwrites import find_overwrites
@@ -32,6 +32,7 @@ from tracer.trace.display import count, safe
 from tracer.trace.errors import TracerError
 from tracer.trace.header import Finding
 from tracer.trace.history import references
+from tracer.trace.index import Spot
 from tracer.trace.kinds import is_primitive
 from tracer.trace.show import Series
 from tracer.trace.values import Ref, Value
@@ -86,7 +87,7 @@ class Row:
     @lazy
     def moment(self) -> Moment:
         """The run as this row leaves it. Every view takes its line, tasks and queues from here."""
-        return Moment(self._trace, self.last, self._text.spot())
+        return self._table.moment(self.last, self._text.spot())
 
     @property
     def step(self) -> int:
@@ -189,6 +190,12 @@ class Table(Sequence[Row]):
 
     def row_at(self, step: int) -> Row:
         return self[bisect_left(self._spans, step, key=_LAST)]
+
+    def moment(self, step: int, spot: Spot) -> Moment:
+        """The run after a step, in which a folded loop of turns counts down as its row does."""
+        if self.detail not in self._turns:
+            self._turns[self.detail] = folded_turns(self.trace, self._folded[self.detail])
+        return Moment(self.trace, step, spot, self._turns[self.detail])
 
     def unfold(self, row: Row) -> int:
         """Put the rows that a row stands for in its place: a loop's passes, else ticks, else lines.
@@ -297,6 +304,7 @@ class Table(Sequence[Row]):
         self._series: dict[tuple[Column, int], Series] = {}
         self._folded: dict[Detail, list[RowSpan]] = {}
         """The rows before any unfolding, shared by the tables that have these columns."""
+        self._turns: dict[Detail, dict[int, int]] = {}
         self._fold()
 
     def _fold(self) -> None:

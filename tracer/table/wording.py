@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 
 from tracer.table.callbacks import TURN, callback_name, callback_title, is_sleep
 from tracer.table.name_resolution import NameResolver
-from tracer.table.plumbing import is_library_wait
+from tracer.table.plumbing import is_library_wait, next_run
 from tracer.table.source import awaited_code, line_of
 from tracer.trace import events as ev
 from tracer.trace.caching import once_per_run
@@ -30,11 +30,12 @@ _NEAR = 20
 MOST_NAMES = 3
 _MOST_SCANNED = 50
 RESULT_OF = "waits for the result of "
+ON_THREAD = "runs on its thread"
 _IN_LIBRARY = ("io", "turn", "future", "event", "get", "task", "gather", "wait", "group")
 _PRINTING = re.compile(r"^(?:print|console\.log)\((.+?)\)?$")
 _WAITS = {
     "yield": "yields {}",
-    ev.PREEMPTED: "runs on its thread",
+    ev.PREEMPTED: ON_THREAD,
     "immediate": "waits for an immediate",
     "thread": "waits for a thread",
     "io": "waits for I/O",
@@ -166,7 +167,10 @@ def turns_left(trace: Trace, wait: ev.Wait, step: int) -> int:
     """Count the turns that a task which awaits `tick(n)` still has to wait after a step."""
     amount = wait.on[0] if wait.on and isinstance(wait.on[0], int) else 1
     since = trace.state_at(step).task(wait.task).since if wait.task in trace.index.lives else step
-    turns = _turns_by_task(trace.index).get(wait.task, ()) if since < step else ()
+    turns = _turns_by_task(trace.index).get(wait.task, ())
+    if since < trace.header.checkpoint and (resumed := next_run(trace.index, wait.task, since)):
+        # Some of its turns passed in dropped steps, so count those that are still to come.
+        amount = bisect_right(turns, resumed) - bisect_right(turns, since)
     return max(amount - (bisect_right(turns, step) - bisect_right(turns, since)), 1)
 
 

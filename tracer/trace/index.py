@@ -48,6 +48,11 @@ _LONGEST_TASK_NAME = 24
 _TASK_EVENTS = {ev.Tick, ev.Run, ev.Wait, ev.End, ev.Spawn, ev.Cancel}
 
 
+def is_on_thread(task: int, status: Status) -> bool:
+    """Whether a task runs on its own thread. Its waits only mark where other steps come between."""
+    return task < 0 and status in ("ready", "running", "waiting")
+
+
 class Index:
     """The index holds sorted lists of step numbers, which `bisect` searches."""
 

@@ -32,6 +32,8 @@ A = TypeVar("A")
 P = TypeVar("P", bound=Pane)
 _WIDE, _TALL = 170, 34
 
+_DROPPED = "That lies in the steps that were dropped. A larger --last keeps more."
+
 
 class PaneScreen(Screen[None]):
     COMPONENT_CLASSES = ROLES
@@ -172,7 +174,8 @@ class PaneScreen(Screen[None]):
         else:
             self.cursor.go(jump.step)
         self.note = None
-        self.show_message(jump.reason)
+        is_dropped = jump.step < self.cursor.trace.header.checkpoint and not jump.whole_row
+        self.show_message(_DROPPED if is_dropped else jump.reason)
 
     def replace_preview(self, cursor: Cursor) -> None:
         """Switch from the preview to the whole trace, and keep the row."""

@@ -30,9 +30,12 @@ def write_diff(
     _write_changes(terminal, "Parameters", diff.parameters)
     _write_output(terminal, diff)
     _write_changes(terminal, "Final values", diff.values)
-    _write_changes(terminal, "Work", _work(diff.a, diff.b))
+    _write_changes(terminal, "Work", _work(diff))
     _write_findings(terminal, diff)
-    _write_divergence(terminal, diff)
+    if diff.has_dropped_steps:
+        _heading(terminal, "The rows are not compared, as steps were dropped: raise --last")
+    else:
+        _write_divergence(terminal, diff)
 
 
 def _write_divergence(terminal: Terminal, diff: Diff) -> None:
@@ -95,12 +98,14 @@ def _write_changes(terminal: Terminal, heading: str, changes: Sequence[Change]) 
             terminal.line(" " * (names + 4) + terminal.paint(clip(f"+ {b}", room), "green"))
 
 
-def _work(a: Side, b: Side) -> list[Change]:
-    return [
+def _work(diff: Diff) -> list[Change]:
+    a, b = diff.a, diff.b
+    ticks = [
         Change("ticks", f"{a.ticks:,}", f"{b.ticks:,}"),
         Change("idle ticks", f"{a.idle_ticks:,}", f"{b.idle_ticks:,}"),
-        Change("virtual time", seconds(a.nanoseconds), seconds(b.nanoseconds)),
     ]
+    time = Change("virtual time", seconds(a.nanoseconds), seconds(b.nanoseconds))
+    return [time] if diff.has_dropped_steps else [*ticks, time]
 
 
 def _write_output(terminal: Terminal, diff: Diff) -> None:

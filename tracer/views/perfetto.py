@@ -16,10 +16,10 @@ import msgspec
 from tracer import progress
 from tracer.table import Table
 from tracer.table.columns import Column
-from tracer.table.wording import job_words, task_name, wait_words
+from tracer.table.wording import ON_THREAD, job_words, task_name, wait_words
 from tracer.trace import events as ev
 from tracer.trace.display import clip, safe
-from tracer.trace.index import Life
+from tracer.trace.index import Life, is_on_thread
 
 Entry: TypeAlias = dict[str, object]
 
@@ -48,6 +48,7 @@ class _Timeline:
         self._times = [0, *(cast(ev.Clock, self._events[at]).now for at in self._index.clocks)]
         sliver = self._times[-1] // (len(self._events) * _STEPS_SHARE)
         self._step = max(1, min(sliver, _LONGEST_STEP)) if self._times[-1] else _LONGEST_STEP
+        self._kept = min(table.trace.header.checkpoint, self._last)
         self._tracks = {task: n for n, task in enumerate(self._index.lives, _CALLBACKS + 1)}
         self._tick_starts = sorted([*self._index.ticks, *self._index.clocks, self._last + 1])
         self._waits = self._wait_words()
@@ -85,8 +86,16 @@ class _Timeline:
 
     def _life(self, task: int, life: Life) -> Iterator[Entry]:
         """Draw a slice for each status of a task. The step where it stops is in its run."""
+        if task < 0:  # A thread runs on while the steps of others are recorded.
+            last = self._last if is_on_thread(task, life.statuses[-1]) else life.steps[-1]
+            start, end = self._time(life.spawned), self._time(last) + self._step
+            if last >= self._kept:
+                yield self._slice(
+                    ON_THREAD, "running", self._tracks[task], start, end, life.spawned
+                )
+            return
         starts = [
-            self._time(step) + self._step * (before == "running")
+            self._time(step) + self._step * (before == "running" and step >= self._kept)
             for step, before in zip(life.steps, ["", *life.statuses], strict=False)
         ]
         ends = [*starts[1:], self._time(self._last) + self._step]
@@ -103,8 +112,9 @@ class _Timeline:
             if job.task is None or job.label:
                 last = self._tick_starts[bisect_right(self._tick_starts, step)] - 1
                 name, end = job_words(self._trace, job), self._time(last) + self._step
-                yield self._slice(name, job.queue, _CALLBACKS, self._time(step), end, step)
-            elif cause := self._running_at(queued):
+                if last >= self._kept:
+                    yield self._slice(name, job.queue, _CALLBACKS, self._time(step), end, step)
+            elif queued >= self._kept and (cause := self._running_at(queued)):
                 track, when = self._tracks[job.task], self._time(step)
                 yield self._entry("s", "wakes", *cause, cat="wake", id=step)
                 yield self._entry("f", "wakes", track, when, cat="wake", id=step, bp="e")
@@ -142,18 +152,22 @@ class _Timeline:
         for step in self._index.outputs:
             text, task = cast(ev.Output, self._events[step]).text, self._index.spots[step].task
             track = _CALLBACKS if task is None else self._tracks[task]
-            name = clip(safe(text.strip()), 60)
+            name = "earlier output" if step < self._kept else clip(safe(text.strip()), 60)
             yield self._entry("i", name, track, self._time(step), s="t", args={"output": text})
+        for caveat in self._trace.header.caveats:
+            yield self._entry("i", safe(caveat), _CALLBACKS, self._time(0), s="g")
         for finding in self._trace.header.findings:
             when, args = self._time(finding.step), {"finding": str(finding)}
             yield self._entry("i", finding.kind, _CALLBACKS, when, s="g", args=args)
 
     def _time(self, step: int) -> int:
+        """The stand-ins for dropped steps take no time, so only the state that they leave shows."""
+        step = max(step, self._kept)
         return self._times[bisect_right(self._index.clocks, step)] + step * self._step
 
     def _slice(self, name: str, kind: str, track: int, start: int, end: int, step: int) -> Entry:
         spot, args = self._index.spots[step], dict[str, object](step=step)
-        if spot.line and self._tracks.get(-1 if spot.task is None else spot.task) == track:
+        if spot.line and spot.task is not None and self._tracks[spot.task] == track:
             args["at"] = f"{self._trace.header.sources[spot.file].path}:{spot.line}"
         return self._entry("X", name, track, start, cat=kind, dur=(end - start) / 1000, args=args)
 

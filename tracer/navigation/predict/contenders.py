@@ -57,17 +57,23 @@ def runs_program(trace: Trace, tick: int) -> bool:
     return any(index.spots[at].line or type(trace.events[at]) is ev.Output for at in steps)
 
 
+def is_predictable(trace: Trace, row: Row, task: int) -> bool:
+    """Tell whether a task takes turns on the loop, and began its wait in a step that was kept."""
+    return task > ev.SCRIPT and row.moment.state.task(task).since >= trace.header.checkpoint
+
+
 def contenders(table: Table, row: Row) -> Iterator[Contender]:
     """List the first few tasks and callbacks of the user's, as a row leaves them."""
     trace, index = table.trace, table.trace.index
     for task in row.moment.task_ids(_MOST_CONSIDERED):
-        is_users = task != ev.SCRIPT and index.lives[task].scope is not None
+        is_users = is_predictable(trace, row, task) and index.lives[task].scope is not None
         if is_users and not _is_being_woken(trace, row, task):
             yield task_contender(table, row, task)
     for queue in queues_of(index).values():
         for queued in queue.first(row.last, _MOST_CONSIDERED):
             tick = tick_of(index, queued)
-            if index.job(queued).task is None and (tick is None or runs_program(trace, tick)):
+            is_callback = index.job(queued).task is None and queued >= trace.header.checkpoint
+            if is_callback and (tick is None or runs_program(trace, tick)):
                 yield callback_contender(table, queued)
 
 

@@ -11,6 +11,7 @@ from tracer.navigation.predict.contenders import (
     Contender,
     callback_contender,
     contenders,
+    is_predictable,
     runs_program,
     task_contender,
 )
@@ -73,9 +74,12 @@ def _runner(table: Table, row: Row, tick: int) -> Contender | None:
     """Describe what runs in a tick, if it is already waiting when the row ends."""
     index = table.trace.index
     if (task := index.spots[tick].task) is not None:
-        return task_contender(table, row, task) if index.lives[task].spawned <= row.last else None
+        is_known = index.lives[task].spawned <= row.last and is_predictable(table.trace, row, task)
+        return task_contender(table, row, task) if is_known else None
     queued = index.queued_for(tick)
-    return callback_contender(table, queued) if queued <= row.last else None
+    return (
+        callback_contender(table, queued) if index.header.checkpoint <= queued <= row.last else None
+    )
 
 
 def _rank(contender: Contender) -> tuple[int, int, int]:

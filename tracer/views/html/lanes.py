@@ -37,10 +37,10 @@ def _lane(table: Table, lanes: Lanes, lane: Lane, edges: list[int]) -> dict[str,
     unlabelled = set(lane.tasks) if lane.is_shared and len(lane.tasks) <= _MOST_LABELS else set()
     stretches = []
     for cell, run in groupby(lanes.cells(lane, edges)[::2]):
-        task, activity = cell or (-1, "")
-        name = task_name(table.trace, task) if cell else ""
+        task, activity = cell or (None, "")
+        name = task_name(table.trace, task) if task is not None else ""
         label = name.removeprefix(lane.name.removesuffix("()")) if task in unlabelled else ""
         stretches.append((len([*run]), activity, name, label))
-        unlabelled.discard(task)
+        unlabelled -= {task}
     first_row = table.row_at(lanes.start_of(lane)).position
     return {"name": safe(lane.name), "first_row": first_row, "stretches": stretches}
