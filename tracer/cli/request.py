@@ -27,7 +27,7 @@ from tracer.trace.errors import TracerError
 from tracer.trace.file_limits import FileLimits
 
 if TYPE_CHECKING:
-    from tracer.runner.session import Plugin
+    from tracer.runner.base_session import Plugin
     from tracer.trace.model import Trace
 
 _TRACE_SUFFIXES = (".jsonl", ".json", ".gz", ".trace")

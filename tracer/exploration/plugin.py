@@ -13,7 +13,7 @@ from tracer.exploration.io_calls import IoCalls, mark_calls
 from tracer.exploration.schedule import Replay, write_token
 from tracer.exploration.timer_log import READS_CLOCK, TimerLogger
 from tracer.exploration.trials import Run
-from tracer.runner.session import Session
+from tracer.runner.base_session import BaseSession
 from tracer.sessions import AnySession, Plugin
 from tracer.trace.errors import TracerError
 from tracer.trace.model import Trace
@@ -44,7 +44,7 @@ class _Searched:
     @contextmanager
     def __call__(self, session: AnySession) -> Iterator[None]:
         with ExitStack() as stack:
-            if isinstance(session, Session):
+            if isinstance(session, BaseSession):
                 session.contacts.refuse_unseen_loops()
                 session.detection.add(OverlongRun(session.view, self._logger))
                 journal = session.journal
@@ -75,7 +75,9 @@ class _Following:
         with _timed(session, logger):
             yield
         # A run in real time may fail before it comes to all of its delays.
-        is_real_time = session.live or (isinstance(session, Session) and session.contacts.outside)
+        is_real_time = session.live or (
+            isinstance(session, BaseSession) and session.contacts.outside
+        )
         ended_early = any(each.kind == "limit" or is_real_time for each in session.journal.findings)
         if self._strict and not ended_early and not isinstance(session.error, TracerError):
             self._replay.check_fit(logger.log.waits)
@@ -83,7 +85,7 @@ class _Following:
 
 @contextmanager
 def _timed(session: AnySession, logger: TimerLogger) -> Iterator[None]:
-    if isinstance(session, Session):
+    if isinstance(session, BaseSession):
         with _controlled(session, logger):
             yield
         has_read_clock = bool(session.scheduler.readings)
@@ -99,7 +101,7 @@ def _timed(session: AnySession, logger: TimerLogger) -> Iterator[None]:
 
 
 @contextmanager
-def _controlled(session: Session, logger: TimerLogger) -> Iterator[None]:
+def _controlled(session: BaseSession, logger: TimerLogger) -> Iterator[None]:
     scheduler, control = session.scheduler, Control(logger, session.view, session.recorder)
     with ExitStack() as stack:
         if logger.io or logger.is_first:

@@ -14,8 +14,8 @@ from tracer.exploration.search import search
 from tracer.exploration.workers import Pool, dask, processes
 from tracer.loop.conditions import ClockMode
 from tracer.recording.limits import Limits
+from tracer.runner.base_session import Plugin
 from tracer.runner.program import ProgramLike, find_program
-from tracer.runner.session import Plugin
 from tracer.sessions import AnySession, checked_conditions, new_session
 from tracer.trace.errors import TracerError
 from tracer.trace.model import Trace

@@ -6,6 +6,7 @@ import asyncio
 import os
 import select
 import subprocess
+import sys
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import suppress
@@ -181,7 +182,7 @@ def _unread_pipe(child: Any) -> str | None:
 
 def _is_full(pipe: Any) -> bool:
     """Whether a write to the pipe with this read end would block."""
-    if not pipe or pipe.closed or os.name != "posix":
+    if sys.platform == "win32" or not pipe or pipe.closed:
         return False
     try:  # Linux gives the other end of a pipe to whoever opens it again.
         end = as_host(os.open, f"/proc/self/fd/{pipe.fileno()}", os.O_WRONLY | os.O_NONBLOCK)

@@ -19,7 +19,7 @@ from tracer.pytest_plugin.instrumentation import Recording
 from tracer.pytest_plugin.session import TestSession
 from tracer.pytest_plugin.traced_test import TracedTest
 from tracer.recording.limits import Limits
-from tracer.runner.session import Plugin, Session, rewrite_of
+from tracer.runner.base_session import BaseSession, Plugin, rewrite_of
 from tracer.trace.display import safe
 from tracer.trace.errors import TracerError
 from tracer.trace.header import Finding
@@ -212,7 +212,7 @@ class Attempt:
                 self.refusal = running.error
 
     @contextmanager
-    def _joining_suite(self, session: Session) -> Iterator[None]:
+    def _joining_suite(self, session: BaseSession) -> Iterator[None]:
         """The plugin that gives a session the loops and the threads that are already there."""
         assert (env := this_thread.env)
         is_isolated = self.test.is_isolated

@@ -18,7 +18,7 @@ from _pytest.runner import check_interactive_exception, get_reraise_exceptions
 from tracer.pytest_plugin.attempt import ATTEMPT, Attempt
 from tracer.pytest_plugin.traced_test import TracedTest
 from tracer.pytest_plugin.verdict import conclude, fail, has_failed
-from tracer.runner.session import Plugin
+from tracer.runner.base_session import Plugin
 from tracer.trace.errors import TracerError
 from tracer.trace.model import Trace
 

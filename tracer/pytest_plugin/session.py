@@ -21,9 +21,9 @@ from tracer.recording.heap.constants import encodable
 from tracer.recording.hooks.switch import Idle
 from tracer.recording.limits import Limits
 from tracer.recording.output import Capture
+from tracer.runner.base_session import BaseSession, Plugin
 from tracer.runner.exclusive import exclusive
 from tracer.runner.program import Program
-from tracer.runner.session import Plugin, Session
 from tracer.trace.events import Spawn
 from tracer.trace.header import Finding, Header, Source
 from tracer.trace.model import Trace
@@ -32,7 +32,7 @@ _FIRST_CHECK = 40_000
 """Steps before an unrecorded test is searched for spins, which begins by parsing its sources."""
 
 
-class TestSession(Session):
+class TestSession(BaseSession):
     """pytest calls the test, so this session is entered instead of run.
 
     Signals, logging, warnings and output stay pytest's. `modules` start with the test's own.
