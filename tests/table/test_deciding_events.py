@@ -7,6 +7,7 @@ import pytest
 from msgspec.structs import replace
 
 import tracer
+from tracer.navigation.causes import cause_of
 from tracer.table import Table
 from tracer.trace import events as ev
 from tracer.trace.behaviour import first_difference
@@ -346,3 +347,21 @@ def test_only_tasks_of_one_kind_are_numbered(record):
     names = ["main", "parse", "main (library)", "fetch(a)", "parse(a)", "c#1", "c#2"]
     assert list(trace.task_names.values())[1:] == names
     assert "parse: is cancelled before it starts" in story(trace)
+
+
+@pytest.mark.parametrize("timeout", [1, 3])
+def test_a_wait_says_when_its_timeout_ends_it(record, timeout):
+    trace = record(f"""
+        import asyncio
+        async def main():
+            done, _ = await asyncio.wait([asyncio.create_task(asyncio.sleep(2))], timeout={timeout})
+            print(len(done))
+        asyncio.run(main())
+    """)
+    assert any("its timeout is over" in row for row in story(trace)) == (trace.output == "0\n")
+
+
+def test_why_names_the_lock_that_woke_a_task():
+    trace = sample("semaphore")
+    row = next(row for row in Table(trace) if row.what.startswith("acquires"))
+    assert cause_of(trace, row.step).reason.endswith(", which releases self.sem.")

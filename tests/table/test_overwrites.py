@@ -44,6 +44,7 @@ def repeats(record, body):
         ("count = (\n    seen + 1\n)", "count"),
         ("async with lock:\n    count = seen + 1", "count"),
         ("try:\n    count = add(seen)\nexcept ValueError:\n    pass\nprint()", "count"),
+        ("count += await slow_add(seen)", "count"),
         ("box.count = seen + 1", "box.count"),
         ("totals['k'] = seen + 1", "totals['k']"),
         ("totals[key] = seen + 1", "totals[key]"),
@@ -57,6 +58,7 @@ def test_a_store_of_what_another_task_has_stored_is_told(record, body, target):
     "body",
     [
         "count = add(count)",
+        "count += add(0)",
         "count = add(seen, is_second)",
         "try:\n    count = add(seen, is_second)\nexcept ValueError:\n    pass",
         "try:\n    count = 1 // (not is_second)\nfinally:\n    # Tidy up.\n    print()",
@@ -68,3 +70,22 @@ def test_a_store_of_what_another_task_has_stored_is_told(record, body, target):
 )
 def test_a_store_that_changes_the_value_or_never_happens_is_not(record, body):
     assert repeats(record, body) == []
+
+
+def test_a_callback_repeats_another_s_store(record):
+    trace = record("""
+        from tracer.js import set_timeout
+        hits = 0
+        def store(seen):
+            global hits
+            hits = 0
+            hits = seen + 1
+            hits = seen + 1
+        def save(seen):
+            global hits
+            hits = seen + 1
+        set_timeout(store, 5, hits)
+        set_timeout(save, 5, hits)
+    """)
+    rows = [f"{row.who} {row.what}" for row in Table(trace)]
+    assert rows[-2:] == ["store sets hits to 1", "save sets hits to 1 again"]

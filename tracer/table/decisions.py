@@ -92,6 +92,16 @@ def _arrives(index: Index, task: int, cancel: int, resumed: int) -> bool:
     return "cancelled" in outcomes or (wait[1].reason == "gather" and "raised" not in outcomes)
 
 
+def is_timed_out(index: Index, task: int, tick: int) -> bool:
+    """Whether a task resumes because `asyncio.wait` has timed out, which raises nothing."""
+    wait = _wait_before(index, task, tick)
+    if wait is None or wait[1].reason != "wait" or not wait[1].on:
+        return False
+    cause = index.queued_at(queued := index.queued_for(tick))
+    is_kept = queued >= index.header.checkpoint
+    return is_kept and cause is not None and index.job(cause).label == "timeout"
+
+
 def _wait_before(index: Index, task: int, step: int) -> tuple[int, ev.Wait] | None:
     """A task's latest wait that began before a step."""
     steps = index.lives[task].steps

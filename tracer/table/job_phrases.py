@@ -3,7 +3,7 @@
 from bisect import bisect_right
 
 from tracer.table.callbacks import TURN, callback_name, is_own
-from tracer.table.decisions import cancellation_arrivals, race_words
+from tracer.table.decisions import cancellation_arrivals, is_timed_out, race_words
 from tracer.table.sentence import DECISIVE, DETAIL, EVENT, Phrase, Sentence
 from tracer.table.source import mentions
 from tracer.table.step_text import is_cancelled_unstarted, is_start, step_words
@@ -70,6 +70,8 @@ def tell_run(row: Sentence, event: ev.Tick | ev.Run, step: int) -> None:
             row.say(step, "starts on a thread" if task < 0 else "starts", EVENT)
     elif task in row.index.cancels and step in cancellation_arrivals(row.index):
         row.say(step, None if step in row.hidden.steps else RECEIVES, DECISIVE)
+    elif type(event) is ev.Tick and is_timed_out(row.index, task, step):
+        row.say(step, "stops waiting, as its timeout is over", DECISIVE)
     elif row.span.detail == "line" and type(event) is ev.Tick:
         row.say(step, "resumes")
 

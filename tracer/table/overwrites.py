@@ -29,7 +29,7 @@ from tracer.trace.values import Ref, Value, read_literal
 
 _ASSIGNMENT = re.compile(
     r"""\s*(?P<target>(?P<path>[\w.#$]+)(?:\[(?P<key>[\w.]+|'[^']*'|"[^"]*")\])?)"""
-    r"\s*=(?![=>])"
+    r"\s*[-+*/]?=(?![=>])"
     r"(?!.*(?:;\s*\w|=>|\b(?:lambda|function|for)\b))"  # Other code would have the same line.
 )
 _WITH = re.compile(r"async with ([\w.]+):")
@@ -111,7 +111,7 @@ def _normal_end(trace: Trace, start: int) -> int | None:
 def _overwrite(
     trace: Trace, columns: Sequence[Column], match: re.Match[str], start: int, end: int
 ) -> Overwrite | None:
-    """What an assignment repeats: another task's store, made since this task began."""
+    """What an assignment repeats: the store of another task or callback, if that is recent."""
     index, spot = trace.index, trace.index.spots[start]
     resolver = NameResolver(trace, end, spot)
     place: tuple[int, Value] | None = resolver.find(match["path"])
@@ -121,18 +121,25 @@ def _overwrite(
         place = (
             (container.id, key) if type(container) is Ref and isinstance(key, int | str) else None
         )
-    if place is None or spot.task is None:
+    if place is None:
         return None
     changes = index.changes.get(place[0], [])
     after = bisect_right(changes, end)
-    first = max(bisect_left(changes, index.lives[spot.task].spawned), after - _MOST_CHANGES)
+    # A callback has no known beginning, so only what the top level has set up is too old for it.
+    began = index.ticks[0] if spot.task is None else index.lives[spot.task].spawned
+    first = max(bisect_left(changes, began), after - _MOST_CHANGES)
     for earlier in reversed(changes[first:after]):
         change = cast(ev.Change, trace.events[earlier])
         if not all(type(edit) is ev.Set for edit in edits_of(change)):
             return None  # The items may have moved.
+        if earlier > start and -1 in index.lives:
+            return None  # A thread's store may have come just after this statement's own.
         if place[1] in (stored := fields_set(change)):
             watching = (at for at, column in enumerate(columns) if earlier in column.holders)
-            if index.spots[earlier].task == spot.task or (at := next(watching, None)) is None:
+            is_own = index.spots[earlier].task == spot.task and (
+                spot.task is not None or index.queued_at(earlier) == index.queued_at(start)
+            )
+            if is_own or (at := next(watching, None)) is None:
                 return None
             return Overwrite(at, safe(match["target"]), stored[place[1]])
     return None
