@@ -99,5 +99,6 @@ def test_a_thread_runs_from_its_start_to_its_end(record):
         assert moment.task(1).words != "calls work"
     edges = list(range(life.steps[1], life.steps[-1]))
     assert set(lanes.cells(lanes.lanes[lanes.lane_of[-1]], edges)) == {(-1, "running")}
+    assert lanes.cells(lanes.lanes[lanes.lane_of[1]], edges)[0] == (1, "running")
     assert slices(trace)["work"] == ["runs on its thread"]
     assert "on a thread" in cause_of(trace, trace.index.outputs[1]).reason

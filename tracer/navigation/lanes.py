@@ -76,21 +76,16 @@ class Lanes:
             is_unborn = not high or (high == 1 and not self._trace.index.is_creation(life.spawned))
             if is_unborn or life.statuses[low] in _ENDS or first >= len(self._trace):
                 cells.append(None)
-            elif last <= self._kept and self._kept and task >= 0:
+            elif task < 0 or self._is_beside_thread(life, first):
+                cells.append((task, "running"))
+            elif self._kept and last <= self._kept:
                 status = life.statuses[high - 1]
                 activity = "running" if status == "running" else self._activity(life, high - 1)
                 cells.append(None if status in _ENDS else (task, activity))
-            elif (
-                task < 0
-                or self._trace.index.spots[first].task == task
-                or ("running" in life.statuses[low + 1 : min(high, low + 5)])
+            elif self._trace.index.spots[first].task == task or (
+                "running" in life.statuses[low + 1 : min(high, low + 5)]
             ):
-                cells.append(
-                    (
-                        task,
-                        "polling" if task >= 0 and self._polls(life, low + 1, high) else "running",
-                    )
-                )
+                cells.append((task, "polling" if self._polls(life, low + 1, high) else "running"))
             else:
                 is_over = life.statuses[high - 1] in _ENDS
                 cells.append((task, self._activity(life, low if is_over else high - 1)))
@@ -113,6 +108,10 @@ class Lanes:
                 position = bisect_right(life.steps, samples[column]) - 1
                 counts[column] += self._is_in_flight(life, position)
         return counts
+
+    def _is_beside_thread(self, life: Life, step: int) -> bool:
+        """Tell whether a task is running at a step that belongs to a thread."""
+        return (self._trace.index.spots[step].task or 0) < 0 and life.status_at(step) == "running"
 
     def _polls(self, life: Life, low: int, high: int) -> bool:
         """Tell whether a task runs many times in a column, and at first changes nothing."""

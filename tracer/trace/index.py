@@ -110,13 +110,18 @@ class Index:
         for task, name in names.items():
             life, spawn = self.lives[task], spawns[task]
             if life.scope is None:
-                # It has run, in steps that were kept, and never entered the user's code.
-                has_run = life.statuses[2:3] not in ([], ["cancelled"])
-                is_kept = life.steps[-1] >= self.header.checkpoint or "waiting" in life.statuses
-                if name in functions and has_run and is_kept and not spawn.named:
+                if name in functions and not spawn.named and self._runs_only_library(life):
                     names[task] = f"{name} (library)"
             elif name != spawn.name and len(functions[name]) > 1:
                 names[task] = f"{spawn.name}({name})"
+
+    def _runs_only_library(self, life: Life) -> bool:
+        """Whether a task that calls no code of the user's has run, and resumed no generator."""
+        if life.statuses[2:3] in ([], ["cancelled"]):
+            return False
+        if life.steps[-1] < self.header.checkpoint and "waiting" not in life.statuses:
+            return False  # It ended in the steps that were dropped.
+        return not any(spot.line for spot in self.spots[life.steps[1] : life.steps[2] + 1])
 
     def function_of(self, scope: int) -> Function:
         return self.header.functions[cast(ev.Call, self.birth(scope)).function]
