@@ -124,7 +124,10 @@ def test_commonjs_in_typescript(write, run):
 @pytest.mark.parametrize(
     ("source", "message"),
     [
-        ("let a = 1;\nlet b: = 2;", "program.ts:2: SyntaxError: this is not valid TypeScript"),
+        (
+            "let a = 1;\nlet b: = 2;",
+            "program.ts:2: SyntaxError: tracer cannot read this as TypeScript",
+        ),
         ("\n@sealed class A {}", "program.ts:2: SyntaxError: Node runs no decorators"),
     ],
 )
@@ -133,3 +136,89 @@ def test_what_cannot_run_is_refused_at_its_line(source, message, tmp_path):
     with pytest.raises(tracer.TracerError) as refused:
         tracer.record(tmp_path / "program.ts")
     assert str(refused.value) == message
+
+
+MISREAD = {
+    "a tag with types": (
+        """
+        const sql = <T,>(parts: any, ...values: unknown[]) => parts.join("?") as T, db = { sql };
+        type Row = { id: number }
+        console.log(sql<Row>`a`, await db.sql<Array<() => Row>>`b${1}`, sql<{
+          id: 1
+        }>`<i>`, "f<T>`", 1 < 2 == 3 >`2`);
+        """,
+        "a b? <i> f<T>` true\n",
+    ),
+    "imported types": (
+        """
+        let rows: import("a").Table<string>[] = [];
+        type Key = keyof import("a").Row;
+        const load = <T,>(): T => 1 as T;
+        console.log(rows, load<typeof import("a")>(), (await import("node:path")).sep);
+        """,
+        "[] 1 /\n",
+    ),
+    "members with no semicolons": (
+        """
+        interface Call {
+          <A>(a: A): void
+          /** Two. */
+          <A, B>(a: A, b: B): void
+          in: string
+        }
+        class Gate {
+          out: number = 1
+          in: number = 2
+        }
+        console.log(new Gate())
+        """,
+        "Gate { out: 1, in: 2 }\n",
+    ),
+    "merged declarations": (
+        """
+        export function twice(n: number) { return 2 * n }
+        export namespace twice { export const of2 = twice(2) }
+        class Box {}
+        namespace Box { export const empty = new Box() }
+        export enum Side { Left }
+        export enum Side { Right = 1 }
+        export namespace Side { export namespace All { export const size = 2 } }
+        interface Only {}
+        namespace Only { export const one = 1 }
+        console.log(twice.of2, Box.empty, Side[0], Side.Right, Side.All.size, Only.one);
+        """,
+        "4 Box {} Left 1 2 1\n",
+    ),
+    "a namespace's variable": (
+        """
+        namespace Tally { export let n = 0; export const add = () => ++n }
+        Tally.add(); Tally.n += 10;
+        console.log(Tally.add(), Tally.n);
+        """,
+        "12 12\n",
+    ),
+}
+
+
+@pytest.mark.parametrize("name", MISREAD)
+def test_less_common_typescript_runs(name, run):
+    source, output = MISREAD[name]
+    trace = run(source, "program.ts")
+    assert (trace.findings, trace.output) == ([], output)
+
+
+@pytest.mark.parametrize("suffix", ["mjs", "mts"])
+def test_an_export_can_have_attributes(suffix, write, run):
+    write("[1]", "data.json")
+    write('export { default as data } from "./data.json" with { type: "json" }\n1', f"a.{suffix}")
+    assert run(f'import {{ data }} from "./a.{suffix}"; console.log(data)').output == "[ 1 ]\n"
+
+
+def test_a_type_that_the_grammar_cannot_read_costs_no_flags(run):
+    source = "class Box<in out T> {}\nconst SIZE = 1;\nconsole.log(SIZE);"
+    assert run(source, "program.ts", {"size": 2}).output == "2\n"
+
+
+def test_a_syntax_error_is_judged_by_the_kind_of_module(run):
+    with pytest.raises(tracer.TracerError, match=r":2: .*'a' has already been declared"):
+        run("function a() {}\nvar a;\nconsole.log(await 1);", "program.ts")

@@ -61,15 +61,17 @@ class Modules:
 
     def syntax_error(self) -> tuple[int, int, str] | None:
         """The file, line and words of a mistake that only Node's own parser sees."""
-        checked = (
-            (self.files[p], self._check(self.sources[self.files[p]])) for p in self._rewritten
-        )
-        return next(((file, *problem) for file, problem in checked if problem), None)
+        for path, module in self._rewritten.items():
+            kind = "module" if module.is_es_module else "commonjs"
+            if problem := self._check(self.sources[self.files[path]], kind):
+                return self.files[path], *problem
+        return None
 
-    def _check(self, source: Source) -> tuple[int, str] | None:
+    def _check(self, source: Source, known: str | None = None) -> tuple[int, str] | None:
         """Node's complaint, if a file is no kind of module that it may be. The later one is apt."""
         suffix, problems = Path(source.path).suffix.lower(), []
         kinds = {".m": ["module"], ".c": ["commonjs"]}.get(suffix[:2], ["module", "commonjs"])
+        kinds = [known] if known else kinds
         for kind in kinds:
             command = [self._node, "--check", f"--input-type={kind}"]
             code = as_javascript(source.path, source.text)

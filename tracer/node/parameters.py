@@ -18,7 +18,8 @@ from typing import NamedTuple
 
 from tree_sitter import Node
 
-from tracer.node.rewrite.edits import Edits
+from tracer.node.rewrite.edits import Edits, Unreadable
+from tracer.node.rewrite.instrument import as_javascript, first_error
 from tracer.recording.limits import Limits
 from tracer.runner.program import Program, read_source
 from tracer.trace.errors import TracerError
@@ -67,8 +68,7 @@ def apply(program: Program, parameters: Sequence[Parameter]) -> str:
 
 @lru_cache(maxsize=8)
 def _literals(program: Program) -> list[_Literal]:
-    root = parse(program.text.encode(), typescript=is_typescript(program.path.name))
-    if root.has_error:
+    if not (root := _readable(program.path, program.text)):
         return []
     found: dict[str, _Literal] = {}
     candidates = [(name, node, 0) for name, node in _constants(root)]
@@ -77,6 +77,17 @@ def _literals(program: Program) -> list[_Literal]:
         parameter = Parameter(name, repr(_value(node)), repr(_value(node)), line)
         found.setdefault(parameter.flag, _Literal(parameter, node.start_byte, node.end_byte))
     return list(found.values())
+
+
+def _readable(path: Path, text: str) -> Node | None:
+    """A file's tree. What the grammar cannot read in a type does no harm, as types are erased."""
+    root = parse(text.encode(), typescript=is_typescript(path.name))
+    try:
+        return (
+            None if root.has_error and first_error(parse(as_javascript(path.name, text))) else root
+        )
+    except Unreadable:
+        return None
 
 
 def _value(node: Node) -> object:
@@ -219,5 +230,4 @@ def _imported(root: Node, path: Path) -> Iterator[Node]:
         files = (path.parent / each for each in spellings if each.endswith(("js", "ts")))
         with suppress(OSError, StopIteration, TracerError):
             file = next(filter(Path.is_file, files))
-            tree = parse(read_source(file, Limits()).encode(), typescript=is_typescript(file.name))
-            yield from () if tree.has_error else [tree]
+            yield from filter(None, [_readable(file, read_source(file, Limits()))])

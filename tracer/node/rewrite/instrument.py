@@ -66,7 +66,7 @@ def instrument(
     """
     source = as_javascript(path.name, text)
     root = parse(source)
-    if error := _first_error(root):
+    if error := first_error(root):
         raise Unreadable(error, "this is not valid JavaScript", is_invalid=True)
     awaits = any(is_await(node) or token(node, "await") for node in walk(root, FUNCTIONS))
     is_es_module = _is_es_module(path, root, source, awaits)
@@ -84,11 +84,11 @@ def _extents(path: Path, text: str) -> Extents:
     return {line: iter(found) for line, found in extents.items()}
 
 
-def _first_error(node: Node) -> Node | None:
+def first_error(node: Node) -> Node | None:
     """A list of exports needs no hooks, and the grammar refuses reserved words in one."""
     if not node.has_error or node.type in ("export_clause", "named_imports"):
         return None
-    inner = next(filter(None, map(_first_error, node.children)), None)
+    inner = next(filter(None, map(first_error, node.children)), None)
     return inner or (
         None if any(child.has_error for child in node.children) and not node.is_error else node
     )

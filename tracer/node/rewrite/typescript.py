@@ -10,7 +10,15 @@ from tree_sitter import Node
 
 from tracer.node.rewrite.edits import HOOKS, Edits, Unreadable
 from tracer.node.rewrite.scopes import targets
-from tracer.trace.languages.javascript_syntax import field, parse, parts, text_of, token, walk
+from tracer.trace.languages.javascript_syntax import (
+    field,
+    parse,
+    parts,
+    plainer,
+    text_of,
+    token,
+    walk,
+)
 
 UNTRACED = f"{HOOKS}untraced"
 """The last parameter of a function that is written here, and so has no lines of the user's."""
@@ -30,6 +38,7 @@ _MARKED = {
 }
 _MARKS = {"?", "!", "readonly", "abstract", "accessor"}
 """What only TypeScript has in the `_MARKED` nodes."""
+_AROUND = ("export_statement", "expression_statement")
 _ENDED_BY_A_LINE = {
     *("expression_statement", "lexical_declaration", "variable_declaration"),
     *("return_statement", "throw_statement", "public_field_definition"),
@@ -37,7 +46,7 @@ _ENDED_BY_A_LINE = {
 
 
 def erase_types(source: bytes) -> bytes:
-    return _Eraser(source).result()
+    return _Eraser(plainer(source)).result()
 
 
 class _Eraser:
@@ -70,7 +79,7 @@ class _Eraser:
         elif self._is_only_a_type(node):
             self._edits.remove(node, ";")
         elif node.is_error or node.is_missing:
-            raise Unreadable(node, "this is not valid TypeScript")
+            raise Unreadable(node, "tracer cannot read this as TypeScript")
         elif node.is_named:
             self._methods.get(kind, self._children)(node)
 
@@ -161,7 +170,7 @@ class _Eraser:
         name, body = text_of(field(node, "name")), field(node, "body")
         used = {text_of(each) for each in walk(body) if each.type == "identifier"}
         value, done = f"{HOOKS}value", node.start_byte
-        code = f"var {name}=(({name},{UNTRACED})=>{{let {value}=-1;"
+        code = f"{self._declaration(node)}{name}=(({name},{UNTRACED})=>{{let {value}=-1;"
         for member in parts(body):
             label = text_of(member.child_by_field_name("name") or member)
             key = label if label[0] in "'\"" else json.dumps(label)
@@ -180,7 +189,8 @@ class _Eraser:
         own, path = [name, *inner][-1], f"{name}??={{}}"
         for part in inner:
             path = f"({path}).{part}??={{}}"
-        self._edits.replace(node.start_byte, body.start_byte, f"var {name};(({own})=>")
+        start = f"{self._declaration(node)}{name};(({own})=>"
+        self._edits.replace(node.start_byte, body.start_byte, start)
         for child in parts(body):
             declaration = child.child_by_field_name("declaration")
             if declaration is None or self._is_only_a_type(child):
@@ -188,9 +198,21 @@ class _Eraser:
                 continue
             self._edits.replace(child.start_byte, declaration.start_byte)
             self._visit(declaration)
-            stores = (f";{own}.{each}={each};" for each in _declared_by(declaration))
+            stores = (_exported(own, each, declaration) for each in _declared_by(declaration))
             self._edits.insert(child.end_byte, "".join(stores))
         self._edits.insert(node.end_byte, f")({path});")
+
+    def _declaration(self, node: Node) -> str:
+        """An enum or a namespace declares its name, unless it merges with what came before."""
+        statement = node.parent if node.parent and node.parent.type in _AROUND else node
+        name, earlier = _declared_by(node)[0], statement.prev_named_sibling
+        while earlier:
+            other = _declaration_in(earlier)
+            if name in _declared_by(other) and not self._is_only_a_type(other):
+                self._edits.replace(statement.start_byte, node.start_byte, ";")
+                return ""
+            earlier = earlier.prev_named_sibling
+        return "var "
 
     # Modules
 
@@ -261,6 +283,19 @@ class _Eraser:
 
 def _last_name(node: Node) -> Node:
     return (parts(node) or [node])[-1]
+
+
+def _declaration_in(statement: Node) -> Node:
+    return _last_name(statement) if statement.type in _AROUND else statement
+
+
+def _exported(namespace: str, name: str, declaration: Node) -> str:
+    """A variable can change inside its namespace or outside it, and both must see that."""
+    if not (token(declaration, "let") or token(declaration, "var")):
+        return f";{namespace}.{name}={name};"
+    new = f"{HOOKS}value"
+    access = f"get:({UNTRACED})=>{name},set:({new},{UNTRACED})=>{name}={new}"
+    return f';Object.defineProperty({namespace},"{name}",{{enumerable:true,{access}}});'
 
 
 def _declared_by(node: Node) -> list[str]:

@@ -7,6 +7,8 @@ from functools import cache
 
 from tree_sitter import Language, Node, Parser
 
+from tracer.trace.languages.grammar_gaps import parse_disguised, plainer_typescript
+
 FUNCTIONS = frozenset(
     {
         *("function_declaration", "generator_function_declaration", "method_definition"),
@@ -33,26 +35,16 @@ def _parser(typescript: bool) -> Parser:
 
 def parse(source: bytes, *, typescript: bool = False) -> Node:
     """The root of the syntax tree. What does not parse is an `ERROR` node in it."""
-    root = _parser(typescript).parse(source).root_node
-    misread = [at for at in _occurrences(source, b"await") if _is_name_at(root, at)]
-    if not misread:
-        return root
-    # The grammar takes `await (x)` for a call. `void` binds alike, and `is_await` knows the tab.
-    disguised = bytearray(source)
-    for at in misread:
-        disguised[at : at + 5] = b"void\v"
-    return _parser(typescript).parse(bytes(disguised)).root_node
+    if typescript:
+        source = plainer(source)
+    return parse_disguised(
+        source, lambda code: _parser(typescript).parse(code).root_node, typescript
+    )
 
 
-def _occurrences(source: bytes, word: bytes) -> Iterator[int]:
-    at = -1
-    while (at := source.find(word, at + 1)) >= 0:
-        yield at
-
-
-def _is_name_at(root: Node, at: int) -> bool:
-    node = root.descendant_for_byte_range(at, at + 5)
-    return node is not None and node.type == "identifier" and node.text == b"await"
+def plainer(typescript: bytes) -> bytes:
+    """The text that a tree of TypeScript stands for. It means the same, and has the same length."""
+    return plainer_typescript(typescript, lambda code: _parser(True).parse(code).root_node)
 
 
 def is_await(node: Node) -> bool:
