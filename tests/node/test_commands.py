@@ -68,6 +68,31 @@ def test_a_search_can_try_every_order(write):
     assert result.exhausted and result.runs > 1
 
 
+ZERO_TIMER = """
+    let isReady = false;
+    function race() {
+      setTimeout(() => { if (!isReady) throw new Error("too soon") }, 0);
+      setImmediate(() => (isReady = true));
+    }
+"""
+
+
+@pytest.mark.parametrize("name", ["race.cjs", "race.mjs"])
+@pytest.mark.parametrize("start", ["race()", "setImmediate(async () => race(await null))"])
+def test_a_search_lets_a_zero_timer_overtake_an_immediate(start, name, command, write):
+    write(ZERO_TIMER + start, name)
+    found = command("explore", name)
+    assert found.returncode == 1 and "too soon" in found.stdout
+    assert "too soon" in command("run", name, *found.stdout.split()[-2:]).stderr
+
+
+@pytest.mark.parametrize(
+    "start", ["setTimeout(race, 5)", "require('fs').promises.stat('.').then(race)"]
+)
+def test_an_immediate_that_a_timer_or_io_sets_always_comes_first(start, write):
+    assert tracer.explore(write(ZERO_TIMER + start)).exhausted
+
+
 def test_input_and_exit_status_are_the_programs(command, write):
     write("console.error(require('fs').readFileSync(0, 'utf8')); process.exitCode = 3")
     ran = command("run", "program.js", input="typed")
@@ -129,3 +154,21 @@ def test_a_signal_keeps_the_trace_and_leaves_no_process(number, work, write, tmp
         _, said = process.communicate(timeout=60)  # Node and its child hold these pipes too.
     assert (process.returncode, said.count(": limit: stopped by")) == (128 + number, 1)
     assert tracer.load(tmp_path / "cut.trace.jsonl").output == "started\n"
+
+
+@pytest.mark.parametrize(("ending", "presses", "status"), [("process.exit(3)", 1, 3), ("", 2, 130)])
+def test_the_first_ctrl_c_goes_to_the_programs_handler(ending, presses, status, write):
+    program = write(
+        f"""
+        process.on("SIGINT", () => {{ console.log("closing"); {ending} }});
+        require("net").createServer().listen(0, "127.0.0.1", () => console.log("started"));
+        """
+    )
+    pipes = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
+    with subprocess.Popen([*TRACER, "run", program], text=True, **pipes) as process:
+        assert process.stdout.readline() == "started\n"
+        process.send_signal(signal.SIGINT)
+        assert process.stdout.readline() == "closing\n"
+        if presses == 2:
+            process.send_signal(signal.SIGINT)
+        assert process.wait(60) == status

@@ -88,6 +88,41 @@ FAULTY = {
         """,
         "main still waits.*none of your code can resolve",
     ),
+    "main in a `for await`": (
+        "deadlock",
+        """
+        const { on, EventEmitter } = require("node:events");
+        async function main() {
+          for await (const [row] of on(new EventEmitter(), "row")) console.log(row); // here
+        }
+        main();
+        """,
+        "main still waits",
+    ),
+    "an inline call with work after its loop": (
+        "deadlock",
+        """
+        const { PassThrough } = require("node:stream");
+        (async () => {
+          for await (const chunk of new PassThrough()) console.log(chunk); // here
+          console.log("never");
+        })();
+        """,
+        "still waits",
+    ),
+    "a wait for a flag that is never set": (
+        "deadlock",
+        """
+        const waiting = [];
+        let ready = false;
+        async function start() {
+          while (!ready) await new Promise((resolve) => waiting.push(resolve)); // here
+          console.log("never");
+        }
+        start();
+        """,
+        r"start still waits.*in waiting\[0\]",
+    ),
     "a lock that is taken twice": (
         "deadlock",
         """
@@ -163,6 +198,15 @@ CORRECT = {
         async function* jobs() { for (;;) yield await next(); }
         runner(); flagged(); recursive(); (async () => runner())();
         (async () => { for await (const job of jobs()) job(); })();
+    """,
+    "runners with work after their loops": """
+        const waiting = [], jobs = [];
+        const wake = () => new Promise((resolve) => waiting.push(resolve));
+        let closed = false;
+        async function worker() { while (!closed) { (await wake())() } console.log("bye") }
+        async function taker() { for (;;) { while (!jobs[0]) await wake(); jobs.shift()() } }
+        async function main() { while (true) (await wake())() }
+        worker(); taker(); main();
     """,
     "the loser of a race": SLEEP
     + """
@@ -240,6 +284,23 @@ def test_a_limiter_whose_slots_wait_for_their_children(run):
         "limited#2 waits at tree.mjs:4 for a promise made at tree.mjs:4;"
         " its resolve function is in waiting[0]",
     ]
+
+
+def test_jobs_that_are_stuck_in_a_librarys_queue_are_named(write, run):
+    limiter = "let last = Promise.resolve(); module.exports = (job) => (last = last.then(job));"
+    wrapped = limiter.replace(
+        "(last = last.then(job))", "new Promise((r) => {(last = last.then(job)).then(r)})"
+    )
+    write(wrapped, "node_modules/one-at-a-time/index.js")
+    (finding,) = run(
+        """
+        import limit from "one-at-a-time";
+        await limit(async function parent() {
+          await limit(() => 1);
+        });
+        """
+    ).findings
+    assert "parent waits at program.js:3" in str(finding)
 
 
 def test_max_steps_stops_a_run(run):

@@ -219,3 +219,8 @@ def test_a_package_can_be_included_and_a_folder_excluded(main, write):
         "program.js",
         "node_modules/my-lib/index.js",
     ]
+
+
+@pytest.mark.parametrize("kind", ["Array", "Object"])
+def test_a_to_json_on_a_built_in_prototype_is_only_the_programs(kind, as_on_node):
+    as_on_node(f"{kind}.prototype.toJSON = () => 1;\nconsole.log(JSON.stringify([2]));")

@@ -86,10 +86,14 @@ class _Waits:
         from tracer.findings.wording import some  # It is slow to import, and most runs are clean.
 
         chain = [*self._chain(roots)]
+        # No promise links a queued job to its caller, so the stuck jobs are told beside it.
+        names = self._tasks.keys() - {each.name for each in chain}
+        others = (each for each in self._pending.values() if each.name in names)
+        stuck = (each for each in others if not (each.is_given_up or idles(self._spot(each))))
         if not any(each.name in self._tasks for each in chain):
-            # No promise links a queued job to its caller, so the stuck jobs are told beside it.
-            tasks = (each for each in self._pending.values() if each.name in self._tasks)
-            chain[:0] = [each for each in tasks if not idles(self._spot(each))]
+            chain[:0] = stuck
+        elif any(not end.resolver for end in self._ends(chain[-1])):  # A library has the queue.
+            chain += stuck
         groups: defaultdict[tuple[str, bool, type], list[Pending]] = defaultdict(list)
         for task in chain:
             groups[self._place(task), self._is_last(task), type(task.name)].append(task)

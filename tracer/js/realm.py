@@ -4,16 +4,15 @@ from __future__ import annotations
 
 import sys
 import warnings
-from collections import deque
 from collections.abc import Iterator
 from contextlib import contextmanager, redirect_stderr, redirect_stdout, suppress
 from io import StringIO
-from itertools import chain
 from operator import itemgetter
 from typing import Any
 
 from tracer.js.observer import PromiseObserver
 from tracer.js.standalone import RejectionPrinter, run_at_exit
+from tracer.loop.node_order import grouped_by_duration
 from tracer.loop.scheduler import MILLISECOND, Scheduler
 from tracer.loop.spins.origin import Origin, origin_of
 
@@ -43,7 +42,9 @@ class Realm:
         scheduler.finish_turn()
         while self._begin_turn():
             if len(scheduler.batch) > 1:
-                _group_by_duration(scheduler.batch)
+                timers = grouped_by_duration(scheduler.batch, _duration)
+                scheduler.batch.clear()
+                scheduler.batch.extend(timers)
             scheduler.finish_turn()
 
     def _begin_turn(self) -> bool:
@@ -91,14 +92,8 @@ class Realm:
                     call.coroutine.close()
 
 
-def _group_by_duration(timers: deque[Any]) -> None:
-    """Node keeps a list of timers for each duration, and runs all that are due in one list before
-    it turns to the next. That shows only when a blocked loop has made several late."""
-    lists: dict[object, list[object]] = {}
-    for timer in timers:
-        lists.setdefault(getattr(timer, "duration", None), []).append(timer)
-    timers.clear()
-    timers.extend(chain.from_iterable(lists.values()))
+def _duration(job: object) -> int | None:
+    return getattr(job, "duration", None)
 
 
 class Job:

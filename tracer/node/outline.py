@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from itertools import takewhile
+from itertools import pairwise, takewhile
 
 from tree_sitter import Node
 
@@ -76,9 +76,15 @@ class Outline:
         }
 
     def idles(self, line: int) -> bool:
-        """Whether a wait on this line is a runner's: in a loop that only an event can end."""
-        waits = (node for node in self._nodes[line] if is_await(node) or token(node, "await"))
-        return any(map(_is_in_open_loop, waits))
+        """Whether a wait on this line is in a loop that only an event can end."""
+        return any(map(_is_in_open_loop, self._waits(line)))
+
+    def is_runner(self, line: int) -> bool:
+        """Whether a wait on this line idles, in a loop whose end nothing counts on."""
+        return any(_is_in_open_loop(wait) and not _must_end(wait) for wait in self._waits(line))
+
+    def _waits(self, line: int) -> list[Node]:
+        return [node for node in self._nodes[line] if is_await(node) or token(node, "await")]
 
 
 def can_end(code: Node) -> bool:
@@ -89,9 +95,43 @@ def can_end(code: Node) -> bool:
 
 
 def _is_in_open_loop(wait: Node) -> bool:
-    around = [wait, *takewhile(lambda node: node.type not in FUNCTIONS, ancestors(wait))]
+    around = _around(wait)
     function = around[-1].parent
     return any(map(_is_open, around)) or bool(function and _ends_by_calling_itself(function))
+
+
+def _around(node: Node) -> list[Node]:
+    """A node and those that it is in, up to the body of its function."""
+    return [node, *takewhile(lambda each: each.type not in FUNCTIONS, ancestors(node))]
+
+
+def _must_end(wait: Node) -> bool:
+    """Whether the loop around a wait is `main`'s, or only holds up the code that follows it."""
+    around = _around(wait)
+    loops, function = [*filter(_is_open, around)], around[-1].parent
+    if not (loops and function and can_end(loops[-1])) or _ends_by_calling_itself(function):
+        return False
+    rest = around[around.index(loops[-1]) :]
+    is_followed = any(
+        parent.type == "statement_block" and node != parts(parent)[-1]
+        for node, parent in pairwise(rest)
+    )
+    is_inline = bool(function.parent and function.parent.type == "parenthesized_expression")
+    return function_name(function) == "main" or (
+        is_followed and (is_inline or _only_waits(loops[-1]))
+    )
+
+
+def _only_waits(loop: Node) -> bool:
+    """As `while (!ready) await once(bus, "change")` does. A runner also uses what it gets."""
+    body = field(loop, "body")
+    statements = parts(body) if body.type == "statement_block" else [body]
+    return (
+        loop.type != "for_in_statement"
+        and len(statements) == 1
+        and statements[0].type == "expression_statement"
+        and is_await(parts(statements[0])[0])
+    )
 
 
 def _is_open(loop: Node) -> bool:

@@ -121,6 +121,12 @@ class Agent:
             while data:
                 data = data[os.write(self._answers, data) :]
 
+    def interrupt(self) -> None:
+        """Pass Ctrl-C on, unless the terminal has sent it to Node too."""
+        if self._has_group and sys.platform != "win32":
+            with suppress(ProcessLookupError, PermissionError):
+                os.killpg(self._process.pid, signal.SIGINT)
+
     def kill(self) -> None:
         """End Node, and the processes that it has started."""
         if self._process.returncode is None:

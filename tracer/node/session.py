@@ -16,6 +16,7 @@ from msgspec.structs import replace
 
 from tracer.loop.conditions import Conditions
 from tracer.loop.observer import Halt
+from tracer.node.interrupts import offering_ctrl_c
 from tracer.node.modules import Modules
 from tracer.node.parameters import find_parameters
 from tracer.node.process import Agent, Message, find_node, settings_of
@@ -73,7 +74,7 @@ class NodeSession:
         self._schedule: str | None = None
         self._outside: Outside | None = None
         self._record = record
-        self._has_exited = self._is_server = self._asks_user = False
+        self._has_exited = self._is_server = self._asks_user = self._takes_sigint = False
         self._printed = self._turns = 0
         self._unseen = self._all_seen_from = self._next_look = 0
 
@@ -92,7 +93,7 @@ class NodeSession:
             settings = settings_of(self.program, self.argv, self.limits, self.conditions)
             settings["choosesSleeps"] = self.timers.chooser is not None
             agent = Agent(self._node, settings, echo=self.echo)
-            with agent.running(), suppress(Halt):
+            with agent.running(), offering_ctrl_c(lambda: self._pass_on(agent)), suppress(Halt):
                 self._serve(agent)
             self.journal.close()
         if self._record and self.journal.step >= self.limits.last:
@@ -163,6 +164,12 @@ class NodeSession:
             self.stop(INTERRUPTED)
         if not self._has_exited:
             self._halt(self._endings().death(status))
+
+    def _pass_on(self, agent: Agent) -> bool:
+        """Give Ctrl-C to the program if it listens for it, and say whether it does."""
+        if self._takes_sigint:
+            agent.interrupt()
+        return self._takes_sigint
 
     def _hear(self, message: Message) -> None:
         journal = self.journal
@@ -237,6 +244,9 @@ class NodeSession:
         assert self.timers.chooser
         return self.timers.chooser.begin_sleep(task, line, written)
 
+    def _on_race(self, zero_timer: int) -> Wake:
+        return self.timers.race(zero_timer)
+
     def _on_is_overdue(self) -> bool:
         return self.timers.is_overdue()
 
@@ -304,6 +314,9 @@ class NodeSession:
     def _on_listen(self) -> None:
         self._is_server = True
 
+    def _on_sigint(self, has_listener: bool) -> None:
+        self._takes_sigint = has_listener
+
     # The end
 
     def _on_crash(self, given: object) -> None:
@@ -325,7 +338,7 @@ class NodeSession:
 
         pending, outline = msgspec.convert(given, list[Pending]), self._modules.outline
         finding = unsettled_finding(
-            self.trace(), pending, lambda at: outline(at.file).idles(at.line)
+            self.trace(), pending, lambda at: outline(at.file).is_runner(at.line)
         )
         if finding:
             self._report(finding)

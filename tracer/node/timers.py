@@ -6,6 +6,8 @@ from collections.abc import Iterable
 from heapq import heapify, heappop, heappush
 from typing import Any, Protocol
 
+from tracer.loop.node_order import grouped_by_duration
+
 _FREE_CALLBACKS, _CHEAP_CALLBACKS, _CALLBACKS_TO_DOUBLE = 50_000, 250_000, 25_000
 _CALLBACK = 5_000
 """Nanoseconds, for each callback that runs while a timer waits, once the free ones are used up."""
@@ -19,6 +21,8 @@ class TimerChooser(Protocol):
     """Lets a search lengthen a run's sleeps, and follow its timers."""
 
     def begin_sleep(self, task: int, line: int, written: int) -> int: ...
+
+    def is_turn_late(self, job: int) -> bool: ...
 
     def timer_set(self, job: int, due: int) -> None: ...
 
@@ -66,6 +70,11 @@ class Timers:
             self._move(self._next_due())
         return self._fire()
 
+    def race(self, zero_timer: int) -> Wake:
+        """Start a turn that has immediates. A search may say that it is late, so timers win."""
+        is_late = self.chooser and not self.is_overdue() and self.chooser.is_turn_late(zero_timer)
+        return self.jump() if is_late else (self.now, [])
+
     def charge(self, callbacks: int) -> Wake:
         """Move on for callbacks that have run while the loop was never idle."""
         self._callbacks += callbacks * bool(self.pending)
@@ -96,9 +105,8 @@ class Timers:
                 self.chooser.clock_jumped(now)
 
     def _fire(self) -> Wake:
-        """Node keeps a list for each length, and runs all that is due in one before the next."""
-        lists: dict[int, list[int]] = {}
+        lengths = {}
         while self.is_overdue():
             job = heappop(self._due)[1]
-            lists.setdefault(self.pending.pop(job), []).append(job)
-        return self.now, [job for jobs in lists.values() for job in jobs]
+            lengths[job] = self.pending.pop(job)
+        return self.now, grouped_by_duration(lengths, lengths.get)

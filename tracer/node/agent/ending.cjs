@@ -110,6 +110,8 @@ function install() {
           crash(...args);
         } else if (event === "exit" && isIdle && !hasCrashed && stack.top === null) {
           log.ask("drained", pendingPromises());
+        } else if (args[0] === "SIGINT" && (event === "newListener" || event === "removeListener")) {
+          log.ask("sigint", event === "newListener" || process.listenerCount("SIGINT") > 0);
         }
         const result = Reflect.apply(emit, this, [event, ...args]);
         if (event === "exit") exit(process.exitCode);

@@ -5,6 +5,7 @@ const { log } = require("./log.cjs");
 const changes = require("./changes.cjs");
 const promises = require("./promises.cjs");
 const stack = require("./stack.cjs");
+const turns = require("./turns.cjs");
 const { isObject, same, write } = require("./values.cjs");
 
 const { Frame, script } = stack;
@@ -36,6 +37,7 @@ const hooks = {
   module(number, file, task) {
     if (promises.isBehind) promises.catchUp();
     const frame = file === 0 ? script : new Frame(file);
+    if (script.id < 0) turns.timersComeNext();
     stack.isMuted = false;
     frame.isModule = true;
     if (frame === script) {

@@ -54,15 +54,26 @@ const log = {
 
 function send(request, waits) {
   needStack(200);
-  const bytes = Buffer.from(
-    `${stringify([log.steps, log.notes, log.lateJobs, log.unseen, waits, request])}\n`,
-  );
+  const message = [log.steps, log.notes, log.lateJobs, log.unseen, waits, request];
+  const bytes = Buffer.from(`${encode(message)}\n`);
   log.steps = [];
   log.notes = [];
   log.lateJobs = [];
   for (let sent = 0; sent < bytes.length;) {
     sent += attempt(writeSync, settings.requests, bytes, sent);
   }
+}
+
+/** A `toJSON` that the program gives to all arrays or objects must not reshape a message. */
+function encode(message) {
+  if (!("toJSON" in message)) return stringify(message);
+  const bare = (part) => {
+    if (typeof part !== "object" || part === null) return part;
+    const copy = Object.setPrototypeOf(Array.isArray(part) ? [] : {}, null);
+    for (const key of Object.keys(part)) copy[key] = bare(part[key]);
+    return copy;
+  };
+  return stringify(bare(message));
 }
 
 /** A program that overflows the stack must do so before a message, and not in the middle of one. */

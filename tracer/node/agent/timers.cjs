@@ -7,6 +7,7 @@ const { log, patch } = require("./log.cjs");
 const clock = require("./clock.cjs");
 const promises = require("./promises.cjs");
 const stack = require("./stack.cjs");
+const turns = require("./turns.cjs");
 const { Records, callbackSite, nameOf } = require("./values.cjs");
 
 const real = { ...nodeTimers };
@@ -22,7 +23,7 @@ const pending = new Map();
 let holding = 0;
 const byNumber = new Map();
 const immediates = new WeakMap();
-let [immediatesRun, lastTimer] = [0, 0];
+let [immediatesRun, immediatesWaiting, lastTimer] = [0, 0, 0];
 let [stalledSince, stalledBeats, isPaced, isOverdue] = [null, 0, false, false];
 /** Whether Node is reading a module, which takes no time. */
 let isLoading;
@@ -148,6 +149,10 @@ class Timeout {
     return this.#number;
   }
 
+  static isZero(timer) {
+    return timer.#delay === MILLISECOND;
+  }
+
   /** Hand a timer to Node's own clock. */
   static arm(timer) {
     timer.#real = real.setTimeout(
@@ -197,12 +202,20 @@ clock.onCharge = () => {
   Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 2);
 };
 
-/** These come before the immediates that are waiting, unless one of them throws. */
 function fireOverdue() {
   isOverdue = false;
-  if (clock.isLive) return;
+  if (!clock.isLive) fireAtOnce("turns", 0, true);
+}
+
+function raceImmediates() {
+  const zero = [...pending].find(([, timer]) => Timeout.isZero(timer));
+  if (zero && immediatesWaiting && !clock.isLive) fireAtOnce("race", zero[0]);
+}
+
+/** These timers come before the immediates that are waiting, unless one of them throws. */
+function fireAtOnce(...request) {
   const jobs = [];
-  wake((fire, job) => jobs.push(job) && real.setImmediate(fire, job), "turns", 0, true);
+  wake((fire, job) => jobs.push(job) && real.setImmediate(fire, job), ...request);
   for (const job of jobs) {
     Timeout.fire(job);
     process._tickCallback();
@@ -245,8 +258,12 @@ function patchQueues() {
   patch(nodeTimers, "setImmediate", (original) => (callback, ...args) => {
     if (typeof callback !== "function") return original(callback);
     const job = enqueue("immediates", callback, null, ["immediate", []]);
+    turns.beforeImmediate(raceImmediates);
+    immediatesWaiting++;
     const immediate = original(() => {
       immediates.delete(immediate);
+      immediatesWaiting--;
+      turns.timersComeNext();
       stalledSince = null;
       clock.keepUp();
       if (++immediatesRun % IMMEDIATES_TO_REPORT === 0 && !clock.isLive)
@@ -258,7 +275,10 @@ function patchQueues() {
   });
   patch(nodeTimers, "clearImmediate", (original) => (immediate) => {
     const job = immediates.get(immediate);
-    if (immediates.delete(immediate)) log.add(["drop", job]);
+    if (immediates.delete(immediate)) {
+      immediatesWaiting--;
+      log.add(["drop", job]);
+    }
     original(immediate);
   });
   for (const name of Object.keys(real))

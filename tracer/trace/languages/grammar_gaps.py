@@ -1,4 +1,4 @@
-"""Respells valid code that tree-sitter's grammars misread. No byte moves, so positions stay true."""
+"""Respells valid code that tree-sitter's grammars misread. No byte changes its position."""
 
 from __future__ import annotations
 
@@ -23,7 +23,7 @@ _LONGEST_TYPE = 2_000
 
 
 def plainer_typescript(source: bytes, parse: Parse) -> bytes:
-    """The same program, less the types in sql<Row>`…`, and with the semicolons that members need."""
+    """The same program, less the types in sql<Row>`…`, and with semicolons between members."""
     if _TAG_END.search(source):
         ends = (tag.start() + 1 for tag in _in_code(_TAG_END, source, parse(source)))
         source = _patched(source, filter(None, (_tag_types(source, end, parse) for end in ends)))
