@@ -285,15 +285,16 @@ class _Writer:
 
     def _woken(self, waiters: Iterable[Value]) -> list[TaskRef]:
         """A task that has been woken stays in asyncio's list of waiters until it runs."""
-        tasks = [task for task in islice(waiters, _MOST_WOKEN) if type(task) is TaskRef]
-        if tasks:
+        index, woken = self._trace.index, []
+        for task in islice(waiters, _MOST_WOKEN):
             self.first, self.end = self._step, self._step + 1
-        lives = self._trace.index.lives
-        return [
-            task
-            for task in tasks
-            if task.id in lives and lives[task.id].status_at(self._step) == "ready"
-        ]
+            if type(task) is not TaskRef or task.id not in index.lives:
+                break
+            if index.lives[task.id].status_at(self._step) == "ready":
+                woken.append(task)
+            elif not index.cancels:  # Only a cancellation wakes a waiter out of turn.
+                break
+        return woken
 
     def _standing(self, fields: Mapping[Value, Value], room: int) -> str:
         if "heir" in fields:
