@@ -1,10 +1,14 @@
 """Replaces the running command with a new start of the same command."""
 
+from __future__ import annotations
+
 import os
 import sys
-from collections.abc import Mapping
-from contextlib import suppress
-from typing import NoReturn
+
+TYPE_CHECKING = False  # The first start is only there to call this, so it imports nothing more.
+if TYPE_CHECKING:
+    from collections.abc import Mapping
+    from typing import NoReturn
 
 
 def restart(environment: Mapping[str, str]) -> NoReturn:
@@ -13,8 +17,10 @@ def restart(environment: Mapping[str, str]) -> NoReturn:
     The standard streams are flushed first. No exit handler or `finally` block runs.
     """
     for stream in (sys.stdout, sys.stderr):
-        with suppress(AttributeError, OSError, ValueError):  # It may be missing or closed.
+        try:  # noqa: SIM105
             stream.flush()
+        except (AttributeError, OSError, ValueError):  # It may be missing or closed.
+            pass
     command = [sys.executable, *sys.orig_argv[1:]]
     if sys.platform != "win32":
         os.execve(sys.executable, command, environment)
@@ -24,6 +30,7 @@ def restart(environment: Mapping[str, str]) -> NoReturn:
 def _run_child(command: list[str], environment: Mapping[str, str]) -> int:
     """On Windows `execve` ends the parent at once, and the shell would not wait for the child."""
     import subprocess
+    from contextlib import suppress
 
     child = subprocess.Popen(command, env=environment)
     while True:

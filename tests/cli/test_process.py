@@ -40,7 +40,8 @@ def test_the_same_bytes_under_any_hash_seed_which_the_program_still_sees(tracer,
 
 def test_a_plain_run_imports_nothing_heavy(tracer, script):
     path = script("import sys\nprint(*sys.modules)")
-    assert not {"asyncio", "rich", "textual"} & set(tracer("run", path).stdout.split())
+    heavy = {"asyncio", "rich", "textual", "hashlib"}
+    assert not heavy & set(tracer("run", path).stdout.split())
 
 
 @pytest.mark.parametrize("name", ["click", "queue"])

@@ -2,7 +2,6 @@
 
 import os
 import sys
-from difflib import get_close_matches
 from importlib import import_module
 from typing import Any
 
@@ -12,7 +11,7 @@ from tracer import __version__
 from tracer.cli import terminal
 from tracer.cli.terminal import Status
 from tracer.gc_freeze import gc_frozen
-from tracer.trace.errors import TracerError
+from tracer.trace.errors import TracerError, closest
 
 _COMMANDS = ["list", "step", "run", "table", "diff", "explore", "export"]
 
@@ -23,8 +22,8 @@ class _Commands(click.Group):
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in _COMMANDS:
-            close = get_close_matches(cmd_name, _COMMANDS, n=1)
-            hint = f"Did you mean {close[0]}?" if close else f"Try `tracer step {cmd_name}`"
+            close = closest(cmd_name, _COMMANDS)
+            hint = f"Did you mean {close}?" if close else f"Try `tracer step {cmd_name}`"
             hint = "Try `tracer --help`" if cmd_name in ("help", "version") else hint
             raise TracerError(f"there is no command {cmd_name!r}. {hint}")
         module = "examples" if cmd_name == "list" else cmd_name

@@ -1,13 +1,12 @@
 """The flags that a program's parameters add to a command, which click cannot know of."""
 
 from collections.abc import Iterable, Sequence
-from difflib import get_close_matches
 
 import click
 
 from tracer.runner.parameters import KINDS
 from tracer.runner.program import MODULE_PREFIX
-from tracer.trace.errors import TracerError
+from tracer.trace.errors import TracerError, closest
 from tracer.trace.header import Parameter
 
 SET_ASIDE = __name__
@@ -79,5 +78,5 @@ def read_flag(
 
 
 def suggestion(flag: str, known: Iterable[str]) -> str:
-    close = get_close_matches(flag, list(known), n=1, cutoff=0.75)
-    return f". Did you mean {close[0]}?" if close else ""
+    close = closest(flag, known, cutoff=0.75)
+    return f". Did you mean {close}?" if close else ""

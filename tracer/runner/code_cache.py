@@ -17,7 +17,6 @@ import warnings
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
-from hashlib import sha256
 from pathlib import Path
 from types import CodeType
 from typing import Any, TypeVar
@@ -51,8 +50,8 @@ def cached(
     if folder is None or not as_host(_is_usable, folder):
         return make(file)
     options = repr((str(_PACKAGE), sys.version, sys.flags.optimize, name)).encode()
-    entry = folder / (sha256(options).hexdigest()[:32] + _SUFFIX)
-    key = sha256(as_host(_tracer_digest) + options + source.encode(errors="surrogatepass")).digest()
+    entry = folder / (_digest(options).hex()[:32] + _SUFFIX)
+    key = _digest(as_host(_tracer_digest), options, source.encode(errors="surrogatepass"))
     if (data := as_host(_read, entry, key)) is None:
         if (data := _pickled(make)) is None:
             return make(file)
@@ -96,11 +95,13 @@ def _reduce_code(code: CodeType) -> tuple[Callable[[bytes], object], tuple[bytes
 
 @cache
 def _tracer_digest() -> bytes:
-    digest = sha256()
-    for file in sorted(map(str, _PACKAGE.rglob("*.py"))):
-        with open(file, "rb", buffering=0) as source:
-            digest.update(source.read())
-    return digest.digest()
+    return _digest(*(Path(file).read_bytes() for file in sorted(map(str, _PACKAGE.rglob("*.py")))))
+
+
+def _digest(*parts: bytes) -> bytes:
+    from hashlib import sha256  # It is slow to import, and a program of one file never needs it.
+
+    return sha256(b"".join(parts)).digest()
 
 
 @cache
@@ -117,7 +118,7 @@ def _is_usable(folder: Path) -> bool:
 def _read(entry: Path, key: bytes) -> bytes | None:
     with suppress(OSError), open(entry, "rb", buffering=0) as file:
         checksum, data = file.read(len(key)), file.read()
-        if checksum == sha256(key + data).digest():
+        if checksum == _digest(key, data):
             return data
     return None
 
@@ -125,7 +126,7 @@ def _read(entry: Path, key: bytes) -> bytes | None:
 def _write(entry: Path, key: bytes, data: bytes) -> None:
     _trim(entry.parent)
     draft = entry.with_suffix(f".{os.getpid()}-{threading.get_ident()}{_SUFFIX}")
-    draft.write_bytes(sha256(key + data).digest() + data)
+    draft.write_bytes(_digest(key, data) + data)
     draft.replace(entry)
 
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import ast
-import difflib
 import os
 import shutil
 import sys
@@ -22,7 +21,7 @@ from typing import TYPE_CHECKING, TypeAlias
 from tracer.recording.limits import Limits
 from tracer.runner import launchers
 from tracer.runner.project import Project, import_root, is_library, project_folders
-from tracer.trace.errors import TracerError
+from tracer.trace.errors import TracerError, closest
 
 if TYPE_CHECKING:
     from tracer.recording.rewrite.instrument import Instrumented
@@ -185,8 +184,8 @@ def _not_found(path: Path) -> str:
     else:
         missing = f"there is no example or file called {str(path)!r}"
     nearby = [str(file) for file in path.parent.glob("*.py")]
-    if close := difflib.get_close_matches(str(path), [*example_names(), *nearby], n=1, cutoff=0.7):
-        return f"{missing}. Did you mean {close[0]}?"
+    if close := closest(str(path), [*example_names(), *nearby], cutoff=0.7):
+        return f"{missing}. Did you mean {close}?"
     return f"{missing}. `tracer list` shows the examples"
 
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import ast
-import json
 import os
 import sys
 from collections.abc import Iterable, Iterator
@@ -120,6 +119,7 @@ def _editable_folders(search_path: Iterable[str]) -> list[Path]:
 
 def _editable_in(site: Path) -> Iterator[Path]:
     """Installers note an editable project in `direct_url.json`. Older ones only leave a `.pth`."""
+    import json
     from urllib.parse import unquote, urlsplit
 
     for file in site.glob("*.dist-info/direct_url.json"):

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from difflib import get_close_matches
 from functools import cached_property
 from itertools import chain, islice
 
@@ -18,7 +17,7 @@ from tracer.table.queues import QUEUE_NAMES, queues_of
 from tracer.table.variables import Changes, Family, Variables
 from tracer.trace import events as ev
 from tracer.trace.display import safe
-from tracer.trace.errors import TracerError
+from tracer.trace.errors import TracerError, closest
 from tracer.trace.kinds import is_definition, is_promise
 from tracer.trace.values import TaskRef, Value
 
@@ -162,8 +161,8 @@ class ColumnChooser:
         message = f"there is no variable {safe(name)!r} to watch"
         if not names:
             return f"{message}: this run has none"
-        close = get_close_matches(name, names, n=1)
-        hint = f" (did you mean {close[0]}?)" if close else ""
+        close = closest(name, names)
+        hint = f" (did you mean {close}?)" if close else ""
         more = f" and {len(names) - _MOST_LISTED:,} more" if len(names) > _MOST_LISTED else ""
         return f"{message}{hint}; there are {', '.join(names[:_MOST_LISTED])}{more}"
 

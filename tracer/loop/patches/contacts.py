@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-from urllib.parse import parse_qs, unquote, urlsplit
 
 from tracer.loop.patches.interception import IMPORTS, intercepting, is_called_by, watching_seal
 from tracer.loop.seal import Seal
@@ -34,6 +33,8 @@ def _signal(seal: Seal, target: object = None, *_: object) -> None:
 def _database(seal: Seal, database: object = None, *_: object, **options: object) -> None:
     name = options.get("file", database)
     if isinstance(name, str) and name.startswith("file:"):
+        from urllib.parse import parse_qs, unquote, urlsplit
+
         address = urlsplit(name)
         name = "" if parse_qs(address.query).get("mode") == ["memory"] else unquote(address.path)
     if not name or (isinstance(name, str) and name.startswith(":memory:")):
