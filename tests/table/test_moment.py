@@ -13,6 +13,7 @@ from tracer.navigation.causes import cause_of
 from tracer.navigation.cursor import Cursor
 from tracer.runner.program import example_names
 from tracer.table import DETAILS, Table
+from tracer.table.cells import Cells
 from tracer.table.queues import QUEUE_NAMES
 from tracer.trace import events as ev
 from tracer.trace.settlement import settlement_of
@@ -133,7 +134,23 @@ def check_the_words(table, row):
         assert task.status in ("waiting", "ready")
 
 
+def check_what_is_reused(table):
+    """A cell or a task's view that is kept from an earlier row equals one made afresh."""
+    table, kept = table.watching(table.watchable()[:12]), {}
+    for row in table[:MOST_ROWS]:
+        afresh = [Cells(table._variables, column, 20).after(row) for column in table.columns]
+        assert table.cells(row, 20) == afresh
+        for view in row.moment.tasks():
+            earlier, until = kept.get(view.id, (None, 0))
+            if row.last < until:
+                assert view == earlier
+            else:
+                kept[view.id] = view, row.moment.reads_alike_until(view)
+
+
 def check(trace):
+    check_what_is_reused(Table(trace))
+    check_what_is_reused(Table(trace, "line"))
     for detail in DETAILS:
         cursor = Cursor(trace, detail)
         table = cursor.table

@@ -8,6 +8,7 @@ from msgspec.structs import replace
 from tracer import progress
 from tracer.cli.options import program_command
 from tracer.cli.request import Request, is_saved
+from tracer.gc_freeze import gc_frozen
 from tracer.table.diff import diff as compare
 from tracer.trace.errors import TracerError
 from tracer.trace.masking import masked_alike
@@ -30,7 +31,9 @@ def diff(request: Request, source: str, other: str | None) -> None:
     each a program or a saved trace, the flags go to each that is a program.
     """
     with progress.shown():
-        difference = compare(*masked_alike(*_runs(request, source, other)))
+        runs = _runs(request, source, other)
+        with gc_frozen():
+            difference = compare(*masked_alike(*runs))
     write_diff(difference, sys.stdout)
 
 

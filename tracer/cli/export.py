@@ -8,6 +8,7 @@ from tracer import progress
 from tracer.cli.destination import checked_destination
 from tracer.cli.options import program_command, row_options
 from tracer.cli.request import Request
+from tracer.gc_freeze import gc_frozen
 from tracer.table import Detail, Table
 from tracer.trace.atomic import write_atomically
 from tracer.trace.masking import masked
@@ -43,5 +44,8 @@ def export(
     destination = checked_destination(output, source)
     is_timeline = format == "perfetto" if format else destination.suffix.lower() == ".json"
     with progress.shown():
-        table = Table(masked(request.trace(source)), detail, watch)
-        write_atomically(destination, perfetto_json(table) if is_timeline else [html_page(table)])
+        trace = request.trace(source)
+        with gc_frozen():
+            table = Table(masked(trace), detail, watch)
+            content = perfetto_json(table) if is_timeline else [html_page(table)]
+            write_atomically(destination, content)

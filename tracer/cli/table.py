@@ -9,6 +9,7 @@ from tracer import progress
 from tracer.cli import terminal
 from tracer.cli.options import program_command, row_options
 from tracer.cli.request import Request
+from tracer.gc_freeze import gc_frozen
 from tracer.table import Detail, Table
 from tracer.trace.masking import masked
 from tracer.trace.model import Trace
@@ -34,6 +35,7 @@ def table(request: Request, source: str, detail: Detail, watch: Sequence[str], f
 
 
 def print_table(trace: Trace, detail: Detail, watch: Sequence[str], format: str = "text") -> None:
-    rows = Table(masked(trace), detail, watch)
-    with progress.shown(terminal.prints_to_file()):  # The line must not come between the rows.
-        write_table(rows, format, sys.stdout)
+    with gc_frozen():
+        rows = Table(masked(trace), detail, watch)
+        with progress.shown(terminal.prints_to_file()):  # It must not come between the rows.
+            write_table(rows, format, sys.stdout)

@@ -3,13 +3,17 @@
 from __future__ import annotations
 
 import re
-from bisect import bisect_right
+from bisect import bisect_left, bisect_right
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import chain, zip_longest
+from operator import attrgetter
 from typing import NamedTuple
 
-from tracer.table.table import Row, Table
+from msgspec import Struct
+
+from tracer.table.table import Table
 from tracer.trace.align import Pair, align
 from tracer.trace.display import safe
 from tracer.trace.kinds import is_declaration
@@ -83,7 +87,7 @@ class Diff:
         return bool(self.masked_rows) or any(map(is_masked, chain(changes, self.a.lines)))
 
 
-class _Summary(NamedTuple):
+class _Summary(Struct, gc=False):
     words: str
     output: str
     changes: tuple[tuple[str, str], ...]
@@ -102,7 +106,7 @@ def diff(a: Trace, b: Trace) -> Diff:
     # The only `worker` of one run is `worker#1` of a run with two.
     same_tasks = set(a.task_names.values()) == set(b.task_names.values())
     stories = [
-        [_summary(table, row, shared, same_tasks) for row in table.rows(f"comparing run {number}")]
+        list(_summaries(table, shared, same_tasks, f"comparing run {number}"))
         for number, table in enumerate(tables, 1)
     ]
     rows = align(*([row.words for row in story] for story in stories))
@@ -141,17 +145,25 @@ def _side(table: Table) -> Side:
     return Side(table, lines, len(ticks), len(ticks) - len(busy), end)
 
 
-def _summary(table: Table, row: Row, names: set[str], same_tasks: bool) -> _Summary:
-    words = f"{row.who} {row.what}"
-    changes = [
-        (column.name, table.cell(row, column, _CELL).text)
-        for column in table.columns
-        if column.name in names and (column.last_change(row.last) or -1) >= row.first
-    ]
-    words = _LINE_NUMBER.sub("", words if same_tasks else _TASK_NUMBER.sub("", words))
-    output = table.output(row)
-    has_mark = any(map(is_masked, (words, output, *(text for _, text in changes))))
-    return _Summary(words, output, tuple(sorted(changes)), has_mark)
+def _summaries(table: Table, names: set[str], same_tasks: bool, doing: str) -> Iterator[_Summary]:
+    """What each row says, with the values that it changes in the columns of these names."""
+
+    @lru_cache(maxsize=1024)
+    def comparable(words: str) -> str:
+        return _LINE_NUMBER.sub("", words if same_tasks else _TASK_NUMBER.sub("", words))
+
+    columns = sorted((c for c in table.columns if c.name in names), key=attrgetter("name"))
+    readers = [(c.name, table.cells_of(c, _CELL), c.steps) for c in columns]
+    for row in table.rows(doing):
+        first, last = row.first, row.last
+        changes = [
+            (name, cells.after(row).text)
+            for name, cells, steps in readers
+            if bisect_left(steps, first) < bisect_right(steps, last)
+        ]
+        words, output = comparable(f"{row.who} {row.what}"), table.output(row)
+        has_mark = is_masked("\n".join([words, output, *[text for _, text in changes]]))
+        yield _Summary(words, output, tuple(changes), has_mark)
 
 
 def _divergence(tables: list[Table], stories: list[list[_Summary]]) -> Divergence | None:

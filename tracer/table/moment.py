@@ -4,14 +4,22 @@ from __future__ import annotations
 
 from bisect import bisect_right
 from collections.abc import Mapping
-from functools import cached_property
 from itertools import islice
 
 from msgspec import Struct
 
 from tracer.table.queues import queues_of
-from tracer.table.wording import ON_THREAD, job_words, outcome_words, task_name, wait_words, who_at
+from tracer.table.wording import (
+    ON_THREAD,
+    job_words,
+    outcome_words,
+    task_name,
+    wait_reads_alike_until,
+    wait_words,
+    who_at,
+)
 from tracer.trace import events as ev
+from tracer.trace.caching import lazy
 from tracer.trace.display import safe
 from tracer.trace.index import Spot, Status, is_on_thread
 from tracer.trace.model import Trace
@@ -92,7 +100,19 @@ class Moment:
         status = "running" if is_on_thread(task, now.status) else now.status
         return TaskView(task, name, status, words, now.spot, caller)
 
-    @cached_property
+    def reads_alike_until(self, task: TaskView) -> int:
+        """A step before which every later moment has this view of a task."""
+        life = self._index.lives[task.id]
+        after = bisect_right(life.steps, self.step)
+        if task.id == self.state.spot.task or task.status not in ("ready", "waiting"):
+            return self.step + 1
+        until = life.steps[after] if after < len(life.steps) else len(self._trace)
+        wait = self._trace.events[life.steps[after - 1]]
+        if task.status == "waiting" and type(wait) is ev.Wait:
+            return min(until, wait_reads_alike_until(self._index, wait, self.step))
+        return until
+
+    @lazy
     def call_stack(self) -> list[StackFrame]:
         """The calls that are running, outermost first. It is empty between two ticks."""
         return [frame for spot in self._running for frame in self.frames(spot)][-_MOST_FRAMES:]
@@ -122,7 +142,7 @@ class Moment:
             for name, queue in queues_of(self._index).items()
         ]
 
-    @cached_property
+    @lazy
     def _unborn(self) -> int | None:
         """An async function starts at its call, so it is never seen ready before it has run."""
         event = self._trace.events[self.step]
@@ -130,7 +150,7 @@ class Moment:
             return event.task
         return None
 
-    @cached_property
+    @lazy
     def _running(self) -> list[Spot]:
         """Where each task or callback on the call stack stands, outermost first."""
         index, events = self._index, self._trace.events

@@ -38,18 +38,19 @@ class NameResolver:
     @lazy
     def scopes(self) -> list[int]:
         """The running call, those that it closes over, its module, and then its callers."""
-        return list(dict.fromkeys(islice(self._scopes(), _MOST_SCOPES)))
-
-    def _scopes(self) -> Iterator[int]:
+        index, scopes = self._index, list[int]()
         frame: Spot | None = self._spot
-        while frame:
+        while frame and len(scopes) < _MOST_SCOPES:
             scope = frame.scope
-            while scope is not None and isinstance(call := self._index.birth(scope), ev.Call):
-                yield scope
+            while scope is not None and len(scopes) < _MOST_SCOPES:
+                if type(call := index.birth(scope)) is not ev.Call:
+                    break
+                scopes.append(scope)
                 scope = call.outer
             if frame is self._spot:
-                yield from _modules_by_file(self._index).get(frame.file, ())
+                scopes += _modules_by_file(index).get(frame.file, ())
             frame = frame.caller
+        return [*dict.fromkeys(scopes[:_MOST_SCOPES])]
 
     def fields(self, holder: int) -> dict[Value, Value]:
         return self._index.fields(holder, self._step)

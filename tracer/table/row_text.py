@@ -93,15 +93,15 @@ class RowText:
         if span.fold == "tail":
             ticks = count(self._ticks(), "last tick")
             return f"runs {ticks}, with nothing to show" if self.task is None else "ends"
-        words, spot = "; ".join(self._sentence()), self._spots[self.step]
+        words = "; ".join(self._sentence())
         if span.detail == "line" and type(self._events[self.anchor]) is ev.Call:
             words = step_words(trace, self.anchor)
-        elif span.detail == "line" and spot.line:
+        elif span.detail == "line" and (spot := self._spots[self.step]).line:
             code = _TRAILING_COMMENT.sub("", code_at(trace, spot.file, spot.line))
             words = f"{code}  ⇒ {words}" if words else code
         elif not words:
             is_callback = type(self._events[span.start]) is ev.Tick and self.task is None
-            if spot.line and not is_callback:
+            if not is_callback and (spot := self._spots[self.step]).line:
                 words = f"runs {code_at(trace, spot.file, spot.line)}"
             else:
                 words = step_words(trace, span.start if is_callback else self.step)

@@ -3,15 +3,17 @@
 from __future__ import annotations
 
 from bisect import bisect_left, bisect_right
+from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from copy import copy
+from itertools import islice
 from operator import attrgetter
 from typing import TYPE_CHECKING, cast, get_args, overload
 
-from msgspec import Struct
 from msgspec.structs import replace
 
 from tracer import progress
+from tracer.table.cells import Cell, Cells
 from tracer.table.columns import Column, ColumnChooser
 from tracer.table.comments import find_comments
 from tracer.table.grouping import Detail, RowSpan, by_line, by_tick, folded_turns, spread_out
@@ -19,23 +21,16 @@ from tracer.table.moment import Moment
 from tracer.table.name_resolution import NameResolver
 from tracer.table.overwrites import find_overwrites
 from tracer.table.plumbing import Plumbing, plumbing_of
-from tracer.table.queues import queues_of
 from tracer.table.row_text import RowText
 from tracer.table.sentence import RowContext
 from tracer.table.story import Story
 from tracer.table.variables import Variables
-from tracer.table.wording import queued_words
 from tracer.trace import events as ev
-from tracer.trace.abridging import show_list
 from tracer.trace.caching import lazy
 from tracer.trace.display import count, safe
 from tracer.trace.errors import TracerError
 from tracer.trace.header import Finding
-from tracer.trace.history import references
 from tracer.trace.index import Spot
-from tracer.trace.kinds import is_primitive
-from tracer.trace.show import Series
-from tracer.trace.values import Ref, Value
 
 if TYPE_CHECKING:
     from tracer.trace.model import Trace
@@ -44,16 +39,7 @@ DETAILS: tuple[Detail, ...] = get_args(Detail)
 
 _LAST = attrgetter("last")
 _MOST_WRITES = 20
-_MOST_JOBS = 6
-
-
-class Cell(Struct, frozen=True):
-    """A watched value after a row. The text is empty where the row's task has no such variable."""
-
-    text: str
-    changed: bool
-    jobs: tuple[str, ...] = ()
-    """For a queue, its first jobs and a count of the others, for a view that can list them."""
+_SMALLEST_BATCH, _MOST_BATCHES = 256, 200
 
 
 class Row:
@@ -185,8 +171,20 @@ class Table(Sequence[Row]):
             yield Row(self, position, spans[position - 1].last + 1 if position else 0, span)
 
     def rows(self, doing: str) -> Iterable[Row]:
-        """Every row, for long work that shows its progress as `doing`."""
-        return progress.tracked(self, len(self), doing)
+        """Every row with its words ready, for long work that shows its progress as `doing`."""
+        return progress.tracked(self._worded(), len(self), doing)
+
+    def _worded(self) -> Iterator[Row]:
+        """Rows are worded many at a time, so that the processor's caches keep to one job.
+
+        The cells of each batch go back to its start, which may copy a large container, so the
+        number of batches is bounded.
+        """
+        rows, size = iter(self), max(_SMALLEST_BATCH, len(self) // _MOST_BATCHES)
+        while batch := [*islice(rows, size)]:
+            for part in ("who", "what"):
+                deque(map(attrgetter(part), batch), 0)
+            yield from batch
 
     def row_at(self, step: int) -> Row:
         return self[bisect_left(self._spans, step, key=_LAST)]
@@ -241,45 +239,13 @@ class Table(Sequence[Row]):
 
     def cell(self, row: Row, column: Column, width: int) -> Cell:
         """One watched value after a row. It is cheapest in order, and after the row's words."""
-        if column.queue:
-            return self._queue_cell(row, column.queue, width)
-        change = column.last_change(row.last)
-        if change is None:
-            return Cell("", False)
-        # A change before the row's start is that of another task, in a wait that was folded.
-        is_own = change >= (row.span.start if column.is_private else row.first)
-        holder = column.holders[change] if is_own else self._visible_holder(row, column, change)
-        if holder is None:
-            return Cell("", False)
-        is_latest = holder == column.holders[change]
-        is_touched = is_latest and change >= row.first
-        fields = self.trace.index.fields(holder, row.last)
-        if column.key not in fields:
-            return Cell("", is_touched)
-        value = fields[column.key]
-        if (series := self._series.get((column, width))) is None:
-            series = self._series[column, width] = Series(self.trace, width, bare=True)
-        text = series.show(value, row.last, change if is_latest else None)
-        return Cell(text, is_touched or self._waiters_change(row, value))
+        return self.cells_of(column, width).after(row)
 
-    def _queue_cell(self, row: Row, name: ev.QueueName, width: int) -> Cell:
-        index = self.trace.index
-        if (queue := queues_of(index).get(name)) is None:
-            return Cell("[]", False)
-        was_empty = not queue.size(row.first - 1)
-        size, jobs = queue.size(row.last), map(index.job, queue.first(row.last, _MOST_JOBS))
-        words = [queued_words(self.trace, job, width - 2) for job in jobs]
-        listed = words if len(words) == size else [*words[:-1], f"…+{size - len(words) + 1:,}"]
-        is_changed = queue.is_changed(row.first, row.last) and not (was_empty and not size)
-        return Cell(show_list(words, size, width), is_changed, tuple(listed))
-
-    def _waiters_change(self, row: Row, value: Value) -> bool:
-        """Whether a lock's waiters change in a row. That is no news, but it marks the cell."""
-        index = self.trace.index
-        birth = index.object_of(value) if type(value) is Ref else None
-        if not birth or not is_primitive(birth):
-            return False
-        return any(index.is_changed(part, row.first, row.last) for part in references(birth.items))
+    def cells_of(self, column: Column, width: int) -> Cells:
+        """What gives a column's cell for any row, in at most `width` cells."""
+        if (cells := self._cells.get((column, width))) is None:
+            cells = self._cells[column, width] = Cells(self._variables, column, width)
+        return cells
 
     def output(self, row: Row, *, brief: bool = False) -> str:
         """What a row wrote to standard output and standard error; if `brief`, only its start."""
@@ -289,19 +255,10 @@ class Table(Sequence[Row]):
         texts = (cast(ev.Output, self.trace.events[step]).text for step in steps[low:end])
         return "".join(texts) + "…" * (end < high)
 
-    def _visible_holder(self, row: Row, column: Column, change: int) -> int | None:
-        holder = column.holders[change]
-        family = column.families[holder]
-        if len(column.families) == 1 and not column.is_private:
-            return holder if row.first < self._variables.end_of(family, holder) else None
-        resolver = row.resolver
-        near = resolver.objects() if family.reach == "attribute" else resolver.scopes
-        return next((each for each in near if each in column.families), None)
-
     def _watch(self, columns: list[Column]) -> None:
         self.columns = columns
         self._overwrites = find_overwrites(self.trace, columns)
-        self._series: dict[tuple[Column, int], Series] = {}
+        self._cells: dict[tuple[Column, int], Cells] = {}
         self._folded: dict[Detail, list[RowSpan]] = {}
         """The rows before any unfolding, shared by the tables that have these columns."""
         self._turns: dict[Detail, dict[int, int]] = {}

@@ -16,7 +16,7 @@ from tracer import progress
 from tracer.table.changes import fields_set
 from tracer.trace import events as ev
 from tracer.trace.header import MODULE
-from tracer.trace.history import references, stored_by
+from tracer.trace.history import edits_of, references, stored_by
 from tracer.trace.kinds import PRIMITIVE_STATE, is_primitive, is_promise
 from tracer.trace.replay import Fields, first_content
 from tracer.trace.values import Group, Ref, Value
@@ -107,17 +107,23 @@ class Variables:
 
     def _read_holder(self, holder: int, owner: int | str, born: int, first: Fields) -> None:
         events: Any = self._events
-        bound = {key: [born] for key in first}
+        bound: defaultdict[Value, list[int]] = defaultdict(list)
         # Each binding to a value that may lead to objects, by its position among those of its key.
-        held = [(key, 0, value) for key, value in first.items() if type(value) in _REFERRING]
+        held: list[tuple[Value, int, Value]] = []
+        for key, value in first.items():
+            bound[key] = [born]
+            if type(value) in _REFERRING:
+                held.append((key, 0, value))
         for step in self._index.changes.get(holder, ()):
             change = events[step]
-            for edit in change.edits if type(change) is ev.Batch else (change,):
+            if type(change) is ev.Set and type(change.value) not in _REFERRING:  # Most are.
+                bound[change.key].append(step)
+                continue
+            for edit in edits_of(change):
+                if type(edit) is ev.Set and type(edit.value) in _REFERRING:
+                    held.append((edit.key, len(bound[edit.key]), edit.value))
                 if type(edit) is ev.Set or type(edit) is ev.Delete:
-                    steps = bound.get(edit.key) or bound.setdefault(edit.key, [])
-                    if type(edit) is ev.Set and type(edit.value) in _REFERRING:
-                        held.append((edit.key, len(steps), edit.value))
-                    steps.append(step)
+                    bound[edit.key].append(step)
         for key, steps in bound.items():
             family = self._families.get((owner, key)) or self._new_family(owner, key)
             family.bindings[holder] = steps

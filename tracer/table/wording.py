@@ -15,6 +15,7 @@ from tracer.table.source import awaited_code, line_of
 from tracer.trace import events as ev
 from tracer.trace.caching import once_per_run
 from tracer.trace.display import clip, count, indefinite, safe, seconds
+from tracer.trace.history import references
 from tracer.trace.index import Index, Spot
 from tracer.trace.settlement import is_settled, settlement_of
 from tracer.trace.show import show
@@ -149,6 +150,15 @@ def wait_words(trace: Trace, wait: ev.Wait, step: int, times: int = 1) -> str:
     else:
         words = _awaiting(trace, wait, step, since, spot)
     return words if times == 1 else f"{words}, {times:,} times"
+
+
+def wait_reads_alike_until(index: Index, wait: ev.Wait, step: int) -> int:
+    """A step before which `wait_words` gives what it gives at `step`, if the wait goes on."""
+    # An object's name may change at any step, and so may a count of turns.
+    if wait.reason == "ticks" or len(wait.on) > _MOST_SCANNED or [*references(wait.on)]:
+        return step + 1
+    ends = (end.step for each in wait.on if (end := settlement_of(index, each)))
+    return min((end for end in ends if end > step), default=len(index.events))
 
 
 def _described(trace: Trace, on: Sequence[Value]) -> str:

@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from functools import wraps
 from typing import Any, Generic, TypeVar, cast
-from weakref import WeakKeyDictionary
 
 from tracer.trace.index import Index
 
@@ -12,14 +11,14 @@ T = TypeVar("T")
 
 def once_per_run(derive: Callable[[Index], T]) -> Callable[[Index], T]:
     """Cache a function of an index. Its result must not refer to the index, or neither is freed."""
-    results: WeakKeyDictionary[Index, T] = WeakKeyDictionary()
 
     @wraps(derive)
     def cached(index: Index) -> T:
         try:
-            return results[index]
+            result: T = index.derived[derive]
         except KeyError:
-            return results.setdefault(index, derive(index))
+            result = index.derived[derive] = derive(index)
+        return result
 
     return cached
 

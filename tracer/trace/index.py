@@ -6,7 +6,7 @@ from bisect import bisect_left, bisect_right
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from functools import cached_property
-from typing import Literal, TypeAlias, cast
+from typing import Any, Literal, TypeAlias, cast
 
 from msgspec import Struct
 
@@ -77,6 +77,8 @@ class Index:
         """Where a task is created or ends."""
         self.job_steps: list[int] = []
         """Where a job joins or leaves a queue."""
+        self.derived: dict[object, Any] = {}
+        """The results of the functions that run `once_per_run`."""
         self._replays: dict[int, Replay[Content]] = {}
         self.live_tasks: Replay[dict[int, int]] = Replay({}, self.task_steps, self._track_task)
         """The tasks that have not ended, each with its `Spawn`."""
@@ -128,7 +130,7 @@ class Index:
 
     def birth(self, target: int) -> ev.New | ev.Call | None:
         born = self.births.get(target)
-        return None if born is None else cast("ev.New | ev.Call", self.events[born])
+        return None if born is None else self.events[born]  # type: ignore[return-value]
 
     def object_of(self, value: Value) -> ev.New | None:
         """The birth of the object that a value refers to, if it refers to one."""
@@ -153,7 +155,8 @@ class Index:
 
     def fields(self, holder: int, step: int) -> Fields:
         """A scope's variables or an object's attributes, good as long as its `content` is."""
-        content = self.content(holder, step)
+        replay = self._replays.get(holder)
+        content = replay.at(step) if replay else self.content(holder, step)
         return content if isinstance(content, dict) else {}
 
     def is_changed(self, target: int, first: int, last: int) -> bool:

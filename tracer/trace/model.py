@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
-from functools import cached_property
+from collections.abc import Callable, Mapping, Sequence
+from functools import cached_property, partial
 from importlib import import_module
 from os import PathLike
 from typing import TYPE_CHECKING
@@ -60,11 +60,16 @@ class Trace:
 
     def state_at(self, step: int) -> State:
         """Variables, tasks, queues, clock and output after a step. Steps count from 0."""
+        size = len(self.events)
+        if not -size <= step < size:
+            raise IndexError(f"there is no step {step}: the trace has {size:,}")
+        return self._state_at(step % size)
+
+    @cached_property
+    def _state_at(self) -> Callable[[int], State]:
         from tracer.trace.state import State
 
-        if not -len(self) <= step < len(self):
-            raise IndexError(f"there is no step {step}: the trace has {len(self):,}")
-        return State(self.index, step % len(self))
+        return partial(State, self.index)
 
     def history(self, name: str, task: str | int | None = None) -> list[tuple[int, object]]:
         """Each change to the variables of this name, as `(step, value)`.

@@ -1,7 +1,7 @@
 """One container's content at any step, from its changes and a few checkpoints."""
 
 from bisect import bisect_right
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Sequence, Sized
 from typing import Any, Generic, TypeVar
 
 from tracer.trace.events import Batch, Call, Clear, Delete, Event, New, Set, Splice
@@ -28,33 +28,40 @@ class Replay(Generic[C]):
         self._apply = apply
         self._counts = [0]
         self._checkpoints = [first]
+        self._next_checkpoint = _gap(first)
         self._count, self._content = 0, self._copy(first)
 
     def at(self, step: int) -> C:
         """The content after `step`. It is good until the next call, and not to be changed."""
-        wanted = bisect_right(self._steps, step)
-        if wanted == self._count:
+        wanted, count = bisect_right(self._steps, step), self._count
+        if wanted == count:
             return self._content
-        nearest = bisect_right(self._counts, wanted) - 1
-        if not self._counts[nearest] <= self._count <= wanted:
-            self._count = self._counts[nearest]
-            self._content = self._copy(self._checkpoints[nearest])
+        if wanted < count or count < self._counts[-1]:
+            nearest = bisect_right(self._counts, wanted) - 1
+            if not self._counts[nearest] <= count <= wanted:
+                count = self._counts[nearest]
+                self._content = self._copy(self._checkpoints[nearest])
         content, apply = self._content, self._apply
-        while self._count < wanted:
-            gap = max(_CLOSEST_CHECKPOINTS, len(self._checkpoints[-1]) // _ITEMS_PER_CHANGE)
-            checkpoint = self._counts[-1] + gap
-            stop = min(wanted, checkpoint)
-            for change in self._steps[self._count : stop]:
+        while count < wanted:
+            stop = wanted if wanted < self._next_checkpoint else self._next_checkpoint
+            for change in self._steps[count:stop]:
                 apply(content, change)
-            self._count = stop
-            if stop == checkpoint:
+            count = stop
+            if stop == self._next_checkpoint:
                 self._counts.append(stop)
                 self._checkpoints.append(self._copy(content))
+                self._next_checkpoint += _gap(content)
+        self._count = count
         return content
 
     @staticmethod
     def _copy(content: C) -> C:
         return content.copy()  # type: ignore[return-value]
+
+
+def _gap(checkpoint: Sized) -> int:
+    """How many changes lie between a checkpoint and the next."""
+    return max(_CLOSEST_CHECKPOINTS, len(checkpoint) // _ITEMS_PER_CHANGE)
 
 
 def first_content(birth: New | Call, functions: Sequence[Function]) -> Content:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from bisect import bisect_right
 from collections.abc import Iterable, Mapping
-from functools import lru_cache
+from functools import lru_cache, partial
 from itertools import groupby, islice
 from operator import indexOf
 from typing import TYPE_CHECKING
@@ -61,15 +61,21 @@ class Series:
 
     def __init__(self, trace: Trace, width: int, *, bare: bool = False) -> None:
         self._trace, self._width, self._bare = trace, width, bare
-        self._last: tuple[Value, int | None, range, str] = None, None, range(0), ""
+        self._value: Value = None
+        self._changed: int | None = None
+        self._text = ""
+        self.steps = range(0)
+        """The steps after which the latest value reads the same."""
 
     def show(self, value: Value, step: int, changed: int | None = None) -> str:
-        last, last_changed, steps, text = self._last
-        if value is not last or changed != last_changed or step not in steps:
+        if type(value) is int:
+            self._value, self.steps = value, range(len(self._trace.events))
+            return clip(repr(value), self._width)
+        if value is not self._value or changed != self._changed or step not in self.steps:
             writer = _Writer(self._trace, step, self._bare)
-            text = writer.fit(value, self._width, changed)
-            self._last = value, changed, range(writer.first, writer.end), text
-        return text
+            self._text = writer.fit(value, self._width, changed)
+            self._value, self._changed, self.steps = value, changed, range(writer.first, writer.end)
+        return self._text
 
 
 class _Writer:
@@ -84,24 +90,32 @@ class _Writer:
         self._path: ChangePath = {}
 
     def fit(self, value: Value, width: int, changed: int | None) -> str:
-        if changed is None or not isinstance(value, _NESTED):
+        if changed is None or type(value) not in _NESTED:
             return clip(self.write(value, width), width)
-        # Each item takes at least three cells, so a large container is cut without a try.
-        is_large = type(value) is Ref and len(self._read(value.id)[0]) > width // 3
+        is_large = type(value) is Ref and self._cannot_fit(value, width)
         text = "" if is_large else clip(self.write(value, width), width)
         if is_large or _is_cut(text):
             self._path = path_to_change(self._trace.index, value, changed)
         return clip(self.write(value, width), width) if is_large or self._path else text
 
+    def _cannot_fit(self, ref: Ref, width: int) -> bool:
+        """An item takes at least three cells and a dict's entry six, so some need no try."""
+        birth = self._trace.index.object_of(ref)
+        least = 6 if birth and birth.shape == "dict" else 3
+        return len(self._read(ref.id)[0]) > width // least
+
     def write(self, value: Value, room: int) -> str:
-        if isinstance(value, _NESTED):
+        # The commonest kinds come first, by `type`: `isinstance` is slow to rule out a struct.
+        if type(value) is int:
+            return repr(value)
+        if type(value) is Ref or type(value) is Group:
             return self._nested(value, room)
-        if value is None or isinstance(value, int):
-            return self._notation.constant(value)
-        most = max(room, 1) * MOST_CHARACTERS_PER_CELL + 1
+        most = (room if room > 0 else 1) * MOST_CHARACTERS_PER_CELL + 1
         match value:
             case str():
                 return _string(value[:most], self._trace.header.language, self._bare)
+            case None | int():
+                return self._notation.constant(value)
             case float():
                 rounded = value if room >= _EXACT_FLOATS else float(f"{value:.9g}")
                 return self._notation.fraction(rounded)
@@ -118,6 +132,7 @@ class _Writer:
                 mark = f"… ({size:,} in all)"
                 start = safe(repr(head)[:-1] if kind == "str" else head)
                 return fitting(start, max(room - len(mark), 4)) + mark
+        return "…"
 
     def _task(self, task: int, room: int) -> str:
         """A task reads as its name. The call of an async function is a promise, and has a state."""
@@ -136,13 +151,13 @@ class _Writer:
         return f"<{state}: {self.write(end.value, room - len(state) - 4)}>"
 
     def _nested(self, value: Ref | Group, room: int) -> str:
-        target = value.id if isinstance(value, Ref) else None
+        target = value.id if type(value) is Ref else None
         if target is not None and target in self._open:
             return "↻"
         if room <= 0 or len(self._open) >= _DEEPEST:
             return "…"
         self._open.append(target)
-        text = self._group(value, room) if isinstance(value, Group) else self._object(value, room)
+        text = self._object(value, room) if isinstance(value, Ref) else self._group(value, room)
         self._open.pop()
         return text
 
@@ -166,7 +181,7 @@ class _Writer:
         if ref.id in self._path and (text := self._around_change(birth, content, change, room)):
             return text
         if isinstance(content, list):
-            if 1 < size <= _MOST_GROUPED and all(is_definition(self._trace, i) for i in content):
+            if 1 < size <= _MOST_GROUPED and all(map(partial(is_definition, self._trace), content)):
                 return self._functions(content, room)
             if _has_grown(change, size):
                 newest_first = (self._part("", item) for item in reversed(content))
@@ -248,12 +263,19 @@ class _Writer:
         return self._items(left, (item for _, item in fields), size, right, room)
 
     def _part(self, prefix: str, value: Value) -> Part:
+        if not prefix:
+            return partial(self.write, value)
         return lambda room: prefix + self.write(value, room - len(prefix))
 
     def _entry(self, key: Value, value: Value, is_field: bool) -> Part:
         if is_field and isinstance(key, str) and key.isidentifier():
             return self._part(f"{safe(key)}: ", value)
-        return lambda room: self._part(f"{self.write(key, room)}: ", value)(room)
+
+        def entry(room: int) -> str:
+            label = f"{self.write(key, room)}: "
+            return label + self.write(value, room - len(label))
+
+        return entry
 
     def _promise(self, fields: Mapping[Value, Value], room: int) -> str:
         state = safe(str(fields.get("state")))

@@ -22,6 +22,8 @@ def preview_cursor(trace: Trace, detail: Detail, watch: Sequence[str]) -> Cursor
 
 def indexed_cursor(trace: Trace, detail: Detail, watch: Sequence[str]) -> Cursor:
     """Make a cursor on the whole trace, and fill the caches that the panes will read."""
-    cursor, end = Cursor(trace, detail, watch), trace.state_at(-1)
-    _ = cursor.lanes, end.queues, end.task_ids, end.globals, cursor.table.cells(cursor.table[-1])
+    cursor = Cursor(trace, detail, watch)
+    row = cursor.table[-1]
+    end = row.moment
+    _ = cursor.lanes, end.queues(), end.task_count, end.state.globals, cursor.table.cells(row)
     return cursor

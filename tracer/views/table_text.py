@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import lru_cache, partial
 from itertools import zip_longest
 
-from tracer.table import Row, Table
+from tracer.table import Cell, Row, Table
 from tracer.table.columns import Column
 from tracer.table.wording import clock_words
 from tracer.trace.display import clip, safe, width_of
@@ -22,8 +23,11 @@ _VALUE = (12, 24, 36, 60)
 _OUTPUT = (30, 30, 36, 200)
 """The widths that each kind of column is given in turn. Words can wrap, while values are cut."""
 
-_Stack = tuple[list[str], int, Style]
-"""The lines of one cell, with its width and style."""
+_REMEMBERED = 512
+"""Rows repeat each other's cells, so this many are kept laid out for each column."""
+
+_Stack = list[str]
+"""The lines of one cell, each painted and padded."""
 
 
 @dataclass
@@ -78,7 +82,6 @@ class _Text:
         self._table, self._terminal = table, terminal
         spread = range(len(table) - 1, -1, -max(len(table) // _SAMPLE, 1))
         rows = [table[position] for position in sorted({*range(len(table))[:_SAMPLE], *spread})]
-        self._sampled = {row.position: row for row in rows}
         self._positions = [
             (_field(heading, [read(row) for row in rows]), read)
             for heading, read in position_columns(table).items()
@@ -93,6 +96,14 @@ class _Text:
         self._left_out: list[Column] = []
         self._share_out_width()
         self._margin = " " * sum(field.width + _GAP for field, _ in self._positions)
+        remembered = lru_cache(_REMEMBERED)
+        self._who_stack, self._what_stack = remembered(self._lay_who), remembered(self._lay_what)
+        self._columns = [
+            (table.cells_of(column, f.width).after, remembered(partial(self._lay_cell, f.width)))
+            for column, f in self._values.items()
+        ]
+        widths = [field.width for field in (self._who, self._what, *self._values.values())]
+        self._blanks = [*(" " * (width + _GAP) for width in widths), ""]
 
     def _fields(self) -> list[_Field]:
         fields = [*(field for field, _ in self._positions), self._who, self._what]
@@ -157,7 +168,7 @@ class _Text:
             terminal.line("".join(terminal.pad(text, f.width + _GAP, "bold") for text, f in cells))
         terminal.line(terminal.paint("  ".join("─" * field.width for field in fields), "dim"))
         for row in self._table.rows("writing"):
-            self._write_row(self._sampled.get(row.position, row))
+            self._write_row(row)
         notes = [*self._legend(), *self._table.notes]
         if notes:
             terminal.line()
@@ -180,42 +191,48 @@ class _Text:
         return ["   ".join(keys)] if keys else []
 
     def _write_row(self, row: Row) -> None:
-        terminal, pad, findings = self._terminal, self._terminal.pad, row.findings
+        terminal, findings = self._terminal, row.findings
         style: Style = "red" if findings else "dim" if row.span.fold == "silence" else ""
-        lead = "".join(
-            pad(clip(read(row), field.width).rjust(field.width), field.width + _GAP, "dim")
-            for field, read in self._positions
-        )
-        printed = printed_lines(self._table.output(row))
-        stacks = [
-            (_who_lines(row.who, self._who.width), self._who.width + _GAP, style),
-            (wrap(row.what, self._what.width), self._what.width + _GAP, style),
-        ]
-        stacks += [self._cell(row, column, field.width) for column, field in self._values.items()]
+        lead = ""
+        for field, read in self._positions:
+            text = clip(read(row), field.width).rjust(field.width)
+            lead += terminal.pad(text, field.width + _GAP, "dim")
+        stacks = [self._who_stack(row.who, style), self._what_stack(row.what, style)]
+        for cell_after, stack_of in self._columns:
+            stacks.append(stack_of(cell_after(row)))
+        printed = printed_lines(self._table.output(row)) if self._output.wanted else []
         if printed and (room := self._output.width):
-            stacks.append(([part for line in printed for part in wrap(line, room)], room, "green"))
-        for number in range(max([len(stack[0]) for stack in stacks])):
-            cells = [
-                pad(lines[number], width, paint) if number < len(lines) else " " * width
-                for lines, width, paint in stacks
-            ]
-            terminal.line((self._margin if number else lead) + "".join(cells))
-        indent = self._margin + " " * (self._who.width + _GAP)
+            parts = [part for line in printed for part in wrap(line, room)]
+            stacks.append(self._stack(parts, room, "green"))
+        terminal.line(lead + "".join([stack[0] for stack in stacks]))
+        for number in range(1, max(map(len, stacks))):
+            pairs = zip(stacks, self._blanks, strict=False)
+            cells = [stack[number] if number < len(stack) else blank for stack, blank in pairs]
+            terminal.line(self._margin + "".join(cells))
         for line in () if self._output.width else printed:
-            terminal.paragraph(line, "green", f"{indent}» ")
+            terminal.paragraph(line, "green", f"{self._margin}{self._blanks[0]}» ")
         for finding in findings:
-            terminal.paragraph(f"{finding.kind} (see below)", "red", f"{indent}! ")
+            note = f"{finding.kind} (see below)"
+            terminal.paragraph(note, "red", f"{self._margin}{self._blanks[0]}! ")
 
-    def _cell(self, row: Row, column: Column, width: int) -> _Stack:
+    def _stack(self, lines: list[str], width: int, style: Style) -> _Stack:
+        return [self._terminal.pad(line, width + _GAP, style) for line in lines]
+
+    def _lay_who(self, who: str, style: Style) -> _Stack:
+        return self._stack(_who_lines(who, self._who.width), self._who.width, style)
+
+    def _lay_what(self, what: str, style: Style) -> _Stack:
+        return self._stack(wrap(what, self._what.width), self._what.width, style)
+
+    def _lay_cell(self, width: int, cell: Cell) -> _Stack:
         """A queue that does not fit on one line lists its jobs under each other."""
-        cell = self._table.cell(row, column, width)
         lines = [cell.text]
         if len(cell.jobs) > 1 and "…" in cell.text:
             lines = [f" {clip(job, width - 2)}," for job in cell.jobs]
             lines[0], lines[-1] = f"[{lines[0][1:]}", f"{lines[-1][:-1]}]"
         if cell.changed and not self._terminal.color:
             lines[-1] += "*"
-        return lines, width + _GAP, "changed" if cell.changed else ""
+        return self._stack(lines, width, "changed" if cell.changed else "")
 
     def _samples(self, rows: list[Row], column: Column) -> list[str]:
         """What a column's width has to hold: a variable's values, or a queue's longest jobs."""

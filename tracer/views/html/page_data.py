@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections import ChainMap
+from functools import lru_cache
 from itertools import islice
 from typing import TypeAlias
 
@@ -16,7 +16,8 @@ from tracer.table.wording import clock_words, task_name
 from tracer.trace.display import safe
 from tracer.trace.header import Header
 from tracer.trace.kinds import is_declaration
-from tracer.trace.show import show
+from tracer.trace.show import Series, show
+from tracer.trace.values import Ref, Value
 from tracer.views.call_stack import CALL_STACK, call_names
 from tracer.views.glossary import LANE_MARKS, TERMS
 from tracer.views.html.lanes import lanes_data
@@ -24,6 +25,7 @@ from tracer.views.source import HIDDEN_DOCSTRING, changed_parameters, docstring,
 
 _VALUE = 60
 _MOST_SHOWN = 8
+_MOST_SERIES = 256
 _ROWS_WITH_QUESTIONS = 1000
 
 Shared: TypeAlias = int
@@ -47,6 +49,14 @@ class RowData(Struct, array_like=True):
     tasks: list[Shared]
     more_tasks: int
     queues: list[Shared]
+
+
+class _ListedTask(Struct, gc=False):
+    """A task's entry in the list of every row that ends before step `until`."""
+
+    shared: Shared
+    is_live: bool
+    until: int
 
 
 def page_data(table: Table) -> dict[str, object]:
@@ -109,21 +119,22 @@ def _questions(table: Table) -> list[dict[str, object]]:
 class _RowBuilder:
     def __init__(self, table: Table) -> None:
         self.shared: dict[object, Shared] = {}
-        self.listed_tasks: set[int] = set()
+        self.listed_tasks: dict[int, _ListedTask] = {}
+        """Each task as it was last listed."""
         self._table, self._trace = table, table.trace
         self._watched = {column.key for column in table.columns}
+        self._cells = [table.cells_of(column, _VALUE) for column in table.columns]
+        self._series = lru_cache(_MOST_SERIES)(lambda _: Series(table.trace, _VALUE, bare=True))
+        """For each object that was shown of late."""
 
     def row(self, row: Row) -> RowData:
-        # The words come first: they read earlier steps than the cells, and going back is dear.
+        """Rows are given in order."""
         who, what = self._share(row.who), self._share(row.what)
         moment, spot = row.moment, row.moment.spot
-        cells = self._table.cells(row, _VALUE)
+        cells = [each.after(row) for each in self._cells]
         live = moment.task_ids(_MOST_SHOWN)
         # The acting task is listed however many are older, and also if it has just ended.
-        ids = live if row.task in (None, *live) else [*live, row.task]
-        tasks = [moment.task(task) for task in ids if task is not None]
-        self.listed_tasks.update(task.id for task in tasks)
-        listed_live = sum(task.status in ("ready", "running", "waiting") for task in tasks)
+        ids = live if row.task is None or row.task in live else [*live, row.task]
         return RowData(
             who,
             what,
@@ -136,24 +147,36 @@ class _RowBuilder:
             [self._share(cell.text) for cell in cells],
             [position for position, cell in enumerate(cells) if cell.changed],
             [*map(self._share, self._variables(moment))],
-            [
-                self._share((t.name, t.words, t.status, t.id, t.spot.file, t.spot.line))
-                for t in tasks
-            ],
-            moment.task_count - listed_live,
+            [self._task(moment, task).shared for task in ids],
+            moment.task_count - sum([self.listed_tasks[task].is_live for task in ids]),
             [self._share((name, *map(self._share, jobs))) for name, jobs in _queues(moment)],
         )
 
     def _share(self, part: object) -> Shared:
         return self.shared.setdefault(part, len(self.shared))
 
+    def _task(self, moment: Moment, task: int) -> _ListedTask:
+        listed = self.listed_tasks.get(task)
+        if listed is None or listed.until <= moment.step:
+            view = moment.task(task)
+            shared = view.name, view.words, view.status, task, view.spot.file, view.spot.line
+            is_live = view.status in ("ready", "running", "waiting")
+            listed = _ListedTask(self._share(shared), is_live, moment.reads_alike_until(view))
+            self.listed_tasks[task] = listed
+        return listed
+
+    def _show(self, value: Value, step: int) -> str:
+        if type(value) is Ref:
+            return self._series(value.id).show(value, step)
+        return show(self._trace, value, step, _VALUE, bare=True)
+
     def _variables(self, moment: Moment) -> list[tuple[str, str]]:
         """List the variables that the row's call has or closes over, unless they have a column."""
         frames = [*moment.state.visible_scopes(moment.spot)]
         frames[1:] = [frame for frame in frames[1:] if frame.scope not in self._trace.index.modules]
-        variables = ChainMap(*(frame.variables for frame in frames))
+        variables = {name: v for frame in reversed(frames) for name, v in frame.variables.items()}
         data = (
-            (safe(name), show(self._trace, value, moment.step, _VALUE, bare=True))
+            (safe(name), self._show(value, moment.step))
             for name, value in variables.items()
             if name not in self._watched and not is_declaration(self._trace, value)
         )
