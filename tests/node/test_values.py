@@ -109,3 +109,10 @@ def test_a_secret_is_masked(code, run, tmp_path):
     assert (
         "'plain'" in hidden.header.sources[0].text and "[masked]" in hidden.header.sources[0].text
     )
+
+
+def test_a_date_follows_its_setters(run):
+    trace = run("const day = new Date(0), plan = { day };\nplan.day.setUTCDate(2);")
+    first, second = "1970-01-01T00:00:00.000Z", "1970-01-02T00:00:00.000Z"
+    assert [value for _, value in trace.history("day")] == [first, second]
+    assert shown(trace, "plan") == f"{{day: {second}}}"

@@ -17,7 +17,7 @@ from tracer.table.changes import fields_set
 from tracer.trace import events as ev
 from tracer.trace.header import MODULE
 from tracer.trace.history import edits_of, references, stored_by
-from tracer.trace.kinds import PRIMITIVE_STATE, is_primitive, is_promise
+from tracer.trace.kinds import PRIMITIVE_STATE, is_date, is_primitive, is_promise
 from tracer.trace.replay import Fields, first_content
 from tracer.trace.values import Group, Ref, Value
 
@@ -102,7 +102,9 @@ class Variables:
                     continue
                 first = first_content(birth, functions)
                 self._read_holder(holder, birth.function, born, cast(Fields, first))
-            elif birth.shape == "object" and not is_promise(birth) and not is_primitive(birth):
+            elif birth.shape == "object" and not (
+                is_promise(birth) or is_primitive(birth) or is_date(birth)
+            ):
                 self._read_holder(holder, birth.type, born, cast(Fields, first_content(birth, ())))
 
     def _read_holder(self, holder: int, owner: int | str, born: int, first: Fields) -> None:

@@ -43,6 +43,11 @@ def is_promise(birth: New) -> bool:
     return birth.type.endswith(("Promise", "Future")) and birth.items[:1] == ["state"]
 
 
+def is_date(birth: New) -> bool:
+    """A JavaScript date can change, so it is an object. It reads as its one field."""
+    return birth.type == "Date" and len(birth.items) == 2 and isinstance(birth.items[1], Opaque)
+
+
 def is_primitive(birth: New) -> bool:
     """Whether an object is one of asyncio's locks, queues or events, which reads as one value."""
     return birth.type.endswith(_PRIMITIVES) and any(

@@ -8,6 +8,7 @@ from typing import Any
 
 from tracer.trace.events import New
 from tracer.trace.index import Index
+from tracer.trace.kinds import is_date
 from tracer.trace.values import (
     Cut,
     Group,
@@ -75,6 +76,8 @@ def plain(index: Index, value: Value, step: int) -> object:
             items.extend([convert(item, depth) for item in content])
             if birth.type in _SEQUENCES and all(item is not items for item in items):
                 made[target] = _SEQUENCES[birth.type](items)
+        elif is_date(birth):
+            made[target] = convert(content[birth.items[0]], depth)
         elif birth.shape == "set":
             made[target] = "…"
             members = {_hashable(convert(member, depth)) for member in content}

@@ -16,7 +16,14 @@ from tracer.trace.display import MOST_CHARACTERS_PER_CELL, clip, fitting, safe, 
 from tracer.trace.events import Event, New, Splice
 from tracer.trace.header import Language
 from tracer.trace.history import references
-from tracer.trace.kinds import DEFINITIONS, WAITING_LISTS, is_definition, is_primitive, is_promise
+from tracer.trace.kinds import (
+    DEFINITIONS,
+    WAITING_LISTS,
+    is_date,
+    is_definition,
+    is_primitive,
+    is_promise,
+)
 from tracer.trace.languages import notation_of
 from tracer.trace.replay import Content
 from tracer.trace.settlement import is_async_call, settlement_of
@@ -194,6 +201,8 @@ class _Writer:
             is_record = self._notation.is_record(birth.shape, birth.type)
             entries = (self._entry(key, item, is_record) for key, item in content.items())
             return joined(left, entries, size, right, room)
+        if is_date(birth):
+            return self.write(next(reversed(content.values())), room)
         if is_promise(birth):
             return self._promise(content, room)
         if is_primitive(birth):
@@ -212,7 +221,7 @@ class _Writer:
                 return None
             left, right, label = "[", "]", f"[{position}]: "
             kept, parts = self._part("", content[position]), (self._part("", i) for i in content)
-        elif key not in content or is_promise(birth) or is_primitive(birth):
+        elif key not in content or is_date(birth) or is_promise(birth) or is_primitive(birth):
             return None
         else:
             is_near = key != next(reversed(content)) and key in islice(content, _FURTHEST_KEY)

@@ -14,6 +14,7 @@ const {
   same,
   write,
   writeKey,
+  writeTime,
 } = require("./values.cjs");
 
 const { apply } = Reflect;
@@ -210,6 +211,20 @@ function watch(prototype, name, shape, editsOf, called) {
   );
 }
 
+function watchDate(setter) {
+  patch(
+    Date.prototype,
+    setter,
+    (original) =>
+      function (...args) {
+        const result = apply(original, this, args);
+        const written = Records.of(this)?.written;
+        if (written) log.add(["set", written[1], "time", writeTime(this)]);
+        return result;
+      },
+  );
+}
+
 /** `called` hears the arguments of each watched call, which are then known to be unchanged. */
 function watchBuiltIns(called) {
   const all = (values) => values.map((value) => write(value));
@@ -241,6 +256,8 @@ function watchBuiltIns(called) {
     watch(Map.prototype, name, "map", editsOf, called);
     watch(Set.prototype, name, "set", editsOf, called);
   }
+  for (const name of Object.getOwnPropertyNames(Date.prototype))
+    if (name.startsWith("set")) watchDate(name);
   for (const name of ["assign", "defineProperty", "defineProperties", "set", "deleteProperty"]) {
     for (const owner of [Object, Reflect]) {
       patch(owner, name, (original) => (...args) => {

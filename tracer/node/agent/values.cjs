@@ -8,6 +8,7 @@ const { getOwnPropertyDescriptor, getPrototypeOf, keys } = Object;
 const { toString: sourceOf } = Function.prototype;
 const { forEach: eachEntry } = Map.prototype;
 const { forEach: eachMember } = Set.prototype;
+const { getTime, toISOString } = Date.prototype;
 const { limits } = log.settings;
 
 const MARK = "/*<*/";
@@ -128,13 +129,13 @@ function textOf(object) {
     const kind = name === "Error" || typeof name !== "string" ? className(object) : name;
     return message && typeof message === "string" ? `${kind}: ${message}` : kind;
   }
-  if (types.isDate(object)) {
-    return Number.isNaN(Date.prototype.getTime.call(object))
-      ? "Invalid Date"
-      : Date.prototype.toISOString.call(object);
-  }
   return types.isRegExp(object) && getPrototypeOf(object) === RegExp.prototype ? `${object}` : null;
 }
+
+const writeTime = (date) => [
+  "opaque",
+  Number.isNaN(getTime.call(date)) ? "Invalid Date" : toISOString.call(date),
+];
 
 function logBirth(record) {
   const { object } = record;
@@ -142,6 +143,8 @@ function logBirth(record) {
   let items = [];
   if (type === "Promise") {
     items = promiseFields(object, refer);
+  } else if (types.isDate(object)) {
+    [shape, type, items] = [null, "Date", ["time", writeTime(object)]];
   } else if (shape === "list" && object.length > limits.items) {
     [shape, type] = [null, `${type} of ${object.length} items`];
   } else if (shape === "list") {
@@ -293,5 +296,5 @@ module.exports = {
     itemOf,
     nameOf,
   },
-  ...{ newId, own, promiseDetails, promiseFields, same, write, writeKey },
+  ...{ newId, own, promiseDetails, promiseFields, same, write, writeKey, writeTime },
 };
