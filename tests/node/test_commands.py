@@ -133,6 +133,7 @@ def test_a_syntax_error_in_an_import_keeps_the_run_so_far(line, write, run):
     write("1;\nlet x = (;", "bad.js")
     trace = run(f"console.log('so far');\n{line}")
     assert (trace.output, len(trace.findings)) == ("so far\n", 1)
+    assert trace.findings[0].message.count("SyntaxError") == 1
     assert "bad.js:2" in str(trace.findings[0]) and "Unexpected token" in str(trace.findings[0])
 
 

@@ -22,6 +22,8 @@ from tracer.trace.values import TaskRef, Value
 
 _FRAME = re.compile(r"(?m)^(?: +at (?:async )?(?:(.+?) \()?)?(file://)?(/.+?):(\d+)(?::\d+\)?)?$")
 _MISSING = re.compile(r"Cannot find (?:module|package) '(.+?)'|module '(.+?)' does not provide")
+_UNREADABLE = re.compile(r"^SyntaxError: (?=.+:\d+: SyntaxError: )")
+"""The agent throws tracer's own complaint about an import, which names its kind already."""
 _FARTHEST_BACK = 20_000
 
 
@@ -45,6 +47,7 @@ class Endings:
         thrown = self._thrown_at(crash.value, last)
         path = [*self._places_in(crash.stack)] or [self._import_of(crash) or self._at(thrown)]
         message, *more = crash.text.partition("\nRequire stack:")[0].splitlines() or [""]
+        message = _UNREADABLE.sub("", message)
         evidence = [*map(shown, reversed(list({str(p): p for p in path}.values())))]
         if crash.rejected is None:
             return self._finding("error", path[0], message, evidence + more, thrown)
