@@ -80,7 +80,8 @@ def test_a_listener_that_starves_the_loop_is_stopped_at_12_seconds(example, caus
     assert cause in finding.message
     assert "the timer due at 15s can never fire" in finding.message
     assert trace.state_at(finding.step).clock == 12
-    assert finding.step < 150 < len(trace) < 3000
+    assert trace.state_at(finding.step - 30).clock < 12  # It points at the start of the spin.
+    assert len(trace) < 3000
 
 
 def test_yielding_queue_lets_the_timer_fire_and_then_counts_its_empty_turns():
