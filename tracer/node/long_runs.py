@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import time
 from collections import deque
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from itertools import islice, pairwise
+from typing import Any
 
 from tracer.node.modules import Modules
 from tracer.recording.journal import Journal
@@ -17,6 +18,7 @@ _PATIENCE, _PATIENT_TURNS = 5_000_000, 200_000
 """The steps, or the turns of the loop, before the first look at whether the run gets anywhere."""
 _RECENT = 20_000
 _NAMED_AFTER, _STOPPED_AFTER = 5, 60
+_USING = frozenset({ev.Call, ev.Set, ev.Splice, ev.Batch, ev.Delete})
 _OPEN_SEGMENTS = 5
 _SEGMENT_PER_STATE = 10
 
@@ -49,25 +51,24 @@ class NodeWindow(Window):
         journal, index = self._journal, self._journal.index
         for at, ((start, _), (end, _)) in enumerate(pairwise(self._used)):
             if start >= self._read:
-                used = set(_used_by(journal.events[index(start) : index(end)]))
+                used = _used_by(journal.events[index(start) : index(end)])
                 for _, since_then in islice(self._used, at + 1):
                     since_then |= used
                 self._read = end
 
 
-def _used_by(events: Sequence[ev.Event]) -> Iterator[int]:
-    for event in events:
-        if type(event) is ev.Line:
-            continue
-        if type(event) is ev.Call:
-            yield from (value.id for value in event.args if type(value) is Ref)
-            yield event.outer or 0
-        elif type(event) is ev.Set:
-            yield event.target
-            if type(event.value) is Ref:
-                yield event.value.id
-        elif type(event) is ev.Splice or type(event) is ev.Batch or type(event) is ev.Delete:
-            yield event.target
+def _used_by(events: Sequence[ev.Event]) -> set[int]:
+    used = set()
+    event: Any
+    for event in [each for each in events if type(each) in _USING]:
+        if (kind := type(event)) is ev.Call:
+            used.add(event.outer or 0)
+            used.update([value.id for value in event.args if type(value) is Ref])
+        else:
+            used.add(event.target)
+            if kind is ev.Set and type(event.value) is Ref:
+                used.add(event.value.id)
+    return used
 
 
 class Patience:

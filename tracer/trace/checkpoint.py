@@ -133,8 +133,10 @@ class Checkpoint:
                 if value.id not in reached and (birth := self._births.get(value.id)):
                     reached.add(value.id)
                     content = self._changed.get(value.id)
-                    is_replaced = content is not None and type(birth) is ev.New
-                    todo += (content,) if is_replaced else (content, birth)
+                    if type(birth) is ev.New:
+                        todo.append(birth.items if content is None else content)
+                    else:
+                        todo += (content, birth)
             elif kind is TaskRef:
                 if value.id not in tasks:
                     tasks.add(value.id)
