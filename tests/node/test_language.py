@@ -224,3 +224,42 @@ def test_a_package_can_be_included_and_a_folder_excluded(main, write):
 @pytest.mark.parametrize("kind", ["Array", "Object"])
 def test_a_to_json_on_a_built_in_prototype_is_only_the_programs(kind, as_on_node):
     as_on_node(f"{kind}.prototype.toJSON = () => 1;\nconsole.log(JSON.stringify([2]));")
+
+
+COMMENTED = """
+    function run(job) {
+      return job()
+    }
+    class Box {
+      size = 1
+      grow = () => {
+        this.size++
+      }
+      static {
+        this.made = true
+      }
+    }
+    const box = new Box, twice = function (n) {
+      return 2 * n
+    }
+    for (const n of [1, 2]) {
+      run(box.grow)
+    }
+    if (box.size) box.size = twice(box.size)
+    else throw box
+    try {
+      run(() => {
+        throw box.size
+      }
+      )
+    } catch (size) {
+      console.log(size, Box.made)
+    }
+"""
+
+
+@pytest.mark.parametrize("comment", [" // note", " /* note */"])
+@pytest.mark.parametrize("name", ["program.js", "program.ts"])
+def test_a_comment_at_the_end_of_each_line_changes_nothing(comment, name, run):
+    trace = run(COMMENTED.lstrip("\n").replace("\n", f"{comment}\n"), name)
+    assert (trace.output, trace.events) == ("6 true\n", run(COMMENTED.lstrip("\n"), name).events)

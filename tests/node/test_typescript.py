@@ -191,7 +191,7 @@ MISREAD = {
     ),
     "a namespace's variable": (
         """
-        namespace Tally { export let n = 0; export const add = () => ++n }
+        namespace Tally { export let n = 0; export const add = () => ++n } // note
         Tally.add(); Tally.n += 10;
         console.log(Tally.add(), Tally.n);
         """,

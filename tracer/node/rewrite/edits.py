@@ -4,7 +4,7 @@ from operator import itemgetter
 
 from tree_sitter import Node
 
-from tracer.trace.languages.javascript_syntax import line_of
+from tracer.trace.languages.javascript_syntax import end_of, line_of
 
 HOOKS = "$tracer$"
 """The global through which rewritten code calls the agent, and the start of each added name."""
@@ -33,7 +33,7 @@ class Edits:
         self._edits.append((start, end, text + "\n" * self._source.count(b"\n", start, end)))
 
     def remove(self, node: Node, text: str = " ") -> None:
-        self.replace(node.start_byte, node.end_byte, text)
+        self.replace(node.start_byte, end_of(node), text)
 
     def result(self) -> bytes:
         pieces, done = [], 0

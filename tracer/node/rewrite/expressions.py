@@ -14,6 +14,7 @@ from tracer.node.rewrite.edits import HOOKS, Edits, Unreadable
 from tracer.node.rewrite.scopes import Scope, find_scopes, targets
 from tracer.trace.languages.javascript_syntax import (
     ancestors,
+    end_of,
     field,
     is_await,
     parts,
@@ -87,7 +88,7 @@ class Expressions:
     def around(self, node: Node, before: str, after: str) -> Iterator[None]:
         self.add(node.start_byte, before)
         yield
-        self.add(node.end_byte, after)
+        self.add(end_of(node), after)
 
     def wrap(self, node: Node, before: str, after: str) -> None:
         with self.around(node, before, after):
@@ -172,7 +173,7 @@ class Expressions:
             if operands := parts(node):
                 self.wrap(operands[0], self.hook("pause", ""), ")")
             else:
-                self.add(node.end_byte, self.hook("pause") + ")")
+                self.add(end_of(node), self.hook("pause") + ")")
 
     # Calls
 

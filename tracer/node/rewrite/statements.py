@@ -25,6 +25,7 @@ from tracer.node.rewrite.typescript import UNTRACED
 from tracer.trace.header import BLOCK, MODULE, Function
 from tracer.trace.languages.javascript_syntax import (
     FUNCTIONS,
+    end_of,
     field,
     function_name,
     line_of,
@@ -143,14 +144,14 @@ class Statements(Expressions):
         end += f"finally{{{self.hook('exit')})}}"
         if body.type == "statement_block":
             statements = list(dropwhile(_is_directive, parts(body)))
-            start = statements[0].start_byte if statements else body.end_byte - 1
+            start = statements[0].start_byte if statements else end_of(body) - 1
             self.add(start, f";{begin}")
             self._statements(start, statements)
-            self.add(body.end_byte - 1, end + _declare(self.frames[-1]))
+            self.add(end_of(body) - 1, end + _declare(self.frames[-1]))
         else:
             self.add(body.start_byte, f"{{{begin}{self._line(body)};return {self.hook('give', '')}")
             self.visit(body)
-            self.add(body.end_byte, f"){end}{_declare(self.frames[-1])}}}")
+            self.add(end_of(body), f"){end}{_declare(self.frames[-1])}}}")
 
     def _block(self, node: Node) -> None:
         with self._in(self.scopes[node.id]), self._own_scope(node, node.start_byte + 1):
@@ -170,7 +171,7 @@ class Statements(Expressions):
             private = "".join(f',"{name}",this.{name}' for name in names if name[0] == "#")
             if private or (names and _is_derived(node)):
                 code += f"{start}{HOOKS}.fields(this{private})"
-        self.add(node.end_byte - 1, code)
+        self.add(end_of(node) - 1, code)
 
     # Statements
 
@@ -201,19 +202,19 @@ class Statements(Expressions):
         kind = node.parent and node.parent.type
         has_value = node.child_by_field_name("value") or kind == "lexical_declaration"
         if has_value and kind != "using_declaration":
-            self.add(node.end_byte, f",{{}}={self._logged(targets(field(node, 'name')))}")
+            self.add(end_of(node), f",{{}}={self._logged(targets(field(node, 'name')))}")
 
     def _using(self, node: Node) -> None:
         self.children(node)
         if node.parent and node.parent.type != "for_statement":
-            self.add(node.end_byte, f";{self._logged(field(d, 'name') for d in parts(node))};")
+            self.add(end_of(node), f";{self._logged(field(d, 'name') for d in parts(node))};")
             if token(node, "await"):  # Disposed of first, this tells of the wait that follows.
                 warning = f"{{[Symbol.dispose]:()=>{self.hook('iterate')})}}"
-                self.add(node.end_byte, f"using {HOOKS}using{node.end_byte}={warning};")
+                self.add(end_of(node), f"using {HOOKS}using{end_of(node)}={warning};")
 
     def _class(self, node: Node) -> None:
         self.children(node)
-        self.add(node.end_byte, f";{self._logged(targets(field(node, 'name')))};")
+        self.add(end_of(node), f";{self._logged(targets(field(node, 'name')))};")
 
     def _return(self, node: Node) -> None:
         if not self.scope.function.parent:  # CommonJS allows it at the top level.
@@ -284,7 +285,7 @@ class Statements(Expressions):
                     self.visit(value)
                 if statements := case.children_by_field_name("body"):
                     self._statements(statements[0].start_byte, statements)
-        self.add(node.end_byte, "}")
+        self.add(end_of(node), "}")
 
 
 def _declare(frame: Frame) -> str:

@@ -11,6 +11,7 @@ from tree_sitter import Node
 from tracer.node.rewrite.edits import HOOKS, Edits, Unreadable
 from tracer.node.rewrite.scopes import targets
 from tracer.trace.languages.javascript_syntax import (
+    end_of,
     field,
     parse,
     parts,
@@ -92,7 +93,7 @@ class _Eraser:
                 self._visit(child)
         # Without its last type, a statement could run on into the next line.
         if node.type in _ENDED_BY_A_LINE and not token(node, ";"):
-            self._edits.insert(node.end_byte, ";")
+            self._edits.insert(end_of(node), ";")
 
     def _is_only_a_type(self, node: Node) -> bool:
         match node.type:
@@ -116,13 +117,13 @@ class _Eraser:
 
     def _cast(self, node: Node) -> None:
         self._visit(value := parts(node)[0])
-        self._edits.replace(value.end_byte, node.end_byte)
+        self._edits.replace(end_of(value), end_of(node))
 
     def _prefix_cast(self, node: Node) -> None:
         cast, value = parts(node)
         self._edits.remove(cast, "(")
         self._visit(value)
-        self._edits.insert(node.end_byte, ")")
+        self._edits.insert(end_of(node), ")")
 
     def _arrow(self, node: Node) -> None:
         """No line may break before `=>`, nor after `async` or `return`, so the brackets move."""
@@ -131,7 +132,7 @@ class _Eraser:
             self._edits.replace(first.start_byte, parameters.start_byte + 1, "(")
             self._parameters(parameters)
             arrow = token(node, "=>") or parameters
-            self._edits.replace(parameters.end_byte - 1, arrow.start_byte)
+            self._edits.replace(end_of(parameters) - 1, arrow.start_byte)
             self._edits.insert(arrow.start_byte, ")")
         self._visit(field(node, "body"))
 
@@ -139,7 +140,7 @@ class _Eraser:
         for child in node.children:
             if text_of(child.child_by_field_name("pattern")) == "this":
                 comma = token(node, ",") or child
-                self._edits.replace(child.start_byte, max(comma.end_byte, child.end_byte))
+                self._edits.replace(child.start_byte, max(end_of(comma), end_of(child)))
             else:
                 self._visit(child)
 
@@ -158,7 +159,7 @@ class _Eraser:
             supers = (
                 each for each in parts(body) if text_of(each).startswith(("super(", "super "))
             )
-            at = next((each.end_byte for each in supers), body.start_byte + 1)
+            at = next((end_of(each) for each in supers), body.start_byte + 1)
             if names:
                 self._edits.insert(node.start_byte + 1, "".join(f"{n};" for n in names))
                 self._edits.insert(at, ";" + ",".join(f"this.{n}={n}" for n in names) + ";")
@@ -177,12 +178,12 @@ class _Eraser:
             if written := member.child_by_field_name("value"):
                 self._edits.replace(done, written.start_byte, f"{code}{value}=")
                 self._visit(written)
-                done, code = written.end_byte, ";"
+                done, code = end_of(written), ";"
             else:
                 code += f"{value}++;"
             code += f'{name}[{key}]={value};if(typeof {value}!="string"){name}[{value}]={key};'
             code += f"const {label}={value};" * (label in used and label != name)
-        self._edits.replace(done, node.end_byte, f"{code}return {name}}})({name}??{{}});")
+        self._edits.replace(done, end_of(node), f"{code}return {name}}})({name}??{{}});")
 
     def _namespace(self, node: Node) -> None:
         (name, *inner), body = text_of(field(node, "name")).split("."), field(node, "body")
@@ -199,8 +200,8 @@ class _Eraser:
             self._edits.replace(child.start_byte, declaration.start_byte)
             self._visit(declaration)
             stores = (_exported(own, each, declaration) for each in _declared_by(declaration))
-            self._edits.insert(child.end_byte, "".join(stores))
-        self._edits.insert(node.end_byte, f")({path});")
+            self._edits.insert(end_of(child), "".join(stores))
+        self._edits.insert(end_of(node), f")({path});")
 
     def _declaration(self, node: Node) -> str:
         """An enum or a namespace declares its name, unless it merges with what came before."""
@@ -221,7 +222,7 @@ class _Eraser:
         clause = parts(node)[0]
         if clause.type == "import_require_clause":
             self._edits.remove(node.children[0], "const")
-            self._edits.insert(node.end_byte, ";")
+            self._edits.insert(end_of(node), ";")
         if clause.type != "import_clause":
             return
         kept, is_bare = [], True
@@ -251,7 +252,7 @@ class _Eraser:
             for each in parts(clause)
             if not token(each, "type") and text_of(field(each, "name")) not in types
         )
-        self._edits.replace(clause.start_byte + 1, clause.end_byte - 1, ",".join(kept))
+        self._edits.replace(clause.start_byte + 1, end_of(clause) - 1, ",".join(kept))
 
     @cached_property
     def _value_names(self) -> set[str]:

@@ -61,6 +61,14 @@ def line_of(node: Node) -> int:
     return node.start_point[0] + 1
 
 
+def end_of(node: Node) -> int:
+    """Where a node's code ends. The grammar may count a comment that follows it as a part of it."""
+    last = node.descendant_for_byte_range(max(node.end_byte - 1, 0), node.end_byte)
+    if last is None or last.type != "comment" or last == node:
+        return node.end_byte
+    return end_of([child for child in node.children if child.type != "comment"][-1])
+
+
 def field(node: Node, name: str) -> Node:
     """A child that the grammar requires."""
     child = node.child_by_field_name(name)
