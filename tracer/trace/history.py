@@ -52,13 +52,12 @@ def edits_of(change: ev.Change) -> list[ev.Edit]:
 
 def stored_by(change: ev.Event) -> list[Value]:
     """The keys and values that a change puts into its target."""
-    match change:
-        case ev.Set(_, key, value):
-            return [key, value]
-        case ev.Splice(items=items):
-            return items
-        case ev.Batch(_, edits):
-            return [value for edit in edits for value in stored_by(edit)]
+    if type(change) is ev.Set:
+        return [change.key, change.value]
+    if type(change) is ev.Splice:
+        return change.items
+    if type(change) is ev.Batch:
+        return [value for edit in change.edits for value in stored_by(edit)]
     return []
 
 
