@@ -222,3 +222,9 @@ def test_a_type_that_the_grammar_cannot_read_costs_no_flags(run):
 def test_a_syntax_error_is_judged_by_the_kind_of_module(run):
     with pytest.raises(tracer.TracerError, match=r":2: .*'a' has already been declared"):
         run("function a() {}\nvar a;\nconsole.log(await 1);", "program.ts")
+
+
+def test_a_type_that_is_reexported_as_a_value_gets_a_hint(write, run):
+    write("export interface Shape {}\nexport const sides = 3;", "shape.ts")
+    (finding,) = run('export { Shape } from "./shape";', "index.ts").findings
+    assert "`export type`" in str(finding)

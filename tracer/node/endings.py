@@ -17,6 +17,7 @@ from tracer.recording.places import Place
 from tracer.trace import events as ev
 from tracer.trace.display import seconds
 from tracer.trace.header import Finding, FindingKind
+from tracer.trace.languages.javascript_syntax import is_typescript
 from tracer.trace.model import Trace
 from tracer.trace.values import TaskRef, Value
 
@@ -36,6 +37,10 @@ class Crash(Struct):
     promise: Value
     rejected: int | None
 
+    @property
+    def may_be_syntax(self) -> bool:
+        return self.text.startswith("SyntaxError") and not _MISSING.search(self.text)
+
 
 class Endings:
     def __init__(self, trace: Trace, modules: Modules, root: Path) -> None:
@@ -49,6 +54,8 @@ class Endings:
         message, *more = crash.text.partition("\nRequire stack:")[0].splitlines() or [""]
         message = _UNREADABLE.sub("", message)
         evidence = [*map(shown, reversed(list({str(p): p for p in path}.values())))]
+        if "does not provide" in message and _reexports_in_typescript(path[0]):
+            more.append("if that is a type, it must be re-exported with `export type`")
         if crash.rejected is None:
             return self._finding("error", path[0], message, evidence + more, thrown)
         call = self._trace.task_names[crash.promise.id] if type(crash.promise) is TaskRef else None
@@ -113,3 +120,8 @@ class Endings:
                 if re.search(rf"""(from|import)\s*["'].*{name}.*["']""", line):
                     return Place(source, number, "")
         return None
+
+
+def _reexports_in_typescript(place: Place) -> bool:
+    before = "\n".join(place.source.lines[: place.line])
+    return is_typescript(place.source.path) and before.rfind("export") > before.rfind("import ")

@@ -16,6 +16,7 @@ from tracer.node.rewrite.instrument import Instrumented, as_javascript, instrume
 from tracer.recording.limits import Limits
 from tracer.runner.program import Program, read_source
 from tracer.trace.errors import TracerError
+from tracer.trace.events import Call, Event
 from tracer.trace.header import Function, Parameter, Source
 from tracer.trace.languages.javascript_syntax import is_typescript
 
@@ -59,9 +60,15 @@ class Modules:
             problem = 1, "its code nests too deeply to be traced"
         raise TracerError(f"{source.path}:{problem[0]}: {problem[1]}")
 
-    def syntax_error(self) -> tuple[int, int, str] | None:
-        """The file, line and words of a mistake that only Node's own parser sees."""
+    def syntax_error(self, steps: Sequence[Event]) -> tuple[int, int, str] | None:
+        """The file, line and words of a mistake that only Node's own parser sees.
+
+        Each check starts a Node, so the files that have run in these steps are passed over.
+        """
+        have_run = {self.functions[step.function].file for step in steps if type(step) is Call}
         for path, module in self._rewritten.items():
+            if self.files[path] in have_run:
+                continue
             kind = "module" if module.is_es_module else "commonjs"
             if problem := self._check(self.sources[self.files[path]], kind):
                 return self.files[path], *problem

@@ -324,7 +324,7 @@ class NodeSession:
 
         crash, endings = msgspec.convert(given, Crash), self._endings()
         crash.rejected = crash.rejected and self.journal.index(crash.rejected)
-        if crash.text.startswith("SyntaxError") and (found := self._modules.syntax_error()):
+        if crash.may_be_syntax and (found := self._modules.syntax_error(self.journal.events)):
             if found[0] == 0:
                 self.journal.refuse(TracerError(f"{self.program.name}:{found[1]}: {found[2]}"))
             self._report(endings.syntax_error(*found))
