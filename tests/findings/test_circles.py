@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.findings.samples import run, samples, whole
+from tests.findings.samples import BOTH_WAYS, run, samples, whole
 from tracer import explore, record
 from tracer.findings.spins import watcher
 from tracer.recording.limits import Limits
@@ -157,6 +157,17 @@ async def main():
             break
         await sleep(1)
 
+# a count that a function reads, which is also called once
+beats = 0
+def is_over():
+    return beats > 4000
+async def main():
+    global beats
+    is_over()
+    while not is_over():
+        beats += 1
+        await sleep(1)
+
 # a range
 async def main():
     for _ in range(4000):
@@ -169,18 +180,20 @@ def impatient(monkeypatch):
     monkeypatch.setattr(watcher, "_LONG_RUN", 0)
 
 
+@BOTH_WAYS
 @pytest.mark.parametrize("name", ENDLESS)
-def test_an_endless_run_stops_early(script, name):
-    trace = run(script, ENDLESS[name], steps=STEPS)
+def test_an_endless_run_stops_early(script, name, recorded):
+    trace = run(script, ENDLESS[name], recorded, steps=STEPS)
     [finding] = trace.findings
     assert finding.kind == "limit"
     assert "repeat for ever" in finding.message
     assert len(trace) < STEPS // 4
 
 
+@BOTH_WAYS
 @pytest.mark.parametrize("name", FINITE)
-def test_a_run_that_ends_is_not_stopped(script, name):
-    trace = run(script, FINITE[name], steps=STEPS)
+def test_a_run_that_ends_is_not_stopped(script, name, recorded):
+    trace = run(script, FINITE[name], recorded, steps=STEPS)
     assert trace.findings == []
     assert len(trace) > STEPS // 8
 

@@ -3,16 +3,20 @@
 from __future__ import annotations
 
 import ast
+from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass
 from itertools import count
 
-from tracer.findings.source import Loop, code_of
+from tracer.findings.receivers import Def
+from tracer.findings.source import Code, Loop, code_of
 from tracer.trace import events as ev
 from tracer.trace.header import Source
 from tracer.trace.values import Tagged, Value
 
 _FEWEST_PASSES = 3
+_COMPREHENSIONS = ast.ListComp | ast.SetComp | ast.DictComp | ast.GeneratorExp
+_REPEATS = Loop | Def | ast.Lambda | _COMPREHENSIONS
 
 Likeness = Callable[[ev.Event], Hashable]
 """What two steps must share to count as the same."""
@@ -79,6 +83,33 @@ class Cycle:
                 and ev.Line(file, node.lineno) in lines
             )
         ]
+
+    def possible_code(self, sources: Sequence[Source]) -> list[ast.AST]:
+        """Like `code`, where lines are not recorded: all that the program can repeat."""
+        kinds = ast.stmt | ast.ExceptHandler | ast.Lambda | ast.GeneratorExp
+        once = _straight_through(program := code_of(sources))
+        return [node for node in program.nodes if isinstance(node, kinds) and node not in once]
+
+
+def _straight_through(program: Code) -> set[ast.AST]:
+    """The code that no loop can repeat: a module's own, and the functions that only it calls."""
+    modules = [node for node in program.nodes if isinstance(node, ast.Module)]
+    uses = defaultdict(set)
+    for node in program.nodes:
+        for function in program.definitions(node):
+            uses[function].add(node)
+    tops = (node for module in modules for node in module.body)
+    functions = {f for f in tops if isinstance(f, Def) and uses[f] and not f.decorator_list}
+    once, called, todo = set[ast.AST](), set[ast.AST](), list[ast.AST](modules)
+    while todo:
+        once.add(node := todo.pop())
+        todo += (each for each in ast.iter_child_nodes(node) if not isinstance(each, _REPEATS))
+        if isinstance(node, ast.Call):
+            called.add(node.func)
+            todo += (
+                f for f in program.definitions(node.func) if f in functions and uses[f] <= called
+            )
+    return once
 
 
 def _period(items: Iterable[Hashable]) -> int:

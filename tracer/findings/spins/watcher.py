@@ -36,10 +36,12 @@ _PASSES = 12
 """Between two fingerprints. The state may take a few passes of the steps to come round."""
 _FEWEST_OBJECTS, _OBJECTS_PER_JOB = 2_000, 10
 _LONG_RUN, _SHARE_OF_THE_LIMIT = 100_000, 50
+_MOST_SOURCE = 300_000
+"""Characters of source that are worth reading whole, to tell the tallies in an unrecorded run."""
 
 
 def spin_detectors(run: RunView) -> list[Detector]:
-    return [_Spins(run), _Circles(run)] if run.records_state else [_Spins(run)]
+    return [_Spins(run), _Circles(run)]
 
 
 class _Watcher(Detector, ABC):
@@ -65,7 +67,10 @@ class _Watcher(Detector, ABC):
 
     @abstractmethod
     def _focus(self, cycle: Cycle) -> Names | None:
-        """The part of the program's state that must repeat. None if that cannot be read."""
+        """The part of the program's state that must repeat. None if that cannot be read.
+
+        In a run that records no lines, None stands for the whole state.
+        """
 
     @abstractmethod
     def _conclude(self, cycle: Cycle, first: Sample, last: Sample) -> Finding | None:
@@ -155,7 +160,7 @@ class _Watcher(Detector, ABC):
         from tracer.loop.spins.fingerprint import fingerprint
 
         scheduler, step = self._run.scheduler, self._steps
-        focus = self._focus(cycle) if self._run.records_state else None
+        focus = self._focus(cycle)
         if self._run.records_state and not focus:
             return None
         state = fingerprint(roots, most, most, focus, {frame: in_loop} if frame and in_loop else {})
@@ -177,7 +182,7 @@ class _Spins(_Watcher):
     def _focus(self, cycle: Cycle) -> Names | None:
         from tracer.findings.spins.steering import names_in
 
-        return names_in(cycle.code(self._run.sources))
+        return names_in(cycle.code(self._run.sources)) if self._run.records_state else None
 
     def _conclude(self, cycle: Cycle, first: Sample, last: Sample) -> Finding | None:
         from tracer.findings.spins.report import spin_finding
@@ -198,14 +203,18 @@ class _Circles(_Watcher):
     def _find_cycle(self, window: int) -> Cycle | None:
         from tracer.findings.spins.cycle import Cycle, without_values
 
-        return Cycle.at_end_of(self._events, window, without_values)
+        return None if self._run.is_live else Cycle.at_end_of(self._events, window, without_values)
 
     def _focus(self, cycle: Cycle) -> Names | None:
         from tracer.findings.source import code_of
         from tracer.findings.spins.steering import steering_names
 
         sources = self._run.sources
-        return steering_names(code_of(sources), cycle.code(sources))
+        if self._run.records_state:
+            return steering_names(code_of(sources), cycle.code(sources))
+        if sum(len(source.text) for source in sources) > _MOST_SOURCE:
+            return None
+        return steering_names(code_of(sources), cycle.possible_code(sources))
 
     def _conclude(self, cycle: Cycle, first: Sample, last: Sample) -> Finding | None:
         from tracer.findings.limit import repeat_finding
