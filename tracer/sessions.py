@@ -31,14 +31,18 @@ def record(
     clock: ClockMode = "auto",
     epoch: float | None = None,
     seed: int | None = 0,
+    include: Sequence[str] = (),
+    exclude: Sequence[str] = (),
 ) -> Trace:
     """Run an example, a script or a module-level async function, and give its trace.
 
     `params` replace the program's upper-case constants, and `argv` are the script's arguments.
-    `epoch` pins what `time.time()` starts at, and `seed` is for `random`.
+    `epoch` pins what `time.time()` starts at, and `seed` is for `random`. `include` names
+    installed packages to trace too, and `exclude` those of your own to leave out.
     """
     conditions = checked_conditions(clock=clock, epoch=epoch, seed=seed)
-    return new_session(program, params, argv=argv, limits=limits, conditions=conditions).run()
+    found = find_program(program, limits, include=include, exclude=exclude)
+    return new_session(found, params, argv=argv, limits=limits, conditions=conditions).run()
 
 
 def checked_conditions(**given: Any) -> Conditions:

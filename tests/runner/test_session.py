@@ -367,3 +367,18 @@ def test_a_failure_that_is_retrieved_through_the_class_is_not_lost(record):
             errors = list(map(Future.exception, [pool.submit(int, "x")]))
     """)
     assert trace.findings == []
+
+
+def test_record_and_explore_take_include_and_exclude(script):
+    program = script("import helper, sniffio\nhelper.greet()")
+    program.with_name("helper.py").write_text("def greet():\n    print('hello')")
+
+    def traced(**options):
+        return " ".join(each.path for each in tracer.record(program, **options).header.sources)
+
+    assert "helper" in traced()
+    assert "sniffio" not in traced()
+    assert "helper" not in traced(exclude=["helper"])
+    assert "sniffio" in traced(include=["sniffio"])
+    with pytest.raises(tracer.TracerError, match="include takes a list of names"):
+        tracer.explore(program, include="sniffio")

@@ -37,6 +37,8 @@ def explore(
     cluster: str | None = None,
     argv: Sequence[str] = (),
     limits: Limits | None = None,
+    include: Sequence[str] = (),
+    exclude: Sequence[str] = (),
     progress: Callable[[int], None] | None = None,
 ) -> Exploration:
     """Let each wait take up to `slack` times as long, and look for a run with a finding.
@@ -56,7 +58,8 @@ def explore(
     conditions = checked_conditions(
         clock=clock, epoch=epoch, seed=seed, allows_effects=allow_effects
     )
-    found, held = find_program(program, limits), conditions.holding_date()
+    found = find_program(program, limits, include=include, exclude=exclude)
+    held = conditions.holding_date()
     run = partial(
         _run, partial(new_session, found, params, argv=argv, limits=limits, conditions=held)
     )

@@ -111,6 +111,9 @@ def find_program(
     """A name stands for a file, or else an example, or else a command on the PATH."""
     if isinstance(wanted, Program):
         return wanted
+    for option, names in ("include", include), ("exclude", exclude):
+        if isinstance(names, str):
+            raise TracerError(f"{option} takes a list of names, such as {[names]}")
     is_javascript = str(wanted).lower().endswith(JAVASCRIPT)
     project = Project((), tuple(include), tuple(exclude), is_javascript)
     program = _find(wanted, limits or Limits(), project)
