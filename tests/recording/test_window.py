@@ -129,3 +129,11 @@ def test_the_first_row_stands_for_what_was_dropped(detail):
     assert short[1].first == short.trace.header.checkpoint
     assert [row.what for row in short[-4:]] == [row.what for row in whole[-4:]]
     assert short.unfold(short[0]) == 1
+
+
+def test_small_objects_are_cut_once_there_is_no_room(record, monkeypatch):
+    monkeypatch.setattr("tracer.recording.heap.heap._ROOM_PER_ITEM", 0.05)
+    trace = record("rows = []\nfor n in range(1000):\n    rows.append({'id': n})")
+    rows = trace.state_at(-1).variables["rows"]
+    assert (len(rows), rows[0]) == (1000, {"id": 0})
+    assert 100 < sum(type(row) is dict for row in rows) < 300

@@ -61,6 +61,8 @@ class Heap(Registry):
         self.limits = limits
         self._weigh = journal.weigh
         self._room = self._all_room = max(limits.items, Limits.items) * _ROOM_PER_ITEM
+        self._least_room = -self._all_room // 10
+        """With no room, large values are cut. Past this, small ones are too."""
         self._budget = limits.items
         self._left = limits.text
         self._depth = 0
@@ -297,7 +299,7 @@ class Heap(Registry):
             if is_first:
                 self._budget = self.limits.items if self._room > 0 else HEAD
             size = 0 if kind.base is None else kind.size(obj)
-            if size > self._budget:
+            if size > self._budget or (self._room < self._least_room and _is_data(kind)):
                 if kind.base:
                     return constants.cut_container(obj, kind.base)
                 return Opaque(f"<{kind.name} …>")
@@ -341,6 +343,11 @@ def _told_apart(entries: list[tuple[Held, Held]]) -> list[tuple[Held, Held]]:
         repeat = Bundle(Group("repeat", (value, seen[value])), [key])
         numbered.append((key if seen[value] == 1 else repeat, held))
     return numbered
+
+
+def _is_data(kind: Kind) -> bool:
+    """Whether a program may pile such objects up, unlike its functions and asyncio's objects."""
+    return kind.read is not None and not (kind.is_view or kind.is_definition)
 
 
 def _first_of(ways: tuple[Any, Any, Any], obj: object) -> Any:
