@@ -117,6 +117,24 @@ async def main():
     finally:
         await ready.wait(), await work, await engine.dispose()
 
+# a holder of SQLAlchemy's pool that is in one of its calls
+import sqlalchemy, tempfile
+from sqlalchemy.ext.asyncio import create_async_engine
+async def use(engine, ready):
+    async with engine.connect() as link:
+        await link.run_sync(lambda _: sqlalchemy.util.await_only(ready.wait()))
+        await link.run_sync(lambda _: sqlalchemy.util.await_only(ready.wait()))
+async def main():
+    url = f"sqlite+aiosqlite:///{tempfile.mkdtemp()}/test.db"
+    engine = create_async_engine(url, pool_size=1, max_overflow=0, pool_timeout=1)
+    work = create_task(use(engine, ready := Barrier(2)))
+    try:
+        await ready.wait()
+        await engine.connect()  # error: QueuePool, held by use since script.py:5
+    finally:
+        await ready.wait(), await work, await engine.dispose()
+run(main())
+
 # a cancel scope that another task has entered
 import anyio
 async def connect(stack):

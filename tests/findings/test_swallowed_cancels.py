@@ -27,6 +27,49 @@ async def main():
     [task.cancel() for task in tasks]
     await gather(*tasks, return_exceptions=True)
 
+# a context manager that drops every exception
+class Quiet:
+    def __enter__(self): pass
+    def __exit__(self, *details): return True
+async def flush():
+    while True:
+        with Quiet():  # swallowed-cancel: the cancellation of flush
+            await sleep(2)
+async def main():
+    await sleep(1, task := create_task(flush()))
+    task.cancel()
+    await task
+
+# a generator that logs and goes on
+@contextlib.contextmanager
+def logged():
+    try:
+        yield
+    except BaseException as error:
+        print(error)
+async def flush():
+    while True:
+        with logged():  # swallowed-cancel: the cancellation of flush
+            await sleep(2)
+async def main():
+    await sleep(1, task := create_task(flush()))
+    task.cancel()
+    await task
+
+# a jump out of finally
+async def attempt():
+    try:
+        await sleep(2)
+    finally:
+        return  # swallowed-cancel: the cancellation of flush
+async def flush():
+    while True:
+        await attempt()
+async def main():
+    await sleep(1, task := create_task(flush()))
+    task.cancel()
+    await task
+
 # a bare except around a queue
 async def consume(queue):
     while True:

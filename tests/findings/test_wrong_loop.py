@@ -20,6 +20,18 @@ async def main():
     threading.Timer(0.05, (ready := Event()).set).start()
     await ready.wait()  # wrong-loop: an asyncio.Event is used from another thread
 
+# a thread settles a future that is awaited through a callback
+import threading
+async def main():
+    threading.Timer(0.05, (reply := Future()).set_result, [1]).start()
+    await wait([reply])  # wrong-loop: an asyncio.Future ... it wakes main
+
+# the same, in a gather
+import threading
+async def main():
+    threading.Timer(0.05, (reply := Future()).set_result, [1]).start()
+    await gather(reply)  # wrong-loop: an asyncio.Future ... it wakes main
+
 # a pool's thread settles a future
 def answer(future):
     time.sleep(0.05)

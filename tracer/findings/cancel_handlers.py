@@ -5,29 +5,32 @@ from __future__ import annotations
 import ast
 from collections.abc import Iterator
 from functools import lru_cache
+from itertools import chain
 
 from tracer.findings.name_resolution import is_call_of, is_own, library_name, symbol
 from tracer.findings.source import Code, holds
 from tracer.recording.places import Place
 
 _WAITS = ast.Await | ast.AsyncFor | ast.AsyncWith
+_JUMPS = ast.Continue | ast.Break | ast.Return
 _CANCELLATIONS = frozenset({"CancelledError", "BaseException", "get_cancelled_exc_class"})
 
 
 @lru_cache(maxsize=256)
 def handler_around(code: Code, place: Place) -> Place | None:
-    """The innermost `except` or `suppress` around a line that may catch it without re-raising."""
+    """The innermost `except`, `finally` or `with` around a line that may end the exception."""
     for node in _statements_around(code, place):
         if not _within(node.body, place):
             continue
         if isinstance(node, ast.With):
-            calls = (item.context_expr for item in node.items)
-            if any(is_call_of(call, {"suppress"}) and _names_it(code, call) for call in calls):
+            if any(_suppresses(code, item.context_expr) for item in node.items):
                 return Place(place.source, node.lineno, place.function)
         else:
             handler = next((each for each in node.handlers if _catches(code, each)), None)
             if handler and not _always_raises(handler):
                 return Place(place.source, handler.lineno, place.function)
+            if jump := next((each for each in node.finalbody if isinstance(each, _JUMPS)), None):
+                return Place(place.source, jump.lineno, place.function)
     return None
 
 
@@ -54,6 +57,24 @@ def _within(block: list[ast.stmt], place: Place) -> bool:
     return any(holds(statement, place.line) for statement in block)
 
 
+def _suppresses(code: Code, manager: ast.expr) -> bool:
+    """Whether a context manager drops a cancellation: `suppress`, or one of the program's."""
+    if not isinstance(manager, ast.Call):
+        return False
+    if is_call_of(manager, {"suppress"}):
+        return _names_it(code, manager)
+    name = symbol(manager.func)
+    classes = (n for n in code.nodes if isinstance(n, ast.ClassDef) and symbol(n) == name)
+    for node in chain(*(each.body for each in (*classes, *code.definitions(manager.func)))):
+        match node:
+            case ast.FunctionDef(name="__exit__", body=[*_, ast.Return(ast.Constant(True))]):
+                return True
+            case ast.Try(handlers=handlers) if ast.Yield in map(type, ast.walk(node)):
+                handler = next((each for each in handlers if _catches(code, each)), None)
+                return handler is not None and not _always_raises(handler)
+    return False
+
+
 def _catches(code: Code, handler: ast.ExceptHandler) -> bool:
     return handler.type is None or _names_it(code, handler.type)
 
@@ -69,5 +90,5 @@ def _names_it(code: Code, classes: ast.AST) -> bool:
 
 
 def _always_raises(handler: ast.ExceptHandler) -> bool:
-    jumps = (isinstance(node, ast.Continue | ast.Break | ast.Return) for node in ast.walk(handler))
+    jumps = (isinstance(node, _JUMPS) for node in ast.walk(handler))
     return isinstance(handler.body[-1], ast.Raise) and not any(jumps)

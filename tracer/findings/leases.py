@@ -124,18 +124,21 @@ class Leases:
     def _nearest(
         self, lease: object, fence: set[int], waiters: Container[TaskRecord]
     ) -> list[Root]:
-        todo, seen = [lease], {id(lease)}
+        """A library call has a lease only in passing, if its task also has a block open on it."""
+        todo, seen, nearest = [lease], {id(lease)}, list[Root]()
         for obj in todo:
             if id(obj) in fence or _is_closed(obj):
                 continue
             roots = self._roots.get(id(obj), ())
-            if roots := [root for root in roots if not (root.is_call and root.task in waiters)]:
-                return roots[:1]
+            roots = [root for root in roots if not (root.is_call and root.task in waiters)]
+            nearest = nearest or roots[:1]
+            if own := [r for r in roots if r.task is nearest[0].task and not r.is_call]:
+                return own[:1]
             for each in self._referrers.get(id(obj), ()):
                 if id(each) not in seen:
                     seen.add(id(each))
                     todo.append(each)
-        return []
+        return nearest
 
 
 def _roots_of(places: Places, code: Code, task: TaskRecord) -> Iterator[Root]:

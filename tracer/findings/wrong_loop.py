@@ -15,6 +15,7 @@ from tracer.findings.wording import Words, headline, shown
 from tracer.loop.clock import package_of
 from tracer.loop.patches import table
 from tracer.loop.patches.mechanism import Patch
+from tracer.recording.asyncio_adapter.endpoints import library_frames, variables
 from tracer.recording.asyncio_adapter.records import TaskRecord, record_of
 from tracer.recording.places import Place
 
@@ -52,7 +53,7 @@ class WrongLoop(Detector):
 
     def wrong_thread(self, callback: object, args: tuple[object, ...]) -> Results:
         run, stack = self._run, self._run.places.running()
-        woken = record_of(getattr(callback, "__self__", None))
+        woken = record_of(getattr(callback, "__self__", None)) or self._waiter_of(args)
         waits_at = woken and run.places.innermost(getattr(woken.task(), "_coro", None))
         place = stack[-1] if stack else waits_at
         if run.is_over or not place or not (used := _used_object(run, args)):
@@ -69,6 +70,20 @@ class WrongLoop(Detector):
             ]
 
         yield Deferred("wrong-loop", place, run.step, wording, explains=_UNSAFE)
+
+    def _waiter_of(self, args: tuple[object, ...]) -> TaskRecord | None:
+        """The task that awaits a future by way of a callback, as in `wait_for` or `gather`."""
+        if not (args and asyncio.isfuture(future := args[0])):
+            return None
+        for task in [*self._tasks.live.values()]:
+            live = task.task()
+            held = [*getattr(getattr(live, "_fut_waiter", None), "_children", ())]
+            for frame in library_frames(getattr(live, "_coro", None), self._run.files):
+                for value in variables(frame).values():
+                    held += value if type(value) is set else [value]
+            if any(each is future for each in held):
+                return task
+        return None
 
     def task_failed(self, task: TaskRecord, error: BaseException) -> Results:
         text = headline(error) if type(error) is RuntimeError else ""
