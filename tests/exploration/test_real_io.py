@@ -213,3 +213,19 @@ def test_anyios_jobs_overtake_each_other_on_workers_that_earlier_runs_left(scrip
     result = subprocess.run(command, capture_output=True, text=True, timeout=60)
     assert "script.py:9: error: AssertionError" in result.stdout
     assert result.stdout.endswith("t2.L4.reply-200ms\n")
+
+
+def test_a_row_in_real_time_tells_only_the_sleep_that_was_stretched(script):
+    source = """
+        import asyncio
+        async def main():
+            await asyncio.sleep(0.01)
+            await asyncio.sleep(0.02)
+        asyncio.run(main())
+    """
+    program = script(source)
+    line = program.read_text().splitlines().index("    await asyncio.sleep(0.02)") + 1
+    command = ["table", program, "--clock", "real", "--schedule", f"t1.L{line}.20ms-50ms"]
+    table = subprocess.check_output([sys.executable, "-m", "tracer", *command, "--format", "csv"])
+    assert b"sleeps 0.05s instead of 0.02s" in table
+    assert table.count(b"instead of") == 1

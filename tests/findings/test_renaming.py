@@ -126,6 +126,12 @@ def _programs():
 PROGRAMS = {name: source for name, source in _programs() if not _IN_REAL_TIME.search(source)}
 
 
+@pytest.fixture(autouse=True)
+def in_empty_folder(tmp_path, monkeypatch):
+    """Some of the programs write files."""
+    monkeypatch.chdir(tmp_path)
+
+
 def identifiers(tree):
     for node in ast.walk(tree):
         if name := getattr(node, _FIELDS.get(type(node), ""), None):

@@ -10,6 +10,7 @@ from contextlib import nullcontext, suppress
 from typing import TYPE_CHECKING
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from tracer import progress
 from tracer.cli import terminal
@@ -176,7 +177,8 @@ def report(trace: Trace, *, is_kept: bool = False) -> int:
         for finding in findings:
             terminal.say(finding)
         if findings or is_kept or trace.header.unseen or trace.header.only_launched:
-            for caveat in trace.header.caveats:
+            header = trace.header if is_kept else replace(trace.header, dropped=0)
+            for caveat in header.caveats:
                 terminal.say(caveat)
     return trace.header.exit_status or (Status.FINDING if findings else Status.CLEAN)
 

@@ -11,7 +11,6 @@ from tracer.findings.wait_graph import stuck_tasks
 from tracer.findings.waiting import FOR_TASKS, Waiting
 from tracer.findings.wording import Words, shown
 from tracer.recording.asyncio_adapter.records import TaskRecord, record_of
-from tracer.trace.display import seconds
 
 if TYPE_CHECKING:
     from tracer.recording.asyncio_adapter.tasks import Tasks
@@ -86,7 +85,7 @@ class AbandonedTasks(Detector):
                 f"{words.name(task)} was cut off in mid-work when the program ended",
                 *map(shown, stack[-4:]),
                 f"{created} nothing waited for it to finish or cancelled it",
-                f"the program ended at {seconds(now)}",
+                f"the program ended at {words.time(now)}",
             ]
 
         return Deferred("abandoned-task", stack[-1], self._run.step, wording)

@@ -58,6 +58,11 @@ class BlockingCalls(Detector):
         self._sleeps.add(place)
         yield self._finding(Stall(stack, "time.sleep", duration=duration), place, is_exact=True)
 
+    def check(self) -> Results:
+        """The loop's thread is at work again, so the calls that stalled it have returned."""
+        stalls, self._stalls = self._stalls, []
+        return stalls
+
     def run_ended(self) -> Results:
         self._watchdog.stop()
         # A call that never returned is told by the finding that stopped the run.

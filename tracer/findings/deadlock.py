@@ -8,12 +8,14 @@ from msgspec.structs import replace
 
 from tracer.findings import source_queries
 from tracer.findings.deadlock_report import DeadlockReport, beside_timers
-from tracer.findings.detector import Detector, Results
+from tracer.findings.detector import Detector, Notice, Results
 from tracer.findings.run import RunView
 from tracer.findings.wait_graph import stuck_tasks
 from tracer.findings.waiting import FOR_TASKS, IDLE_CHECK_INTERVAL, Waiting
+from tracer.findings.wording import Words
 from tracer.loop.scheduler import SECOND
 from tracer.recording.asyncio_adapter.records import TaskRecord
+from tracer.recording.places import Place
 
 if TYPE_CHECKING:
     from tracer.recording.asyncio_adapter.tasks import Tasks
@@ -30,6 +32,9 @@ class Deadlocks(Detector):
         self._run = run
         self._tasks = tasks
         self._next_check = self._next_idle_check = 0
+        self._old: set[TaskRecord] = set()
+        """The user's tasks that had long been waiting at the last look."""
+        self._announced: set[Place] = set()
 
     def stalled(self) -> Results:
         waiting = Waiting(self._run, self._tasks)
@@ -44,13 +49,30 @@ class Deadlocks(Detector):
             return
         self._next_idle_check = scheduler.now + IDLE_CHECK_INTERVAL
         loop, waiting = scheduler.outside.loop, Waiting(run, self._tasks)
-        if not loop or waiting.timers:
+        long_ago = scheduler.now - GRACE_TIME
+        old = {task for task in waiting.tasks if task.now < long_ago and waiting.stack(task)}
+        is_news, self._old = not old <= self._old, old
+        if not loop or (waiting.timers and not is_news):
             return
-        stuck, long_ago = stuck_tasks(waiting), scheduler.now - GRACE_TIME
+        stuck = stuck_tasks(waiting)
         is_old = bool(stuck) and all(task.now < long_ago for task in stuck)
-        if is_old and self._only_listens(waiting, stuck):
+        if is_old and not waiting.timers and self._only_listens(waiting, stuck):
             report = DeadlockReport(waiting, self._tasks, stuck)
             yield report.finding("meanwhile the loop only waited for the outside")
+        elif is_news:
+            yield from self._announce(waiting, stuck)
+
+    def _announce(self, waiting: Waiting, stuck: list[TaskRecord]) -> Results:
+        """Name a hang that a timeout or a `cancel` may yet end, once for each line."""
+        suspects = {*stuck, *(t for t in self._old if _waits_for_itself(waiting, t))}
+        held_up = [t for t in waiting.tasks if t in suspects and t in self._old]
+        places = {waiting.place(task) for task in held_up if task.reason not in FOR_TASKS}
+        if not places <= self._announced:
+            self._announced |= places
+            words = Words(self._run)
+            yield Notice("tracer: this may be a deadlock. The run goes on")
+            for line in waiting.lines(held_up, words, timed=True):
+                yield Notice(f"    {words.portable(line)}")
 
     def _only_listens(self, waiting: Waiting, stuck: list[TaskRecord]) -> bool:
         """Whether the other tasks only wait for input, and no code could release a stuck one."""
@@ -88,3 +110,10 @@ class Deadlocks(Detector):
             and all(task.step > long_ago for task in sleepers)
             and all(timer.step > long_ago for timer in waiting.timers)
         )
+
+
+def _waits_for_itself(waiting: Waiting, task: TaskRecord) -> bool:
+    """Whether a task holds a part of the pool that it waits for, and so does every holder."""
+    contention = waiting.libraries.contention
+    holders = [holder for holder, _ in held.holds] if (held := contention(task)) else []
+    return task in holders and all(contention(holder) is held for holder in holders)

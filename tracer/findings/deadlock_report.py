@@ -12,7 +12,7 @@ from tracer.findings.wording import Words, some
 from tracer.recording.asyncio_adapter.objects import Holdable, SharedQueue
 from tracer.recording.asyncio_adapter.records import TaskRecord
 from tracer.recording.places import Place
-from tracer.trace.display import count, seconds
+from tracer.trace.display import count
 from tracer.trace.header import Finding
 
 if TYPE_CHECKING:
@@ -95,7 +95,7 @@ class DeadlockReport:
             elif isinstance(shared, SharedQueue) and shared.waiters.tasks:
                 for taker, items in shared.owed.items():
                     yield f"{words.name(taker)} took {count(items, 'item')} with no task_done()"
-                if left := shared.unfinished - sum(shared.owed.values()):
+                if left := shared.unfinished - sum(shared.owed.values(), shared.owed_by_others):
                     yield f"{count(left, 'item')} never left the queue"
         for held in filter(None, map(self._waiting.libraries.contention, self._stuck)):
             ended = (holder for holder, _ in held.holds if holder.outcome)
@@ -108,4 +108,4 @@ class DeadlockReport:
 
     def _ending(self, task: TaskRecord) -> str:
         assert task.outcome
-        return f"{self._words.name(task)} {_ENDINGS[task.outcome]} at {seconds(task.now)}"
+        return f"{self._words.name(task)} {_ENDINGS[task.outcome]} at {self._words.time(task.now)}"

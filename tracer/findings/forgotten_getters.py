@@ -21,7 +21,6 @@ from tracer.loop.asyncio_internals import SHIELD_CALLBACKS
 from tracer.loop.clock import package_of
 from tracer.loop.tasks import Task
 from tracer.recording.asyncio_adapter.records import TaskRecord, record_of
-from tracer.trace.display import seconds
 
 _BOOKKEEPING = ("set.discard", "set.remove", "list.remove", *SHIELD_CALLBACKS)
 """Callbacks that do not read a task's result."""
@@ -107,7 +106,7 @@ def _finding(task: TaskRecord) -> Deferred:
         return [
             f"{words.name(task)} took an item from a queue, and nothing ever read its result",
             shown(origin),
-            f"it took the item at {seconds(task.now)}, when nothing waited for it any more",
+            f"it took the item at {words.time(task.now)}, when nothing waited for it any more",
             "cancel the task when the wait for it ends, or keep it for the next wait",
         ]
 

@@ -8,15 +8,16 @@ from itertools import chain, islice
 from traceback import walk_stack, walk_tb
 from typing import TYPE_CHECKING
 
+from tracer.findings.background_loops import in_background_loop
 from tracer.findings.detector import Detector, Results
 from tracer.findings.run import RunView
+from tracer.findings.source import code_of
 from tracer.findings.still_waiting import has_long_waited, longest_waiter, still_waiting
 from tracer.findings.wording import Words, shown, some
 from tracer.loop.await_chain import frames_of
 from tracer.loop.scheduler import SECOND, Scheduler
 from tracer.recording.limits import INTERRUPTED
 from tracer.recording.places import Place
-from tracer.trace.display import seconds
 from tracer.trace.events import Call, Clock, Line, Tick
 from tracer.trace.header import Finding
 
@@ -39,6 +40,9 @@ def stop_findings(run: RunView, message: str) -> list[Finding]:
 
 def _is_healthy_service(run: RunView) -> bool:
     """Whether a live run is meant to go on for ever, and none of its work is held up."""
+    if run.is_live and not (run.tasks and run.tasks.live):
+        stack = run.places.of_error(run.error) if run.error else run.places.running()
+        return any(in_background_loop(code_of(run.sources), place) for place in stack)
     if not (run.is_live and (tasks := run.tasks) and tasks.main and not tasks.main.outcome):
         return False
 
@@ -88,10 +92,10 @@ def limit_finding(run: RunView, message: str) -> Finding:
         place, since = _wait_of(waiting, task)
         evidence = []
         if since is not None:
-            wait = seconds(run.scheduler.now - since)
+            wait = words.time(run.scheduler.now - since)
             message += f"; {words.name(task)} had been waiting here for {wait}"
     evidence += still_waiting(run, words, besides=running)
-    evidence.append(f"the clock stood at {seconds(run.scheduler.now)}")
+    evidence.append(f"the clock stood at {words.time(run.scheduler.now)}")
     return words.finding("limit", place, message, evidence, step)
 
 
@@ -132,13 +136,13 @@ def _too_many_tasks(run: RunView, tasks: Tasks) -> Finding:
         oldest = crowds[origin][0]
         text = f"{len(crowds[origin]):,} came from {origin}"
         if oldest.started and (at := places.innermost(getattr(oldest.task(), "_coro", None))):
-            text += f"; the oldest has been at {at} since {seconds(oldest.now)}"
+            text += f"; the oldest has been at {at} since {words.time(oldest.now)}"
         return text
 
     origins = sorted(crowds, key=lambda origin: -len(crowds[origin]))
     message = f"stopped with more than {run.limits.tasks:,} unfinished tasks (--max-tasks)"
     evidence = [shown(origins[0]), *some(origins, crowd), *still_waiting(run, words)]
-    evidence.append(f"the clock stood at {seconds(run.scheduler.now)}")
+    evidence.append(f"the clock stood at {words.time(run.scheduler.now)}")
     return words.finding("limit", origins[0], message, evidence, run.step)
 
 

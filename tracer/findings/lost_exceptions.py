@@ -15,12 +15,13 @@ from tracer.loop.asyncio_internals import running_loop
 from tracer.recording.asyncio_adapter.records import FAILED_AT, Failure, TaskRecord, record_of
 from tracer.recording.jobs import name_of
 from tracer.recording.places import Place
-from tracer.trace.display import seconds
 
 if TYPE_CHECKING:
     from tracer.recording.asyncio_adapter.tasks import Tasks
 
 _DEEPEST = 6
+_KEPT = 100
+"""A long run keeps this many of its first and of its latest failures, for use as evidence."""
 
 
 class LostExceptions(Detector):
@@ -28,6 +29,7 @@ class LostExceptions(Detector):
         self._run = run
         self._tasks = tasks
         self._scheduling_lines = cache(partial(source_queries.scheduling_lines, run.sources))
+        self._next_sweep = 3 * _KEPT
 
     def exception_reported(self, context: dict[str, Any]) -> Results:
         run, error = self._run, context.get("exception")
@@ -67,6 +69,20 @@ class LostExceptions(Detector):
             return self._run.places.of_code(function.__code__)
         return None
 
+    def check(self) -> Results:
+        """Settle the failures in the middle of a long run, whose fate is known by now."""
+        failed = self._tasks.failed
+        if len(failed) < self._next_sweep:
+            return
+        kept: list[TaskRecord] = []
+        for task in failed[:-_KEPT]:
+            if task.lost and len(kept) >= _KEPT:
+                yield self._lost(task, task.lost)
+            elif task.lost or ((live := task.task()) and (task.note or live._log_traceback)):
+                kept.append(task)
+        failed[:-_KEPT] = kept
+        self._next_sweep = 2 * len(failed) + _KEPT
+
     def run_ended(self) -> Results:
         for task, failure in _unseen_failures(self._run, self._tasks):
             if not task.is_explained:
@@ -80,7 +96,7 @@ class LostExceptions(Detector):
             return [
                 f"{words.name(task)} raised {failure.text}, and nothing ever retrieved it",
                 *map(shown, failure.path),
-                f"the task {created}failed at {seconds(task.now)}",
+                f"the task {created}failed at {words.time(task.now)}",
                 *([task.note.wording(words)] if task.note else []),
             ]
 
@@ -100,7 +116,7 @@ def earlier_deaths(run: RunView, tasks: Tasks, words: Words) -> list[str]:
     for task, failure in _unseen_failures(run, tasks):
         task.is_explained = True
         where = f" at {failure.path[-1]}" if failure.path else ""
-        when, who = seconds(task.now), words.name(task)
+        when, who = words.time(task.now), words.name(task)
         lines.append(f"earlier, at {when}, {who} died{where}: {failure.text}")
     return some(lines)
 

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import sys
+from collections import deque
 from collections.abc import Iterator
 from concurrent.futures import Future
 from dataclasses import dataclass
 from functools import partial
 from traceback import walk_stack
 from typing import TYPE_CHECKING, Any
-from weakref import WeakKeyDictionary
+from weakref import WeakKeyDictionary, ref
 
 from tracer.findings.detector import Deferred, Detector, Results
 from tracer.findings.lost_exceptions import failure_of
@@ -20,6 +21,7 @@ from tracer.loop.event_loop import EventLoop
 from tracer.loop.patches import table
 from tracer.loop.patches.mechanism import Patch
 from tracer.recording.asyncio_adapter.records import FAILED_AT
+from tracer.recording.journal import CHECK_EVERY
 from tracer.recording.places import Place
 
 if TYPE_CHECKING:
@@ -71,7 +73,7 @@ class LostThreadExceptions(Detector):
     def __init__(self, run: RunView) -> None:
         self._run = run
         self._submissions: WeakKeyDictionary[Future[Any], _Submission] = WeakKeyDictionary()
-        self._failures: list[tuple[_Submission, Failure, int]] = []
+        self._failures: deque[tuple[ref[Any], _Submission, Failure, int]] = deque()
 
     def patches(self) -> Iterator[Patch]:
         run, initialise, original = self._run, Future.__init__, EventLoop.run_in_executor
@@ -93,10 +95,22 @@ class LostThreadExceptions(Detector):
         for name in _RETRIEVALS:
             yield table.THREAD_FUTURES.using(noting, f"Future.{name}")
 
+    def check(self) -> Results:
+        return self._collect(min(len(self._failures), CHECK_EVERY), is_final=False)
+
     def run_ended(self) -> Results:
-        for submission, failure, step in self._failures:
-            if not submission.is_seen:
+        return self._collect(len(self._failures), is_final=True)
+
+    def _collect(self, most: int, *, is_final: bool) -> Results:
+        """A failure stays in line while the program has its future, and may yet look at it."""
+        for _ in range(most):
+            future, submission, failure, step = entry = self._failures.popleft()
+            if submission.is_seen:
+                continue
+            if is_final or future() is None:
                 yield self._lost(submission, failure, step)
+            else:
+                self._failures.append(entry)
 
     def _submission(self) -> _Submission | None:
         """Describe the future that is being made, if the user's own code asked for it."""
@@ -112,7 +126,7 @@ class LostThreadExceptions(Detector):
         run = self._run
         if isinstance(future._exception, Exception) and not run.is_over:
             failure = failure_of(run, future._exception)
-            self._failures.append((submission, failure, run.step))
+            self._failures.append((ref(future), submission, failure, run.step))
 
     def _lost(self, submission: _Submission, failure: Failure, step: int) -> Deferred:
         lines = [

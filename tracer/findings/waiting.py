@@ -252,7 +252,7 @@ class Waiting:
         if task is self.running:
             return f"{words.name(task)} holds the loop at {place}{via}"
         still = " waiting" if self.libraries.contention(task) else ""
-        since = f",{still} since {seconds(min(each.now for each in group))}"
+        since = f",{still} since {words.time(min(each.now for each in group))}"
         line = f"{words.names(group)} {verb} at {place}{via} for {self.object_of(task, words)}"
         return line + since if timed and task.started else line
 

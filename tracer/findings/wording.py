@@ -41,7 +41,10 @@ class Words:
         return Finding(kind, place.source.path, place.line, self.portable(message), lines, step)
 
     def name(self, task: TaskRecord | None) -> str:
-        name = self._names.get(task.number, "a task") if task else "a callback"
+        if not task:
+            return "a callback"
+        # A long run has dropped the steps that name an old task.
+        name = self._names.get(task.number) or task.request or task.function
         return name.rpartition("<locals>.")[2]
 
     def names(self, tasks: Sequence[TaskRecord]) -> str:
@@ -50,9 +53,13 @@ class Words:
             names.append(f"{len(tasks) - 3:,} more")
         return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
 
+    def time(self, nanoseconds: int) -> str:
+        """A moment or a wait. Real time is told to the millisecond."""
+        return seconds(round(nanoseconds, -6) if self._run.scheduler.outside.paced else nanoseconds)
+
     def cancellation(self, request: Cancellation) -> str:
         """When and by whom a task was cancelled, in words that follow "was cancelled"."""
-        when = f"at {seconds(request.now)}"
+        when = f"at {self.time(request.now)}"
         if request.reason == "shutdown":
             return f"{when}, as the event loop shut down"
         if request.reason == "group":

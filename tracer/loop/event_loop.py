@@ -157,6 +157,9 @@ class EventLoop(SelectorLoop):
             duration = nanoseconds(delay)
             if scheduler.control and callback is end_of_sleep:
                 duration = scheduler.control.stretch(duration)
+                if scheduler.outside.active:  # A row tells a sleep's length by its two times.
+                    scheduler.outside.keep_pace()
+                    now = scheduler.now
             self.scheduler.schedule(now + duration, timer)
         elif not delay > 0:  # Minus infinity, or not a number.
             self.scheduler.schedule(now, timer)

@@ -19,6 +19,7 @@ class Jobs:
     def __init__(self, recorder: Recorder, tasks: Tasks) -> None:
         self._recorder = recorder
         self._tasks = tasks
+        self._outside = recorder.scheduler.outside
         self._site_of = recorder.callback_sites.of
         self._step = tasks.step
         self._step_type: type | None = None
@@ -63,6 +64,8 @@ class Jobs:
     def _call(self, job: Any) -> None:
         callback, args = job._callback, job._args
         job._run()
+        if self._outside.active:
+            self._outside.end_tick()
         if self._recorder.records_state:
             self._recorder.hooks.calls.after_callback(callback, args)
 

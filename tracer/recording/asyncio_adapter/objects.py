@@ -25,6 +25,7 @@ from tracer.trace.events import Batch, New, Set, Splice
 from tracer.trace.values import Ref, Value
 
 _NOTHING: list[Value] = []
+_MOST_DEBTORS = 10_000
 
 
 class Roster:
@@ -231,6 +232,8 @@ class SharedQueue(Shared):
         self._rosters = {"get": Roster(heap), "put": Roster(heap), "join": self.waiters}
         self.owed: dict[TaskRecord, int] = {}
         """How many items each task has taken without calling `task_done`."""
+        self.owed_by_others = 0
+        """The same for the earlier tasks, which a long run has forgotten."""
 
     @property
     def size(self) -> int:
@@ -252,10 +255,14 @@ class SharedQueue(Shared):
         task = task.principal or task
         task.inbox, task.has_item = self, True
         self.owed[task] = self.owed.get(task, 0) + 1
+        if len(self.owed) > _MOST_DEBTORS:  # Many programs never call `task_done`.
+            self.owed_by_others += self.owed.pop(next(iter(self.owed)))
 
     def finished(self, task: TaskRecord | None) -> None:
         """A task that has taken nothing finishes the oldest item."""
-        if debtor := task if task in self.owed else next(iter(self.owed), None):
+        if task not in self.owed and self.owed_by_others:
+            self.owed_by_others -= 1
+        elif debtor := task if task in self.owed else next(iter(self.owed), None):
             debtor.has_item = False
             self.owed[debtor] -= 1
             if not self.owed[debtor]:

@@ -75,6 +75,8 @@ class TaskRecord:
     origin: Place | None
     turn: Wait
     """Most waits are this one, and steps can be shared."""
+    function: str
+    """Its coroutine's name."""
     started: bool = False
     principal: TaskRecord | None = None
     """For a task that is only a call of `acquire` or `get`, the task that it acts for."""
@@ -98,8 +100,6 @@ class TaskRecord:
     outcome: Outcome | None = None
     cancellation: Cancellation | None = None
     """The latest request that it stop, or the one whose `CancelledError` reached it."""
-    function: str = ""
-    """Its coroutine's name, kept if it is cancelled."""
     lost: Failure | None = None
     """Its exception, once asyncio has said that nobody will ever retrieve it."""
     note: Note | None = None

@@ -38,6 +38,7 @@ class Tasks:
         self.live: dict[int, TaskRecord] = {}
         """The tasks that have not ended, by number."""
         self.failed: list[TaskRecord] = []
+        """`LostExceptions` takes out those that no finding needs."""
         self.cancelled: deque[TaskRecord] = deque(maxlen=3)
         """The last few tasks that were cancelled."""
         self.timers: dict[int, Timer] = {}
@@ -89,7 +90,7 @@ class Tasks:
         number = next(self._numbers)
         spawned, turn = len(self._events) + self._journal.offset, Wait(number, "turn", ())
         record = TaskRecord(
-            weakref.ref(task), number, TaskRef(number), spawned, self._here(2), turn
+            weakref.ref(task), number, TaskRef(number), spawned, self._here(2), turn, name
         )
         task._tracer_note = self.live[number] = record
         self._add(Spawn(number, name if name.isascii() else encodable(name)))
@@ -151,7 +152,6 @@ class Tasks:
         result = None
         if task.cancelled():
             outcome = "cancelled"
-            record.function = getattr(task._coro, "__name__", "")
             own = record.cancellation
             # A group may cancel its parent, but never lets that error out of its block.
             if not record.is_cancelling or (own and own.reason == "group" and record is self.main):
