@@ -5,7 +5,7 @@ import socket
 import subprocess
 import sys
 import textwrap
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 import pytest
 
@@ -79,6 +79,9 @@ def test_ctrl_c_names_a_request_that_hangs(tmp_path):
         client.sendall(b"hang\n")
         with pytest.raises(TimeoutError):
             client.recv(100)
+        process.send_signal(signal.SIGINT)
+        with suppress(subprocess.TimeoutExpired):  # From 3.12, a server waits for its connections.
+            process.wait(timeout=1)
         process.send_signal(signal.SIGINT)
         assert "waits at server.py:8 for an event" in process.communicate(timeout=30)[1]
 

@@ -23,7 +23,7 @@ from tracer.loop.scheduler import Scheduler
 
 HERE = Path(__file__).parent
 POOL = Path(js.__file__).parent.parent / "examples" / "pool_example.py"
-POOL_TWIN = HERE.parent / "examples" / "twins" / "pool_example.js"
+POOL_TWIN = HERE.parent.parent / "tracer" / "examples" / "javascript" / "pool_example.js"
 ANSWERS = HERE / "node_answers.json"
 FIXED_SEEDS = {"programs": range(300), "subclasses": range(60), "generators": range(60)}
 POOL_SETTINGS = [

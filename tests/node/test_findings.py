@@ -88,17 +88,6 @@ FAULTY = {
         """,
         "main still waits.*none of your code can resolve",
     ),
-    "main in a `for await`": (
-        "deadlock",
-        """
-        const { on, EventEmitter } = require("node:events");
-        async function main() {
-          for await (const [row] of on(new EventEmitter(), "row")) console.log(row); // here
-        }
-        main();
-        """,
-        "main still waits",
-    ),
     "an inline call with work after its loop": (
         "deadlock",
         """

@@ -4,6 +4,7 @@ import gzip
 import subprocess
 import sys
 import textwrap
+import gc
 import threading
 import zipfile
 
@@ -232,6 +233,8 @@ WEAKLY_HELD = """
     ],
 )
 def test_a_weakly_held_task_is_lost_where_python_loses_it(script, work, size):
+    if "json" in work and not gc.get_threshold()[2]:
+        pytest.skip("within one call, what the incremental collector reaches depends on the heap")
     path = script(WEAKLY_HELD.format(work=work.format(size)))
     expected = stock(path)
     for trace in (tracer.record(path), Session(path, record=False).run()):

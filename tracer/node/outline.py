@@ -106,7 +106,7 @@ def _around(node: Node) -> list[Node]:
 
 
 def _must_end(wait: Node) -> bool:
-    """Whether the loop around a wait is `main`'s, or only holds up the code that follows it."""
+    """Whether the loop around a wait only holds up the code that follows it."""
     around = _around(wait)
     loops, function = [*filter(_is_open, around)], around[-1].parent
     if not (loops and function and can_end(loops[-1])) or _ends_by_calling_itself(function):
@@ -117,9 +117,7 @@ def _must_end(wait: Node) -> bool:
         for node, parent in pairwise(rest)
     )
     is_inline = bool(function.parent and function.parent.type == "parenthesized_expression")
-    return function_name(function) == "main" or (
-        is_followed and (is_inline or _only_waits(loops[-1]))
-    )
+    return is_followed and (is_inline or _only_waits(loops[-1]))
 
 
 def _only_waits(loop: Node) -> bool:

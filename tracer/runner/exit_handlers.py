@@ -24,6 +24,10 @@ _finalize: Any = weakref.finalize
 Namespaces = list[dict[str, object]]
 
 
+_CALLS_UNREGISTERED = sys.version_info >= (3, 14)
+"""Whether Python still calls a handler that an earlier one has unregistered."""
+
+
 class _Handler(NamedTuple):
     call: partial[object]
     libraries: Namespaces
@@ -88,11 +92,13 @@ class ExitHandlers:
                     raise
 
     def _due(self) -> Iterator[Callable[[], object]]:
-        for key in reversed([*self._handlers]):
+        handlers = dict(self._handlers)
+        for key in reversed(handlers):
             if key is _finalize:
                 yield from self._due_finalizers()
-            elif key in self._handlers and not self._handlers[key].is_librarys:
-                yield self._handlers.pop(key).call
+            elif (_CALLS_UNREGISTERED or key in self._handlers) and not handlers[key].is_librarys:
+                self._handlers.pop(key, None)
+                yield handlers[key].call
 
     def _register(self, real: Any, function: Any, /, *args: object, **options: object) -> object:
         is_plain = callable(function) and sys._getframe(1).f_globals is not vars(weakref)

@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import sys
+import threading
 from collections.abc import Callable
 from typing import Any
 
 from tracer.loop.clock import package_of
+from tracer.loop.observer import Halt
 from tracer.loop.environment import home_loop_maker, home_loops, this_thread
 
 
@@ -69,11 +71,24 @@ def run_forever(original: Callable[[Any], None]) -> object:
     return run
 
 
+def _wind_down(loop: Any) -> None:
+    """Stop a refused loop before it runs anything. An exception would leave it half started."""
+    vars(threading.current_thread())["_invoke_excepthook"] = lambda _: None
+    if loop is None:
+        raise Halt
+    for task in sys.modules["asyncio"].all_tasks(loop):
+        task.cancel()
+    loop.call_soon(loop.stop)
+
+
 def _loop_starts(loop: object) -> None:
     if not ((env := this_thread.env) and env.seal):
         return
     if not env.is_home():
-        env.seal.unseen_loop("an event loop on another thread")
+        try:
+            env.seal.unseen_loop("an event loop on another thread")
+        except Halt:
+            _wind_down(loop)
     elif not hasattr(loop, "serials"):
         name = "another library" if loop is None else f"class {type(loop).__name__}"
         env.seal.unseen_loop(f"an event loop of {name}")

@@ -10,7 +10,7 @@ from tracer.recording.heap import trust
 from tracer.recording.heap.operations import MUTATORS
 from tracer.recording.heap.sites import CallSite, FunctionSite
 from tracer.recording.rewrite import code
-from tracer.recording.rewrite.code import HEAP, Builder, at, attribute, hook, pick
+from tracer.recording.rewrite.code import HEAP, Builder, at, attribute, hook, load, pick
 from tracer.recording.rewrite.scopes import Def, Eager, Names, parameters, targets
 from tracer.trace.events import Line
 from tracer.trace.header import BLOCK, MODULE, Function
@@ -150,7 +150,7 @@ class Expressions(ast.NodeTransformer):
         if not names:
             return body
         site = FunctionSite(Function(BLOCK, self.file, original.lineno, (*names,)))
-        begin = hook("block", self.build.constant(site), *map(code.load, names))
+        begin = hook("block", self.build.constant(site), *map(load, names))
         return at(original, pick(1, begin, body))
 
     def defaults(self, args: ast.arguments) -> None:
@@ -174,6 +174,12 @@ class Expressions(ast.NodeTransformer):
         return self._settled(node, site)
 
     def visit_Call(self, node: ast.Call) -> ast.expr:
+        match node.func:
+            case ast.Attribute(ast.Name(name), "resize"):
+                # numpy counts the references to an array, and a bound method would be one more.
+                self._arguments(node, None)
+                shared = ast.Compare(hook("share", load(name)), [ast.Is()], [load(name)])
+                return at(node, ast.IfExp(shared, node, ast.Constant(None)))
         return self._settled(node, self._call(node))
 
     def _settled(self, node: ast.expr, site: ast.expr | None) -> ast.expr:
@@ -191,7 +197,6 @@ class Expressions(ast.NodeTransformer):
                 return None
             case ast.Call(ast.Name("globals" | "exec")):
                 self.reaches_behind = True
-        arguments: list[ast.expr | ast.keyword] = [*node.args, *node.keywords]
         site = None if self._is_known(node) else self.build.constant(CallSite())
         if site:
             _point_at_method(node)
@@ -200,13 +205,16 @@ class Expressions(ast.NodeTransformer):
             else:
                 node.func = self.expression(node.func)
             node.func = hook("callee", site, node.func)
-        for argument in arguments:
+        self._arguments(node, site)
+        return site
+
+    def _arguments(self, node: ast.Call, site: ast.expr | None) -> None:
+        for argument in (*node.args, *node.keywords):
             if isinstance(argument, ast.keyword | ast.Starred):
                 argument.value = self._argument(argument.value, site)
         node.args = [
             a if isinstance(a, ast.Starred) else self._argument(a, site) for a in node.args
         ]
-        return site
 
     def _argument(self, node: ast.expr, site: ast.expr | None) -> ast.expr:
         if site is None or isinstance(node, _NEVER_CONTAINERS):
