@@ -30,7 +30,7 @@ function start(index) {
   const names = {
     log,
     console: { log },
-    process: { argv: [], nextTick: process.nextTick },
+    process: { nextTick: process.nextTick },
     setTimeout: watched(setTimeout),
     setInterval: watched(setInterval),
     setImmediate(callback, ...args) {

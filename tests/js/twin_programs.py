@@ -375,9 +375,9 @@ def pool_in_python():
 
 
 def pool_in_node():
-    twin = POOL_TWIN.read_text()
-    settings = (json.dumps({"limit": limit, "ticks": ticks}) for limit, ticks in POOL_SETTINGS)
-    return list(map(abridge, run_node([f"process.argv[2] = '{s}';\n{twin}" for s in settings])))
+    body = re.sub(r"const (LIMIT|TICKS) = .*", "", POOL_TWIN.read_text())
+    heads = (f"const LIMIT = {limit}, TICKS = {list(ticks)};" for limit, ticks in POOL_SETTINGS)
+    return list(map(abridge, run_node([head + body for head in heads])))
 
 
 def abridge(output):

@@ -1,10 +1,10 @@
 """A program ends as under Python, which each test runs too: its output and its files agree."""
 
+import gc
 import gzip
 import subprocess
 import sys
 import textwrap
-import gc
 import threading
 import zipfile
 

@@ -8,8 +8,8 @@ from collections.abc import Callable
 from typing import Any
 
 from tracer.loop.clock import package_of
-from tracer.loop.observer import Halt
 from tracer.loop.environment import home_loop_maker, home_loops, this_thread
+from tracer.loop.observer import Halt
 
 
 def new_event_loop(original: Callable[[], object]) -> object:
