@@ -126,3 +126,12 @@ def test_recording_changes_no_turn_of_a_random_program(run, seed):
     logged = [line for line in plain if not line.startswith("unhandled")]
     assert (trace.output.split(), bool(trace.findings)) == (logged, logged != plain)
     assert trace.state_at(-1).queues == {}
+
+
+def test_a_set_of_promises_has_the_same_order_in_every_run(record):
+    trace = record("""
+        from tracer.js import Promise
+        promises = {Promise.resolve(n) for n in range(20)}
+        Promise.all(promises).then(print)
+    """)
+    assert trace.output == f"{list(range(20))}\n"

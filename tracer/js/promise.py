@@ -26,6 +26,7 @@ class Promise(Generic[T]):
         "__weakref__",
         "_reactions",
         "_realm",
+        "_serial",
         "follows",
         "made",
         "result",
@@ -58,6 +59,12 @@ class Promise(Generic[T]):
             self._entrust_to(executor)
         finally:
             realm.constructing = outer
+
+    def __hash__(self) -> int:
+        """Not by its address, so that a set of promises has the same order in every run."""
+        if not hasattr(self, "_serial"):
+            self._serial = next(current_realm().serials)
+        return self._serial.number
 
     def then(
         self, on_fulfilled: Handler | None = None, on_rejected: Handler | None = None

@@ -7,6 +7,7 @@ import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager, redirect_stderr, redirect_stdout, suppress
 from io import StringIO
+from itertools import count
 from operator import itemgetter
 from typing import Any
 
@@ -17,6 +18,15 @@ from tracer.loop.scheduler import MILLISECOND, Scheduler
 from tracer.loop.spins.origin import Origin, origin_of
 
 _current: Realm | None = None
+
+
+class Serial:
+    """A promise's hash. As an object of this module, it is no part of a program's state."""
+
+    __slots__ = ("number",)
+
+    def __init__(self, number: int) -> None:
+        self.number = number
 
 
 class Realm:
@@ -31,6 +41,7 @@ class Realm:
         """Whether the script itself is running, and not an async call or a job."""
         self.rejected: dict[Any, None] = {}
         """The promises rejected since the microtasks last drained, which have no handler yet."""
+        self.serials = map(Serial, count())
         self.constructing: Any = None
         """The promise whose executor is running."""
 

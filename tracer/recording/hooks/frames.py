@@ -28,7 +28,7 @@ from tracer.trace.header import BLOCK, Function
 from tracer.trace.values import Opaque, Value
 
 T = TypeVar("T")
-Place = FunctionSite | FunctionType
+VariableHome = FunctionSite | FunctionType
 """Where a shared variable lives: a module's globals, or the cell of a one-variable closure."""
 
 _COMPREHENSIONS = ("<listcomp>", "<setcomp>", "<dictcomp>")
@@ -188,7 +188,7 @@ class FrameHooks:
             self._add(Set(call.scope, name, held.value if type(held) in NODES else held))
         return value
 
-    def shared(self, place: Place, name: str, value: T) -> T:
+    def shared(self, place: VariableHome, name: str, value: T) -> T:
         with LOCK:
             if type(place) is FunctionSite:
                 if place.globals and (edit := place.globals.put(name, self._capture(value))):
@@ -198,7 +198,7 @@ class FrameHooks:
                 self._add(Set(cell.scope, name, value_of(held)))
         return value
 
-    def unbind(self, place: Place | int, name: str) -> None:
+    def unbind(self, place: VariableHome | int, name: str) -> None:
         """A local's place is its slot."""
         if isinstance(place, int):
             if call := self.active.get(_getframe(1)):
