@@ -9,6 +9,7 @@ from tests.findings.samples import (
     run,
     samples,
 )
+from tracer.findings.swallowed_cancels import SwallowedCancels
 from tracer.runner.session import Interrupted
 
 FAULTY = samples("""
@@ -362,3 +363,24 @@ def test_ctrl_c_names_a_task_that_could_have_ended_but_did_not(script, monkeypat
     with pytest.raises(Interrupted) as stop:
         run(script, source)
     assert [(f.kind, f.line) for f in stop.value.trace.findings] == [("swallowed-cancel", 7)]
+
+
+def test_a_signal_may_cancel_a_task_in_the_middle_of_a_look(script, monkeypatch):
+    look = SwallowedCancels._is_endless
+
+    def interrupted(detector, waiting, swallow):
+        waiting.main.task().cancel()
+        return look(detector, waiting, swallow)
+
+    monkeypatch.setattr(SwallowedCancels, "_is_endless", interrupted)
+    source = """
+        async def sample():
+            for _ in range(2000):
+                with contextlib.suppress(CancelledError):
+                    await sleep(2)
+        async def main():
+            await sleep(1, task := create_task(sample()))
+            task.cancel()
+            await task
+    """
+    assert not run(script, source).findings

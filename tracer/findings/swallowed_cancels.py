@@ -54,6 +54,7 @@ class SwallowedCancels(Detector):
         self._run = run
         self._tasks = tasks
         self._requests: dict[TaskRecord, _Request] = {}
+        """Ctrl-C, or another thread, may add one at any moment, so loops go over a copy."""
         self._next_check = self._next_idle_check = 0
 
     def cancel_requested(self, task: TaskRecord) -> Results:
@@ -108,7 +109,7 @@ class SwallowedCancels(Detector):
     def _stop_if_permanent(self) -> Iterator[Finding]:
         self._requests = {
             task: request
-            for task, request in self._requests.items()
+            for task, request in self._requests.copy().items()
             if not task.outcome and task.is_cancelling
         }
         if self._requests:
@@ -123,14 +124,14 @@ class SwallowedCancels(Detector):
             return scheduler.now - request.cancellation.now >= GRACE_TIME
         # With no task left to ask it to stop, a short wait will do, and keeps the cause in view.
         is_alone = all(
-            t in self._requests or t.reason in FOR_TASKS for t in self._tasks.live.values()
+            t in self._requests or t.reason in FOR_TASKS for t in [*self._tasks.live.values()]
         )
         return self._run.step - request.step >= GRACE_STEPS // (10 if is_alone else 1)
 
     def _swallows(self, waiting: Waiting) -> Iterator[_Swallow]:
         """The tasks that have run since they were cancelled, and are not cleaning up."""
         code = waiting.code
-        for task, request in self._requests.items():
+        for task, request in self._requests.copy().items():
             if task.outcome or not task.is_cancelling or task.step <= request.step:
                 continue
             if not request.stack or _is_cleaning_up(waiting, task):

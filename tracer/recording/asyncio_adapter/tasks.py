@@ -202,7 +202,7 @@ class Tasks:
 
     def settle_names(self) -> int:
         """Mend the names of the live tasks, and say how many steps it takes to name every task."""
-        for record in self.live.values():
+        for record in [*self.live.values()]:
             if task := record.task():
                 self._name(record, task)
         return self._named_by
