@@ -102,3 +102,27 @@ def test_a_queue_forgets_its_oldest_takers_but_not_their_items(script, monkeypat
     [finding] = run(script, source).findings
     assert str(finding).count("with no task_done()") == 2
     assert "1 item never left the queue" in finding.evidence
+
+
+def test_handlers_that_hold_the_pool_they_wait_for_are_named(
+    script, monkeypatch, capfd, redis_port
+):
+    monkeypatch.setattr(deadlock, "GRACE_TIME", 100 * MILLISECOND)
+    monkeypatch.setattr(deadlock, "IDLE_CHECK_INTERVAL", 20 * MILLISECOND)
+    source = f"""
+        from aiohttp import test_utils, web
+        from redis.asyncio import BlockingConnectionPool, Redis
+        pool = BlockingConnectionPool(1, 1, host="127.0.0.1", port={redis_port})
+        async def handle(request):
+            async with Redis(connection_pool=pool).client():
+                with contextlib.suppress(Exception):
+                    await Redis(connection_pool=pool).ping()
+            return web.Response()
+        async def main():
+            (app := web.Application()).router.add_get("/", handle)
+            async with test_utils.TestClient(test_utils.TestServer(app)) as client:
+                await client.get("/")
+            await pool.disconnect()
+    """
+    assert not Session(script(whole(source)), conditions=LIVE).run().findings
+    assert "BlockingConnectionPool, held by GET / #1 since script.py:6" in capfd.readouterr().err

@@ -126,8 +126,9 @@ class LibraryWaits:
             # Before Python 3.12, the library's `wait_for` waits in a task of its own.
             helper = task.children[0] if task.reason == "task" and task.children else None
             if helper and helper.is_librarys and any(map(_is_installed, frames)):
-                live = helper.task()
-                frames = library_frames(getattr(live, "_coro", None), files) + frames
+                coroutine = getattr(helper.task(), "_coro", None)
+                if not self._run.places.innermost(coroutine):  # A server's handler is no helper.
+                    live, frames = helper.task(), library_frames(coroutine, files) + frames
             owners = (variables(frame).get("self") for frame in frames if _is_installed(frame))
             objects = {id(each): each for each in owners if is_library(each, files)}
             self._calls[task] = _Call(
