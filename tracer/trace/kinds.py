@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import re
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Protocol
 
 from tracer.trace.events import New
 from tracer.trace.values import Opaque, Value
 
 if TYPE_CHECKING:
-    from tracer.trace.model import Trace
+    from tracer.trace.index import Index
 
 PRIMITIVE_STATE = ("holder", "value", "set", "items", "lock")
 """The fields that say how a lock, semaphore, event, queue or condition stands."""
@@ -23,7 +23,14 @@ _TYPING = re.compile(
 _UNIONS = (Opaque("<UnionType>"), Opaque("<Union>"))
 
 
-def is_definition(trace: Trace, value: Value) -> bool:
+class Indexed(Protocol):
+    """A `Trace`, whose own module imports this one."""
+
+    @property
+    def index(self) -> Index: ...
+
+
+def is_definition(trace: Indexed, value: Value) -> bool:
     """Whether a value is a module, a function or a class."""
     if isinstance(value, Opaque):
         return value.text[:1] == "<" and value.text.startswith((*DEFINITIONS, "method "), 1)
@@ -31,7 +38,7 @@ def is_definition(trace: Trace, value: Value) -> bool:
     return birth is not None and birth.type.startswith(DEFINITIONS)
 
 
-def is_declaration(trace: Trace, value: Value) -> bool:
+def is_declaration(trace: Indexed, value: Value) -> bool:
     """Whether a value is no part of the program's state: a definition, or a type such as `Any`."""
     birth = trace.index.object_of(value)
     if birth and not birth.items and _TYPING.fullmatch(birth.type):
