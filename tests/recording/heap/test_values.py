@@ -193,6 +193,7 @@ def test_cycles_and_deep_nesting(record):
     [
         ("'x' * 10**7", "str", 10**7),
         ("b'x' * 10**7", "bytes", 10**7),
+        ("bytearray(20_000)", "bytearray", 20_000),
         ("[0] * 10**7", "list", 10**7),
         ("1 << 10**7", "int", 3_010_301),
     ],

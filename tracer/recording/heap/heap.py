@@ -299,7 +299,8 @@ class Heap(Registry):
             if is_first:
                 self._budget = self.limits.items if self._room > 0 else HEAD
             size = 0 if kind.base is None else kind.size(obj)
-            if size > self._budget or (self._room < self._least_room and _is_data(kind)):
+            most = min(self._budget, self.limits.text) if kind.base is bytearray else self._budget
+            if size > most or (self._room < self._least_room and _is_data(kind)):
                 if kind.base:
                     return constants.cut_container(obj, kind.base)
                 return Opaque(f"<{kind.name} …>")
