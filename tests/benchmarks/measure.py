@@ -123,6 +123,7 @@ def measure(name, program, n, folder):
     def report():
         seconds, peak = time.process_time() - began, peak_megabytes()
         result = {"seconds": seconds, "peak": peak, "growth": peak - before}
+        sys.stdout.flush()  # What the program printed must not come after the result.
         os.write(1, b"\n" + json.dumps(result).encode())
 
     atexit.register(report)
