@@ -85,6 +85,6 @@ def parameters_of(program: Program) -> list[Parameter]:
         from tracer.node.parameters import find_parameters as in_javascript
 
         return in_javascript(program)
-    from tracer.runner.parameters import find_parameters
+    from tracer.runner.parameters import of_program
 
-    return find_parameters(program.parse())
+    return list(of_program(program))

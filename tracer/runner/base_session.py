@@ -6,7 +6,6 @@ import gc
 import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
-from functools import lru_cache
 from typing import TYPE_CHECKING, NoReturn
 
 from msgspec.structs import replace
@@ -37,11 +36,11 @@ from tracer.runner.detection import Detection
 from tracer.runner.importer import Importer, Rewrite
 from tracer.runner.internal_errors import internal_error
 from tracer.runner.observer import RunObserver
-from tracer.runner.program import Program, ProgramLike, find_program
+from tracer.runner.program import ProgramLike, find_program
 from tracer.runner.stopping import stopping
 from tracer.trace.errors import TracerError
 from tracer.trace.events import SCRIPT, End, Run, Spawn
-from tracer.trace.header import Finding, Header, Outside, Parameter
+from tracer.trace.header import Finding, Header, Outside
 from tracer.trace.model import Trace
 
 if TYPE_CHECKING:
@@ -87,7 +86,7 @@ class BaseSession:
     ) -> None:
         self.limits = limits or Limits()
         self.program = find_program(program, self.limits)
-        self.parameters = parameters.choose(_parameters_of(self.program), params or {})
+        self.parameters = parameters.choose(parameters.of_program(self.program), params or {})
         self.argv = tuple(map(str, argv))
         self.conditions = conditions or Conditions()
         self.echo, self.recording = echo, record
@@ -293,8 +292,3 @@ class BaseSession:
             checkpoint=self.journal.checkpoint,
             only_launched=self.program.is_launcher and len(self.sources) == 1,
         )
-
-
-@lru_cache(maxsize=8)
-def _parameters_of(program: Program) -> list[Parameter]:
-    return parameters.find_parameters(program.parse())

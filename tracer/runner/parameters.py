@@ -9,6 +9,7 @@ from typing import Any
 from msgspec.structs import replace
 
 from tracer.runner.literal_arguments import NOT_LITERAL, is_literal, literal_arguments
+from tracer.runner.program import Program
 from tracer.trace.errors import TracerError
 from tracer.trace.header import Parameter
 
@@ -23,6 +24,11 @@ _WANTED = {
     complex: "a number",
     dict: "a Python dict",
 }
+
+
+@lru_cache(maxsize=8)  # A command asks for its flags, and then each of its runs asks again.
+def of_program(program: Program) -> list[Parameter]:
+    return find_parameters(program.parse())
 
 
 def find_parameters(tree: ast.Module) -> list[Parameter]:
