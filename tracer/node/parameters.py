@@ -9,7 +9,7 @@ import ast
 import json
 import re
 import warnings
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from functools import lru_cache
@@ -21,6 +21,7 @@ from tree_sitter import Node
 from tracer.node.rewrite.edits import Edits, Unreadable
 from tracer.node.rewrite.instrument import as_javascript, first_error
 from tracer.recording.limits import Limits
+from tracer.runner.literal_arguments import named_arguments
 from tracer.runner.program import Program, read_source
 from tracer.trace.errors import TracerError
 from tracer.trace.header import Parameter
@@ -132,21 +133,15 @@ def _constants(root: Node) -> Iterator[tuple[str, Node]]:
 
 
 def _arguments(root: Node, path: Path) -> list[tuple[str, Node]]:
-    """Each literal by its parameter's name: `limit`, or `pool_limit` if several are so named."""
+    """Each literal with its name."""
     signatures = _Signatures(root, path)
     given: defaultdict[tuple[str, str], list[Node]] = defaultdict(list)
     for call in walk(root):
         if call.type in ("call_expression", "new_expression"):
             for owner, parameter, value in signatures.bound(call):
-                if _is_literal(value):
+                if _is_literal(value) and _snake_case(parameter).strip("_"):
                     given[_snake_case(owner), _snake_case(parameter)].append(value)
-    single = {key: values[0] for key, values in given.items() if len(values) == 1}
-    uses = Counter(parameter for _, parameter in single)
-    return [
-        (parameter if uses[parameter] == 1 else f"{owner}_{parameter}", value)
-        for (owner, parameter), value in single.items()
-        if parameter.strip("_")
-    ]
+    return named_arguments(given, str)
 
 
 def _snake_case(name: str) -> str:

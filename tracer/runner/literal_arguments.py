@@ -4,8 +4,11 @@ from __future__ import annotations
 
 import ast
 from collections import ChainMap, Counter, defaultdict
-from collections.abc import Iterator
-from typing import NamedTuple, TypeAlias
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import NamedTuple, TypeAlias, TypeVar
+
+Owner = TypeVar("Owner")
+Literal = TypeVar("Literal")
 
 NOT_LITERAL = (ValueError, TypeError, SyntaxError, MemoryError, RecursionError)
 _ADDS_NO_FIELD = ("NamedTuple", "typing.NamedTuple", "Struct", "msgspec.Struct")
@@ -38,22 +41,29 @@ def is_literal(node: ast.expr) -> bool:
 
 
 def literal_arguments(tree: ast.Module) -> dict[str, ast.expr]:
-    """Each literal by its parameter's name: `limit`, or `pool_limit` if several are so named."""
+    """Each literal by its name, in the order of the source."""
     given: defaultdict[tuple[_Function | ast.ClassDef, str], list[ast.expr]] = defaultdict(list)
     for call, names in _calls(tree):
         if signature := _signature(call.func, names):
             for parameter, value in _bound(call, signature):
                 if is_literal(value):
                     given[signature.owner, parameter].append(value)
-    single = {key: values[0] for key, values in given.items() if len(values) == 1}
-    uses = Counter(parameter for _, parameter in single)
-    named = [
-        (parameter if uses[parameter] == 1 else f"{owner.name.lower()}_{parameter}", value)
-        for (owner, parameter), value in single.items()
-    ]
+    named = named_arguments(given, lambda owner: owner.name.lower())
     named.sort(key=lambda pair: (pair[1].lineno, pair[1].col_offset))
     uses = Counter(name for name, _ in named)
     return {name: value for name, value in named if uses[name] == 1 and name.strip("_")}
+
+
+def named_arguments(
+    given: Mapping[tuple[Owner, str], Sequence[Literal]], name_of: Callable[[Owner], str]
+) -> list[tuple[str, Literal]]:
+    """Name the only literal of each parameter: `limit`, or `pool_limit` if several are so named."""
+    single = {key: values[0] for key, values in given.items() if len(values) == 1}
+    uses = Counter(parameter for _, parameter in single)
+    return [
+        (parameter if uses[parameter] == 1 else f"{name_of(owner)}_{parameter}", value)
+        for (owner, parameter), value in single.items()
+    ]
 
 
 def _bound(call: ast.Call, signature: _Signature) -> Iterator[tuple[str, ast.expr]]:
