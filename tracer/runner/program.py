@@ -101,6 +101,12 @@ def javascript_example_names() -> list[str]:
     return sorted(path.name for path in (EXAMPLES / "javascript").glob("*.js"))
 
 
+def _example_file(name: str) -> Path | None:
+    if name in javascript_example_names():
+        return EXAMPLES / "javascript" / name
+    return EXAMPLES / f"{name}.py" if name in example_names() else None
+
+
 def find_program(
     wanted: ProgramLike,
     limits: Limits | None = None,
@@ -138,12 +144,8 @@ def _find(wanted: ProgramLike, limits: Limits, project: Project) -> Program:
     path = Path(wanted)
     if path.suffix.lower() in (".jsx", ".tsx"):
         raise TracerError(f"{path.name} is JSX, which Node does not run")
-    if isinstance(wanted, str) and wanted in javascript_example_names() and not path.is_file():
-        path = EXAMPLES / "javascript" / wanted
-        return Program(wanted, path, read_source(path, limits))
-    if isinstance(wanted, str) and wanted in example_names() and not path.is_file():
-        path = EXAMPLES / f"{wanted}.py"
-        return Program(wanted, path, read_source(path, limits))
+    if isinstance(wanted, str) and (example := _example_file(wanted)) and not path.is_file():
+        return Program(wanted, example, read_source(example, limits))
     if path.name.endswith((".jsonl", ".jsonl.gz")):
         raise TracerError(f"{wanted} is a saved trace, and this needs a program to run")
     try:
