@@ -41,7 +41,7 @@ class _Handler(NamedTuple):
 
 
 class ExitHandlers:
-    """Unless `whole_program`, the run is one call in a process that goes on, as a test is."""
+    """Unless `whole_program`, the run is one call in a process that goes on, as a cell is."""
 
     def __init__(self, files: Container[str], *, whole_program: bool) -> None:
         self._files = files

@@ -26,7 +26,7 @@ _HOOK_FRAMES = 30
 
 
 class Process:
-    """Unless `whole_program`, the run is one call in a process that goes on, as a test is."""
+    """Unless `whole_program`, the run is one call in a process that goes on, as a cell is."""
 
     def __init__(self, argv: Sequence[str], files: Container[str], *, whole_program: bool) -> None:
         self._argv = list(argv)
