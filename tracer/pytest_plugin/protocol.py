@@ -7,7 +7,7 @@ import sys
 import warnings
 from collections import Counter
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from functools import partial
 from traceback import walk_tb
 from typing import Any, Literal
@@ -121,8 +121,11 @@ class _Protocol:
         item, is_repeat = self._item, self._last is not None
         attempt = Attempt(self._test, *plugins, record=record, is_ours=True)
         self._last = item.stash[ATTEMPT] = attempt
-        self._errors = {k: v for k, v in self._errors.items() if not self._test.options.explore}
-        with self._repeating() if is_repeat else _first_time(item):
+        if self._test.options.explore:
+            self._errors.clear()
+        if not (is_repeat or item._request):  # Another plugin has run the whole protocol before.
+            item._initrequest()
+        with self._repeating() if is_repeat else nullcontext():
             if self._phase(attempt, "setup").passed:
                 self._phase(attempt, "call")
             # pytest tears down whatever the next test does not share, and a repeat shares all.
@@ -195,13 +198,6 @@ class _Protocol:
             patch.setitem(vars(item.session), "gethookproxy", lambda at: _Quiet(hooks_for(at)))
             with _subtests_uncounted(item.config):
                 yield
-
-
-@contextmanager
-def _first_time(item: pytest.Function) -> Iterator[None]:
-    if not item._request:  # Another plugin has run the whole protocol before.
-        item._initrequest()
-    yield
 
 
 @contextmanager
