@@ -37,11 +37,8 @@ _ENDS_OF_A_READ = 2
 """A reader meets a file's end with its last, short piece, and again when it asks for more."""
 
 
-def _outside_path(seal: Seal, path: object, folder: int | None = None) -> str | None:
-    absolute = seal.paths.resolve(path, folder)
-    if absolute and not (seal.paths.is_scratch(absolute) or absolute.startswith(_STREAMS)):
-        return absolute
-    return None
+def _is_outside(seal: Seal, absolute: str) -> bool:
+    return not (seal.paths.is_scratch(absolute) or absolute.startswith(_STREAMS))
 
 
 def _exists(path: str) -> bool:
@@ -53,7 +50,7 @@ def _exists(path: str) -> bool:
 
 def _look(seal: Seal, path: object = ".", *_: object, dir_fd: Any = None, **__: object) -> None:
     if not is_called_by(_NOT_LOOKING) and (absolute := seal.paths.resolve(path or ".", dir_fd)):
-        if _outside_path(seal, absolute):
+        if _is_outside(seal, absolute):
             seal.look(absolute)
         seal.paths.dates.show(absolute)
 
@@ -63,7 +60,7 @@ def _write(seal: Seal, path: object = None, *_: object, dir_fd: Any = None, **__
         return
     if is_new := not _exists(absolute):
         seal.paths.dates.written(absolute, seal.skipped)
-    if not _outside_path(seal, absolute):
+    if not _is_outside(seal, absolute):
         return
     if not is_called_by(_HOUSEKEEPING):
         seal.effect(f"a write to {seal.paths.shown(absolute)}")
@@ -74,7 +71,7 @@ def _write(seal: Seal, path: object = None, *_: object, dir_fd: Any = None, **__
 
 
 def _open_to_write(seal: Seal, path: str, *, appends: bool, truncates: bool) -> None:
-    if not seal.conditions.keeps_seed and _outside_path(seal, path):
+    if not seal.conditions.keeps_seed and _is_outside(seal, path):
         seal.paths.undo_log.keep(path, appends=appends)
     _write(seal, path)
     if truncates:
@@ -97,7 +94,8 @@ def _link(seal: Seal, src: object = None, dst: object = None, *_: object, **opti
 
 
 def _change(seal: Seal, verb: str, path: object, folder: int | None) -> None:
-    if (absolute := _outside_path(seal, path, folder)) and not is_called_by(_HOUSEKEEPING):
+    absolute = seal.paths.resolve(path, folder)
+    if absolute and _is_outside(seal, absolute) and not is_called_by(_HOUSEKEEPING):
         seal.contact(f"{verb} {seal.paths.shown(absolute)}")
 
 
