@@ -2,14 +2,14 @@
 
 import sys
 from types import TracebackType
-from typing import Any, get_args
+from typing import Any
 
 from IPython import get_ipython
 from IPython.core.error import UsageError
 from IPython.core.magic_arguments import MagicArgumentParser
 from IPython.display import display
 
-from tracer.loop.conditions import ClockMode
+from tracer.loop.conditions import CLOCK_MODES, ClockMode
 from tracer.notebook.cell import Cell
 from tracer.notebook.display import mime_bundle
 from tracer.notebook.session import CellSession
@@ -24,7 +24,7 @@ _OPTIONS = MagicArgumentParser(prog="%%tracer")
 _OPTIONS.add_argument("name", nargs="?")
 _OPTIONS.add_argument("--detail", choices=DETAILS, default="story")
 _OPTIONS.add_argument("--watch", action="append", default=[])
-_OPTIONS.add_argument("--clock", choices=get_args(ClockMode), default="auto")
+_OPTIONS.add_argument("--clock", choices=CLOCK_MODES, default="auto")
 
 
 def tracer_magic(line: str, cell: str) -> object:
