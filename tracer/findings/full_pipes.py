@@ -155,11 +155,8 @@ def _kill(child: Any) -> None:
 def _awaited_children(waiting: Waiting, task: TaskRecord) -> list[Any]:
     """The transports of the processes that a task waits for, or that it may be polling."""
     if task.reason == "io":
-        return [
-            *filter(
-                None, [endpoints.child_of(endpoints.endpoint_in(waiting.libraries.frames(task)))]
-            )
-        ]
+        child = endpoints.child_of(endpoints.endpoint_in(waiting.libraries.frames(task)))
+        return [child] if child else []
     if task.reason != "timer" or not (poll := waiting.poll_of(task)):
         return []
     if not source_queries.polls_a_process(waiting.code, poll):
