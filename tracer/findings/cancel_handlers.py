@@ -8,10 +8,9 @@ from functools import lru_cache
 from itertools import chain
 
 from tracer.findings.name_resolution import is_call_of, is_own, library_name, symbol
-from tracer.findings.source import Code, holds
+from tracer.findings.source import Code, Suspension, holds
 from tracer.recording.places import Place
 
-_WAITS = ast.Await | ast.AsyncFor | ast.AsyncWith
 _JUMPS = ast.Continue | ast.Break | ast.Return
 _CANCELLATIONS = frozenset({"CancelledError", "BaseException", "get_cancelled_exc_class"})
 
@@ -38,7 +37,7 @@ def handler_around(code: Code, place: Place) -> Place | None:
 def is_clean_up(code: Code, place: Place) -> bool:
     """Whether a line is in a `finally`, or a handler of cancellations, in which a task can wait."""
     return any(
-        _within(block, place) and any(isinstance(n, _WAITS) for s in block for n in ast.walk(s))
+        _within(block, place) and any(isinstance(n, Suspension) for s in block for n in ast.walk(s))
         for node in _statements_around(code, place)
         if not isinstance(node, ast.With)
         for block in [node.finalbody, *(h.body for h in node.handlers if _catches(code, h))]

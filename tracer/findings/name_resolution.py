@@ -19,8 +19,8 @@ from collections.abc import Collection, Iterator, Sequence
 
 _OWN = "@"
 _DEFINITION = ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef
-_COMPREHENSION = ast.ListComp | ast.SetComp | ast.DictComp | ast.GeneratorExp
-_SCOPE = _DEFINITION | ast.Lambda | _COMPREHENSION
+COMPREHENSION = ast.ListComp | ast.SetComp | ast.DictComp | ast.GeneratorExp
+_SCOPE = _DEFINITION | ast.Lambda | COMPREHENSION
 
 
 def symbol(node: ast.AST) -> str:

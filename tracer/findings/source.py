@@ -17,6 +17,7 @@ from tracer.trace.header import Source
 
 Loop: TypeAlias = ast.While | ast.For | ast.AsyncFor
 Function: TypeAlias = ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda
+Suspension: TypeAlias = ast.Await | ast.AsyncFor | ast.AsyncWith
 
 _EXHAUSTION = frozenset(
     {"QueueEmpty", "Empty", "StopIteration", "StopAsyncIteration", "IndexError", "KeyError"}

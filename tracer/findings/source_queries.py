@@ -9,7 +9,7 @@ from functools import lru_cache
 from tracer.findings.library_calls import ADDITIONS, KILLS
 from tracer.findings.name_resolution import is_call_of, spelling
 from tracer.findings.receivers import may_be_method
-from tracer.findings.source import Code, catches, code_of, exits, holds
+from tracer.findings.source import Code, Suspension, catches, code_of, exits, holds
 from tracer.recording.places import Place
 from tracer.trace.header import Source
 
@@ -71,7 +71,7 @@ def polls_a_process(code: Code, place: Place) -> bool:
     if not (loop := poll_around(code, place)):
         return False
     body = code.reached_from([loop])
-    waits = [node for node in body if isinstance(node, ast.Await | ast.AsyncFor | ast.AsyncWith)]
+    waits = [node for node in body if isinstance(node, Suspension)]
     if len(waits) > 1 or any(may_be_method(node, KILLS) for node in body):
         return False
     tests = ([node for guard in guards for node in ast.walk(guard)] for guards in exits(loop))

@@ -8,6 +8,7 @@ from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass
 from itertools import count
 
+from tracer.findings.name_resolution import COMPREHENSION
 from tracer.findings.receivers import Def
 from tracer.findings.source import Code, Loop, code_of
 from tracer.trace import events as ev
@@ -15,8 +16,7 @@ from tracer.trace.header import Source
 from tracer.trace.values import Tagged, Value
 
 _FEWEST_PASSES = 3
-_COMPREHENSIONS = ast.ListComp | ast.SetComp | ast.DictComp | ast.GeneratorExp
-_REPEATS = Loop | Def | ast.Lambda | _COMPREHENSIONS
+_REPEATS = Loop | Def | ast.Lambda | COMPREHENSION
 
 Likeness = Callable[[ev.Event], Hashable]
 """What two steps must share to count as the same."""
