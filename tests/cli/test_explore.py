@@ -33,6 +33,16 @@ def test_the_printed_command_replays_the_failure(invoke):
     assert load("again.jsonl").findings == load("f.jsonl").findings != []
 
 
+def test_the_replay_command_spells_every_limit_as_it_is_given(invoke):
+    Path("race.py").write_text(RACE)
+    flags = [f"--max-{name}" for name in ("steps", "tasks", "items", "text", "depth", "output")]
+    limits = [word for flag in (*flags, "--max-source", "--last") for word in (flag, "50000")]
+    found = invoke("explore", "race.py", "--patience", "0.5", *limits, "--", "0.1")
+    words = shlex.split(found.stdout.splitlines()[-1])[2:]
+    assert words[2 : 2 + len(limits)] == limits
+    assert invoke("run", *words).exit_code == 1
+
+
 def test_a_token_that_no_longer_fits_is_wrong_usage(invoke):
     Path("race.py").write_text(RACE)
     result = invoke("table", "race.py", "--schedule", "t1.L5.100ms-510ms", "--", "0.2")

@@ -10,7 +10,7 @@ import click
 from tracer import progress
 from tracer.cli import terminal
 from tracer.cli.destination import checked_destination
-from tracer.cli.options import program_command
+from tracer.cli.options import limit_flag, program_command
 from tracer.cli.request import Request
 from tracer.cli.terminal import Status
 from tracer.exploration import LIVE_SECONDS, RUNS, SLACK
@@ -141,7 +141,7 @@ def _replay_command(request: Request, program: str, token: str | None) -> str:
         words.append(flag if given is None else f"{flag}={given}")
     for name, limit in vars(request.limits).items():
         if limit != getattr(Limits(), name):
-            words += [f"--max-{name}", str(limit)]
+            words += [limit_flag(name), str(limit)]
     conditions = request.conditions
     words += ["--clock", conditions.clock] if conditions.clock != "auto" else []
     words += ["--epoch", f"{conditions.epoch:.15g}"] if conditions.epoch is not None else []

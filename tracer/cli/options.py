@@ -80,6 +80,11 @@ def row_options(function: Callback) -> Callback:
     return detail(watch(function))
 
 
+def limit_flag(name: str) -> str:
+    """The flag that sets a field of `Limits`."""
+    return "--last" if name == "last" else f"--max-{name}"
+
+
 def _shared_options(*, opens_traces: bool, replays: bool) -> list[click.Parameter]:
     setting = "Set a parameter, also one named like an option here. May be repeated."
     options: list[click.Parameter] = [
@@ -105,8 +110,8 @@ def _shared_options(*, opens_traces: bool, replays: bool) -> list[click.Paramete
         replay = "Replay the timing that `tracer explore` found."
         options.append(click.Option(["--schedule"], metavar="TOKEN", help=replay))
     for field in fields(Limits):
-        flag = "--last" if field.name == "last" else f"--max-{field.name}"
-        options.append(_limit([flag, f"max_{field.name}"], field.default, _LIMITS[field.name]))
+        names = [limit_flag(field.name), f"max_{field.name}"]
+        options.append(_limit(names, field.default, _LIMITS[field.name]))
     for name, meaning in _FILE_LIMITS.items() if opens_traces else ():
         options.append(_limit([f"--max-trace-{name}"], getattr(FileLimits(), name), meaning))
     return options
