@@ -98,7 +98,7 @@ class FastPath:
 
     @cached_property
     def _compiled(self) -> tuple[Importer, CodeType, Places]:
-        found = parameters.find_parameters(self.program.parse()) if self.params else []
+        found = parameters.of_program(self.program) if self.params else []
         chosen = parameters.choose(found, self.params)
         importer = Importer(
             self.program, chosen, Limits(), lambda code: code.link(_HOOKS, None), record=False
