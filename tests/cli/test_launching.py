@@ -219,5 +219,7 @@ def test_a_wrong_launch_is_explained(invoke, words, message):
     assert message in result.stderr
 
 
-def test_a_misspelt_package_is_pointed_out(invoke):
-    assert "cannot find htpx" in invoke("run", "pool_example", "--include", "htpx").stderr
+@pytest.mark.parametrize("command", ["run", "step", "table", "explore", "diff"])
+def test_a_misspelt_package_is_pointed_out_once(invoke, command):
+    said = invoke(command, "pool_example", "--limit", "1", "--include", "htpx").stderr
+    assert said.count("cannot find htpx") == 1

@@ -45,8 +45,9 @@ def _runs(request: Request, source: str, other: str | None) -> tuple[Trace, Trac
                 "diff needs two runs: add a what-if flag, as in"
                 " `tracer diff pool_example --limit 1`, or a second source"
             )
-        after = request.trace(source)  # First, so that a wrong flag is refused at once.
-        return plain.trace(source), after
+        found = source if is_saved(source) else request.program(source)
+        after = request.trace(found)  # First, so that a wrong flag is refused at once.
+        return plain.trace(found), after
     has_program = not (is_saved(source) and is_saved(other))
 
     def trace_of(name: str) -> Trace:

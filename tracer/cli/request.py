@@ -85,15 +85,15 @@ class Request(Struct, frozen=True):
         chosen = dict(read_flag(parameters, *flag, self.own_flags) for flag in self.flags.items())
         return chosen | {lookup(parameters, name).name: v for name, v in self.settings.items()}
 
-    def trace(self, source: str) -> Trace:
+    def trace(self, source: str | Program) -> Trace:
         """A saved trace, or that of a new run. After Ctrl-C, that of the run so far."""
         with gc_frozen():
-            if is_saved(source):
+            if isinstance(source, str) and is_saved(source):
                 return self._load(source)
             from tracer.runner.stops import Interrupted
 
         try:
-            return self.record(self.program(source))
+            return self.record(self.program(source) if isinstance(source, str) else source)
         except Interrupted as interrupted:
             return interrupted.trace
 

@@ -33,12 +33,13 @@ def step(
 
     SOURCE is a program or a saved trace. With no terminal, this prints the table instead.
     """
-    folders = [] if is_saved(source) else _folders_of(request.program(source))
+    program = None if is_saved(source) else request.program(source)
+    folders = _folders_of(program) if program else []
     with keeping_input() as typed, progress.shown():
-        trace = request.trace(source)
+        trace = request.trace(program or source)
     if terminal.is_interactive():
         gc.freeze()  # The steps stay to the end, so the collector need not walk them.
-        again = None if is_saved(source) else partial(rerun, request, source, typed=typed)
+        again = partial(rerun, request, source, typed=typed) if program else None
         tui.step(trace, again, folders=folders, predict=predict, detail=detail, watch=watch)
     else:
         from tracer.cli.table import print_table
