@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 from msgspec import Struct
 
 from tracer.table.name_resolution import NameResolver
+from tracer.table.source import steps_at_lines
 from tracer.trace import events as ev
 from tracer.trace.display import safe
 from tracer.trace.languages import notation_of
@@ -50,11 +51,11 @@ def find_comments(trace: Trace) -> Comments:
     }
     if not by_line:
         return {}
-    events, spots, lines = trace.events, trace.index.spots, {line for _, line in by_line}
+    events, spots = trace.events, trace.index.spots
     return {
         step: comment
-        for step, spot in enumerate(spots)
-        if spot.line in lines and (comment := by_line.get((spot.file, spot.line)))
+        for step in steps_at_lines(spots, by_line)
+        if (comment := by_line.get((spots[step].file, spots[step].line)))
         if (_completes(trace, step) if comment.is_late else type(events[step]) is ev.Line)
     }
 

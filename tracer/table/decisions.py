@@ -5,14 +5,12 @@ open. None is recorded as such: each follows from the steps around it.
 """
 
 from bisect import bisect_right
-from itertools import compress, count
-from operator import attrgetter
 from typing import Any, cast
 
 from tracer.table.name_resolution import NameResolver
 from tracer.table.plumbing import next_run
 from tracer.table.queues import queues_of
-from tracer.table.source import exception_handlers, mentions
+from tracer.table.source import exception_handlers, mentions, steps_at_lines
 from tracer.table.wording import exception_words, job_words, task_name
 from tracer.trace import events as ev
 from tracer.trace.caching import once_per_run
@@ -36,9 +34,8 @@ def catches(index: Index) -> dict[int, str]:
     handlers, spots = exception_handlers(index.header), index.spots
     if not handlers:
         return {}
-    lines = {line for _, line in handlers}
     found: dict[int, str] = {}
-    for step in compress(count(), map(lines.__contains__, map(attrgetter("line"), spots))):
+    for step in steps_at_lines(spots, handlers):
         event = index.events[step]
         # The body of `except Error: pass` is a second statement on the same line.
         if type(event) is ev.Line and (event.file, event.line) in handlers:

@@ -8,8 +8,6 @@ import re
 from bisect import bisect_left, bisect_right
 from collections import Counter
 from collections.abc import Sequence
-from itertools import compress, count
-from operator import attrgetter
 from typing import cast
 
 from msgspec import Struct
@@ -19,7 +17,7 @@ from tracer.table.columns import Column
 from tracer.table.decisions import catches
 from tracer.table.name_resolution import NameResolver
 from tracer.table.plumbing import next_run
-from tracer.table.source import is_inside_with, line_of
+from tracer.table.source import is_inside_with, line_of, steps_at_lines
 from tracer.trace import events as ev
 from tracer.trace.display import safe
 from tracer.trace.history import edits_of
@@ -61,8 +59,8 @@ def find_overwrites(trace: Trace, columns: Sequence[Column]) -> dict[int, Overwr
     found: dict[int, Overwrite] = {}
     if not assignments or len(index.ticks) < 2:
         return found
-    lines, tries = {line for _, line in assignments}, Counter[tuple[int, int]]()
-    for step in compress(count(), map(lines.__contains__, map(attrgetter("line"), spots[:-1]))):
+    tries = Counter[tuple[int, int]]()
+    for step in steps_at_lines(spots[:-1], assignments):
         if type(events[step]) is not ev.Line or type(events[step + 1]) is ev.Set:
             continue
         line = spots[step].file, spots[step].line

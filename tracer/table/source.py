@@ -1,6 +1,9 @@
 """Reads from a program's source what its steps leave unsaid."""
 
 import re
+from collections.abc import Iterable, Iterator
+from itertools import compress, count
+from operator import attrgetter
 
 from tracer.trace.display import safe
 from tracer.trace.header import Header
@@ -19,6 +22,12 @@ def line_of(header: Header, file: int, line: int) -> str:
     """One line of a source file, without its indentation and safe to print."""
     lines = header.sources[file].lines
     return safe(lines[line - 1][:_LONGEST_LINE].strip()) if 0 < line <= len(lines) else ""
+
+
+def steps_at_lines(spots: Iterable[Spot], places: Iterable[tuple[int, int]]) -> Iterator[int]:
+    """The steps at the line number of any `(file, line)`. The caller has to check the file."""
+    lines = {line for _, line in places}
+    return compress(count(), map(lines.__contains__, map(attrgetter("line"), spots)))
 
 
 def mentions(header: Header, spot: Spot, pattern: str) -> bool:
