@@ -135,15 +135,13 @@ def wait_words(trace: Trace, wait: ev.Wait, step: int, times: int = 1) -> str:
     call = awaited_code(trace.header, spot) if spot and wait.reason in _IN_LIBRARY else None
     if wait.on and isinstance(wait.on[0], str):
         words = f"waits{f' in {call}' if call else ''} for {_described(trace, wait.on)}"
-        return words if times == 1 else f"{words}, {times:,} times"
-    if call and not call.endswith("sleep()") and is_library_wait(trace, wait, step, spot):
+    elif call and not call.endswith("sleep()") and is_library_wait(trace, wait, step, spot):
         words = f"{_WAITS['io'] if wait.reason == 'io' else 'waits'} in {call}"
-        return words if times == 1 else f"{words}, {times:,} times"
-    if wait.reason == "turn":
+    elif wait.reason == "turn":
         return f"waits {count(times, 'turn')}"
-    if wait.reason == "ticks":
+    elif wait.reason == "ticks":
         return f"waits {count(turns_left(trace, wait, step) + amount * (times - 1), 'turn')}"
-    if wait.reason == "timer":
+    elif wait.reason == "timer":
         words = f"sleeps {seconds(amount)}"
         if trace.header.schedule and (length := sleep_length(trace, since)) not in (None, amount):
             words = f"sleeps {seconds(length or 0)} instead of {seconds(amount)}"
