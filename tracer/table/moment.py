@@ -45,8 +45,6 @@ class TaskView(Struct, frozen=True):
     status: Status
     words: str
     spot: Spot
-    caller: int | None
-    """For a running task, the task under it on the call stack."""
 
 
 class QueueView(Struct, frozen=True):
@@ -93,12 +91,11 @@ class Moment:
         """Any task that has been created by now. It may have ended."""
         now = self.state.task(task)
         running = [spot.task for spot in self._running]
-        depth = running.index(task) if task in running else 0
-        caller = running[depth - 1] if depth else None
+        callees = running[running.index(task) + 1 :] if task in running else []
         name = task_name(self._trace, task)
-        words = self._words(now, running[depth + 1 :] if task in running else [])
+        words = self._words(now, callees)
         status = "running" if is_on_thread(task, now.status) else now.status
-        return TaskView(task, name, status, words, now.spot, caller)
+        return TaskView(task, name, status, words, now.spot)
 
     def reads_alike_until(self, task: TaskView) -> int:
         """A step before which every later moment has this view of a task."""

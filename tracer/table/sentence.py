@@ -66,9 +66,7 @@ class Sentence:
         if words:
             self.phrases.append(Phrase(step, words, rank))
 
-    def add_name(
-        self, step: int, words: str, name: Callable[[], str], rank: int = DETAIL
-    ) -> Phrase:
+    def add_name(self, step: int, words: str, name: Callable[[], str], rank: int = DETAIL) -> None:
         """Add a name to the row's one phrase with these words."""
         if (phrase := self.groups.get(words)) is None:
             phrase = self.groups[words] = Phrase(step, words, rank, [])
@@ -76,7 +74,6 @@ class Sentence:
         if phrase.names is not None and len(phrase.names) < MOST_NAMES:
             phrase.names.append(name())
         phrase.total += 1
-        return phrase
 
     def is_worded(self, step: int) -> bool:
         return id(self.index.spots[step]) in self.worded
