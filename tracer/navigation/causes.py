@@ -4,6 +4,7 @@ from bisect import bisect_right
 from typing import cast
 
 from tracer.navigation.jump import Jump, NavigationError
+from tracer.table.callbacks import TURN
 from tracer.table.changes import coordination_words
 from tracer.table.grouping import with_consequences
 from tracer.table.wording import clock_words, job_words, who_at
@@ -128,7 +129,7 @@ def _origin(trace: Trace, queued: int) -> tuple[int, str]:
         job = index.job(earlier)
         if job.label == ADOPT:
             adopted = ", and adopting a promise took further turns"
-        if job.label == "tick" and index.spots[earlier].line:
+        if job.label == TURN and index.spots[earlier].line:
             waited = f"the turns that {actor(trace, earlier)} began{_place(trace, earlier)} ran out"
             return earlier, waited + adopted
         queued = earlier

@@ -6,7 +6,6 @@ from collections.abc import Iterator
 from typing import Literal, TypeAlias
 
 from msgspec import Struct
-from msgspec.structs import replace
 
 from tracer.table import Row, Table
 from tracer.table.queues import queues_of
@@ -79,7 +78,7 @@ def contenders(table: Table, row: Row) -> Iterator[Contender]:
 
 def callback_contender(table: Table, queued: int) -> Contender:
     trace, job = table.trace, table.trace.index.job(queued)
-    name = job_words(trace, replace(job, due=None))
+    name = job_words(trace, job, with_time=False)
     if job.due is None:
         clue = f"{_IN_QUEUE.get(job.queue, 'a timer')}, queued in {_row_of(table, queued)}"
         return Contender(name, clue, job.queue, queued=queued)
