@@ -240,7 +240,7 @@ class StepperScreen(WhatIfScreen):
     def action_watch(self) -> None:
         if self.active is self.pane(StatePane):
             with self.user_action():
-                self._watch(self.pane(StatePane).variable[1])
+                self.cursor.toggle_watch(self.pane(StatePane).variable[1])
         else:
             names = self.cursor.table.watchable()
             self.ask("Watch a variable, or stop watching it", self._watch, names)
