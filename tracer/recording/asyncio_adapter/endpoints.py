@@ -17,6 +17,7 @@ from typing import Any
 
 from tracer.loop.await_chain import frames_of
 from tracer.recording.heap.constants import encodable
+from tracer.recording.heap.kinds import inherited
 
 MAY_BE_IO = ("io", "future", "event")
 """The reasons for a wait under which a library may be waiting for I/O."""
@@ -70,7 +71,7 @@ def attributes(obj: object) -> Iterator[Any]:
 
 def namespace(obj: object) -> dict[str, Any]:
     """An object's `__dict__`, or an empty one if Python does not provide that itself."""
-    slot = next((vars(c)["__dict__"] for c in type(obj).__mro__ if "__dict__" in vars(c)), None)
+    slot = inherited(type(obj), "__dict__")
     found = slot.__get__(obj) if type(slot) is GetSetDescriptorType else None
     return found if type(found) is dict else {}
 
