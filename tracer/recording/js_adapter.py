@@ -44,7 +44,6 @@ class _Adapter(PromiseObserver):
     def __init__(self, recorder: Recorder, listener: RejectionListener) -> None:
         self._add = recorder.journal.add
         self._heap = recorder.heap
-        self._line_of = None if recorder.records_state else recorder.places.line_of
         self._numbers = recorder.task_numbers
         self._rejections = listener
         self._tasks: WeakKeyDictionary[Job, int | None] = WeakKeyDictionary()
@@ -98,8 +97,9 @@ class _Adapter(PromiseObserver):
         assert task is not None
         if isinstance(awaited.source, Ticks):
             self._tasks[awaited.source] = task
-        if self._line_of:  # A finding says where a call waits, even if no other lines are recorded.
-            self._add(self._line_of(call.coroutine))
+        # A finding says where a call waits, even if no other lines are recorded.
+        if not self._records_state:
+            self._add(self._places.line_of(call.coroutine))
         self._add(Wait(task, *self._wait_for(awaited)))
 
     def ended(self, call: AsyncCall, value: object, raised: bool) -> None:
