@@ -56,9 +56,16 @@ def returns_promise(index: Index, step: int) -> bool:
     # Otherwise that job is the second turn of a promise which has adopted this one.
     if (birth := index.object_of(end.value)) is None:
         return isinstance(end.value, TaskRef)
-    has_method = any(each.name.rpartition(".")[2] == "then" for each in index.header.functions)
-    is_thenable = "then" in index.fields(birth.target, step) or has_method
-    return is_promise(birth) or (birth.shape != "list" and is_thenable)
+    if is_promise(birth):
+        return True
+    return birth.shape != "list" and (
+        "then" in index.fields(birth.target, step) or _has_then_method(index)
+    )
+
+
+@once_per_run
+def _has_then_method(index: Index) -> bool:
+    return any(each.name.rpartition(".")[2] == "then" for each in index.header.functions)
 
 
 def _is_adoption(index: Index, step: int) -> bool:
