@@ -46,8 +46,8 @@ def assert_marked_finding(script, program, recorded):
     assert stderr_of(trace) == ""
 
 
-def assert_no_finding(script, program, recorded):
-    trace = run(script, program, recorded)
+def assert_no_finding(script, program, recorded, **limit):
+    trace = run(script, program, recorded, **limit)
     assert not trace.findings, "\n".join(map(str, trace.findings))
     assert stderr_of(trace) == ""
 

@@ -25,6 +25,7 @@ from types import (
 )
 from typing import Any, NamedTuple
 
+from tracer.classes import module_of
 from tracer.findings.name_resolution import symbols
 from tracer.findings.receivers import may_be_method
 from tracer.findings.source import Code, holds
@@ -54,7 +55,7 @@ class Root(NamedTuple):
 
 def is_library(obj: object, users: Container[str]) -> bool:
     """Whether an object's class is from an installed package. `users` are the traced files."""
-    module = str(vars(type)["__module__"].__get__(type(obj)))
+    module = module_of(type(obj))
     package = module.partition(".")[0]
     file = getattr(sys.modules.get(module), "__dict__", {}).get("__file__")
     is_known = package in sys.stdlib_module_names or package in ("tracer", "__main__")
@@ -70,7 +71,7 @@ def referents(obj: object) -> list[Any]:
     elif issubclass(type(obj), _CONTAINERS):
         found = gc.get_referents(obj)
     else:
-        package = str(vars(type)["__module__"].__get__(type(obj))).partition(".")[0]
+        package = module_of(type(obj)).partition(".")[0]
         is_opaque = package in sys.stdlib_module_names and package not in _PLUMBING
         found = [] if is_opaque or package == "tracer" else [*attributes(obj)]
     return [each for each in found if gc.is_tracked(each)]

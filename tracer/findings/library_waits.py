@@ -13,6 +13,7 @@ from functools import cached_property
 from types import FrameType, MethodType
 from typing import Any, NamedTuple
 
+from tracer.classes import module_of
 from tracer.findings.leases import Leases, is_library, reachable, referents
 from tracer.findings.run import RunView
 from tracer.findings.source import code_of
@@ -198,7 +199,7 @@ class LibraryWaits:
 
 def _class_name(obj: object) -> str:
     """An object's class with its package, as in "an anyio.Lock"."""
-    name = f"{type(obj).__module__.partition('.')[0]}.{type(obj).__name__}"
+    name = f"{module_of(type(obj)).partition('.')[0]}.{type(obj).__name__}"
     return f"{'an' if name[0] in 'aeiou' else 'a'} {name}"
 
 

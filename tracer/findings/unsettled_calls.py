@@ -14,6 +14,7 @@ from itertools import islice
 from types import FunctionType, MethodType
 from typing import Any
 
+from tracer.classes import module_of
 from tracer.findings.background_loops import in_background_loop
 from tracer.findings.name_resolution import spelling
 from tracer.findings.run import RunView
@@ -186,5 +187,5 @@ def _parts(path: str, value: Any) -> Iterator[tuple[str, object]]:
         for name, cell in zip(value.__code__.co_freevars, value.__closure__ or (), strict=True):
             with suppress(ValueError):  # Not bound yet.
                 yield name, cell.cell_contents
-    elif not issubclass(kind, type) and origin_of(kind.__module__) is Origin.USER:
+    elif not issubclass(kind, type) and origin_of(module_of(kind)) is Origin.USER:
         yield from ((f"{path}.{name}", item) for name, item in attributes_of(value).items())

@@ -9,9 +9,10 @@ from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
+from tracer.classes import of_class
 from tracer.findings.run import RunView
 from tracer.recording.heap.constants import encodable, exception_text
-from tracer.recording.heap.kinds import inherited, of_class
+from tracer.recording.heap.kinds import inherited
 from tracer.recording.places import Place
 from tracer.trace.display import safe, seconds
 from tracer.trace.header import Finding, FindingKind

@@ -9,6 +9,7 @@ from traceback import walk_stack
 from typing import TYPE_CHECKING, Any
 from weakref import WeakKeyDictionary
 
+from tracer.classes import module_of
 from tracer.findings.detector import Deferred, Detector, Results
 from tracer.findings.run import RunView
 from tracer.findings.wording import Words, headline, shown
@@ -105,7 +106,7 @@ class WrongLoop(Detector):
         run, obj = self._run, sys._getframe(1).f_locals["self"]
         stack, task = run.places.running(), self._tasks.current
         if not run.is_over and (place := stack[-1] if stack else task and task.origin):
-            name = next(c.__name__ for c in type(obj).__mro__ if c.__module__.startswith("asyncio"))
+            name = next(c.__name__ for c in type(obj).__mro__ if module_of(c).startswith("asyncio"))
             lines = [
                 f"an asyncio.{name} is used on a second event loop, so it raises RuntimeError",
                 *map(shown, stack[-4:]),

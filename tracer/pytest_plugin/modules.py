@@ -15,7 +15,7 @@ from weakref import ref
 
 from _pytest.assertion.rewrite import AssertionRewritingHook
 
-from tracer.recording.heap.kinds import of_class
+from tracer.classes import module_of
 from tracer.recording.limits import Limits
 from tracer.runner.program import read_source
 from tracer.runner.project import Project
@@ -71,7 +71,7 @@ def home_of(value: object) -> str:
         return str(vars(value).get("__name__"))
     if type(value) is FunctionType:
         return str(value.__module__)
-    return str(of_class(value if issubclass(type(value), type) else type(value), "__module__"))
+    return module_of(value if issubclass(type(value), type) else type(value))
 
 
 class FunctionIndex:

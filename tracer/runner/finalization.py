@@ -12,8 +12,8 @@ from itertools import compress
 from types import FrameType, FunctionType, GeneratorType, ModuleType
 from typing import Any
 
+from tracer.classes import module_of, of_class
 from tracer.object_graph import reachable
-from tracer.recording.heap.kinds import of_class
 
 _BUFFERED = {io.TextIOWrapper, io.BufferedWriter, io.BufferedRandom}
 _SHARED = (type, ModuleType, FunctionType, FrameType)
@@ -132,7 +132,7 @@ def _variables(owner: Any) -> Any:
 
 
 def _is_own(cls: Any, names: Container[str]) -> bool:
-    return of_class(cls, "__module__") in names
+    return module_of(cls) in names
 
 
 def _has_finalizer(cls: type) -> bool:

@@ -17,8 +17,8 @@ from pathlib import Path
 from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
+from tracer.classes import module_of
 from tracer.recording.heap.constants import encodable
-from tracer.recording.heap.kinds import of_class
 from tracer.recording.limits import Limits
 from tracer.recording.rewrite.instrument import Instrumented, instrument
 from tracer.runner import parameters
@@ -232,4 +232,4 @@ def _package_of(value: Any) -> str:
     if type(value) is FunctionType:
         return _package(value.__module__)
     cls = value if issubclass(type(value), type) else type(value)
-    return _package(of_class(cls, "__module__"))
+    return _package(module_of(cls))

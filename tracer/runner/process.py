@@ -12,6 +12,7 @@ from contextlib import chdir, contextmanager, suppress
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
+from tracer.classes import module_of
 from tracer.loop.patches import table
 from tracer.loop.patches.mechanism import PatchSet
 from tracer.loop.signals import handler_of, set_handler
@@ -107,7 +108,7 @@ class Process:
         for thread in set(threading.enumerate()) - self._older_threads:
             # An executor's idle workers would wait for ever; Python tells them to stop.
             target = getattr(thread, "_target", None)
-            home = getattr(target, "__module__", "") or type(thread).__module__
+            home = getattr(target, "__module__", "") or module_of(type(thread))
             if not thread.daemon and not home.startswith("concurrent.futures"):
                 yield thread.join
 

@@ -7,6 +7,7 @@ import threading
 from collections.abc import Callable
 from typing import Any
 
+from tracer.classes import module_of
 from tracer.loop.clock import package_of
 from tracer.loop.environment import home_loop_maker, home_loops, this_thread
 from tracer.loop.observer import Halt
@@ -42,9 +43,9 @@ def construct(original: Callable[[type], object]) -> object:
     is left alone. A class that once had a `__new__` cannot inherit the built-in one again."""
 
     def __new__(cls: type, *args: object, **options: object) -> object:
-        is_stock = cls.__module__.partition(".")[0] in ("asyncio", "uvloop")
+        is_stock = module_of(cls).partition(".")[0] in ("asyncio", "uvloop")
         has_stock_parts = all(
-            type(part).__module__.startswith(("builtins", "selectors", "asyncio"))
+            module_of(type(part)).startswith(("builtins", "selectors", "asyncio"))
             for part in (*args, *options.values())
         )
         if is_stock and has_stock_parts and (make_loop := home_loop_maker()):

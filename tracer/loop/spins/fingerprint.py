@@ -18,6 +18,7 @@ from io import StringIO
 from itertools import chain, count, islice
 from typing import Any, NamedTuple
 
+from tracer.classes import module_of
 from tracer.loop.await_chain import SUSPENDABLE, frame_and_awaited
 from tracer.loop.spins.introspection import (
     UNKNOWN,
@@ -152,7 +153,7 @@ class _Walk:
         elif is_a(kind, "asyncio", "Future"):
             # By name, as the rest is bookkeeping that differs from one future to the next.
             self._follow(getattr(value, part, None) for part in _OF_A_FUTURE)
-        elif parts := _THREADS_OBJECTS.get((kind.__module__, kind.__name__), ()):
+        elif parts := _THREADS_OBJECTS.get((module_of(kind), kind.__name__), ()):
             self._follow(getattr(value, part) for part in parts)
         elif is_a(kind, "asyncio", "Timeout"):
             self._follow((value._state, value._task))  # Its timer says how long it has left.
@@ -260,7 +261,7 @@ class _Walk:
         self._note(kind.__name__)
         self._require(origin_of_type(kind) is not Origin.FOREIGN or issubclass(kind, Exception))
         for base in kind.__mro__:
-            if origin_of(base.__module__) is Origin.USER:
+            if origin_of(module_of(base)) is Origin.USER:
                 members = vars(base).items()
                 self._attributes(
                     {
@@ -279,7 +280,7 @@ class _Walk:
                 self._follow_named(name, value)
 
     def _instance(self, value: Any, kind: type, origin: Origin) -> None:
-        if origin_of(kind.__module__) is Origin.USER:
+        if origin_of(module_of(kind)) is Origin.USER:
             self._attributes(attributes_of(value))
             self._follow([kind])
             self._items(value, kind)

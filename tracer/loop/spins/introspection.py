@@ -9,6 +9,8 @@ from typing import Any
 from weakref import finalize
 from zlib import crc32
 
+from tracer.classes import module_of
+
 UNKNOWN = "unknown"
 _MOST_BYTES = 1 << 22
 _NAMES: dict[int, tuple[list[str], list[str]]] = {}
@@ -18,14 +20,14 @@ _NAMES: dict[int, tuple[list[str], list[str]]] = {}
 def hidden_state(value: Any) -> object:
     """The state that an object written in C hides from the garbage collector."""
     for base in type(value).__mro__:
-        home, members = base.__module__.lstrip("_"), vars(base)
+        home, members = module_of(base).lstrip("_"), vars(base)
         if base in (str, bytes, int, float, complex, range) or home in ("datetime", "decimal"):
             return members["__repr__"](value) if "__repr__" in members else None
         if base is enumerate:
             return members["__reduce__"](value)[1][1]
         if home == "functools" and "cache_info" in members:
             return members["cache_info"](value)
-        if base.__module__ == "_random":
+        if module_of(base) == "_random":
             return hash(members["getstate"](value))
         if home == "io" and base.__name__.startswith(("Buffered", "Bytes", "String", "File")):
             with suppress(OSError, ValueError, KeyError):

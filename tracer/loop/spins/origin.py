@@ -3,6 +3,8 @@
 import sys
 from enum import Enum, auto
 
+from tracer.classes import module_of
+
 
 class Origin(Enum):
     USER = auto()
@@ -25,7 +27,7 @@ _NO_STATE = ("traceback", "code", "Context", "member_descriptor", "getset_descri
 
 
 def origin_of(module: object) -> Origin:
-    if not isinstance(module, str):
+    if not (isinstance(module, str) and module):
         return Origin.FOREIGN
     package = module.partition(".")[0]
     if package == "tracer":
@@ -42,12 +44,12 @@ def origin_of(module: object) -> Origin:
 
 def origin_of_type(kind: type) -> Origin:
     """The origin of a class. A user's class with a foreign base is foreign too."""
-    own = origin_of(kind.__module__)
-    if own is Origin.PURE and (kind.__name__ in _NO_STATE or kind.__module__ == "logging"):
+    own = origin_of(module_of(kind))
+    if own is Origin.PURE and (kind.__name__ in _NO_STATE or module_of(kind) == "logging"):
         return Origin.INERT
     if is_a(kind, "asyncio", "AbstractEventLoop"):
         return Origin.INERT
-    if own is Origin.USER and Origin.FOREIGN in (origin_of(b.__module__) for b in kind.__mro__):
+    if own is Origin.USER and Origin.FOREIGN in (origin_of(module_of(b)) for b in kind.__mro__):
         return Origin.FOREIGN
     return own
 

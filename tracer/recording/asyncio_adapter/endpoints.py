@@ -15,6 +15,7 @@ from traceback import walk_stack
 from types import CoroutineType, FrameType, GetSetDescriptorType, ModuleType
 from typing import Any
 
+from tracer.classes import module_of
 from tracer.loop.await_chain import frames_of
 from tracer.recording.heap.constants import encodable
 from tracer.recording.heap.kinds import inherited
@@ -61,7 +62,7 @@ def variables(frame: FrameType) -> dict[str, Any]:
 
 def attributes(obj: object) -> Iterator[Any]:
     """The values of an object's attributes, read without running any of its code."""
-    if type(obj).__module__ != "builtins" and not issubclass(type(obj), _SHARED_BY_ALL):
+    if module_of(type(obj)) != "builtins" and not issubclass(type(obj), _SHARED_BY_ALL):
         for value in gc.get_referents(obj):
             if type(value) is dict and value is namespace(obj):
                 yield from [*value.values()]
@@ -94,7 +95,7 @@ def child_of(endpoint: Any) -> Any:
     """The transport of the child process that an endpoint is, or is a pipe of. Else None."""
     if isinstance(endpoint, asyncio.SubprocessTransport):
         return endpoint
-    if type(endpoint).__module__ == "asyncio.unix_events":
+    if module_of(type(endpoint)) == "asyncio.unix_events":
         return getattr(endpoint.get_protocol(), "proc", None)
     return None
 

@@ -14,6 +14,7 @@ from itertools import count
 from types import CellType, CoroutineType
 from typing import Any, NamedTuple
 
+from tracer.classes import module_of
 from tracer.recording.heap.constants import encodable
 
 _LONGEST_TITLE = 48
@@ -39,7 +40,7 @@ class RequestNames:
     def of_new_task(self, task: int, coroutine: object) -> str | None:
         """Look among the task's arguments, where a server puts the request."""
         for value in _variables(coroutine):
-            home = str(vars(type)["__module__"].__get__(type(value)))
+            home = module_of(type(value))
             if home == "aiohttp.web_request":
                 return self._name(task, value, f"{value.method} {value.path}")
             scope = getattr(value, "scope", None) if home.startswith("uvicorn.") else value

@@ -21,11 +21,12 @@ from types import (
 )
 from typing import Any
 
+from tracer.classes import module_of, of_class
 from tracer.recording.heap import escapes, operations, targets, trust
 from tracer.recording.heap.collector import collect_all
 from tracer.recording.heap.compare import compare
 from tracer.recording.heap.heap import Heap
-from tracer.recording.heap.kinds import inherited, is_users, of_class
+from tracer.recording.heap.kinds import inherited, is_users
 from tracer.recording.heap.operations import MUTATORS
 from tracer.recording.heap.sites import CallSite
 from tracer.recording.heap.targets import hide_frame
@@ -78,7 +79,7 @@ class Calls:
         if issubclass(cls, type):
             if id(callee) in self._harmless_classes:
                 return callee
-            module, name = of_class(callee, "__module__"), of_class(callee, "__name__")
+            module, name = module_of(callee), of_class(callee, "__name__")
             if not (trust.only_reads(module, name) or is_users(callee, self._heap.modules)):
                 return self._wrappers.get(id(callee))
             self._heap.tie(callee, None)
@@ -100,7 +101,7 @@ class Calls:
         if type(function) is FunctionType or type(function) is BuiltinFunctionType:
             module, name = function.__module__, function.__name__
         elif issubclass(type(function), type):
-            module, name = of_class(function, "__module__"), of_class(function, "__name__")
+            module, name = module_of(function), of_class(function, "__name__")
         site.open = True
         site.keeps |= not trust.forgets(module)
         site.delegates &= trust.delegates(module, name) or self._leads_to_user(callee)

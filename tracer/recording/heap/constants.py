@@ -17,7 +17,7 @@ from types import (
 )
 from typing import Any
 
-from tracer.recording.heap.kinds import of_class
+from tracer.classes import module_of, of_class
 from tracer.trace.values import Cut, Literal, Opaque, Value
 
 INT_BITS = 64
@@ -44,7 +44,7 @@ _BRIEF_ITEMS = 6
 
 def writer_for(cls: type) -> Writer | None:
     """How to write down an instance of `cls`, unless it is an object that can change."""
-    module, name = str(of_class(cls, "__module__")).partition(".")[0], of_class(cls, "__name__")
+    module, name = module_of(cls).partition(".")[0], of_class(cls, "__name__")
     if name in _SAFE_REPR.get(module, ()):
         return _complex if cls is complex else _by_repr
     if module == "datetime" and name in ("datetime", "time"):
@@ -160,7 +160,7 @@ def _bytes(obj: bytes, longest: int) -> Value:
 
 
 def _moment(obj: Any, longest: int) -> Value:
-    has_plain_zone = of_class(type(obj.tzinfo), "__module__") in ("datetime", "zoneinfo")
+    has_plain_zone = module_of(type(obj.tzinfo)) in ("datetime", "zoneinfo")
     return _by_repr(obj if has_plain_zone else obj.replace(tzinfo=None), longest)
 
 

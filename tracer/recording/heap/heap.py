@@ -13,9 +13,10 @@ from typing import Any
 import msgspec
 from msgspec.structs import astuple
 
+from tracer.classes import module_of, of_class
 from tracer.recording.heap import constants
 from tracer.recording.heap.constants import HEAD, INT_BITS
-from tracer.recording.heap.kinds import Kind, definition, of_class
+from tracer.recording.heap.kinds import Kind, definition
 from tracer.recording.heap.lock import LOCK
 from tracer.recording.heap.registry import Registry
 from tracer.recording.heap.shadows import NODES, Bundle, Held, Shadow, value_of, values_of
@@ -229,7 +230,7 @@ class Heap(Registry):
         if type(obj) is FunctionType:
             if self.is_traced(obj):
                 return self._new(definition(f"function {obj.__name__}"), obj)
-        elif of_class(obj, "__module__") in self.modules and not constants.writer_for(obj):
+        elif module_of(obj) in self.modules and not constants.writer_for(obj):
             return self._new(definition(f"class {of_class(obj, '__name__')}"), obj)
         return self._constant(writer, obj)
 

@@ -15,6 +15,7 @@ from itertools import chain, filterfalse
 from types import FunctionType, GetSetDescriptorType, MemberDescriptorType, ModuleType
 from typing import Any
 
+from tracer.classes import module_of, of_class
 from tracer.trace.events import Shape
 
 Entries = list[tuple[object, object]]
@@ -71,16 +72,7 @@ class Kind:
 
 UNSET = object()
 _attribute = object.__getattribute__
-_OF_CLASS = dict(vars(type))
 TRACEBACK = vars(BaseException)["__traceback__"]
-
-
-def of_class(cls: Any, name: str) -> Any:
-    """A class's own `__name__`, `__module__`, `__dict__` or `__mro__`, whatever its metaclass."""
-    try:
-        return _OF_CLASS[name].__get__(cls)
-    except AttributeError:
-        return ""
 
 
 def inherited(cls: type, name: str) -> Any:
@@ -92,7 +84,7 @@ def inherited(cls: type, name: str) -> Any:
 
 
 def is_users(cls: type, modules: Container[str]) -> bool:
-    return any(of_class(base, "__module__") in modules for base in of_class(cls, "__mro__"))
+    return any(module_of(base) in modules for base in of_class(cls, "__mro__"))
 
 
 def classify(cls: type, modules: Container[str]) -> Kind:
@@ -107,7 +99,7 @@ def classify(cls: type, modules: Container[str]) -> Kind:
     if issubclass(cls, BaseException) or (base is not None and base is not cls):
         kind = partial(kind, side_attribute=_Attributes(cls, modules).one)
     if base is None:
-        attributes, origin = _Attributes(cls, modules), (of_class(cls, "__module__"), name)
+        attributes, origin = _Attributes(cls, modules), (module_of(cls), name)
         is_open = is_users(cls, modules) or origin in _OPEN_LIBRARY_CLASSES
         options = inherited(cls, "__dataclass_params__")
         is_record = bool(is_open and options and options.frozen and options.eq)
@@ -133,7 +125,7 @@ def classify(cls: type, modules: Container[str]) -> Kind:
 
 
 def _has_library_descriptors(cls: type, modules: Container[str]) -> bool:
-    own = (base for base in of_class(cls, "__mro__") if of_class(base, "__module__") in modules)
+    own = (base for base in of_class(cls, "__mro__") if module_of(base) in modules)
     members = (member for base in own for member in [*of_class(base, "__dict__").values()])
     getters = (inherited(type(member), "__get__") for member in members)
     return any(type(get) is FunctionType and get.__module__ not in modules for get in getters)
@@ -141,7 +133,7 @@ def _has_library_descriptors(cls: type, modules: Container[str]) -> bool:
 
 def _is_installed(cls: type, modules: Container[str]) -> bool:
     """Whether a class is neither the user's nor the standard library's."""
-    module = str(of_class(cls, "__module__"))
+    module = module_of(cls)
     return module not in modules and module.partition(".")[0] not in sys.stdlib_module_names
 
 
