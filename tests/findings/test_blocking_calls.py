@@ -106,9 +106,10 @@ def hog(stop):
     while not stop:
         sum(range(10_000))
 async def main():
-    task, stop, began = create_task(sleep(0.01)), [], time.process_time()
+    stop = []
     for _ in range(6):
         threading.Thread(target=hog, args=[stop]).start()
+    task, began = create_task(sleep(0.01)), time.process_time()
     while time.process_time() < began + 0.5: sum(range(100_000))
     stop.append(await task)
 
