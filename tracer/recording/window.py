@@ -5,6 +5,7 @@ from collections.abc import Callable, Collection, Sequence
 from itertools import islice
 
 from tracer.recording.heap.lock import LOCK
+from tracer.recording.heap.room import ONE_IN, text_size
 from tracer.recording.journal import Journal
 from tracer.recording.limits import Limits
 from tracer.trace.checkpoint import Checkpoint
@@ -14,6 +15,8 @@ _FEWEST_KEPT = 100_000
 """While the program runs. The detectors read this far back."""
 _SEGMENTS = 4
 _BYTES_PER_STEP = 100
+_TEXT_PER_STEP, _MOST_TEXT = 40, 20_000
+"""Bytes of JSON: what a step may take on average, and the most that one sampled step counts for."""
 
 
 class Window:
@@ -35,6 +38,9 @@ class Window:
         self._checkpoint = Checkpoint(functions)
         self._segment_steps = max(last or 0, _FEWEST_KEPT) // _SEGMENTS
         self._segment_bytes = max(last or 0, Limits.last) * _BYTES_PER_STEP // _SEGMENTS
+        self._segment_text = max(last or 0, Limits.last) * _TEXT_PER_STEP // _SEGMENTS
+        self._text, self._next_sample = 0, 0
+        """The size of this segment's JSON, and the step from which it is yet to be counted."""
         self._ends: deque[tuple[int, Collection[int]]] = deque()
         """The step after each segment, and what was live there."""
         self._next_end = self._segment_steps, self._segment_bytes
@@ -42,11 +48,21 @@ class Window:
     def check(self) -> None:
         journal = self._journal
         steps, weight = journal.step + 1, journal.weight
-        if steps < self._next_end[0] and weight < self._next_end[1]:
+        is_full = steps >= self._next_end[0] or weight >= self._next_end[1]
+        if self._count_text() < self._segment_text and not is_full:
             return
+        self._text = 0
         self._next_end = steps + self._segment_steps, weight + self._segment_bytes
         with LOCK:
             self._end_segment()
+
+    def _count_text(self) -> int:
+        """Small values are too many to weigh as they are recorded, so a sample stands for them."""
+        journal = self._journal
+        sample = journal.events[self._next_sample - journal.offset :: ONE_IN]
+        self._next_sample += len(sample) * ONE_IN
+        self._text += sum(min(text_size(step), _MOST_TEXT) for step in sample) * ONE_IN
+        return self._text
 
     def _end_segment(self) -> None:
         journal = self._journal

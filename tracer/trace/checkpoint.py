@@ -17,7 +17,7 @@ from tracer.trace.replay import Content, apply_change, first_content
 from tracer.trace.values import Group, Ref, TaskRef
 
 _MOST_OUTPUT = 20_000_000
-"""Characters of the latest output that outlast their steps."""
+"""Bytes of the latest output that outlast their steps."""
 _LONGEST_OUTPUT = 10_000
 _MOST_FAILED = 100
 _CHANGES = (ev.Set, ev.Delete, ev.Splice, ev.Clear, ev.Batch)
@@ -107,12 +107,13 @@ class Checkpoint:
 
     def _print(self, output: ev.Output) -> None:
         kept = self._output
-        self._output_size += len(output.text)
         if kept and kept[-1].stderr == output.stderr and len(kept[-1].text) < _LONGEST_OUTPUT:
+            self._output_size -= _size(kept[-1].text)
             output = replace(output, text=kept.pop().text + output.text)
+        self._output_size += _size(output.text)
         kept.append(output)
         while self._output_size > _MOST_OUTPUT:
-            self._output_size -= len(kept.popleft().text)
+            self._output_size -= _size(kept.popleft().text)
 
     def prune(self, targets: Iterable[int], steps: Iterable[ev.Event] = ()) -> None:
         """Forget the objects, scopes and ended tasks that nothing leads to.
@@ -211,6 +212,11 @@ class Checkpoint:
 
 
 _SCALARS = frozenset({int, str, float, bool, type(None)})
+
+
+def _size(text: str) -> int:
+    """One wide character makes Python keep all of a text in up to four bytes a character."""
+    return len(text) if text.isascii() else 4 * len(text)
 
 
 def _is_failure(stop: ev.Wait | ev.End) -> bool:

@@ -19,6 +19,7 @@ from tracer.recording.heap.constants import HEAD, INT_BITS
 from tracer.recording.heap.kinds import Kind, definition
 from tracer.recording.heap.lock import LOCK
 from tracer.recording.heap.registry import Registry
+from tracer.recording.heap.room import cut_largest, weight_of
 from tracer.recording.heap.shadows import NODES, Bundle, Held, Shadow, value_of, values_of
 from tracer.recording.journal import Journal
 from tracer.recording.limits import Limits
@@ -29,7 +30,7 @@ FREE_COMPARISONS = 8
 """How often a newly lent container is compared, whatever its size."""
 _LONGEST_INLINE = 32
 """A longer tuple or frozenset is an object, so that passing it around costs nothing."""
-_ROOM_PER_ITEM = 100
+_ROOM_PER_ITEM = 75
 """Bytes that live objects may take, for each item that one value may have. Then values are cut."""
 _ITEM_BYTES, _EDIT_BYTES = 48, 100
 _OBJECT_ITEMS = 12
@@ -63,7 +64,7 @@ class Heap(Registry):
         self._weigh = journal.weigh
         self._room = self._all_room = max(limits.items, Limits.items) * _ROOM_PER_ITEM
         self._least_room = -self._all_room // 10
-        """With no room, large values are cut. Past this, small ones are too."""
+        """With no room, large values are cut. Past this small ones are too, and then old ones."""
         self._budget = limits.items
         self._left = limits.text
         self._depth = 0
@@ -107,8 +108,9 @@ class Heap(Registry):
     def census(self) -> list[int]:
         """The numbers of the live objects. What the dead ones took is free again."""
         shadows = self.shadows()
-        items = sum(len(shadow.content) for shadow in shadows) + len(shadows) * _OBJECT_ITEMS
-        self._room = self._all_room - items * _ITEM_BYTES
+        self._room = self._all_room - sum(map(weight_of, shadows))
+        if self._room < 2 * self._least_room:
+            cut_largest(shadows, -self._room, self.add)
         return [shadow.id for shadow in shadows]
 
     def is_traced(self, function: object) -> bool:
@@ -298,7 +300,7 @@ class Heap(Registry):
         with LOCK:
             is_first = not unread
             if is_first:
-                self._budget = self.limits.items if self._room > 0 else HEAD
+                self._budget = min(self.limits.items, max(self._room // _ITEM_BYTES, HEAD))
             size = 0 if kind.base is None else kind.size(obj)
             most = min(self._budget, self.limits.text) if kind.base is bytearray else self._budget
             if size > most or (self._room < self._least_room and _is_data(kind)):
