@@ -45,7 +45,6 @@ NOWHERE = Spot(None, None, 0, 0, None)
 _MOST_REBUILT = 32
 """An unchanging object of up to this many items is rebuilt at each look, to spare the memory."""
 _LONGEST_TASK_NAME = 24
-_TASK_EVENTS = {ev.Tick, ev.Run, ev.Wait, ev.End, ev.Spawn, ev.Cancel}
 
 
 def is_on_thread(task: int, status: Status) -> bool:
@@ -77,6 +76,8 @@ class Index:
         """Where a task is created or ends."""
         self.job_steps: list[int] = []
         """Where a job joins or leaves a queue."""
+        self.task_events = bytearray(len(events))
+        """For each step, 1 if it begins a tick or is about a task, and else 0."""
         self.derived: dict[object, Any] = {}
         """The results of the functions that run `once_per_run`."""
         self._replays: dict[int, Replay[Content]] = {}
@@ -84,11 +85,6 @@ class Index:
         """The tasks that have not ended, each with its `Spawn`."""
         self.queued_jobs: Replay[dict[int, int]] = Replay({}, self.job_steps, self._track_job)
         """The jobs in any queue, each with its `Enqueue`."""
-
-    @cached_property
-    def task_events(self) -> bytes:
-        """For each step, 1 if it begins a tick or is about a task, and else 0."""
-        return bytes(map(_TASK_EVENTS.__contains__, map(type, self.events)))
 
     @cached_property
     def task_names(self) -> dict[int, str]:

@@ -11,6 +11,7 @@ from tracer.trace.header import MODULE, Header
 from tracer.trace.index import NOWHERE, Index, Life, Spot
 
 _CHANGES = {ev.Set, ev.Delete, ev.Splice, ev.Clear, ev.Batch}
+_ABOUT_TASKS = {ev.Spawn, ev.Run, ev.Cancel, ev.End}
 _END_OF_TIME = 10**308
 """Views turn times into floats."""
 
@@ -63,6 +64,7 @@ class _Pass:
         ticks, enqueued, job_steps = index.ticks, index.enqueued, index.job_steps
         files, functions = list(range(len(index.header.sources))), index.header.functions
         events: Any = index.events
+        task_events = index.task_events
         at, woken_early = NOWHERE, set[int]()
         for event in progress.tracked(events, len(events), "indexing"):
             kind = type(event)
@@ -85,11 +87,13 @@ class _Pass:
                 job = events[enqueued[event.job]]
                 ticks.append(step := len(spots))
                 job_steps.append(step)
+                task_events[step] = 1
                 interrupted.clear()
                 at = NOWHERE if job.task is None or job.label else self._enter(job.task, step)
             elif kind is Wait:
                 life = lives[task := event.task]
-                life.steps.append(len(spots))
+                life.steps.append(step := len(spots))
+                task_events[step] = 1
                 life.statuses.append("ready" if task in woken_early else "waiting")
                 woken_early.discard(task)
                 spots.append(at)
@@ -115,7 +119,8 @@ class _Pass:
                 if births.setdefault(event.target, step := len(spots)) != step:
                     raise LookupError
             else:
-                before, at = at, rarer[kind](event, len(spots), at)
+                before, at = at, rarer[kind](event, step := len(spots), at)
+                task_events[step] = kind in _ABOUT_TASKS
                 if kind is ev.Yield or kind is ev.End:
                     spots.append(before)
                     continue
