@@ -191,6 +191,17 @@ def test_both_values_of_a_parameter(record):
     assert parameter.value != parameter.default
 
 
+@pytest.mark.parametrize("containers", [1, 30])
+def test_a_secret_container_that_is_filled_many_steps_later(record, containers):
+    trace = record(
+        f"passwords = [[] for _ in range({containers})]\n"
+        "inner = passwords[-1]\n"
+        "for n in range(5000): m = n\n"
+        "inner.append('tekcor'[::-1])"
+    )
+    assert last(saved(trace, "rocket"), "passwords")[-1] == ["[masked]"]
+
+
 def test_many_secrets_stay_apart_as_keys(record):
     trace = record("users = {}\nfor n in range(99):\n  token = f'{n:x<9}'\n  users[token] = n")
     assert list(last(saved(trace, "xxxxx"), "users").values()) == list(range(99))

@@ -17,7 +17,7 @@ from tracer.trace.header import Header, Outside, Source
 from tracer.trace.masking.names import HINTS, LIKELY, POSSIBLE, secrecy_of
 from tracer.trace.masking.prefilter import Prefilter
 from tracer.trace.masking.secrets import FEW, Secrets
-from tracer.trace.masking.shapes import PREFIXES, Span
+from tracer.trace.masking.shapes import PREFIXES, SHORTEST_TOKEN, Span
 from tracer.trace.masking.source import MEMBER, SourceScan
 from tracer.trace.masking.texts import secrets_in
 from tracer.trace.masking.walk import Redact, Walk, owner_of
@@ -116,7 +116,8 @@ class _Masker:
 
     def _find_in_steps(self) -> None:
         walk, events, containing = self._walk, self._events, self.prefilter.containing
-        steps = {*containing((*HINTS, "@"), _WORTH_A_VISIT), *containing(PREFIXES, run=20)}
+        steps = {*containing((*HINTS, "@"), _WORTH_A_VISIT)}
+        steps.update(containing(PREFIXES, run=SHORTEST_TOKEN))
         if any(type(events[at]) is ev.Output for at in steps):
             for stderr, pieces in self._streams.items():
                 self._printed[stderr] = secrets_in(stream := "".join(pieces.values()))
@@ -124,8 +125,8 @@ class _Masker:
         steps.update(self._suspect_calls(), containing(walk.members, b'"'))
         owners = {*walk.holders, *filter(walk.aliases.get, walk.aliases)}
         for _ in range(_DEEPEST + 1):
-            if owners:
-                steps.update(at for at, event in enumerate(events) if owner_of(event) in owners)
+            near = self.prefilter.near_owners(owners)
+            steps.update(at for at, event in near if owner_of(event) in owners)
             self._held.update(at for at in sorted(steps) if walk.step(events[at]) != events[at])
             steps, owners = set(), walk.reached.keys() - walk.holders.keys()
             walk.holders = walk.reached | walk.holders

@@ -1,7 +1,8 @@
 """Picks the few steps that are worth a visit, by searching the JSON of many at once."""
 
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from itertools import chain
 from string import ascii_letters, digits, punctuation, whitespace
 from typing import Any
 
@@ -11,6 +12,8 @@ from tracer import progress
 from tracer.trace.events import Event
 
 _CHUNK = 2_000
+_FEW = 10
+"""For up to this many owners, a search for each is quicker than a look at every step."""
 _encode = msgspec.json.Encoder().encode_lines
 _LOWER = bytes(range(256)).lower()
 _COMMON = (digits + punctuation.replace("@", "") + whitespace + "dfqlineuDFQLINEU").encode()
@@ -47,10 +50,18 @@ class Prefilter:
                         yield (step := step + lower.count(b"\n", read, read := found.start()))
 
     def of_kind(self, kind: type) -> list[tuple[int, Any]]:
-        tag = f'["{kind.__name__.lower()}",'.encode()
-        starts = (at for at, json in self._json.items() if json.rfind(tag) >= 0)
-        chunks = (enumerate(self._events[at : at + _CHUNK], at) for at in starts)
-        return [(at, event) for chunk in chunks for at, event in chunk if type(event) is kind]
+        steps = self._near([f'["{kind.__name__.lower()}",'])
+        return [(at, event) for at, event in steps if type(event) is kind]
+
+    def near_owners(self, owners: Collection[int]) -> Iterator[tuple[int, Event]]:
+        """Some steps, among them all that hold a value of one of these objects or scopes."""
+        return self._near([f'",{owner},' for owner in owners] if len(owners) <= _FEW else [""])
+
+    def _near(self, texts: Iterable[str]) -> Iterator[tuple[int, Event]]:
+        """The steps of each chunk whose JSON has one of the texts."""
+        needles = [text.encode() for text in texts]
+        starts = (at for at, json in self._json.items() if any(json.rfind(n) >= 0 for n in needles))
+        return chain.from_iterable(enumerate(self._events[at : at + _CHUNK], at) for at in starts)
 
     def json(self, changes: Mapping[int, Event]) -> list[bytes]:
         """The steps as JSON Lines in several pieces, with some of them replaced."""

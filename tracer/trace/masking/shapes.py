@@ -33,6 +33,7 @@ PREFIXES = (
     *("AKIA", "ASIA", "dop_v1_", "dckr_pat_", "hvs.", "ATATT", "eyJ", "Bearer "),  # eyJ: a JWT
 )
 """How the providers' tokens start."""
+SHORTEST_TOKEN = 20
 _TOKEN = (
     r"(?a)(?:(?<![A-Za-z0-9])|(?<=\\[nrt])|(?<=%\w\w))"
     rf"(?:{'|'.join(map(re.escape, PREFIXES))})"
@@ -59,5 +60,5 @@ def known_formats(text: str) -> Iterator[Span]:
         yield from (found.span(1) for found in re.finditer(_URL_PASSWORD, text))
     if "PRIVATE KEY" in text:
         yield from (found.span() for found in re.finditer(_PRIVATE_KEY, text))
-    if any(map(text.__contains__, PREFIXES)):
+    if len(text) >= SHORTEST_TOKEN and any(map(text.__contains__, PREFIXES)):
         yield from (found.span() for found in re.finditer(_TOKEN, text))
