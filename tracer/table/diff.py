@@ -6,13 +6,12 @@ import re
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import partial
 from itertools import chain, zip_longest
 from operator import attrgetter
 from typing import NamedTuple
 
-from msgspec import Struct
-
+from tracer import progress
 from tracer.table.table import Table
 from tracer.trace.align import Pair, align
 from tracer.trace.display import safe
@@ -87,13 +86,6 @@ class Diff:
         return bool(self.masked_rows) or any(map(is_masked, chain(changes, self.a.lines)))
 
 
-class _Summary(Struct, gc=False):
-    words: str
-    output: str
-    changes: tuple[tuple[str, str], ...]
-    is_masked: bool
-
-
 def is_masked(text: str) -> bool:
     """Whether a text holds a masked secret, and so may differ from one that reads alike."""
     return MARK.search(text) is not None
@@ -105,16 +97,16 @@ def diff(a: Trace, b: Trace) -> Diff:
     shared = {column.name for column in tables[0].columns} & {c.name for c in tables[1].columns}
     # The only `worker` of one run is `worker#1` of a run with two.
     same_tasks = set(a.task_names.values()) == set(b.task_names.values())
+    known: dict[str, str] = {}
     stories = [
-        list(_summaries(table, shared, same_tasks, f"comparing run {number}"))
+        _story(table, known, same_tasks, f"comparing run {number}")
         for number, table in enumerate(tables, 1)
     ]
-    rows = align(*([row.words for row in story] for story in stories))
+    rows = align(*stories)
+    restated, masked_rows = _compare_matches(tables, shared, rows, stories[0])
     values = _changes(_final_values(tables[0]), _final_values(tables[1]))
     # An object's changed attributes say it better than the object does.
     owners = {value.name.rpartition(".")[0] for value in values if value.a != value.b}
-    matched = [(i, j) for i, j in rows if i is not None and j is not None]
-    restated = {i for i, j in matched if stories[0][i] != stories[1][j]}
     return Diff(
         sides[0],
         sides[1],
@@ -123,8 +115,8 @@ def diff(a: Trace, b: Trace) -> Diff:
         output=align(sides[0].lines, sides[1].lines),
         rows=rows,
         restated=restated,
-        masked_rows={i for i, _ in matched if stories[0][i].is_masked} - restated,
-        divergence=_divergence(tables, stories),
+        masked_rows=masked_rows,
+        divergence=_divergence(tables, stories, restated),
     )
 
 
@@ -140,35 +132,73 @@ def _side(table: Table) -> Side:
     trace, ticks = table.trace, table.trace.index.ticks
     news = chain(trace.index.outputs, *(column.steps for column in table.columns))
     busy = {bisect_right(ticks, step) for step in news} - {0}
-    lines = trace.output.removesuffix("\n").split("\n") if trace.output else []
+    output = trace.state_at(-1).output if len(trace) else ""
+    lines = output.removesuffix("\n").split("\n") if output else []
     end = trace.state_at(-1).nanoseconds if len(trace) else 0
     return Side(table, lines, len(ticks), len(ticks) - len(busy), end)
 
 
-def _summaries(table: Table, names: set[str], same_tasks: bool, doing: str) -> Iterator[_Summary]:
-    """What each row says, with the values that it changes in the columns of these names."""
-
-    @lru_cache(maxsize=1024)
-    def comparable(words: str) -> str:
-        return _LINE_NUMBER.sub("", words if same_tasks else _TASK_NUMBER.sub("", words))
-
-    columns = sorted((c for c in table.columns if c.name in names), key=attrgetter("name"))
-    readers = [(c.name, table.cells_of(c, _CELL), c.steps) for c in columns]
+def _story(table: Table, known: dict[str, str], same_tasks: bool, doing: str) -> list[str]:
+    """What each row says. `known` has the texts so far, of which both runs then share one copy."""
+    story = []
     for row in table.rows(doing):
-        first, last = row.first, row.last
-        changes = [
-            (name, cells.after(row).text)
-            for name, cells, steps in readers
-            if bisect_left(steps, first) < bisect_right(steps, last)
-        ]
-        words, output = comparable(f"{row.who} {row.what}"), table.output(row)
-        has_mark = is_masked("\n".join([words, output, *[text for _, text in changes]]))
-        yield _Summary(words, output, tuple(changes), has_mark)
+        words = f"{row.who} {row.what}"
+        if not same_tasks:
+            words = _TASK_NUMBER.sub("", words)
+        if "line" in words:
+            words = _LINE_NUMBER.sub("", words)
+        story.append(known.setdefault(words, words))
+    return story
 
 
-def _divergence(tables: list[Table], stories: list[list[_Summary]]) -> Divergence | None:
+class _Effects:
+    """What the rows of one run print, and what they change in the columns of some names."""
+
+    def __init__(self, table: Table, names: set[str]) -> None:
+        self._table = table
+        columns = sorted((c for c in table.columns if c.name in names), key=attrgetter("name"))
+        self._columns = [(column.name, table.cells_of(column, _CELL).after) for column in columns]
+        self._changed = [0] * len(table)
+        """For each row, a bit for each column that it changes."""
+        ends = table.ends
+        for position, column in enumerate(columns):
+            for row in set(map(partial(bisect_left, ends), column.steps)):
+                self._changed[row] |= 1 << position
+
+    def of(self, position: int) -> list[str]:
+        """A row's output, then the name and the new value of each column that it changes."""
+        row, bits = self._table[position], self._changed[position]
+        texts = [self._table.output(row)]
+        for name, cell_after in self._columns:
+            if bits & 1:
+                texts += name, cell_after(row).text
+            if not (bits := bits >> 1):
+                break
+        return texts
+
+
+def _compare_matches(
+    tables: list[Table], names: set[str], rows: list[Pair], story: list[str]
+) -> tuple[set[int], set[int]]:
+    """Of the first run's rows that have a match: those with other effects, and the masked ones."""
+    a, b = (_Effects(table, names) for table in tables)
+    restated, masked = set[int](), set[int]()
+    for i, j in progress.tracked(rows, len(rows), "comparing values"):
+        if i is None or j is None:
+            continue
+        if (effects := a.of(i)) != b.of(j):
+            restated.add(i)
+        elif is_masked("\n".join([story[i], *effects[::2]])):
+            masked.add(i)
+    return restated, masked
+
+
+def _divergence(
+    tables: list[Table], stories: list[list[str]], restated: set[int]
+) -> Divergence | None:
+    """As long as the words agree, each row is matched with the one at the same position."""
     for position, (one, other) in enumerate(zip_longest(*stories)):
-        if one != other:
+        if one != other or position in restated:
             a, b = (table[min(position, len(table) - 1)].last if table else 0 for table in tables)
             return Divergence(position, (a, b))
     return None

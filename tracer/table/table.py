@@ -3,10 +3,9 @@
 from __future__ import annotations
 
 from bisect import bisect_left, bisect_right
-from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from copy import copy
-from itertools import islice
+from itertools import chain, islice
 from operator import attrgetter
 from typing import TYPE_CHECKING, cast, get_args, overload
 
@@ -51,12 +50,12 @@ class Row:
         self.first, self.last = first, span.last
         self.span = span
 
-    def __repr__(self) -> str:
-        return f"<Row {self.position}, steps {self.first}-{self.last}: {self.who} {self.what}>"
-
     @lazy
     def _text(self) -> RowText:
         return RowText(self._table.context, self.span)
+
+    def __repr__(self) -> str:
+        return f"<Row {self.position}, steps {self.first}-{self.last}: {self.who} {self.what}>"
 
     @lazy
     def resolver(self) -> NameResolver:
@@ -159,11 +158,11 @@ class Table(Sequence[Row]):
     @overload
     def __getitem__(self, position: slice) -> list[Row]: ...
     def __getitem__(self, position: int | slice) -> Row | list[Row]:
-        chosen = range(len(self._spans))[position]
-        if isinstance(chosen, range):
-            return [self[each] for each in chosen]
-        first = self._spans[chosen - 1].last + 1 if chosen else 0
-        return Row(self, chosen, first, self._spans[chosen])
+        spans = self._spans
+        if isinstance(position, slice):
+            return [self[each] for each in range(len(spans))[position]]
+        span, position = spans[position], position % len(spans)
+        return Row(self, position, spans[position - 1].last + 1 if position else 0, span)
 
     def __iter__(self) -> Iterator[Row]:
         spans = self._spans
@@ -172,19 +171,26 @@ class Table(Sequence[Row]):
 
     def rows(self, doing: str) -> Iterable[Row]:
         """Every row with its words ready, for long work that shows its progress as `doing`."""
-        return progress.tracked(self._worded(), len(self), doing)
+        return chain.from_iterable(self.batches(doing))
 
-    def _worded(self) -> Iterator[Row]:
-        """Rows are worded many at a time, so that the processor's caches keep to one job.
+    def batches(self, doing: str) -> Iterator[list[Row]]:
+        """The same rows many at a time, so that the processor's caches keep to one job.
 
         The cells of each batch go back to its start, which may copy a large container, so the
         number of batches is bounded.
         """
-        rows, size = iter(self), max(_SMALLEST_BATCH, len(self) // _MOST_BATCHES)
+        rows = iter(progress.tracked(self, len(self), doing))
+        size = max(_SMALLEST_BATCH, len(self) // _MOST_BATCHES)
         while batch := [*islice(rows, size)]:
-            for part in ("who", "what"):
-                deque(map(attrgetter(part), batch), 0)
-            yield from batch
+            for row in batch:
+                text = row._text = RowText(self.context, row.span)
+                row.who, row.what = text.who(), text.what()
+            yield batch
+
+    @property
+    def ends(self) -> list[int]:
+        """The last step of each row."""
+        return [*map(_LAST, self._spans)]
 
     def row_at(self, step: int) -> Row:
         return self[bisect_left(self._spans, step, key=_LAST)]
@@ -251,6 +257,8 @@ class Table(Sequence[Row]):
         """What a row wrote to standard output and standard error; if `brief`, only its start."""
         steps = self.trace.index.outputs
         low, high = bisect_left(steps, row.first), bisect_right(steps, row.last)
+        if low == high:
+            return ""
         end = min(high, low + _MOST_WRITES) if brief else high
         texts = (cast(ev.Output, self.trace.events[step]).text for step in steps[low:end])
         return "".join(texts) + "…" * (end < high)

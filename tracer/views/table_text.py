@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import lru_cache, partial
-from itertools import zip_longest
+from itertools import islice, repeat, zip_longest
+from operator import itemgetter
 
 from tracer.table import Cell, Row, Table
 from tracer.table.columns import Column
@@ -28,6 +29,7 @@ _REMEMBERED = 512
 
 _Stack = list[str]
 """The lines of one cell, each painted and padded."""
+_FIRST = itemgetter(0)
 
 
 @dataclass
@@ -65,7 +67,8 @@ def position_columns(table: Table) -> dict[str, Callable[[Row], str]]:
     if table.timed:
         is_long = table.trace.state_at(-1).nanoseconds >= 10**8
         digits = -6 if is_long else 0
-        positions["time"] = lambda row: clock_words(table.trace, round(row.nanoseconds, digits))
+        words = lru_cache(1)(lambda now: clock_words(table.trace, round(now, digits)))
+        positions["time"] = lambda row: words(row.nanoseconds)
     if table.detail == "line":
         positions["line"] = lambda row: (
             f"{safe(row.file)}:" * has_files + str(row.line) if row.line else ""
@@ -104,6 +107,8 @@ class _Text:
         ]
         widths = [field.width for field in (self._who, self._what, *self._values.values())]
         self._blanks = [*(" " * (width + _GAP) for width in widths), ""]
+        steps = map(table.trace.step_of, table.trace.header.findings)
+        self._with_findings = {table.row_at(step).position for step in steps if step >= 0}
 
     def _fields(self) -> list[_Field]:
         fields = [*(field for field, _ in self._positions), self._who, self._what]
@@ -167,8 +172,8 @@ class _Text:
             cells = zip(line, fields, strict=True)
             terminal.line("".join(terminal.pad(text, f.width + _GAP, "bold") for text, f in cells))
         terminal.line(terminal.paint("  ".join("─" * field.width for field in fields), "dim"))
-        for row in self._table.rows("writing"):
-            self._write_row(row)
+        for rows in self._table.batches("writing"):
+            terminal.lines(self._lines(rows))
         notes = [*self._legend(), *self._table.notes]
         if notes:
             terminal.line()
@@ -190,30 +195,39 @@ class _Text:
             keys.append(f"no room for {names} (choose with --watch)")
         return ["   ".join(keys)] if keys else []
 
-    def _write_row(self, row: Row) -> None:
-        terminal, findings = self._terminal, row.findings
-        style: Style = "red" if findings else "dim" if row.span.fold == "silence" else ""
-        lead = ""
-        for field, read in self._positions:
-            text = clip(read(row), field.width).rjust(field.width)
-            lead += terminal.pad(text, field.width + _GAP, "dim")
-        stacks = [self._who_stack(row.who, style), self._what_stack(row.what, style)]
-        for cell_after, stack_of in self._columns:
-            stacks.append(stack_of(cell_after(row)))
-        printed = printed_lines(self._table.output(row)) if self._output.wanted else []
-        if printed and (room := self._output.width):
-            parts = [part for line in printed for part in wrap(line, room)]
-            stacks.append(self._stack(parts, room, "green"))
-        terminal.line(lead + "".join([stack[0] for stack in stacks]))
-        for number in range(1, max(map(len, stacks))):
-            pairs = zip(stacks, self._blanks, strict=False)
-            cells = [stack[number] if number < len(stack) else blank for stack, blank in pairs]
-            terminal.line(self._margin + "".join(cells))
-        for line in () if self._output.width else printed:
-            terminal.paragraph(line, "green", f"{self._margin}{self._blanks[0]}» ")
-        for finding in findings:
-            note = f"{finding.kind} (see below)"
-            terminal.paragraph(note, "red", f"{self._margin}{self._blanks[0]}! ")
+    def _lines(self, rows: list[Row]) -> Iterator[str]:
+        """Lay rows out a column at a time, and then give their lines."""
+        found, margin, blanks = self._with_findings, self._margin, self._blanks
+        styles: list[Style] = [
+            "red" if row.position in found else "dim" if row.span.fold == "silence" else ""
+            for row in rows
+        ]
+        numbers = [self._numbers(map(read, rows), field.width) for field, read in self._positions]
+        columns = [
+            [*map(self._who_stack, [row.who for row in rows], styles)],
+            [*map(self._what_stack, [row.what for row in rows], styles)],
+            *([*map(stack_of, [after(row) for row in rows])] for after, stack_of in self._columns),
+        ]
+        outputs = map(self._table.output, rows) if self._output.wanted else repeat("")
+        leads, laid = zip(*numbers, strict=True), zip(*columns, strict=True)
+        for row, lead, stacks, output in zip(rows, leads, laid, outputs, strict=False):
+            printed = printed_lines(output) if output else ()
+            if printed and (room := self._output.width):
+                parts = [part for line in printed for part in wrap(line, room)]
+                stacks += (self._stack(parts, room, "green"),)
+            yield "".join([*lead, *map(_FIRST, stacks)])
+            if sum(map(len, stacks)) > len(stacks):
+                for cells in islice(zip_longest(*stacks), 1, None):
+                    yield margin + "".join([cell or blanks[at] for at, cell in enumerate(cells)])
+            for line in () if self._output.width else printed:
+                yield from self._terminal.wrapped(line, "green", f"{margin}{blanks[0]}» ")
+            for finding in row.findings if row.position in found else ():
+                note = f"{finding.kind} (see below)"
+                yield from self._terminal.wrapped(note, "red", f"{margin}{blanks[0]}! ")
+
+    def _numbers(self, texts: Iterable[str], width: int) -> list[str]:
+        pad = self._terminal.pad
+        return [pad(clip(text, width).rjust(width), width + _GAP, "dim") for text in texts]
 
     def _stack(self, lines: list[str], width: int, style: Style) -> _Stack:
         return [self._terminal.pad(line, width + _GAP, style) for line in lines]
@@ -226,13 +240,13 @@ class _Text:
 
     def _lay_cell(self, width: int, cell: Cell) -> _Stack:
         """A queue that does not fit on one line lists its jobs under each other."""
-        lines = [cell.text]
-        if len(cell.jobs) > 1 and "…" in cell.text:
-            lines = [f" {clip(job, width - 2)}," for job in cell.jobs]
-            lines[0], lines[-1] = f"[{lines[0][1:]}", f"{lines[-1][:-1]}]"
-        if cell.changed and not self._terminal.color:
-            lines[-1] += "*"
-        return self._stack(lines, width, "changed" if cell.changed else "")
+        style: Style = "changed" if cell.changed else ""
+        mark = "*" if cell.changed and not self._terminal.color else ""
+        if len(cell.jobs) <= 1 or "…" not in cell.text:
+            return [self._terminal.pad(cell.text + mark, width + _GAP, style)]
+        lines = [f" {clip(job, width - 2)}," for job in cell.jobs]
+        lines[0], lines[-1] = f"[{lines[0][1:]}", f"{lines[-1][:-1]}]{mark}"
+        return self._stack(lines, width, style)
 
     def _samples(self, rows: list[Row], column: Column) -> list[str]:
         """What a column's width has to hold: a variable's values, or a queue's longest jobs."""
