@@ -1,17 +1,15 @@
 """Fits a container or an exception into a width, and marks what is left out."""
 
 import re
-from collections.abc import Callable, Iterable
-from functools import partial
-from itertools import islice
-from typing import TypeAlias
+from collections.abc import Callable, Iterable, Sequence
+from functools import lru_cache
+from typing import TypeAlias, TypeVar
 
 from tracer.trace.display import clip, count, fitting, width_of
 
-Part: TypeAlias = Callable[[int], str]
-"""Writes one item, entry or field, given the room that is left for it."""
-Parts: TypeAlias = tuple[Iterable[Part], int]
-"""The first of some parts, and how many there are in all."""
+T = TypeVar("T")
+Write: TypeAlias = Callable[[T, int], str]
+"""Writes one part (an item, an entry or a field), given the room that is left for it."""
 
 _GROUP_MESSAGE = re.compile(r"(?<=ExceptionGroup\()(['\"]).*?\1, (?=[\[(])")
 _LEAST_ROOM = 24
@@ -20,7 +18,7 @@ _LEAST_ROOM = 24
 
 def show_list(texts: list[str], size: int, width: int) -> str:
     """The first of `size` texts that fit in `width` cells, as a list: `[a, b, …+8]`."""
-    shown = _some((partial(_as_is, text) for text in texts), size, width)
+    shown = _some(texts[:size], _as_is, size, width)[0]
     if size and len(shown) == 1 and shown[0] == _mark(size):
         others = f", {_mark(size - 1)}" if size > 1 else ""
         shown = [clip(texts[0], width - 2 - len(others)) + others]
@@ -33,7 +31,8 @@ def _as_is(text: str, _room: int) -> str:
 
 def joined(
     left: str,
-    parts: Iterable[Part],
+    parts: Iterable[T],
+    write: Write[T],
     size: int,
     right: str,
     room: int,
@@ -44,44 +43,61 @@ def joined(
 
     With `backwards` the parts come last first, which gives `[…+98, 99, 100]`.
     """
-
-    def whole(*texts: str) -> str:
-        return left + ", ".join(texts[::-1] if backwards else texts) + right
-
     shown: list[str] = []
-    left_over = room - width_of(left) - len(right)
+    inside = left_over = room - width_of(left) - len(right)
     for part in parts:
-        shown.append(part(max(left_over, _LEAST_ROOM)))
-        left_over -= width_of(shown[-1]) + 2
+        text = write(part, left_over if left_over > _LEAST_ROOM else _LEAST_ROOM)
+        shown.append(text)
+        left_over -= (len(text) if text.isascii() else width_of(text)) + 2
         if left_over < -2:
+            if size == 1:
+                return left + clip(text, max(inside, 1)) + right
+            if not _make_room_for_mark(shown, size, left_over):
+                return left + ("…" if left.endswith("(") else count(size, "item")) + right
             break
-    else:
-        return whole(*shown)
-    if size == 1:
-        return left + clip(shown[0], max(room - width_of(left) - len(right), 1)) + right
+    return left + ", ".join(shown[::-1] if backwards else shown) + right
+
+
+def _make_room_for_mark(shown: list[str], size: int, left_over: int) -> bool:
+    """Put a mark in the place of the last parts. False if not even the start of one can stay."""
     while True:
         last = shown.pop()
         left_over += width_of(last) + 2
-        mark = _mark(size - len(shown))
-        if len(mark) <= left_over or not shown:
+        if not shown:
             break
-    if shown:
-        return whole(*shown, mark)
-    if (last_room := left_over - len(others := _mark(size - 1)) - 2) >= _LEAST_ROOM // 3:
-        return whole(clip(last, last_room), others)
-    return left + ("…" if left.endswith("(") else count(size, "item")) + right
+        if len(mark := _mark(size - len(shown))) <= left_over:
+            shown.append(mark)
+            return True
+    others = _mark(size - 1)
+    if (room := left_over - len(others) - 2) >= _LEAST_ROOM // 3:
+        shown += clip(last, room), others
+    return bool(shown)
 
 
-def around(left: str, before: Parts, kept: Part, after: Parts, right: str, room: int) -> str | None:
-    """One part whole, with as many others as fit: `[1, …+40, 42, …+7]`. None if it cannot fit."""
-    marks = [len(_mark(size)) + 2 if size else 0 for _, size in (before, after)]
-    spare = room - width_of(left) - len(right) - sum(marks)
-    middle = kept(max(spare, _LEAST_ROOM))
+def around(
+    left: str,
+    first: Sequence[T],
+    write: Write[T],
+    kept: T,
+    position: int,
+    size: int,
+    right: str,
+    room: int,
+) -> str | None:
+    """One part whole, with as many others as fit: `[1, …+40, 42, …+7]`. None if it cannot fit.
+
+    The others come from `first`, which starts with the first of all `size` parts.
+    """
+    later = size - position - 1
+    mark_before = len(_mark(position)) + 2 if position else 0
+    mark_after = len(_mark(later)) + 2 if later else 0
+    spare = room - width_of(left) - len(right) - mark_before - mark_after
+    middle = write(kept, spare if spare > _LEAST_ROOM else _LEAST_ROOM)
     if (spare := spare - width_of(middle)) < 0:
         return None
-    first = _some(*before, spare + marks[0])
-    spare -= sum(width_of(text) + 2 for text in first) - marks[0]
-    return left + ", ".join([*first, middle, *_some(*after, spare + marks[1])]) + right
+    before, spare = _some(first[:position], write, position, spare + mark_before)
+    after, _ = _some(first[position + 1 :], write, later, spare + mark_after)
+    return left + ", ".join([*before, middle, *after]) + right
 
 
 def fit_exception(text: str, room: int) -> str:
@@ -93,17 +109,25 @@ def fit_exception(text: str, room: int) -> str:
     return f"{head}…{fitting(text[::-1], room - width_of(head) - 1)[::-1]}"
 
 
-def _some(parts: Iterable[Part], size: int, room: int) -> list[str]:
-    """The first parts that fit whole, each with its comma, and a mark for the others."""
+def _some(parts: Iterable[T], write: Write[T], size: int, room: int) -> tuple[list[str], int]:
+    """The first parts that fit whole and a mark for the others, and the room that is then left.
+
+    Each takes a comma too.
+    """
     shown: list[str] = []
-    for part in islice(parts, size):
-        text, others = part(max(room, _LEAST_ROOM)), size - len(shown) - 1
-        room -= width_of(text) + 2
-        if room < (len(_mark(others)) + 2 if others else 0):
+    for part in parts:
+        text = write(part, room if room > _LEAST_ROOM else _LEAST_ROOM)
+        rest = room - (len(text) if text.isascii() else width_of(text)) - 2
+        if rest < (len(_mark(size - 1)) + 2 if size > 1 else 0):
             break
         shown.append(text)
-    return shown if len(shown) == size else [*shown, _mark(size - len(shown))]
+        size, room = size - 1, rest
+    if size:
+        shown.append(mark := _mark(size))
+        room -= len(mark) + 2
+    return shown, room
 
 
+@lru_cache(maxsize=1024)
 def _mark(number: int) -> str:
     return f"…+{number:,}"

@@ -3,11 +3,11 @@
 from collections import defaultdict, deque
 from collections.abc import Iterable
 from itertools import islice
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, get_args
 
 from tracer.trace import events as ev
 from tracer.trace.caching import once_per_run
-from tracer.trace.history import edits_of, references
+from tracer.trace.history import references
 from tracer.trace.index import Index
 from tracer.trace.replay import first_content
 from tracer.trace.values import Group, Ref, Value
@@ -18,20 +18,26 @@ ChangePath: TypeAlias = dict[int, tuple[Value, int | None]]
 In a list the key is the position at which that object was stored, and it may have moved since.
 """
 
+_CHANGES = frozenset(get_args(ev.Change))
 _MOST_VISITS = 200
 
 
 def path_to_change(index: Index, root: Value, step: int) -> ChangePath:
     """The way to what a step stored. It is empty if the step changes nothing inside `root`."""
-    change, roots = index.events[step], set(references([root]))
-    if not roots or not isinstance(change, ev.Change):
+    change: Any = index.events[step]
+    if type(change) not in _CHANGES:
         return {}
-    if not isinstance(birth := index.birth(change.target), ev.New):  # It binds a variable.
+    if type(birth := index.birth(change.target)) is not ev.New:  # It binds a variable.
         return {}
-    keys = [key for key, _ in _stores(change)]
+    stores = _stores(change)
     # When a heap or a sort moves many items of a list, no one of them is the change.
-    is_reordering = type(change) is ev.Batch and birth.shape == "list" and len(keys) > 1
-    stored: ChangePath = {change.target: (keys[-1], None)} if keys and not is_reordering else {}
+    is_reordering = type(change) is ev.Batch and birth.shape == "list" and len(stores) > 1
+    is_stored = stores and not is_reordering
+    stored: ChangePath = {change.target: (stores[-1][0], None)} if is_stored else {}
+    if type(root) is Ref and root.id == change.target:
+        return stored
+    if not (roots := set(references([root]))):
+        return {}
     # The search goes upward: a container may have many items, but an item has few containers.
     todo, seen = deque([(change.target, stored)]), {change.target}
     while todo and len(seen) < _MOST_VISITS:
@@ -51,12 +57,14 @@ def latest_change(index: Index, root: Value, since: int, step: int) -> int | Non
     return next((each for each in steps if path_to_change(index, root, each)), None)
 
 
-def _stores(change: ev.Change) -> Iterable[tuple[Value, Value]]:
-    for edit in edits_of(change):
-        if type(edit) is ev.Set:
-            yield edit.key, edit.value
-        elif type(edit) is ev.Splice:
-            yield from enumerate(edit.items, edit.start)
+def _stores(change: ev.Change) -> list[tuple[Value, Value]]:
+    if type(change) is ev.Set:
+        return [(change.key, change.value)]
+    if type(change) is ev.Splice:
+        return [*enumerate(change.items, change.start)]
+    if type(change) is ev.Batch:
+        return [store for edit in change.edits for store in _stores(edit)]
+    return []
 
 
 @once_per_run

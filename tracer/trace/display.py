@@ -14,7 +14,7 @@ def safe(text: str) -> str:
 
 def width_of(text: str) -> int:
     """How many cells of a terminal a safe text takes."""
-    if text.isascii() or _is_narrow(text):
+    if text.isascii() or text.replace("…", "").isascii():
         return len(text)
     from rich.cells import cell_len  # Most commands never need it.
 
@@ -33,9 +33,9 @@ def fitting(text: str, width: int) -> str:
 
 def clip(text: str, width: int) -> str:
     """A safe text in at most `width` cells, with a mark if it is cut."""
-    if (len(text) <= width and (text.isascii() or _is_narrow(text))) or fitting(
-        text, width
-    ) == text:
+    if len(text) <= width and (text.isascii() or _is_narrow(text)):
+        return text
+    if fitting(text, width) == text:
         return text
     return fitting(text, width - 1) + "…" if width > 0 else ""
 

@@ -47,7 +47,7 @@ def references(values: Iterable[Value]) -> Iterator[int]:
 
 
 def edits_of(change: ev.Change) -> list[ev.Edit]:
-    return change.edits if isinstance(change, ev.Batch) else [change]
+    return change.edits if type(change) is ev.Batch else [change]  # type: ignore[list-item]
 
 
 def stored_by(change: ev.Event) -> list[Value]:

@@ -4,18 +4,20 @@ from __future__ import annotations
 
 import re
 from bisect import bisect_right
-from collections.abc import Iterable, Mapping
-from functools import lru_cache, partial
+from collections.abc import Iterable, Mapping, Sequence
+from functools import lru_cache
 from itertools import groupby, islice
 from operator import indexOf
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
-from tracer.trace.abridging import Part, around, fit_exception, joined
+from tracer.trace.abridging import Write, around, fit_exception, joined
+from tracer.trace.caching import once_per_run
 from tracer.trace.change_path import ChangePath, path_to_change
 from tracer.trace.display import MOST_CHARACTERS_PER_CELL, clip, fitting, safe, width_of
 from tracer.trace.events import Event, New, Splice
 from tracer.trace.header import Language
 from tracer.trace.history import references
+from tracer.trace.index import Index
 from tracer.trace.kinds import (
     DEFINITIONS,
     WAITING_LISTS,
@@ -32,6 +34,7 @@ from tracer.trace.values import Cut, Group, Literal, Opaque, Ref, TaskRef, Value
 if TYPE_CHECKING:
     from tracer.trace.model import Trace
 
+_Entry = tuple[Value, Value]
 _NESTED = (Ref, Group)
 _DEEPEST = 6
 _MOST_UNNAMED = 6
@@ -41,6 +44,7 @@ _EXACT_FLOATS = 60
 """In less room than this, 0.30000000000000004 reads 0.3."""
 _LONGEST_NAME = 200
 _FURTHEST_KEY = 1000
+_MOST_REMEMBERED = 256
 _EXCEPTION = re.compile(r"[A-Z]\w*\(.*\)")
 
 
@@ -60,56 +64,64 @@ def show(
     """
     if type(value) is int:
         return clip(repr(value), width)
-    return _Writer(trace, step, bare).fit(value, width, changed)
+    return _Writer(trace, bare).fit(value, step, width, changed)
 
 
 class Series:
-    """Shows one column's values in turn, and reuses the text while a container is unchanged."""
+    """Shows values in turn, and reuses an object's text while it is unchanged."""
 
     def __init__(self, trace: Trace, width: int, *, bare: bool = False) -> None:
-        self._trace, self._width, self._bare = trace, width, bare
-        self._value: Value = None
-        self._changed: int | None = None
-        self._text = ""
+        self._writer, self._width = _Writer(trace, bare), width
+        self._always = range(len(trace))
+        self._known: dict[int, tuple[str, range, int | None]] = {}
+        """For each object that was shown of late, its text, its `steps` and its `changed`."""
         self.steps = range(0)
         """The steps after which the latest value reads the same."""
 
     def show(self, value: Value, step: int, changed: int | None = None) -> str:
         if type(value) is int:
-            self._value, self.steps = value, range(len(self._trace.events))
+            self.steps = self._always
             return clip(repr(value), self._width)
-        if value is not self._value or changed != self._changed or step not in self.steps:
-            writer = _Writer(self._trace, step, self._bare)
-            self._text = writer.fit(value, self._width, changed)
-            self._value, self._changed, self.steps = value, changed, range(writer.first, writer.end)
-        return self._text
+        known = self._known.get(value.id) if type(value) is Ref else None
+        if known and known[2] == changed and step in known[1]:
+            self.steps = known[1]
+            return known[0]
+        writer = self._writer
+        text = writer.fit(value, step, self._width, changed)
+        self.steps = range(writer.first, writer.end)
+        if type(value) is Ref:
+            if len(self._known) == _MOST_REMEMBERED:
+                self._known.clear()
+            self._known[value.id] = text, self.steps, changed
+        return text
 
 
 class _Writer:
-    """Writes one value. Each method gets the room that is left, and reads little beyond it."""
+    """Writes a value. Each method gets the room that is left, and reads little beyond it."""
 
-    def __init__(self, trace: Trace, step: int, bare: bool) -> None:
-        self._trace, self._step, self._bare = trace, step, bare
+    def __init__(self, trace: Trace, bare: bool) -> None:
+        self._trace, self._index, self._bare = trace, trace.index, bare
         self._notation = notation_of(trace.header.language)
-        self._open: list[int | None] = []
-        self.first, self.end = 0, len(trace.events)
-        """The steps over which nothing that has been read changes."""
-        self._path: ChangePath = {}
 
-    def fit(self, value: Value, width: int, changed: int | None) -> str:
+    def fit(self, value: Value, step: int, width: int, changed: int | None) -> str:
+        self._step = step
+        self._open: list[int | None] = []
+        self._path: ChangePath = {}
+        self.first, self.end = 0, len(self._index.events)
+        """The steps over which nothing that has been read changes."""
         if changed is None or type(value) not in _NESTED:
             return clip(self.write(value, width), width)
         is_large = type(value) is Ref and self._cannot_fit(value, width)
         text = "" if is_large else clip(self.write(value, width), width)
         if is_large or _is_cut(text):
-            self._path = path_to_change(self._trace.index, value, changed)
+            self._path = path_to_change(self._index, value, changed)
         return clip(self.write(value, width), width) if is_large or self._path else text
 
     def _cannot_fit(self, ref: Ref, width: int) -> bool:
         """An item takes at least three cells and a dict's entry six, so some need no try."""
-        birth = self._trace.index.object_of(ref)
+        birth = self._index.object_of(ref)
         least = 6 if birth and birth.shape == "dict" else 3
-        return len(self._read(ref.id)[0]) > width // least
+        return len(self._index.content(ref.id, self._step)) > width // least
 
     def write(self, value: Value, room: int) -> str:
         # The commonest kinds come first, by `type`: `isinstance` is slow to rule out a struct.
@@ -117,17 +129,19 @@ class _Writer:
             return repr(value)
         if type(value) is Ref or type(value) is Group:
             return self._nested(value, room)
+        if type(value) is TaskRef:
+            return self._task(value.id, room)
+        if value is None:
+            return self._notation.constant(value)
         most = (room if room > 0 else 1) * MOST_CHARACTERS_PER_CELL + 1
+        if isinstance(value, str):
+            return _string(value[:most], self._trace.header.language, self._bare)
         match value:
-            case str():
-                return _string(value[:most], self._trace.header.language, self._bare)
-            case None | int():
+            case int():
                 return self._notation.constant(value)
             case float():
                 rounded = value if room >= _EXACT_FLOATS else float(f"{value:.9g}")
                 return self._notation.fraction(rounded)
-            case TaskRef(task):
-                return self._task(task, room)
             case Opaque(text) if is_definition(self._trace, value):
                 text = safe(text[:most].replace("<lambda>", "lambda"))
                 return text.partition(" ")[2].removesuffix(">") if self._open else text
@@ -143,9 +157,12 @@ class _Writer:
 
     def _task(self, task: int, room: int) -> str:
         """A task reads as its name. The call of an async function is a promise, and has a state."""
-        index = self._trace.index
-        name = safe(self._trace.task_names.get(task, "?")[:_LONGEST_NAME])
-        if not is_async_call(index, task):
+        index, tasks = self._index, _shown_tasks(self._index)
+        if task not in tasks:
+            name = safe(index.task_names.get(task, "?")[:_LONGEST_NAME])
+            tasks[task] = name, is_async_call(index, task)
+        name, is_call = tasks[task]
+        if not is_call:
             return name if self._bare or self._open else f"<task {name}>"
         end = settlement_of(index, TaskRef(task))
         if end is None or self._step < end.step:
@@ -158,27 +175,27 @@ class _Writer:
         return f"<{state}: {self.write(end.value, room - len(state) - 4)}>"
 
     def _nested(self, value: Ref | Group, room: int) -> str:
-        target = value.id if type(value) is Ref else None
-        if target is not None and target in self._open:
+        target, opened = value.id if type(value) is Ref else None, self._open
+        if target is not None and target in opened:
             return "↻"
-        if room <= 0 or len(self._open) >= _DEEPEST:
+        if room <= 0 or len(opened) >= _DEEPEST:
             return "…"
-        self._open.append(target)
+        opened.append(target)
         text = self._object(value, room) if isinstance(value, Ref) else self._group(value, room)
-        self._open.pop()
+        opened.pop()
         return text
 
     def _group(self, group: Group, room: int) -> str:
-        size = len(group.items)
+        items, size = group.items, len(group.items)
         if group.fields:
-            fields = zip(group.fields, group.items, strict=False)
+            fields = zip(group.fields, items, strict=False)
             return self._record(group.type, fields, size, room)
         if group.type == "frozenset":
-            return self._items("{", group.items, size, "}", room) if size else "frozenset()"
-        return self._items("(", group.items, size, ",)" if size == 1 else ")", room)
+            return joined("{", items, self.write, size, "}", room) if size else "frozenset()"
+        return joined("(", items, self.write, size, ",)" if size == 1 else ")", room)
 
     def _object(self, ref: Ref, room: int) -> str:
-        if not (birth := self._trace.index.object_of(ref)):
+        if (birth := self._index.object_of(ref)) is None:
             return "…"
         if birth.type.startswith(DEFINITIONS):
             kind = birth.type.replace("<lambda>", "lambda")
@@ -188,25 +205,20 @@ class _Writer:
         if ref.id in self._path and (text := self._around_change(birth, content, change, room)):
             return text
         if isinstance(content, list):
-            if 1 < size <= _MOST_GROUPED and all(map(partial(is_definition, self._trace), content)):
+            if 1 < size <= _MOST_GROUPED and self._are_definitions(content):
                 return self._functions(content, room)
             if _has_grown(change, size):
-                newest_first = (self._part("", item) for item in reversed(content))
-                return joined("[", newest_first, size, "]", room, backwards=True)
-            return self._items("[", content, size, "]", room)
-        left, right = self._notation.brackets(birth.shape, safe(birth.type), size)
-        if birth.shape == "set":
-            return self._items(left, content, size, right, room)
-        if birth.shape == "dict":
-            is_record = self._notation.is_record(birth.shape, birth.type)
-            entries = (self._entry(key, item, is_record) for key, item in content.items())
-            return joined(left, entries, size, right, room)
+                return joined("[", reversed(content), self.write, size, "]", room, backwards=True)
+            return joined("[", content, self.write, size, "]", room)
+        if birth.shape != "object":
+            left, right = self._notation.brackets(birth.shape, safe(birth.type), size)
+            return joined(left, content.items(), self._writer_of(birth), size, right, room)
+        if is_primitive(birth):
+            return self._primitive(birth.type, content, room)
         if is_date(birth):
             return self.write(next(reversed(content.values())), room)
         if is_promise(birth):
             return self._promise(content, room)
-        if is_primitive(birth):
-            return self._primitive(birth.type, content, room)
         return self._record(birth.type, content.items(), size, room)
 
     def _around_change(
@@ -214,77 +226,90 @@ class _Writer:
     ) -> str | None:
         """An object with the entry that has changed kept whole, if it has such an entry."""
         size, (key, inner) = len(content), self._path[birth.target]
-        left, right = self._notation.brackets(birth.shape, safe(birth.type), size)
+        most = room // 3 if room > 0 else 0
+        write: Any
+        kept: Any
+        first: list[Any]
         if isinstance(content, list):
-            position = _position(content, key, inner)
-            if position is None or (inner is None and _has_grown(change, size)):
+            if inner is None and _has_grown(change, size):
+                return None
+            if (position := _position(content, key, inner)) is None:
                 return None
             left, right, label = "[", "]", f"[{position}]: "
-            kept, parts = self._part("", content[position]), (self._part("", i) for i in content)
+            write, first, kept = self.write, content[:most], content[position]
         elif key not in content or is_date(birth) or is_promise(birth) or is_primitive(birth):
             return None
         else:
             is_near = key != next(reversed(content)) and key in islice(content, _FURTHEST_KEY)
             position = indexOf(content, key) if is_near else size - 1
-            label, kept = "", self._field(birth, key, content[key])
-            parts = (self._field(birth, *entry) for entry in content.items())
-        near = list(islice(parts, max(room // 3, 0)))
-        before, after = (near, position), (near[position + 1 :], size - position - 1)
-        text = around(left, before, kept, after, right, room)
-        return text or f"…{label}{kept(room - 1 - len(label))}"
-
-    def _field(self, birth: New, key: Value, value: Value) -> Part:
-        if birth.shape == "object":
-            return self._part(f"{safe(str(key))}{self._notation.FIELD}", value)
-        if birth.shape == "set":
-            return self._part("", key)
-        return self._entry(key, value, self._notation.is_record(birth.shape, birth.type))
+            left, right = self._notation.brackets(birth.shape, safe(birth.type), size)
+            write, first = self._writer_of(birth), [*islice(content.items(), most)]
+            label, kept = "", (key, content[key])
+        text = around(left, first, write, kept, position, size, right, room)
+        return text or f"…{label}{write(kept, room - 1 - len(label))}"
 
     def _read(self, target: int) -> tuple[Content, Event | None]:
         """An object's content, and its latest change."""
-        index, change = self._trace.index, None
-        steps = index.changes.get(target, ())
-        if done := bisect_right(steps, self._step):
-            self.first, change = max(self.first, steps[done - 1]), index.events[steps[done - 1]]
-        if done < len(steps):
-            self.end = min(self.end, steps[done])
+        index, change = self._index, None
+        if (steps := index.changes.get(target)) and (done := self._narrow(steps)):
+            change = index.events[steps[done - 1]]
         return index.content(target, self._step), change
 
-    def _items(self, left: str, items: Iterable[Value], size: int, right: str, room: int) -> str:
-        return joined(left, (self._part("", item) for item in items), size, right, room)
+    def _narrow(self, steps: Sequence[int]) -> int:
+        """Note that the text may change at each of these steps, and count those that are past."""
+        done = bisect_right(steps, self._step)
+        if done and steps[done - 1] > self.first:
+            self.first = steps[done - 1]
+        if done < len(steps) and steps[done] < self.end:
+            self.end = steps[done]
+        return done
+
+    def _are_definitions(self, items: list[Value]) -> bool:
+        trace = self._trace
+        return is_definition(trace, items[0]) and all(is_definition(trace, i) for i in items)
 
     def _functions(self, items: list[Value], room: int) -> str:
         """Closures of one function all read alike, so they are counted: `[job ×8]`."""
         runs = [(name, len(list(run))) for name, run in groupby(self.write(i, room) for i in items)]
         return f"[{', '.join(name if n == 1 else f'{name} ×{n}' for name, n in runs)}]"
 
-    def _record(self, name: str, pairs: Iterable[tuple[Value, Value]], size: int, room: int) -> str:
+    def _record(self, name: str, pairs: Iterable[_Entry], size: int, room: int) -> str:
         """An object as `Type(field=value)`. Field names are dropped if room is short."""
         if not size:
             return f"<{safe(name)}>"
-        fields, sign = list(islice(pairs, room + 1)), self._notation.FIELD
+        fields = list(islice(pairs, room + 1))
         left, right = self._notation.brackets("object", safe(name), size)
-        named = (self._part(f"{safe(str(key))}{sign}", item) for key, item in fields)
-        text = joined(left, named, size, right, room)
+        text = joined(left, fields, self._field, size, right, room)
         # A second try at every depth would double the work at each link of a chain.
         if "…" not in text or size > _MOST_UNNAMED or len(self._open) > 2:
             return text
-        return self._items(left, (item for _, item in fields), size, right, room)
+        return joined(left, [item for _, item in fields], self.write, size, right, room)
 
-    def _part(self, prefix: str, value: Value) -> Part:
-        if not prefix:
-            return partial(self.write, value)
-        return lambda room: prefix + self.write(value, room - len(prefix))
+    def _writer_of(self, birth: New) -> Write[_Entry]:
+        """What writes an entry of a set, a dict or an object."""
+        if birth.shape == "set":
+            return self._member
+        if birth.shape == "object":
+            return self._field
+        return self._property if self._notation.is_record(birth.shape, birth.type) else self._entry
 
-    def _entry(self, key: Value, value: Value, is_field: bool) -> Part:
-        if is_field and isinstance(key, str) and key.isidentifier():
-            return self._part(f"{safe(key)}: ", value)
+    def _member(self, entry: _Entry, room: int) -> str:
+        return self.write(entry[0], room)
 
-        def entry(room: int) -> str:
-            label = f"{self.write(key, room)}: "
-            return label + self.write(value, room - len(label))
+    def _field(self, entry: _Entry, room: int) -> str:
+        label = safe(str(entry[0])) + self._notation.FIELD
+        return label + self.write(entry[1], room - len(label))
 
-        return entry
+    def _property(self, entry: _Entry, room: int) -> str:
+        key, value = entry
+        if not isinstance(key, str) or not key.isidentifier():
+            return self._entry(entry, room)
+        label = f"{safe(key)}: "
+        return label + self.write(value, room - len(label))
+
+    def _entry(self, entry: _Entry, room: int) -> str:
+        label = f"{self.write(entry[0], room)}: "
+        return label + self.write(entry[1], room - len(label))
 
     def _promise(self, fields: Mapping[Value, Value], room: int) -> str:
         state = safe(str(fields.get("state")))
@@ -295,17 +320,18 @@ class _Writer:
 
     def _primitive(self, kind: str, fields: Mapping[Value, Value], room: int) -> str:
         """A lock, queue or the like: `held by a, 2 waiting`, or `a +2` in a narrow cell."""
-        lists = (tasks for key in WAITING_LISTS if isinstance(tasks := fields.get(key), Ref))
-        waiters = [self._read(tasks.id)[0] for tasks in lists]
-        woken = [task for tasks in waiters for task in self._woken(tasks)]
-        waiting = sum(map(len, waiters)) - len(woken)
-        heirs = (task for task in woken if not self._trace.index.is_cancelling(task.id, self._step))
-        if (
-            fields.get("holder", 0) is None
-            and not fields.get("since")
-            and (heir := next(heirs, None))
-        ):
-            fields = {"heir": heir}
+        waiting = 0
+        woken: list[TaskRef] = []
+        for key in WAITING_LISTS:
+            if type(tasks := fields.get(key)) is Ref and (waiters := self._read(tasks.id)[0]):
+                waiting += len(waiters)
+                woken += self._woken(waiters)
+        waiting -= len(woken)
+        if woken and fields.get("holder", 0) is None and not fields.get("since"):
+            for task in woken:
+                if not self._index.is_cancelling(task.id, self._step):
+                    fields = {"heir": task}
+                    break
         long, short = (f", {waiting:,} waiting", f" +{waiting:,}") if waiting else ("", "")
         if not self._bare:
             room -= len(kind) + len(long) + 2
@@ -316,12 +342,14 @@ class _Writer:
 
     def _woken(self, waiters: Iterable[Value]) -> list[TaskRef]:
         """A task that has been woken stays in asyncio's list of waiters until it runs."""
-        index, woken = self._trace.index, []
+        index, woken = self._index, []
         for task in islice(waiters, _MOST_WOKEN):
-            self.first, self.end = self._step, self._step + 1
-            if type(task) is not TaskRef or task.id not in index.lives:
+            if type(task) is not TaskRef or (life := index.lives.get(task.id)) is None:
                 break
-            if index.lives[task.id].status_at(self._step) == "ready":
+            self._narrow(life.steps)
+            if cancels := index.cancels.get(task.id):
+                self._narrow(cancels)
+            if life.status_at(self._step) == "ready":
                 woken.append(task)
             elif not index.cancels:  # Only a cancellation wakes a waiter out of turn.
                 break
@@ -341,6 +369,12 @@ class _Writer:
         if "parties" in fields:
             return f"for {self.write(fields['parties'], room)}"
         return self.write(fields.get("items", fields.get("lock")), room)
+
+
+@once_per_run
+def _shown_tasks(_: Index) -> dict[int, tuple[str, bool]]:
+    """The name of each task that has been shown, and whether it is an async function's call."""
+    return {}
 
 
 @lru_cache(maxsize=4096)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import re
-from functools import lru_cache
 from itertools import islice
 from typing import TypeAlias
 
@@ -16,8 +15,7 @@ from tracer.table.wording import clock_words, task_name
 from tracer.trace.display import safe
 from tracer.trace.header import Header
 from tracer.trace.kinds import is_declaration
-from tracer.trace.show import Series, show
-from tracer.trace.values import Ref, Value
+from tracer.trace.show import Series
 from tracer.views.call_stack import CALL_STACK, call_names
 from tracer.views.glossary import LANE_MARKS, TERMS
 from tracer.views.html.lanes import lanes_data
@@ -25,7 +23,6 @@ from tracer.views.source import HIDDEN_DOCSTRING, changed_parameters, docstring,
 
 _VALUE = 60
 _MOST_SHOWN = 8
-_MOST_SERIES = 256
 _ROWS_WITH_QUESTIONS = 1000
 
 Shared: TypeAlias = int
@@ -124,8 +121,7 @@ class _RowBuilder:
         self._table, self._trace = table, table.trace
         self._watched = {column.key for column in table.columns}
         self._cells = [table.cells_of(column, _VALUE) for column in table.columns]
-        self._series = lru_cache(_MOST_SERIES)(lambda _: Series(table.trace, _VALUE, bare=True))
-        """For each object that was shown of late."""
+        self._series = Series(table.trace, _VALUE, bare=True)
 
     def row(self, row: Row) -> RowData:
         """Rows are given in order."""
@@ -165,18 +161,13 @@ class _RowBuilder:
             self.listed_tasks[task] = listed
         return listed
 
-    def _show(self, value: Value, step: int) -> str:
-        if type(value) is Ref:
-            return self._series(value.id).show(value, step)
-        return show(self._trace, value, step, _VALUE, bare=True)
-
     def _variables(self, moment: Moment) -> list[tuple[str, str]]:
         """List the variables that the row's call has or closes over, unless they have a column."""
         frames = [*moment.state.visible_scopes(moment.spot)]
         frames[1:] = [frame for frame in frames[1:] if frame.scope not in self._trace.index.modules]
         variables = {name: v for frame in reversed(frames) for name, v in frame.variables.items()}
         data = (
-            (safe(name), self._show(value, moment.step))
+            (safe(name), self._series.show(value, moment.step))
             for name, value in variables.items()
             if name not in self._watched and not is_declaration(self._trace, value)
         )
