@@ -17,6 +17,7 @@ PRIMITIVE_STATE = ("holder", "value", "set", "items", "lock")
 DEFINITIONS = ("function ", "class ", "module ")
 _PRIMITIVES = ("Lock", "Semaphore", "Event", "Condition", "Barrier", "Queue")
 WAITING_LISTS = ("waiters", "getters", "putters")
+_WAITING = frozenset(WAITING_LISTS)
 _TYPING = re.compile(
     r"(_\w*)?GenericAlias|_\w*SpecialForm|_(Callable|Tuple)Type|Union|TypeVar|ParamSpec|TypeAliasType"
 )
@@ -32,7 +33,7 @@ class Indexed(Protocol):
 
 def is_definition(trace: Indexed, value: Value) -> bool:
     """Whether a value is a module, a function or a class."""
-    if isinstance(value, Opaque):
+    if type(value) is Opaque:
         return value.text[:1] == "<" and value.text.startswith((*DEFINITIONS, "method "), 1)
     birth = trace.index.object_of(value)
     return birth is not None and birth.type.startswith(DEFINITIONS)
@@ -57,6 +58,4 @@ def is_date(birth: New) -> bool:
 
 def is_primitive(birth: New) -> bool:
     """Whether an object is one of asyncio's locks, queues or events, which reads as one value."""
-    return birth.type.endswith(_PRIMITIVES) and any(
-        key in birth.items[:16:2] for key in WAITING_LISTS
-    )
+    return birth.type.endswith(_PRIMITIVES) and not _WAITING.isdisjoint(birth.items[:16:2])

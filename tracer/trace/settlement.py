@@ -28,7 +28,10 @@ def settlement_of(index: Index, awaited: Value) -> Settlement | None:
 
     An async function that returns a promise settles only when it has adopted that promise.
     """
-    known, adopters = _of_tasks(index), dict[int, int]()
+    known = _of_tasks(index)
+    if type(awaited) is TaskRef and awaited.id in known:
+        return known[awaited.id]
+    adopters: dict[int, int] = {}
     while isinstance(awaited, TaskRef) and awaited.id not in known:
         task, life = awaited.id, index.lives.get(awaited.id)
         known[task] = None
@@ -51,7 +54,7 @@ def is_settled(index: Index, awaited: Value, step: int) -> bool:
 def returns_promise(index: Index, step: int) -> bool:
     """Whether a task or a callback ends at a step with a promise, which is then adopted."""
     end = index.events[step]
-    if not isinstance(end, ev.End | ev.Return) or not _is_adoption(index, step + 1):
+    if not _is_adoption(index, step + 1) or not isinstance(end, ev.End | ev.Return):
         return False
     # Otherwise that job is the second turn of a promise which has adopted this one.
     if (birth := index.object_of(end.value)) is None:
