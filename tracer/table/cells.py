@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from bisect import bisect_right
+from bisect import bisect_left, bisect_right
+from collections.abc import Sequence
+from itertools import chain
 from typing import Protocol
 
 from msgspec import Struct
@@ -11,13 +13,14 @@ from tracer.table.columns import Column
 from tracer.table.grouping import RowSpan
 from tracer.table.name_resolution import NameResolver
 from tracer.table.queues import queues_of
-from tracer.table.variables import Variables
+from tracer.table.variables import UNBOUND, Variables
 from tracer.table.wording import queued_words
 from tracer.trace import events as ev
 from tracer.trace.abridging import show_list
 from tracer.trace.history import references
 from tracer.trace.kinds import is_primitive
 from tracer.trace.show import Series
+from tracer.trace.values import Ref
 
 _MOST_JOBS = 6
 
@@ -52,8 +55,12 @@ class Cells:
         self._series = Series(self._trace, width, bare=True)
         self._is_common = len(column.families) == 1 and not column.is_private
         """Whether every task sees the same variable."""
+        ends = (variables.end_of(family, holder) for holder, family in column.families.items())
+        self._end = next(ends, 0)
+        """The first step at which that common variable is gone."""
         self._unchanged, self._since, self._until = _EMPTY, 0, 0
         """The cell of any row that lies between two steps."""
+        self._waiter_changes: dict[int, Sequence[int]] = {}
 
     def after(self, row: _Row) -> Cell:
         if self._since < row.first and row.last < self._until:
@@ -61,47 +68,62 @@ class Cells:
         column = self._column
         if column.queue:
             return self._of_queue(row, column.queue)
-        position = bisect_right(column.steps, row.last)
-        if not position:
+        steps, first, last = column.steps, row.first, row.last
+        if not (position := bisect_right(steps, last)):
             return _EMPTY
-        change = column.steps[position - 1]
-        latest = column.holders[change]
+        change = steps[position - 1]
+        holder = latest = column.holders[change]
         # A change before the row's start is that of another task, in a wait that was folded.
-        is_own = change >= (row.span.start if column.is_private else row.first)
-        holder = latest if is_own else self._visible_holder(row, latest)
-        if holder is None:
-            return _EMPTY
-        is_touched = holder == latest and change >= row.first
-        fields = self._index.fields(holder, row.last)
-        if column.key not in fields:
+        if change < (row.span.start if column.is_private else first):
+            if (visible := self._visible_holder(row, latest)) is None:
+                return _EMPTY
+            holder = visible
+        is_touched = holder == latest and change >= first
+        value = self._variables.value(column.families[holder], holder, last)
+        if value is UNBOUND:
             return Cell("", is_touched)
-        value = fields[column.key]
-        text = self._series.show(value, row.last, change if holder == latest else None)
-        if (birth := self._index.object_of(value)) and is_primitive(birth):
-            return Cell(text, is_touched or self._waiters_change(row, birth))
+        text = self._series.show(value, last, change if holder == latest else None)
+        waits = self._changes_of_waiters(value) if type(value) is Ref else ()
         if self._is_common:
-            self._keep(text, holder, position)
+            self._keep(text, position)
+        if waits:
+            past = bisect_right(waits, last)
+            is_touched = is_touched or bisect_left(waits, first) < past
+            self._since = max(self._since, waits[past - 1] if past else 0)
+            self._until = min(self._until, waits[past]) if past < len(waits) else self._until
         return Cell(text, is_touched)
 
-    def _keep(self, text: str, holder: int, changes: int) -> None:
+    def _keep(self, text: str, changes: int) -> None:
         """Note how long a text holds that was read after so many of the column's changes."""
         steps, same = self._column.steps, self._series.steps
-        end = self._variables.end_of(self._column.families[holder], holder)
-        self._unchanged, self._since = Cell(text, False), max(steps[changes - 1], same.start)
-        self._until = min(end, same.stop, *steps[changes : changes + 1])
+        since, until = steps[changes - 1], self._end
+        if changes < len(steps) and steps[changes] < until:
+            until = steps[changes]
+        self._since = since if since > same.start else same.start
+        self._until = until if until < same.stop else same.stop
+        self._unchanged = Cell(text, False)
 
     def _visible_holder(self, row: _Row, latest: int) -> int | None:
         families = self._column.families
         if self._is_common:
-            return latest if row.first < self._variables.end_of(families[latest], latest) else None
+            return latest if row.first < self._end else None
         resolver = row.resolver
-        near = resolver.objects() if families[latest].reach == "attribute" else resolver.scopes
-        return next(filter(families.__contains__, near), None)
+        for holder in (
+            resolver.objects if families[latest].reach == "attribute" else resolver.scopes
+        ):
+            if holder in families:
+                return holder
+        return None
 
-    def _waiters_change(self, row: _Row, primitive: ev.New) -> bool:
-        """Whether a lock's waiters change in a row. That is no news, but it marks the cell."""
-        parts = references(primitive.items)
-        return any(self._index.is_changed(part, row.first, row.last) for part in parts)
+    def _changes_of_waiters(self, ref: Ref) -> Sequence[int]:
+        """Where the waiters of a lock or the like change. That is no news, but marks the cell."""
+        birth = self._index.object_of(ref)
+        if birth is None or not is_primitive(birth):
+            return ()
+        if (steps := self._waiter_changes.get(ref.id)) is None:
+            parts = (self._index.changes.get(part, ()) for part in references(birth.items))
+            steps = self._waiter_changes[ref.id] = sorted(chain.from_iterable(parts))
+        return steps
 
     def _of_queue(self, row: _Row, name: ev.QueueName) -> Cell:
         if (queue := queues_of(self._index).get(name)) is None:

@@ -43,7 +43,7 @@ def edit_words(trace: Trace, change: ev.Change, step: int, name: str | None = No
     """A change as plain data. `name` is for an object that the running code has no name for."""
     birth = trace.index.birth(change.target)
     words = _Words(trace, step, change)
-    if not isinstance(birth, ev.New):
+    if type(birth) is not ev.New:
         return words.variable(change)
     if birth.type.startswith(ev.ATTRIBUTES_OF):
         name = safe(birth.type.removeprefix(ev.ATTRIBUTES_OF))
@@ -54,12 +54,14 @@ def edit_words(trace: Trace, change: ev.Change, step: int, name: str | None = No
 
 
 def fields_set(change: ev.Change) -> dict[Value, Value]:
-    return {edit.key: edit.value for edit in edits_of(change) if isinstance(edit, ev.Set)}
+    if type(change) is ev.Set:
+        return {change.key: change.value}
+    return {edit.key: edit.value for edit in edits_of(change) if type(edit) is ev.Set}
 
 
 def _growth(change: ev.Change) -> int:
     """By how much a list grows, when `heappush` or the like also moves its items about."""
-    return sum(len(e.items) - e.removed for e in edits_of(change) if isinstance(e, ev.Splice))
+    return sum(len(e.items) - e.removed for e in edits_of(change) if type(e) is ev.Splice)
 
 
 def is_implicit(index: Index, delete: ev.Delete, step: int) -> bool:
@@ -75,10 +77,10 @@ def coordination_words(trace: Trace, change: ev.Change, step: int, name: str | N
     """
     index, target = trace.index, change.target
     birth = index.birth(target)
-    if not isinstance(birth, ev.New):
+    if type(birth) is not ev.New:
         return None
     verb: str | None
-    if isinstance(change, ev.Splice) and target in _semaphores(index):
+    if type(change) is ev.Splice and target in _semaphores(index):
         target, verb = _semaphores(index)[target], "acquires {}" if change.items else "releases {}"
     elif birth.shape != "object":
         return None
@@ -144,54 +146,58 @@ class _Words:
         self._trace, self._step = trace, step
         # Read before anything else is, as going back in a large container costs a copy of it.
         self._removed: list[Value] = []
-        if isinstance(change, ev.Splice) and change.removed:
+        if type(change) is ev.Splice and change.removed:
             before = trace.index.content(change.target, step - 1)
             if isinstance(before, list):
                 self._removed = before[change.start : change.start + 1]
         self._moved: list[Value] = []
         """The items that a list gains or loses while its others move about, as in a heap."""
-        if isinstance(change, ev.Batch) and _growth(change):
+        self._growth = _growth(change) if type(change) is ev.Batch else 0
+        if abs(self._growth) == 1:  # Of more items, only the number is told.
             before = trace.index.content(change.target, step - 1)
             if len(before) <= _MOST_COMPARED:
                 old, new = Counter(before), Counter(trace.index.content(change.target, step))
-                self._moved = list(new - old if _growth(change) > 0 else old - new)
+                more, fewer = (new, old) if self._growth > 0 else (old, new)
+                self._moved = [item for item, n in more.items() if n > fewer.get(item, 0)]
         self.resolver = NameResolver(trace, step)
 
     def variable(self, change: ev.Change) -> str:
-        match change:
-            case ev.Set(_, key, value):
-                verb = "defines {}" if is_definition(self._trace, value) else "sets {} to {}"
-                return verb.format(safe(str(key)), self._show(value))
-            case ev.Delete(_, key):
-                return f"deletes {safe(str(key))}"
+        if type(change) is ev.Set:
+            name = safe(str(change.key))
+            if is_definition(self._trace, change.value):
+                return f"defines {name}"
+            return f"sets {name} to {self._show(change.value)}"
+        if type(change) is ev.Delete:
+            return f"deletes {safe(str(change.key))}"
         return "changes its variables"
 
     def container(self, change: ev.Change, birth: ev.New, name: str) -> str:
-        match change:
-            case ev.Set(_, key, _) if birth.shape == "set":
-                return f"adds {self._show(key)} to {name}"
-            case ev.Set(_, key, value):
-                return f"sets {self.resolver.path(name, birth, key)} to {self._show(value)}"
-            case ev.Delete(_, key):
-                return f"removes {self._show(key)} from {name}"
-            case ev.Splice(_, _, 0, items):
-                return f"adds {self._items(items[:1], len(items))} to {name}"
-            case ev.Splice(_, _, removed, []):
-                return f"takes {self._items(self._removed, removed)} from {name}"
-            case ev.Splice() | ev.Batch() if growth := _growth(change):
-                some = self._items(self._moved, abs(growth))
-                return f"adds {some} to {name}" if growth > 0 else f"takes {some} from {name}"
-            case ev.Clear():
-                return f"empties {name}"
-        return f"changes {name}"
+        # By `type`, as `match` takes longer to rule out a struct than the words take to write.
+        growth = self._growth
+        if type(change) is ev.Set:
+            if birth.shape == "set":
+                return f"adds {self._show(change.key)} to {name}"
+            path = self.resolver.path(name, birth, change.key)
+            return f"sets {path} to {self._show(change.value)}"
+        if type(change) is ev.Splice:
+            if not change.removed:
+                return f"adds {self._items(change.items, len(change.items))} to {name}"
+            if not change.items:
+                return f"takes {self._items(self._removed, change.removed)} from {name}"
+            growth = len(change.items) - change.removed
+        if growth:
+            some = self._items(self._moved, abs(growth))
+            return f"adds {some} to {name}" if growth > 0 else f"takes {some} from {name}"
+        if type(change) is ev.Delete:
+            return f"removes {self._show(change.key)} from {name}"
+        return f"empties {name}" if type(change) is ev.Clear else f"changes {name}"
 
     def _items(self, first: Sequence[Value], total: int) -> str:
         return self._show(first[0]) if total == 1 and first else count(total, "item")
 
     def _show(self, value: Value) -> str:
-        if isinstance(value, TaskRef):
+        if type(value) is TaskRef:
             return clip(safe(self._trace.task_names.get(value.id, "?")), _VALUE)
         text = show(self._trace, value, self._step, _VALUE)
-        return (
-            text.partition(" ")[2].removesuffix(">") if is_definition(self._trace, value) else text
-        )
+        is_named = type(value) is not int and is_definition(self._trace, value)
+        return text.partition(" ")[2].removesuffix(">") if is_named else text

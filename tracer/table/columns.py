@@ -154,7 +154,7 @@ class ColumnChooser:
         if holders := self._headings(family).get(f"{prefix}.{family.name}"):
             return holders
         name = prefix.rpartition(".")[2]
-        return [holder for holder in family.bindings if name in self._names.get(holder, ())]
+        return [holder for holder in family.bindings if name in self._variables.names_of(holder)]
 
     def _unknown(self, name: str) -> str:
         names = self.watchable()
@@ -195,8 +195,10 @@ class ColumnChooser:
         """The holders whose variable changes after its first binding, other than by going."""
         events, bindings = self._trace.events, family.bindings
         for holder in holders:
-            later = bindings[holder][1:3]
-            if holder in inside or (later and any(type(events[s]) is not ev.Delete for s in later)):
+            steps = bindings[holder]
+            if holder in inside or (
+                len(steps) > 1 and any(type(events[s]) is not ev.Delete for s in steps[1:3])
+            ):
                 yield holder
 
     def _holds_data(self, family: Family) -> bool:
@@ -258,19 +260,11 @@ class ColumnChooser:
         return {f"{self._owner_name(family)}.{family.name}": holders}
 
     def _name_of(self, target: int) -> str:
-        return next((name for name in self._names.get(target, ()) if name not in _SELVES), "")
-
-    @cached_property
-    def _names(self) -> dict[int, dict[str, None]]:
-        """For each object, the names that it went by, the longest-lived first."""
-        names: dict[int, dict[str, None]] = {}
-        for target, name in self._variables.references():
-            names.setdefault(target, {})[name] = None
-        return names
+        return next((name for name in self._variables.names_of(target) if name not in _SELVES), "")
 
 
-def _sample(steps: list[int]) -> list[int]:
-    return steps if len(steps) <= 2 * _SAMPLE else steps[:_SAMPLE] + steps[-_SAMPLE:]
+def _sample(steps: Sequence[int]) -> list[int]:
+    return [*steps] if len(steps) <= 2 * _SAMPLE else [*steps[:_SAMPLE], *steps[-_SAMPLE:]]
 
 
 def _first_bound(family: Family) -> int:

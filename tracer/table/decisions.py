@@ -103,8 +103,10 @@ def _wait_before(index: Index, task: int, step: int) -> tuple[int, ev.Wait] | No
     """A task's latest wait that began before a step."""
     steps = index.lives[task].steps
     after = bisect_right(steps, step - 1)
-    recent = ((at, index.events[at]) for at in reversed(steps[max(after - 2, 0) : after]))
-    return next(((at, event) for at, event in recent if type(event) is ev.Wait), None)
+    for at in reversed(steps[after - 2 if after > 2 else 0 : after]):
+        if type(event := index.events[at]) is ev.Wait:
+            return at, event
+    return None
 
 
 def race_words(trace: Trace, tick: int) -> str | None:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections import deque
-from collections.abc import Iterator
 from itertools import islice
 from typing import TYPE_CHECKING, TypeAlias
 
@@ -23,6 +22,7 @@ _MOST_SCOPES = 12
 _MOST_VARIABLES = 200
 _MOST_ITEMS = 16
 _MOST_OPENED = 24
+_MOST_KNOWN = 4096
 
 _Route: TypeAlias = "tuple[_Route | None, ev.New | None, Value]"
 """The way to an object: that to its holder, the holder, and a key. A variable has only a key."""
@@ -38,19 +38,15 @@ class NameResolver:
     @lazy
     def scopes(self) -> list[int]:
         """The running call, those that it closes over, its module, and then its callers."""
-        index, scopes = self._index, list[int]()
-        frame: Spot | None = self._spot
-        while frame and len(scopes) < _MOST_SCOPES:
-            scope = frame.scope
-            while scope is not None and len(scopes) < _MOST_SCOPES:
-                if type(call := index.birth(scope)) is not ev.Call:
-                    break
-                scopes.append(scope)
-                scope = call.outer
-            if frame is self._spot:
-                scopes += _modules_by_file(index).get(frame.file, ())
-            frame = frame.caller
-        return [*dict.fromkeys(scopes[:_MOST_SCOPES])]
+        spot, known = self._spot, _known_scopes(self._index)
+        # Most rows stand in a call that an earlier row stood in, under the same callers.
+        seen, scopes = known.get(spot.scope) or (None, [])
+        if seen is None or seen.caller is not spot.caller or seen.file != spot.file:
+            if len(known) == _MOST_KNOWN:
+                known.clear()
+            scopes = _scopes_at(self._index, spot)
+            known[spot.scope] = spot, scopes
+        return scopes
 
     def fields(self, holder: int) -> dict[Value, Value]:
         return self._index.fields(holder, self._step)
@@ -58,26 +54,36 @@ class NameResolver:
     def find(self, path: str) -> tuple[int, str] | None:
         """The scope or object that holds `name` or `name.attribute`, and the key in it."""
         key, *attributes = path.split(".")
-        holder = next((scope for scope in self.scopes if key in self.fields(scope)), None)
+        for holder in self.scopes:
+            if key in (fields := self.fields(holder)):
+                break
+        else:
+            return None
         for attribute in attributes:
-            value = None if holder is None else self.fields(holder).get(key)
-            holder, key = value.id if isinstance(value, Ref) else None, attribute
-        return (holder, key) if holder is not None and key in self.fields(holder) else None
+            if type(value := fields.get(key)) is not Ref:
+                return None
+            holder, key, fields = value.id, attribute, self.fields(value.id)
+        return (holder, key) if key in fields else None
 
-    def objects(self) -> Iterator[int]:
+    @lazy
+    def objects(self) -> list[int]:
         """The objects that the variables in scope refer to, nearest first."""
-        for scope in self.scopes:
-            values = islice(self.fields(scope).values(), _MOST_VARIABLES)
-            yield from (value.id for value in values if isinstance(value, Ref))
+        return [
+            value.id
+            for scope in self.scopes
+            for value in islice(self.fields(scope).values(), _MOST_VARIABLES)
+            if type(value) is Ref
+        ]
 
     def name_of(self, target: int) -> str | None:
         """The shortest way to write an object here: `lock`, `self.pending`, `groups['a']`.
 
         The items of an asyncio queue have the queue's own name.
         """
+        index, step = self._index, self._step
         todo: deque[tuple[int, _Route]] = deque()
         for scope in self.scopes:
-            for key, value in islice(self.fields(scope).items(), _MOST_VARIABLES):
+            for key, value in islice(index.fields(scope, step).items(), _MOST_VARIABLES):
                 if type(value) is Ref:
                     if value.id == target:
                         return safe(str(key))
@@ -85,12 +91,11 @@ class NameResolver:
         opened: set[int] = set()
         while todo and len(opened) < _MOST_OPENED:
             holder, route = todo.popleft()
-            birth = self._index.birth(holder)
-            if holder in opened or not isinstance(birth, ev.New):
+            if holder in opened or type(birth := index.birth(holder)) is not ev.New:
                 continue
-            if not birth.items and holder not in self._index.changes:
+            if not birth.items and holder not in index.changes:
                 continue
-            content = self._index.content(holder, self._step)
+            content = index.content(holder, step)
             entries = enumerate(content) if isinstance(content, list) else content.items()
             for key, value in islice(entries, _MOST_ITEMS):
                 if type(value) is Ref:
@@ -113,6 +118,28 @@ class NameResolver:
         if birth.shape == "object" or (is_record and str(key).isidentifier()):
             return f"{name}.{safe(str(key))}"
         return f"{name}[{show(self._trace, key, self._step, 20)}]"
+
+
+def _scopes_at(index: Index, spot: Spot) -> list[int]:
+    scopes: list[int] = []
+    frame: Spot | None = spot
+    while frame and len(scopes) < _MOST_SCOPES:
+        scope = frame.scope
+        while scope is not None and len(scopes) < _MOST_SCOPES:
+            if type(call := index.birth(scope)) is not ev.Call:
+                break
+            scopes.append(scope)
+            scope = call.outer
+        if frame is spot:
+            scopes += _modules_by_file(index).get(frame.file, ())
+        frame = frame.caller
+    return [*dict.fromkeys(scopes[:_MOST_SCOPES])]
+
+
+@once_per_run
+def _known_scopes(_: Index) -> dict[int | None, tuple[Spot, list[int]]]:
+    """For each call that was looked from of late, a spot in it and the scopes seen from there."""
+    return {}
 
 
 @once_per_run

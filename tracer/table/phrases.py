@@ -11,7 +11,13 @@ from tracer.table.grouping import RowSpan
 from tracer.table.job_phrases import RECEIVES, WAKES, tell_drop, tell_enqueue, tell_run
 from tracer.table.plumbing import is_hosted
 from tracer.table.sentence import DECISIVE, DETAIL, EVENT, VALUE, Phrase, RowContext, Sentence
-from tracer.table.step_text import cancel_pattern, is_cancelled_unstarted, is_start, step_words
+from tracer.table.step_text import (
+    cancel_pattern,
+    end_words,
+    is_cancelled_unstarted,
+    is_start,
+    step_words,
+)
 from tracer.table.wording import MOST_NAMES, RESULT_OF, task_name, wait_words
 from tracer.trace import events as ev
 from tracer.trace.display import safe
@@ -30,6 +36,7 @@ def phrases_of(context: RowContext, span: RowSpan, steps: Sequence[int]) -> list
     events, is_computation = trace.events, span.fold == "computation"
     comments = {} if is_computation else context.comments
     caught = {} if is_computation else catches(trace.index)
+    overwrites = context.overwrites
     if comments:
         row.worded = {id(trace.index.spots[step]) for step in steps if step in comments}
     for step in steps:
@@ -40,20 +47,21 @@ def phrases_of(context: RowContext, span: RowSpan, steps: Sequence[int]) -> list
             _tell_catch(row, step)
         if (tell := _TELLERS.get(type(event := events[step]))) and step != binding:
             tell(row, event, step)
-        if (again := context.overwrites.get(step)) and not row.is_worded(step):
-            row.say(
-                step, f"sets {again.target} to {show(trace, again.value, step, 40)} again", DECISIVE
-            )
+        if step in overwrites and not row.is_worded(step):
+            again = overwrites[step]
+            value = show(trace, again.value, step, 40)
+            row.say(step, f"sets {again.target} to {value} again", DECISIVE)
     if row.created and len(steps) <= span.last - span.start:
         # Tasks are numbered in order, so those in the unread middle of a long row count too.
         row.groups[_CREATES].total = max(row.created[-1] - row.created[0] + 1, len(row.created))
-    has_event = any(phrase.rank == EVENT for phrase in row.phrases)
-    kept = [phrase for phrase in row.phrases if phrase.rank != VALUE or not has_event]
-    for phrase in kept:
-        phrase.words = phrase.words or edit_words(
-            trace, cast(ev.Change, events[phrase.step]), phrase.step
-        )
-    return kept
+    if not row.has_values:
+        return row.phrases
+    if EVENT in [phrase.rank for phrase in row.phrases]:
+        return [phrase for phrase in row.phrases if phrase.rank != VALUE]
+    for phrase in row.phrases:
+        if phrase.rank == VALUE:
+            phrase.words = edit_words(trace, cast(ev.Change, events[phrase.step]), phrase.step)
+    return row.phrases
 
 
 # Code
@@ -116,14 +124,18 @@ def _tell_change(row: Sentence, change: ev.Change, step: int) -> None:
     trace = row.trace
     if (row.worded and row.is_worded(step)) or row.span.fold == "computation":
         return
-    if type(change) is ev.Delete and is_implicit(row.index, change, step):
-        return
     column = None
     for each in row.columns:
         if step in each.holders:
             column = each
             break
-    words = coordination_words(trace, change, step, column.name if column else None)
+    is_variable = type(row.index.birth(change.target)) is ev.Call
+    if is_variable and column is None and row.span.detail != "line":
+        return
+    if type(change) is ev.Delete and is_implicit(row.index, change, step):
+        return
+    name = column.name if column else None
+    words = None if is_variable else coordination_words(trace, change, step, name)
     if words is not None:
         # A future is recorded as settled only after it has woken its waiters.
         is_late = row.last_words == WAKES and words.startswith(("resolves ", "fails "))
@@ -136,6 +148,7 @@ def _tell_change(row: Sentence, change: ev.Change, step: int) -> None:
             row.say(step, edit_words(trace, change, step), EVENT)
     elif column and column.holders[step] == change.target:
         row.phrases.append(Phrase(step, "", VALUE))  # Most are left out, and so never worded.
+        row.has_values = True
     elif column:
         row.say(step, edit_words(trace, change, step, column.name), EVENT)
 
@@ -185,7 +198,7 @@ def _tell_cancel(row: Sentence, cancel: ev.Cancel, step: int) -> None:
 def _tell_end(row: Sentence, end: ev.End, step: int) -> None:
     if row.span.detail == "story" and end.task == ev.SCRIPT and end.outcome == "returned":
         return
-    words = step_words(row.trace, step)
+    words = end_words(row.trace, end, step)
     if is_cancelled_unstarted(row.index, end.task):
         words += " before it starts"
     elif end.outcome == "raised":

@@ -2,7 +2,7 @@
 
 import re
 from bisect import bisect_left, bisect_right
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 from tracer.table.callbacks import site_of
@@ -22,6 +22,7 @@ _WINDOW = 200
 _MOST_PHRASES = 7
 _PRELUDE = (ev.Spawn, ev.Clock)
 _REPEATS = ("silence", "spin", "loop")
+_WORDLESS = (*_REPEATS, "tail", "dropped")
 _TRAILING_COMMENT = re.compile(r"""\s+(?:#|//(?=\s*trace:))(\s*trace:.*|[^"']*)$""")
 
 
@@ -33,12 +34,22 @@ class RowText:
         self._trace, self._index = context.trace, context.trace.index
         self._spots = self._index.spots
         self._events: Sequence[Any] = context.trace.events
-        self._steps = self._steps_to_read()
-        self._own = self._own_steps()
-        self.task = self._spots[self._own[0]].task
+        is_short = span.last - span.start <= 2 * _WINDOW
+        self._steps = range(span.start, span.last + 1) if is_short else self._steps_to_read()
+        self._subject, has_steps = self._find_subject()
+        self.task = self._subject if has_steps else self._spots[span.end].task
         """The task that the row is about, or None for a callback."""
-        self.anchor = self._own[0 if span.fold in ("spin", "loop") else -1]
+        self._told: list[Phrase] | None = None
+
+    @property
+    def anchor(self) -> int:
         """The step from which the row's task looks at variables."""
+        if self._span.fold in ("spin", "loop"):
+            return self._own[0]
+        for step in reversed(self._steps):
+            if (spot := self._spots[step]).line and spot.task == self._subject:
+                return step
+        return self._own[-1]
 
     @lazy
     def step(self) -> int:
@@ -53,7 +64,7 @@ class RowText:
             for step in own:
                 if step in self._context.comments:
                     return step
-        told = [phrase.step for phrase in self._phrases]
+        told = [phrase.step for phrase in self._phrases()]
         # A task's end has no line of its own, and so stands at the last line that it ran.
         if not told or any(type(self._events[step]) is ev.End for step in told):
             told.append(own[-1])
@@ -74,6 +85,8 @@ class RowText:
         return Spot(spot.task, None, near.file, near.line, None)
 
     def who(self) -> str:
+        if self.task is not None and self._span.fold in ("", "waits"):
+            return task_name(self._trace, self.task)
         if self._span.fold == "dropped":
             return "…"
         if self._span.fold == "tail" and self.task is None:
@@ -93,7 +106,7 @@ class RowText:
         if span.fold == "tail":
             ticks = count(self._ticks(), "last tick")
             return f"runs {ticks}, with nothing to show" if self.task is None else "ends"
-        words = "; ".join(self._sentence())
+        words = self._sentence()
         if span.detail == "line" and type(self._events[self.anchor]) is ev.Call:
             words = step_words(trace, self.anchor)
         elif span.detail == "line" and (spot := self._spots[self.step]).line:
@@ -105,41 +118,46 @@ class RowText:
                 words = f"runs {code_at(trace, spot.file, spot.line)}"
             else:
                 words = step_words(trace, span.start if is_callback else self.step)
-        if type(self._events[span.start]) is ev.Tick and self.task is None:
+        if self.task is None and type(self._events[span.start]) is ev.Tick:
             warning = open_order_words(trace, span.start)
             words += f" ({warning})" if warning else ""
         return words
 
     def _steps_to_read(self) -> Sequence[int]:
+        """Of a long row: its two ends, and its first outputs and changes."""
         start, end = self._span.start, self._span.last
-        if end - start <= 2 * _WINDOW:
-            return range(start, end + 1)
         steps = {*range(start, start + _WINDOW), *range(end - _WINDOW, end + 1)}
         for marks in (self._index.outputs, *(column.steps for column in self._context.columns)):
             low = bisect_left(marks, start)
             steps.update(marks[low : min(low + _MOST_PHRASES, bisect_right(marks, end))])
         return sorted(steps)
 
-    def _own_steps(self) -> list[int]:
-        """The steps of the task that the row is about: those at a line, if it has any."""
+    def _find_subject(self) -> tuple[int | None, bool]:
+        """The task whose steps count as the row's own, and whether the row has any of them."""
         spots, span, events = self._spots, self._span, self._events
+        task = None
         if span.fold == "tail":
             script = self._index.lives.get(ev.SCRIPT)
             ended = script.steps[-1] if script else 0
             task = ev.SCRIPT if ended >= span.start and type(events[ended]) is ev.End else None
         else:
-            task = next(
-                (spots[s].task for s in self._steps if type(events[s]) not in _PRELUDE), None
-            )
-        located = [s for s in self._steps if spots[s].line and spots[s].task == task]
-        return located or [s for s in self._steps if spots[s].task == task] or [span.end]
+            for step in self._steps:
+                if type(events[step]) not in _PRELUDE:
+                    return spots[step].task, True
+        return task, any(spots[step].task == task for step in self._steps)
 
     @lazy
+    def _own(self) -> list[int]:
+        """The steps of the task that the row is about: those at a line, if it has any."""
+        spots = self._spots
+        own = [step for step in self._steps if spots[step].task == self._subject]
+        return [step for step in own if spots[step].line] or own or [self._span.end]
+
     def _phrases(self) -> list[Phrase]:
         span = self._span
-        if span.fold in (*_REPEATS, "tail", "dropped"):
-            return []
-        phrases = phrases_of(self._context, span, self._steps)
+        if span.fold in _WORDLESS or self._told is not None:
+            return self._told or []
+        phrases = self._told = phrases_of(self._context, span, self._steps)
         if span.fold == "computation":
             amount = count(span.last - span.start + 1, "step")
             words = f"computes in {self._lines()} ({amount} folded)"
@@ -147,17 +165,19 @@ class RowText:
             phrases.insert(position, Phrase(self._own[len(self._own) // 2], words, EVENT))
         return phrases
 
-    def _sentence(self) -> Iterator[str]:
+    def _sentence(self) -> str:
         """The phrases in order. Those of another task than the one before begin with its name."""
-        subject, previous = self.task, None
-        for phrase in _abridged(self._phrases):
-            if (words := phrase.text) == previous:
+        subject, previous, texts = self.task, None, []
+        phrases = self._phrases()
+        for phrase in phrases if len(phrases) <= _MOST_PHRASES else _abridged(phrases):
+            if (words := phrase.text if phrase.names else phrase.words) == previous:
                 continue
             previous, task = words, self._spots[phrase.step].task
-            if task not in (subject, None) and phrase.step <= self._span.end and words != "…":
-                assert task is not None
+            is_other = task != subject and phrase.step <= self._span.end and words != "…"
+            if is_other and task is not None:
                 subject, words = task, f"{task_name(self._trace, task)} {words}"
-            yield words
+            texts.append(words)
+        return "; ".join(texts)
 
     def _repetition(self) -> str:
         span, ticks = self._span, self._ticks()
@@ -182,8 +202,6 @@ class RowText:
 
 def _abridged(phrases: list[Phrase]) -> list[Phrase]:
     """The first phrases of a long row, the first decisive ones after those, and the last."""
-    if len(phrases) <= _MOST_PHRASES:
-        return phrases
     head, middle = phrases[: _MOST_PHRASES - 3], phrases[_MOST_PHRASES - 3 : -1]
     decisive = [phrase for phrase in middle if phrase.rank == DECISIVE][:_MOST_PHRASES]
     gap = [Phrase(middle[0].step, "…", DETAIL)] * (len(decisive) < len(middle))

@@ -50,6 +50,8 @@ class Sentence:
         self.trace, self.index, self.span = context.trace, context.trace.index, span
         self.columns, self.hidden = context.columns, context.hidden
         self.phrases: list[Phrase] = []
+        self.has_values = False
+        """Whether any of them has the rank `VALUE`."""
         self.groups: dict[str, Phrase] = {}
         """The phrases that several steps may share, by their words."""
         self.created: list[int] = []
@@ -76,4 +78,4 @@ class Sentence:
         phrase.total += 1
 
     def is_worded(self, step: int) -> bool:
-        return id(self.index.spots[step]) in self.worded
+        return bool(self.worded) and id(self.index.spots[step]) in self.worded

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from functools import lru_cache
 from itertools import compress, count
 from operator import attrgetter
 
@@ -105,7 +106,11 @@ def exception_handlers(header: Header) -> dict[tuple[int, int], str]:
 
 def awaited_code(header: Header, spot: Spot) -> str | None:
     """What a line awaits, if it awaits just one thing: `client.get()`, `async with lock`."""
-    text = line_of(header, spot.file, spot.line)
+    return _awaited_in(line_of(header, spot.file, spot.line))
+
+
+@lru_cache(maxsize=1024)
+def _awaited_in(text: str) -> str | None:
     calls = _AWAITED_CALL.findall(text)
     if len(calls) == 1:
         return f"{'async with ' * text.startswith('async with')}{calls[0]}()"

@@ -31,7 +31,7 @@ _RUNS = {
 
 def step_words(trace: Trace, step: int) -> str:
     """What happens in one step."""
-    event, spot = trace.events[step], trace.index.spots[step]
+    event = trace.events[step]
     match event:
         case ev.Line(file, line):
             return f"runs {code_at(trace, file, line)}"
@@ -45,10 +45,8 @@ def step_words(trace: Trace, step: int) -> str:
             return f"calls {safe(function.name)}({arguments}{', …' * (len(args) > MOST_NAMES + 1)})"
         case ev.Return(_, value, raised):
             return _outcome(trace, "raised" if raised else "returned", value, step, "returns")
-        case ev.End(task, outcome, value):
-            if task != spot.task:
-                return f"{task_name(trace, task)} {_outcome(trace, outcome, value, step, 'ends')}"
-            return _outcome(trace, outcome, value, step, "ends")
+        case ev.End():
+            return end_words(trace, event, step)
         case ev.Yield():
             return "yields"
         case ev.Resume(scope):
@@ -75,6 +73,12 @@ def step_words(trace: Trace, step: int) -> str:
         case ev.Cancel(task):
             return cancel_pattern(event).format(task_name(trace, task))
     return change_words(trace, event, step)
+
+
+def end_words(trace: Trace, end: ev.End, step: int) -> str:
+    words = _outcome(trace, end.outcome, end.value, step, "ends")
+    is_own = end.task == trace.index.spots[step].task
+    return words if is_own else f"{task_name(trace, end.task)} {words}"
 
 
 def is_start(trace: Trace, task: int, step: int) -> bool:

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Sequence
 from functools import cached_property
 from operator import attrgetter
-from typing import TYPE_CHECKING, Any, Literal, cast
+from types import EllipsisType
+from typing import TYPE_CHECKING, Any, Final, Literal, cast
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -16,7 +17,7 @@ from tracer import progress
 from tracer.table.changes import fields_set
 from tracer.trace import events as ev
 from tracer.trace.header import MODULE
-from tracer.trace.history import edits_of, references, stored_by
+from tracer.trace.history import references, stored_by
 from tracer.trace.kinds import PRIMITIVE_STATE, is_date, is_primitive, is_promise
 from tracer.trace.replay import Fields, first_content
 from tracer.trace.values import Group, Ref, Value
@@ -25,8 +26,13 @@ if TYPE_CHECKING:
     from tracer.trace.model import Trace
 
 _REFERRING = {Ref, Group}
+_SHOWN = frozenset(PRIMITIVE_STATE)
 _MOST_SEARCHES = 4
 """How many variables in turn may search one object, so that the work stays linear."""
+
+
+UNBOUND: Final = Ellipsis
+"""In the place of the value of a variable that has none."""
 
 
 class Family(Struct, eq=False):
@@ -36,7 +42,7 @@ class Family(Struct, eq=False):
     owner: int | str
     """The function's number, or the name of the class."""
     reach: Literal["global", "attribute", "closure", "local"]
-    bindings: dict[int, list[int]]
+    bindings: dict[int, Sequence[int]]
     """For each scope or object that holds the name, the steps that bound or deleted it."""
 
 
@@ -58,25 +64,45 @@ class Variables:
     def __init__(self, trace: Trace) -> None:
         self.trace = trace
         self._index, self._events = trace.index, trace.events
-        self._families: dict[tuple[int | str, Value], Family] = {}
+        self.families: list[Family] = []
+        self._by_owner: defaultdict[int | str, dict[Value, Family]] = defaultdict(dict)
         self._holds: list[_Hold] = []
+        self._cleared: set[int] = set()
         lives, spots = self._index.lives.values(), self._index.spots
         self._mains = {life.scope for life in lives if spots[life.spawned].task == ev.SCRIPT}
         """The locals of `main` serve as globals: they outlast the tasks that it gives them to."""
         self._read()
         self._holds.sort(key=attrgetter("start"))
         self._holds.sort(key=attrgetter("end"), reverse=True)
-        self.families = list(self._families.values())
 
-    def references(self) -> Iterator[tuple[int, str]]:
-        """Each object and the name of a variable that refers to it, the longest-lived first."""
-        return ((hold.target, hold.family.name) for hold in self._holds)
+    def names_of(self, target: int) -> Sequence[str]:
+        """The variables that refer to an object with attributes, the longest-lived first."""
+        return self._names.get(target, ())
+
+    @cached_property
+    def _names(self) -> dict[int, list[str]]:
+        attributes = (family for family in self.families if family.reach == "attribute")
+        objects = set[int]().union(*(family.bindings for family in attributes))
+        names: defaultdict[int, list[str]] = defaultdict(list)
+        for hold in self._holds:
+            if hold.target in objects:
+                names[hold.target].append(hold.family.name)
+        return names
 
     def end_of(self, family: Family, holder: int) -> int:
         """The first step at which a variable is gone."""
         if family.reach != "local" or holder in self._mains or holder not in self._index.returns:
             return len(self._events)
         return self._index.returns[holder] + 1
+
+    def value(self, family: Family, holder: int, step: int) -> Value | EllipsisType:
+        """A variable after a step. Its latest binding nearly always says, which spares a replay."""
+        steps = family.bindings[holder]
+        if (done := bisect_right(steps, step)) and holder not in self._cleared:
+            binding = self._events[steps[done - 1]]
+            if type(binding) is ev.Set and binding.key == family.name:
+                return binding.value
+        return self._index.fields(holder, step).get(family.name, UNBOUND)
 
     @cached_property
     def owned_changes(self) -> dict[Family, Changes]:
@@ -94,50 +120,52 @@ class Variables:
     def _read(self) -> None:
         events: Any = self._events
         functions = self.trace.header.functions
-        births = self._index.births
+        births, changes = self._index.births, self._index.changes
         for holder, born in progress.tracked(births.items(), len(births), "reading variables"):
             birth = events[born]
             if type(birth) is ev.Call:
-                if not birth.args and holder not in self._index.changes:
-                    continue
-                first = first_content(birth, functions)
-                self._read_holder(holder, birth.function, born, cast(Fields, first))
+                if birth.args or holder in changes:
+                    first: Any = first_content(birth, functions)
+                    self._read_holder(holder, birth.function, born, first)
             elif birth.shape == "object" and not (
                 is_promise(birth) or is_primitive(birth) or is_date(birth)
             ):
                 self._read_holder(holder, birth.type, born, cast(Fields, first_content(birth, ())))
 
     def _read_holder(self, holder: int, owner: int | str, born: int, first: Fields) -> None:
+        """Most variables are bound once, so a list of steps is made only at a second binding."""
         events: Any = self._events
-        bound: defaultdict[Value, list[int]] = defaultdict(list)
-        # Each binding to a value that may lead to objects, by its position among those of its key.
-        held: list[tuple[Value, int, Value]] = []
+        families, at_birth = self._by_owner[owner], (born,)
+        # Each binding to a value that may lead to objects, and how many its variable has had.
+        held: list[tuple[Family, int, Value]] = []
         for key, value in first.items():
-            bound[key] = [born]
+            family = families.get(key) or self._new_family(owner, key)
+            family.bindings[holder] = at_birth
             if type(value) in _REFERRING:
-                held.append((key, 0, value))
+                held.append((family, 1, value))
         for step in self._index.changes.get(holder, ()):
             change = events[step]
-            if type(change) is ev.Set and type(change.value) not in _REFERRING:  # Most are.
-                bound[change.key].append(step)
-                continue
-            for edit in edits_of(change):
-                if type(edit) is ev.Set and type(edit.value) in _REFERRING:
-                    held.append((edit.key, len(bound[edit.key]), edit.value))
-                if type(edit) is ev.Set or type(edit) is ev.Delete:
-                    bound[edit.key].append(step)
-        for key, steps in bound.items():
-            family = self._families.get((owner, key)) or self._new_family(owner, key)
-            family.bindings[holder] = steps
-        for key, position, value in held:
-            family, steps = self._families[owner, key], bound[key]
-            is_last = position + 1 == len(steps)
-            end = self.end_of(family, holder) if is_last else steps[position + 1]
+            edits: Any = change.edits if type(change) is ev.Batch else (change,)
+            for edit in edits:
+                if (kind := type(edit)) is not ev.Set and kind is not ev.Delete:
+                    self._cleared.add(holder)
+                    continue
+                family = families.get(edit.key) or self._new_family(owner, edit.key)
+                if type(steps := family.bindings.get(holder)) is list:
+                    steps.append(step)
+                else:
+                    steps = family.bindings[holder] = [*steps, step] if steps else (step,)
+                if kind is ev.Set and type(edit.value) in _REFERRING:
+                    held.append((family, len(steps), edit.value))
+        for family, count, value in held:
+            steps = family.bindings[holder]
+            end = self.end_of(family, holder) if count == len(steps) else steps[count]
             for target in (value.id,) if type(value) is Ref else references([value]):
-                self._holds.append(_Hold(end, steps[position], target, family, holder))
+                self._holds.append(_Hold(end, steps[count - 1], target, family, holder))
 
     def _new_family(self, owner: int | str, key: Value) -> Family:
-        family = self._families[owner, key] = Family(str(key), owner, "attribute", {})
+        family = self._by_owner[owner][key] = Family(str(key), owner, "attribute", {})
+        self.families.append(family)
         if isinstance(owner, int):
             function = self.trace.header.functions[owner]
             inner: Any = "closure" if key in function.captured else "local"
@@ -151,6 +179,8 @@ class Variables:
         primitives: dict[int, tuple[ev.New, list[int]]] = {}
         changes = self._index.changes
         for hold in progress.tracked(holds, len(holds), "choosing columns"):
+            if taken_from.get(hold.target, hold.end) <= hold.start:
+                continue
             todo = [(hold.target, hold.start)]
             while todo:
                 target, start = todo.pop()
@@ -158,8 +188,7 @@ class Variables:
                 if start >= end:
                     continue
                 taken_from[target] = start
-                birth = self._index.birth(target)
-                if not isinstance(birth, ev.New):
+                if type(birth := self._index.birth(target)) is not ev.New:
                     continue
                 steps = changes.get(target, [])
                 if is_primitive(birth):
@@ -168,7 +197,7 @@ class Variables:
                     birth, steps = primitives[target]
                 elif birth.shape == "object" and not everything:
                     continue
-                if mine := steps[bisect_right(steps, start) : bisect_left(steps, end)]:
+                if steps and (mine := steps[bisect_right(steps, start) : bisect_left(steps, end)]):
                     claimed[hold.family].setdefault(hold.holder, []).extend(mine)
                 searches[target] = searches.get(target, 0) + 1
                 if searches[target] <= _MOST_SEARCHES:
@@ -180,17 +209,19 @@ class Variables:
         fields = zip(birth.items[::2], birth.items[1::2], strict=False)
         items = [value for key, value in fields if key in PRIMITIVE_STATE]
         events: Any = self._events
-        shown = [
-            step for step in steps if any(k in PRIMITIVE_STATE for k in fields_set(events[step]))
-        ]
+        shown = [step for step in steps if not _SHOWN.isdisjoint(fields_set(events[step]))]
         return replace(birth, items=items), shown
 
     def _children(self, birth: ev.New, steps: list[int], start: int) -> dict[int, int]:
         """Each object that was ever put into this one, and from when."""
         children = dict.fromkeys(references(birth.items), start)
+        events: Any = self._events
         for step in steps:
-            change = self._events[step]
-            if type(change) is not ev.Set or type(change.value) in _REFERRING:
-                for child in references(stored_by(change)):
+            change = events[step]
+            if type(change) is ev.Set and type(change.value) not in _REFERRING:
+                continue
+            stored = change.items if type(change) is ev.Splice else stored_by(change)
+            if not _REFERRING.isdisjoint(map(type, stored)):
+                for child in references(stored):
                     children.setdefault(child, max(start, step))
         return children

@@ -51,7 +51,7 @@ _WAITS = {
 
 
 def task_name(trace: Trace, task: int) -> str:
-    return _short(trace.task_names.get(task, "?"))
+    return _short(trace.index.task_names.get(task, "?"))
 
 
 @lru_cache(maxsize=1024)
@@ -63,6 +63,8 @@ def _short(name: str) -> str:
 def listed(names: Sequence[str], total: int | None = None) -> str:
     """`a`, `a and b`, `a, b and 7 more`. `names` may be just the first few of `total`."""
     total = len(names) if total is None else total
+    if total == len(names) == 1:
+        return names[0]
     if total > MOST_NAMES:
         names = [*names[: MOST_NAMES - 1], f"{total - MOST_NAMES + 1:,} more"]
     return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
@@ -129,9 +131,7 @@ def wait_words(trace: Trace, wait: ev.Wait, step: int, times: int = 1) -> str:
     amount = wait.on[0] if wait.on and isinstance(wait.on[0], int) else 1
     if wait.reason == "loop" and not wait.on:
         return "runs the event loop"
-    task = trace.state_at(step).task(wait.task) if wait.task in trace.index.lives else None
-    since = task.since if task else step
-    spot = task.spot if task else None
+    since, spot = _stop_of(trace, wait, step)
     call = awaited_code(trace.header, spot) if spot and wait.reason in _IN_LIBRARY else None
     if wait.on and isinstance(wait.on[0], str):
         words = f"waits{f' in {call}' if call else ''} for {_described(trace, wait.on)}"
@@ -148,6 +148,17 @@ def wait_words(trace: Trace, wait: ev.Wait, step: int, times: int = 1) -> str:
     else:
         words = _awaiting(trace, wait, step, since, spot)
     return words if times == 1 else f"{words}, {times:,} times"
+
+
+def _stop_of(trace: Trace, wait: ev.Wait, step: int) -> tuple[int, Spot | None]:
+    """Since when a waiting task has had its status at a step, and where it stands."""
+    spot = trace.index.spots[step]
+    if trace.events[step] is wait and spot.task == wait.task:
+        return step, spot
+    if wait.task not in trace.index.lives:
+        return step, None
+    task = trace.state_at(step).task(wait.task)
+    return task.since, task.spot
 
 
 def wait_reads_alike_until(index: Index, wait: ev.Wait, step: int) -> int:
@@ -174,7 +185,7 @@ def _described(trace: Trace, on: Sequence[Value]) -> str:
 def turns_left(trace: Trace, wait: ev.Wait, step: int) -> int:
     """Count the turns that a task which awaits `tick(n)` still has to wait after a step."""
     amount = wait.on[0] if wait.on and isinstance(wait.on[0], int) else 1
-    since = trace.state_at(step).task(wait.task).since if wait.task in trace.index.lives else step
+    since, _ = _stop_of(trace, wait, step)
     turns = _turns_by_task(trace.index).get(wait.task, ())
     if since < trace.header.checkpoint and (resumed := next_run(trace.index, wait.task, since)):
         # Some of its turns passed in dropped steps, so count those that are still to come.
