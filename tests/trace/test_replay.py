@@ -9,7 +9,7 @@ from tracer.trace.replay import Replay
 @given(st.lists(st.integers(-1, 3000), max_size=30))
 def test_any_order_of_visits_gives_the_content_of_a_replay_from_the_start(visits):
     steps = range(0, 3000, 3)
-    replay = Replay([], steps, list.append)
+    replay = Replay([], steps, list.extend)
     for step in visits:
         assert replay.at(step) == [earlier for earlier in steps if earlier <= step]
 

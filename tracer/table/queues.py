@@ -1,7 +1,7 @@
 """What the scheduler's queues hold at a step, at a cost that does not grow with their length."""
 
 from bisect import bisect_left, bisect_right, insort
-from collections import defaultdict
+from collections.abc import Sequence
 from typing import Any, get_args
 
 from tracer.trace import events as ev
@@ -18,15 +18,24 @@ _Entry = tuple[int, int]
 class QueueHistory:
     """One queue over a whole run."""
 
-    def __init__(self, moves: dict[int, _Entry]) -> None:
-        self.steps = list(moves)
+    def __init__(self, index: Index, name: ev.QueueName) -> None:
+        self.steps = index.queue_steps[name]
         """Where a job joins or leaves it."""
+        events: Any = index.events
+        enqueued = index.enqueued
 
-        def apply(entries: list[_Entry], step: int) -> None:
-            if (entry := moves[step])[1] == step:
-                insort(entries, entry)
-            elif entries[(at := bisect_left(entries, entry)) : at + 1] == [entry]:
-                del entries[at]
+        def apply(entries: list[_Entry], steps: Sequence[int]) -> None:
+            joined: dict[int, int] = {}  # Most jobs leave again within the same steps.
+            for step in steps:
+                event = events[step]
+                if type(event) is ev.Enqueue:
+                    joined[event.job] = step
+                elif joined.pop(event.job, None) is None:
+                    entry = events[queued := enqueued[event.job]].due or 0, queued
+                    if entries[(at := bisect_left(entries, entry)) : at + 1] == [entry]:
+                        del entries[at]
+            for queued in joined.values():
+                insort(entries, (events[queued].due or 0, queued))
 
         self._replay: Replay[list[_Entry]] = Replay([], self.steps, apply)
 
@@ -44,11 +53,4 @@ class QueueHistory:
 @once_per_run
 def queues_of(index: Index) -> dict[ev.QueueName, QueueHistory]:
     """Each queue that a run uses, the most urgent first."""
-    events: Any = index.events
-    enqueued = index.enqueued
-    moves: defaultdict[str, dict[int, _Entry]] = defaultdict(dict)
-    for step in index.job_steps:
-        if (queued := enqueued.get(events[step].job)) is not None:
-            job = events[queued]
-            moves[job.queue][step] = job.due or 0, queued
-    return {name: QueueHistory(moves[name]) for name in QUEUE_NAMES if name in moves}
+    return {name: QueueHistory(index, name) for name in QUEUE_NAMES if name in index.queue_steps}

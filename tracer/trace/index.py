@@ -6,6 +6,7 @@ from bisect import bisect_left, bisect_right
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from functools import cached_property
+from itertools import chain
 from typing import Any, Literal, TypeAlias, cast
 
 from msgspec import Struct
@@ -74,17 +75,25 @@ class Index:
         self.cancels: defaultdict[int, list[int]] = defaultdict(list)
         self.task_steps: list[int] = []
         """Where a task is created or ends."""
-        self.job_steps: list[int] = []
-        """Where a job joins or leaves a queue."""
+        self.queue_steps: defaultdict[ev.QueueName, list[int]] = defaultdict(list)
+        """For each queue, where a job joins or leaves it."""
         self.task_events = bytearray(len(events))
         """For each step, 1 if it begins a tick or is about a task, and else 0."""
         self.derived: dict[object, Any] = {}
         """The results of the functions that run `once_per_run`."""
         self._replays: dict[int, Replay[Content]] = {}
-        self.live_tasks: Replay[dict[int, int]] = Replay({}, self.task_steps, self._track_task)
+        self.live_tasks: Replay[dict[int, int]] = Replay({}, self.task_steps, self._track_tasks)
         """The tasks that have not ended, each with its `Spawn`."""
-        self.queued_jobs: Replay[dict[int, int]] = Replay({}, self.job_steps, self._track_job)
+
+    @cached_property
+    def job_steps(self) -> list[int]:
+        """Where a job joins or leaves any queue."""
+        return sorted(chain.from_iterable(self.queue_steps.values()))
+
+    @cached_property
+    def queued_jobs(self) -> Replay[dict[int, int]]:
         """The jobs in any queue, each with its `Enqueue`."""
+        return Replay({}, self.job_steps, self._track_jobs)
 
     @cached_property
     def task_names(self) -> dict[int, str]:
@@ -143,10 +152,7 @@ class Index:
         first = first_content(birth, self.header.functions)
         if target not in self.changes and len(first) <= _MOST_REBUILT:
             return first
-        events, changes = self.events, self.changes.get(target, ())
-        replay = self._replays[target] = Replay(
-            first, changes, lambda content, at: apply_change(content, events[at])
-        )
+        replay = self._replays[target] = Replay(first, self.changes.get(target, ()), self._change)
         return replay.at(step)
 
     def fields(self, holder: int, step: int) -> Fields:
@@ -213,16 +219,22 @@ class Index:
                 return name
         return spawn.name
 
-    def _track_task(self, tasks: dict[int, int], step: int) -> None:
-        event = self.events[step]
-        if type(event) is ev.Spawn:
-            tasks[event.task] = step
-        elif type(event) is ev.End:
-            tasks.pop(event.task, None)
+    def _change(self, content: Content, steps: Sequence[int]) -> None:
+        for step in steps:
+            apply_change(content, self.events[step])
 
-    def _track_job(self, jobs: dict[int, int], step: int) -> None:
-        event = self.events[step]
-        if type(event) is ev.Enqueue:
-            jobs[event.job] = step
-        elif type(event) is ev.Tick or type(event) is ev.Drop:
-            jobs.pop(event.job, None)
+    def _track_tasks(self, tasks: dict[int, int], steps: Sequence[int]) -> None:
+        for step in steps:
+            event = self.events[step]
+            if type(event) is ev.Spawn:
+                tasks[event.task] = step
+            elif type(event) is ev.End:
+                tasks.pop(event.task, None)
+
+    def _track_jobs(self, jobs: dict[int, int], steps: Sequence[int]) -> None:
+        for step in steps:
+            event = self.events[step]
+            if type(event) is ev.Enqueue:
+                jobs[event.job] = step
+            elif type(event) is ev.Tick or type(event) is ev.Drop:
+                jobs.pop(event.job, None)

@@ -61,7 +61,7 @@ class _Pass:
             self._interrupted,
         )
         spots, changes, births, returns = index.spots, index.changes, index.births, index.returns
-        ticks, enqueued, job_steps = index.ticks, index.enqueued, index.job_steps
+        ticks, enqueued, queue_steps = index.ticks, index.enqueued, index.queue_steps
         files, functions = list(range(len(index.header.sources))), index.header.functions
         events: Any = index.events
         task_events = index.task_events
@@ -74,7 +74,7 @@ class _Pass:
                 changes[event.target].append(len(spots))
             elif kind is Enqueue:
                 step = enqueued[event.job] = len(spots)
-                job_steps.append(step)
+                queue_steps[event.queue].append(step)
                 if event.task is not None:
                     life = lives[event.task]
                     status = None if event.label else life.statuses[-1]
@@ -86,7 +86,7 @@ class _Pass:
             elif kind is Tick:
                 job = events[enqueued[event.job]]
                 ticks.append(step := len(spots))
-                job_steps.append(step)
+                queue_steps[job.queue].append(step)
                 task_events[step] = 1
                 interrupted.clear()
                 at = NOWHERE if job.task is None or job.label else self._enter(job.task, step)
@@ -140,7 +140,9 @@ class _Pass:
         return at
 
     def _drop(self, event: ev.Drop, step: int, at: Spot) -> Spot:
-        self._index.job_steps.append(step)
+        index = self._index
+        if (queued := index.enqueued.get(event.job)) is not None:
+            index.queue_steps[index.job(queued).queue].append(step)
         return at
 
     def _clock(self, event: ev.Clock, step: int, at: Spot) -> Spot:

@@ -23,7 +23,10 @@ class Replay(Generic[C]):
     container grows, so that memory stays in proportion to the number of changes.
     """
 
-    def __init__(self, first: C, steps: Sequence[int], apply: Callable[[C, int], None]) -> None:
+    def __init__(
+        self, first: C, steps: Sequence[int], apply: Callable[[C, Sequence[int]], None]
+    ) -> None:
+        """`apply` changes a content by some of the `steps`, which follow one another."""
         self._steps = steps
         self._apply = apply
         self._counts = [0]
@@ -41,11 +44,10 @@ class Replay(Generic[C]):
             if not self._counts[nearest] <= count <= wanted:
                 count = self._counts[nearest]
                 self._content = self._copy(self._checkpoints[nearest])
-        content, apply = self._content, self._apply
+        content = self._content
         while count < wanted:
             stop = wanted if wanted < self._next_checkpoint else self._next_checkpoint
-            for change in self._steps[count:stop]:
-                apply(content, change)
+            self._apply(content, self._steps[count:stop])
             count = stop
             if stop == self._next_checkpoint:
                 self._counts.append(stop)
