@@ -37,21 +37,21 @@ class Lanes:
     def __init__(self, trace: Trace) -> None:
         self._trace = trace
         self._lives = lives = trace.index.lives
-        self._tasks = [task for task in lives if task != ev.SCRIPT] or list(lives)
+        tasks = [task for task in lives if task != ev.SCRIPT] or list(lives)
         self._kept = max(min(trace.header.checkpoint, len(trace)) - 1, 0)
         """The first step that is a moment of the run, and no stand-in for dropped ones."""
-        self.start = max(lives[self._tasks[0]].spawned if self._tasks else 0, self._kept)
+        self.start = max(lives[tasks[0]].spawned if tasks else 0, self._kept)
         """The step at which the first lane begins."""
         functions: defaultdict[str, list[int]] = defaultdict(list)
-        for task in self._tasks:
+        for task in tasks:
             functions[self._function(lives[task])].append(task)
         self.lanes: list[Lane] = []
         for function, alike in functions.items():
             packed = self._pack(alike)
             is_shared = len(packed) < len(alike)
             self.lanes += [
-                Lane(f"{function}()" if is_shared else trace.task_names[tasks[0]], tasks, is_shared)
-                for tasks in packed
+                Lane(f"{function}()" if is_shared else trace.task_names[lane[0]], lane, is_shared)
+                for lane in packed
             ]
         self.lane_of = {task: at for at, lane in enumerate(self.lanes) for task in lane.tasks}
 
@@ -100,14 +100,12 @@ class Lanes:
         for first, stop in pairwise(edges):
             moves = clocks[(at := bisect_left(clocks, first)) : at + 1]
             samples.append(moves[0] if moves and moves[0] < stop else first)
-        counts = [0] * len(samples)
-        for task in self._tasks:
-            life = self._lives[task]
-            first = bisect_left(samples, life.spawned)
-            for column in range(first, bisect_left(samples, self._end(life))):
-                position = bisect_right(life.steps, samples[column]) - 1
-                counts[column] += self._is_in_flight(life, position)
-        return counts
+        return [self._count_in_flight(step) if step < len(self._trace) else 0 for step in samples]
+
+    def _count_in_flight(self, step: int) -> int:
+        live = self._trace.index.live_tasks.at(step)
+        lives = (self._lives[task] for task in live if task in self.lane_of)
+        return sum(self._is_in_flight(life, bisect_right(life.steps, step) - 1) for life in lives)
 
     def _is_beside_thread(self, life: Life, step: int) -> bool:
         """Tell whether a task is running at a step that belongs to a thread."""

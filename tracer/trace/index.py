@@ -98,29 +98,51 @@ class Index:
     @cached_property
     def task_names(self) -> dict[int, str]:
         """A name for each task, with a number where several share one: `worker#2`."""
-        names = {task: self._base_name(life) for task, life in self.lives.items()}
-        self._tell_apart(names)
-        totals, seen = Counter(names.values()), Counter[str]()
+        names = self._base_names()
+        totals, seen = Counter(names.values()), dict[str, int]()
         for task, name in names.items():
             if totals[name] > 1:
-                seen[name] += 1
-                names[task] = f"{name}#{seen[name]}"
+                number = seen[name] = seen.get(name, 0) + 1
+                names[task] = f"{name}#{number}"
         return names
 
-    def _tell_apart(self, names: dict[int, str]) -> None:
-        """Rename the namesakes that are not of one kind, which numbers would suggest."""
-        functions: defaultdict[str, set[str]] = defaultdict(set)
-        spawns = {task: cast(ev.Spawn, self.events[self.lives[task].spawned]) for task in names}
-        for task, name in names.items():
-            if self.lives[task].scope is not None:
-                functions[name].add(spawns[task].name)
-        for task, name in names.items():
-            life, spawn = self.lives[task], spawns[task]
+    def _base_names(self) -> dict[int, str]:
+        """A task goes by the name that the program gave it, its `name` argument or its function.
+
+        Namesakes that are not of one kind, which numbers would suggest, are told apart.
+        """
+        events: Any = self.events
+        names: dict[int, str] = {}
+        first_functions: dict[str, str] = {}
+        mixed: set[str] = set()
+        for task, life in self.lives.items():
+            spawn = events[life.spawned]
+            name = spawn.name
+            if life.scope is not None:
+                name = name if spawn.named else self._name_argument(life.scope) or name
+                if first_functions.setdefault(name, spawn.name) != spawn.name:
+                    mixed.add(name)
+            names[task] = name
+        for (task, name), life in zip(names.items(), self.lives.values(), strict=True):
             if life.scope is None:
-                if name in functions and not spawn.named and self._runs_only_library(life):
+                is_namesake = name in first_functions and not events[life.spawned].named
+                if is_namesake and self._runs_only_library(life):
                     names[task] = f"{name} (library)"
-            elif name != spawn.name and len(functions[name]) > 1:
-                names[task] = f"{spawn.name}({name})"
+            elif name in mixed and name != (function := events[life.spawned].name):
+                names[task] = f"{function}({name})"
+        return names
+
+    def _name_argument(self, scope: int) -> str | None:
+        """The argument `name` of a call or of the call that it closes over, if it suits a task."""
+        call: Any = self.birth(scope)
+        for birth in (call,) if call.outer is None else (call, self.birth(call.outer)):
+            if type(birth) is not ev.Call:
+                continue
+            parameters = self.header.functions[birth.function].parameters[: len(birth.args)]
+            name = birth.args[parameters.index("name")] if "name" in parameters else None
+            if isinstance(name, str) and 0 < len(name) <= _LONGEST_TASK_NAME:
+                return name
+        return None
 
     def _runs_only_library(self, life: Life) -> bool:
         """Whether a task that calls no code of the user's has run, and resumed no generator."""
@@ -203,21 +225,6 @@ class Index:
             return False
         since = bisect_right(life.steps, cancels[asked - 1])
         return "running" not in life.statuses[since : bisect_right(life.steps, step)]
-
-    def _base_name(self, life: Life) -> str:
-        """A task goes by the name that the program gave it, its `name` argument or its function."""
-        spawn = cast(ev.Spawn, self.events[life.spawned])
-        if spawn.named or life.scope is None:
-            return spawn.name
-        call = cast(ev.Call, self.birth(life.scope))
-        for birth in (call, None if call.outer is None else self.birth(call.outer)):
-            if type(birth) is not ev.Call:
-                continue
-            parameters = self.header.functions[birth.function].parameters[: len(birth.args)]
-            name = birth.args[parameters.index("name")] if "name" in parameters else None
-            if isinstance(name, str) and 0 < len(name) <= _LONGEST_TASK_NAME:
-                return name
-        return spawn.name
 
     def _change(self, content: Content, steps: Sequence[int]) -> None:
         for step in steps:
