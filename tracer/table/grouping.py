@@ -3,6 +3,9 @@
 from __future__ import annotations
 
 from bisect import bisect_left, bisect_right
+from collections import defaultdict
+from collections.abc import Callable
+from functools import cache
 from typing import TYPE_CHECKING, Literal, TypeAlias
 
 from msgspec import Struct
@@ -87,16 +90,24 @@ def with_consequences(trace: Trace, step: int) -> int:
     return step
 
 
-def folded_turns(trace: Trace, spans: list[RowSpan]) -> dict[int, int]:
-    """For each wait for a turn that a row has folded, how many are left, itself included."""
-    left: dict[int, int] = {}
+def folded_turns(trace: Trace, spans: list[RowSpan]) -> Callable[[int], dict[int, int]]:
+    """Given a task: for each of its folded waits for a turn, how many are left, itself included."""
+    events, lives = trace.events, trace.index.lives
+    folds: defaultdict[int, list[RowSpan]] = defaultdict(list)
     for span in spans:
-        if span.times > 1 and type(wait := trace.events[span.end]) is ev.Wait:
-            steps = trace.index.lives[wait.task].steps if wait.reason == "turn" else []
+        if span.times > 1 and type(wait := events[span.end]) is ev.Wait and wait.reason == "turn":
+            folds[wait.task].append(span)
+
+    @cache
+    def of_task(task: int) -> dict[int, int]:
+        steps, left = lives[task].steps, dict[int, int]()
+        for span in folds.get(task, ()):
             folded = steps[bisect_left(steps, span.end) : bisect_right(steps, span.until)]
-            waits = [step for step in folded if trace.events[step] == wait]
+            waits = [step for step in folded if events[step] == events[span.end]]
             left.update(zip(waits, range(len(waits), 0, -1), strict=True))
-    return left
+        return left
+
+    return of_task
 
 
 def spread_out(trace: Trace, first: int, span: RowSpan) -> list[RowSpan]:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from bisect import bisect_right
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from itertools import islice
 
 from msgspec import Struct
@@ -59,7 +59,7 @@ class Moment:
     """The run just after `step`. `Row.moment` gives a row's, whose words end at this step.
 
     `spot` is the line to mark. All text is safe to print, and each part is made when asked for.
-    `turns` has, for each `Wait` of a folded `sleep(0)` loop, the turns that the loop has left.
+    `turns` gives, for each `Wait` of a task's folded `sleep(0)` loops, the turns that are left.
     """
 
     def __init__(
@@ -67,9 +67,9 @@ class Moment:
         trace: Trace,
         step: int,
         spot: Spot | None = None,
-        turns: Mapping[int, int] | None = None,
+        turns: Callable[[int], Mapping[int, int]] = lambda task: {},
     ) -> None:
-        self._trace, self._index, self._turns = trace, trace.index, turns or {}
+        self._trace, self._index, self._turns = trace, trace.index, turns
         self.step = step
         self.spot = spot or self._index.spots[step]
         self.state = trace.state_at(step)
@@ -174,7 +174,7 @@ class Moment:
         if task.status == "waiting" and task.wait:
             return wait_words(self._trace, task.wait, self.step)
         if task.status == "ready" and task.wait and task.wait.reason == "turn":
-            left = self._turns.get(task.since, 1)
+            left = self._turns(task.id).get(task.since, 1)
             return f"waits {left:,} turns" if left > 1 else "waits its turn"
         if callees and callees[0] is not None:
             return f"calls {task_name(self._trace, callees[0])}"

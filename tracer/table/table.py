@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from bisect import bisect_left, bisect_right
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from copy import copy
 from itertools import chain, islice
 from operator import attrgetter
@@ -269,7 +269,7 @@ class Table(Sequence[Row]):
         self._cells: dict[tuple[Column, int], Cells] = {}
         self._folded: dict[Detail, list[RowSpan]] = {}
         """The rows before any unfolding, shared by the tables that have these columns."""
-        self._turns: dict[Detail, dict[int, int]] = {}
+        self._turns: dict[Detail, Callable[[int], dict[int, int]]] = {}
         self._fold()
 
     def _fold(self) -> None:
