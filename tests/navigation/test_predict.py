@@ -113,6 +113,24 @@ def test_a_timer_may_be_cancelled_late_or_on_time(record):
     assert {"No: it is cancelled first", "Yes, but later"} <= set(answers(trace, "Does it fire"))
 
 
+def test_a_sleep_on_a_promise_is_not_asked_about_as_a_timer(record):
+    trace = record("""
+        import time
+        from tracer.js import *
+        @async_function
+        async def nap():
+            await Promise(lambda resolve, reject: set_timeout(resolve, 10))
+            print("awake")
+        def block():
+            time.sleep(1)
+            print("done")
+        nap()
+        set_timeout(block, 5)
+    """)
+    assert any("sleeps 0.01s" in row.what for row in Table(trace))
+    assert not answers(trace, "Does it fire")
+
+
 def test_a_puzzle_is_asked_in_node_s_order_with_lines_that_it_prints(record):
     trace = record(PUZZLE)
     order = [answer.split()[0] for answer in answers(trace, "first to run")]
