@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from functools import lru_cache, partial
 from itertools import islice
 from typing import TypeAlias
 
@@ -10,7 +11,7 @@ from msgspec import Struct
 
 from tracer.navigation.moves import rows_of_task
 from tracer.navigation.predict.questions import Questions
-from tracer.table import Moment, Row, Table
+from tracer.table import Cell, Moment, Row, Table
 from tracer.table.wording import clock_words, task_name
 from tracer.trace.display import safe
 from tracer.trace.header import Header
@@ -59,7 +60,7 @@ class _ListedTask(Struct, gc=False):
 def page_data(table: Table) -> dict[str, object]:
     """Give the JSON value that the page's script knows as `run`."""
     trace, header, builder = table.trace, table.trace.header, _RowBuilder(table)
-    rows = [builder.row(row) for row in table.rows("exporting")]
+    rows = [row for batch in table.batches("exporting") for row in builder.rows(batch)]
     files = {0, *(row.file for row in rows)}
     return {
         "parameters": [
@@ -121,13 +122,18 @@ class _RowBuilder:
         self._table, self._trace = table, table.trace
         self._watched = {column.key for column in table.columns}
         self._cells = [table.cells_of(column, _VALUE) for column in table.columns]
+        self._time = lru_cache(1)(partial(clock_words, table.trace))
         self._series = Series(table.trace, _VALUE, bare=True)
 
-    def row(self, row: Row) -> RowData:
-        """Rows are given in order."""
+    def rows(self, rows: list[Row]) -> list[RowData]:
+        """Rows are given in order. One part is made for all of them, and then the next."""
+        queues = [*map(_queues, [row.moment for row in rows])]
+        columns = [[cells.after(row) for row in rows] for cells in self._cells]
+        return [self._row(*parts) for parts in zip(rows, queues, *columns, strict=True)]
+
+    def _row(self, row: Row, queues: list[tuple[str, tuple[str, ...]]], *cells: Cell) -> RowData:
         who, what = self._share(row.who), self._share(row.what)
         moment, spot = row.moment, row.moment.spot
-        cells = [each.after(row) for each in self._cells]
         live = moment.task_ids(_MOST_SHOWN)
         # The acting task is listed however many are older, and also if it has just ended.
         ids = live if row.task is None or row.task in live else [*live, row.task]
@@ -138,14 +144,14 @@ class _RowBuilder:
             spot.file,
             spot.line,
             row.tick,
-            self._share(clock_words(self._trace, row.nanoseconds)),
+            self._share(self._time(row.nanoseconds)),
             _safe_lines(self._table.output(row)),
             [self._share(cell.text) for cell in cells],
             [position for position, cell in enumerate(cells) if cell.changed],
             [*map(self._share, self._variables(moment))],
             [self._task(moment, task).shared for task in ids],
             moment.task_count - sum([self.listed_tasks[task].is_live for task in ids]),
-            [self._share((name, *map(self._share, jobs))) for name, jobs in _queues(moment)],
+            [self._share((name, *map(self._share, jobs))) for name, jobs in queues],
         )
 
     def _share(self, part: object) -> Shared:
