@@ -8,6 +8,7 @@ import re
 from bisect import bisect_left, bisect_right
 from collections import Counter
 from collections.abc import Sequence
+from itertools import islice
 from typing import cast
 
 from msgspec import Struct
@@ -60,7 +61,7 @@ def find_overwrites(trace: Trace, columns: Sequence[Column]) -> dict[int, Overwr
     if not assignments or len(index.ticks) < 2:
         return found
     tries = Counter[tuple[int, int]]()
-    for step in steps_at_lines(spots[:-1], assignments):
+    for step in steps_at_lines(islice(spots, len(spots) - 1), assignments):
         if type(events[step]) is not ev.Line or type(events[step + 1]) is ev.Set:
             continue
         line = spots[step].file, spots[step].line
