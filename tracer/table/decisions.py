@@ -10,7 +10,7 @@ from typing import Any, cast
 from tracer.table.name_resolution import NameResolver
 from tracer.table.plumbing import next_run
 from tracer.table.queues import queues_of
-from tracer.table.source import exception_handlers, mentions, steps_at_lines
+from tracer.table.source import exception_handlers, mentions
 from tracer.table.wording import exception_words, job_words, task_name
 from tracer.trace import events as ev
 from tracer.trace.caching import once_per_run
@@ -35,7 +35,7 @@ def catches(index: Index) -> dict[int, str]:
     if not handlers:
         return {}
     found: dict[int, str] = {}
-    for step in steps_at_lines(spots, handlers):
+    for step in index.runs_of(handlers):
         event = index.events[step]
         # The body of `except Error: pass` is a second statement on the same line.
         if type(event) is ev.Line and (event.file, event.line) in handlers:

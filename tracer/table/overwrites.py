@@ -8,7 +8,6 @@ import re
 from bisect import bisect_left, bisect_right
 from collections import Counter
 from collections.abc import Sequence
-from itertools import islice
 from typing import cast
 
 from msgspec import Struct
@@ -18,7 +17,7 @@ from tracer.table.columns import Column
 from tracer.table.decisions import catches
 from tracer.table.name_resolution import NameResolver
 from tracer.table.plumbing import next_run
-from tracer.table.source import is_inside_with, line_of, steps_at_lines
+from tracer.table.source import is_inside_with, line_of
 from tracer.trace import events as ev
 from tracer.trace.display import safe
 from tracer.trace.history import edits_of
@@ -61,8 +60,8 @@ def find_overwrites(trace: Trace, columns: Sequence[Column]) -> dict[int, Overwr
     if not assignments or len(index.ticks) < 2:
         return found
     tries = Counter[tuple[int, int]]()
-    for step in steps_at_lines(islice(spots, len(spots) - 1), assignments):
-        if type(events[step]) is not ev.Line or type(events[step + 1]) is ev.Set:
+    for step in index.runs_of(assignments):
+        if step + 1 == len(events) or type(events[step + 1]) is ev.Set:
             continue
         line = spots[step].file, spots[step].line
         if (match := assignments.get(line)) is None or tries[line] == _MOST_TRIES:

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+from array import array
 from bisect import bisect_left, bisect_right
 from collections import Counter, defaultdict
-from collections.abc import Sequence
-from functools import cached_property
+from collections.abc import Iterable, Sequence
+from functools import cached_property, partial
 from itertools import chain
 from typing import Any, Literal, TypeAlias, cast
 
@@ -60,6 +61,8 @@ class Index:
         self.header = header
         self.events = events
         self.spots: list[Spot] = []
+        self.lines: defaultdict[int, array[int]] = defaultdict(partial(array, "I"))
+        """For each line number, in whatever file, its `Line` steps."""
         self.ticks: list[int] = []
         self.clocks: list[int] = []
         self.outputs: list[int] = []
@@ -151,6 +154,11 @@ class Index:
         if life.steps[-1] < self.header.checkpoint and "waiting" not in life.statuses:
             return False  # It ended in the steps that were dropped.
         return not any(spot.line for spot in self.spots[life.steps[1] : life.steps[2] + 1])
+
+    def runs_of(self, places: Iterable[tuple[int, int]]) -> list[int]:
+        """The `Line` steps with the number of any `(file, line)`. The caller checks the file."""
+        numbers = {line for _, line in places}
+        return sorted(chain.from_iterable(self.lines.get(line, ()) for line in numbers))
 
     def function_of(self, scope: int) -> Function:
         return self.header.functions[cast(ev.Call, self.birth(scope)).function]

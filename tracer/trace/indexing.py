@@ -64,12 +64,13 @@ class _Pass:
         ticks, enqueued, queue_steps = index.ticks, index.enqueued, index.queue_steps
         files, functions = list(range(len(index.header.sources))), index.header.functions
         events: Any = index.events
-        task_events = index.task_events
+        task_events, lines = index.task_events, index.lines
         at, woken_early = NOWHERE, set[int]()
         for event in progress.tracked(events, len(events), "indexing"):
             kind = type(event)
             if kind is Line:
                 at = Spot(at.task, at.scope, files[event.file], event.line, at.caller)
+                lines[event.line].append(len(spots))
             elif kind in _CHANGES:
                 changes[event.target].append(len(spots))
             elif kind is Enqueue:
