@@ -46,7 +46,7 @@ class OverlongRun(Detector):
         why = _overrun(self._logger, scheduler.turns, self._began, is_real_time=is_real_time)
         return [limit_finding(self._run, why)] if why else ()
 
-    idle = check
+    idle = computing = check
 
     def halted(self) -> None:
         self._logger.log.was_cut = True

@@ -168,11 +168,6 @@ class _Hooks(Idle):
         if self.run:
             self.run.spend()
 
-    def ranged(self, numbers: Any) -> Any:
-        if self.run and type(numbers) is range:
-            self.run.spend(len(numbers[: _MOST_WORK + 1]))
-        return numbers
-
     def note(self, _: object) -> None:
         if self.run:
             self.run.note()
@@ -225,8 +220,8 @@ class _BareRun(Observer, SealObserver):
     blocked = thread_blocks = stalled = reached_outside = real_time_began = give_up
     effect = going_live = unseen_loop = run_eagerly = hold = is_turn_late = give_up
 
-    def spend(self, work: int = 1) -> None:
-        self._work_left -= work
+    def spend(self) -> None:
+        self._work_left -= 1
         if self._work_left < 0:
             self.give_up()
 

@@ -12,7 +12,7 @@ import gc
 import re
 import sys
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from itertools import islice, pairwise
 from types import (
     CellType,
@@ -113,7 +113,7 @@ class _Proof:
             inner = (constant for constant in code.co_consts if type(constant) is CodeType)
             self._verdicts[code] = (
                 code.co_filename in self._files
-                and all(self._stays_in(*pair, function) for pair in pairwise(dis.Bytecode(code)))
+                and all(self._stays_in(*pair, function) for pair in pairwise(_own_steps(code)))
                 and all(self._is_closed(each, function) for each in inner)
             )
         return self._verdicts[code]
@@ -131,3 +131,12 @@ class _Proof:
             return then.opname in ("LOAD_ATTR", "LOAD_METHOD") and then.argval == "sleep"
         may_change = re.search(rf"\bglobal\b.*\b{name}\b|[.'\"]{name}\b", self._text)
         return not may_change and (name.isupper() or callable(value)) and self._is_constant(value)
+
+
+def _own_steps(code: CodeType) -> Iterator[dis.Instruction]:
+    """Without those that use an attribute of the hooks, as the count of a loop's turns does."""
+    is_hooks = False
+    for step in dis.Bytecode(code):
+        if not is_hooks:
+            yield step
+        is_hooks = step.opname == "LOAD_CONST" and type(step.argval).__module__ != "builtins"

@@ -52,9 +52,15 @@ class Detector:
 
     due = sys.maxsize
     """A step by which `check` should be called, if sooner than it would be anyway."""
+    reads_turns = False
+    """Whether it needs the turns of loops that never wait. An unrecorded run can skip them."""
 
     def check(self) -> Results:
         """A few thousand more steps have run."""
+        return ()
+
+    def computing(self) -> Results:
+        """Loops have done much work since the last check, and left no step."""
         return ()
 
     def stalled(self) -> Results:

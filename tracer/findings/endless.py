@@ -45,6 +45,8 @@ class EndlessTick(Detector):
                 f" {_STOPPED_AFTER // SECOND} s, unless --max-steps is given"
             )
 
+    computing = check
+
 
 class EndlessRun(Detector):
     """The loop goes on turning, but only for work that never ends by itself, as a heartbeat's."""

@@ -108,12 +108,16 @@ def repeat_finding(run: RunView, period: int) -> Finding:
 
 
 class StepLimit(Detector):
+    reads_turns = True
+
     def __init__(self, run: RunView, most: int) -> None:
         self._run, self.due = run, most
 
     def check(self) -> Results:
         if max(self._run.step + 1, self._run.work) >= self.due:
             yield limit_finding(self._run, f"stopped after {self.due:,} steps (--max-steps)")
+
+    computing = check
 
 
 class TaskLimit(Detector):

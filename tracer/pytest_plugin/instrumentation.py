@@ -19,6 +19,7 @@ from _pytest.assertion.rewrite import rewrite_asserts
 
 from tracer.pytest_plugin.modules import FunctionIndex, Module
 from tracer.recording.heap.sites import FunctionSite
+from tracer.recording.hooks.fuel import Gauges
 from tracer.recording.hooks.switch import NAMES, Idle
 from tracer.recording.recorder import Recorder
 from tracer.recording.rewrite.code import HEAP, HOOKS, link
@@ -70,8 +71,12 @@ class LoopGuards:
         return Idle, ()
 
 
-for _name in NAMES:
-    setattr(LoopGuards, _name, property(attrgetter(f"_hooks.{_name}")))
+def _forwarded(name: str) -> property:
+    return property(attrgetter(f"_hooks.{name}"), lambda self, new: setattr(self._hooks, name, new))
+
+
+for _name in (*NAMES, *Gauges.__slots__):
+    setattr(LoopGuards, _name, _forwarded(_name))
 
 
 class Recording:

@@ -24,7 +24,7 @@ class JobRecorder(Observer):
         self._heap = recorder.heap
         self._hooks = recorder.hooks
         self._records_state, self._places = recorder.records_state, recorder.places
-        self._fuel = recorder.pacer.fuel
+        self._gauges = recorder.switch
         self._tell_time = recorder.threads.tell_time
         self._numbers = count()
 
@@ -51,10 +51,7 @@ class JobRecorder(Observer):
         try:
             if len(self._events) >= self._journal.next_check:
                 self._journal.check()
-            if self._fuel:
-                self._fuel.pop()
-            else:
-                self._hooks.spend()
+            self._gauges.fuel = self._gauges.fuel.less
         except Halt:
             self._batch.appendleft(job)  # A test's loop goes on, to tear its fixtures down.
             raise

@@ -39,7 +39,8 @@ class Recorder:
         self.journal = Journal()
         self.heap = Heap(self.journal, limits, modules)
         self.collector = Collector(self.heap, self.journal)
-        self.pacer = Pacer(self.journal, self.collector)
+        self.switch = Switch()
+        self.pacer = Pacer(self.journal, self.collector, self.switch)
         self.hooks = hooks = Hooks(self.journal, self.heap, self.pacer)
         self.window = Window(
             self.journal,
@@ -51,7 +52,7 @@ class Recorder:
         self.threads = ThreadSteps(self.journal, self.scheduler, hooks.name_of, self.window.check)
         hooks.on_other_thread = self.on_other_thread
         self._other_hooks = hooks.for_other_threads(self.threads.add)
-        self.switch = Switch(self._other_hooks)
+        self.switch.use(Idle(), self._other_hooks)
         self.task_numbers = count(SCRIPT + 1)
         self.js_tasks: list[int | None] = [None]
         """The `tracer.js` tasks that are running, innermost last."""

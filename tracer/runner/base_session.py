@@ -112,7 +112,7 @@ class BaseSession:
             self.program.root,
             replaces_logs=self.replaces_logs,
         )
-        self.detection = Detection(self.view, self.journal, self.announce)
+        self.detection = Detection(self.view, self.journal, recorder.switch, self.announce)
         self.contacts = Contacts(self.view, self.journal, self.announce)
         self.scheduler.observer = RunObserver(
             recorder, self.view, self.detection, self.contacts.reached

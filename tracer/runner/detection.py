@@ -2,28 +2,35 @@
 
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterator
+from operator import attrgetter
 
 from msgspec.structs import replace
 
 from tracer.findings.detector import Deferred, Detector, Notice
 from tracer.findings.run import RunView
 from tracer.findings.wording import Words
+from tracer.recording.hooks.fuel import Gauges
 from tracer.recording.journal import Journal
 from tracer.trace.errors import TracerError
 from tracer.trace.header import Finding
 
 _MOST_FINDINGS = 100
 _EXCEPTIONS = ("error", "lost-exception")
+_DUE, _READS_TURNS = attrgetter("due"), attrgetter("reads_turns")
 
 
 class Detection:
-    def __init__(self, run: RunView, journal: Journal, announce: Callable[[str], None]) -> None:
-        self._run, self._journal, self._announce = run, journal, announce
+    def __init__(
+        self, run: RunView, journal: Journal, gauges: Gauges, announce: Callable[[str], None]
+    ) -> None:
+        self._run, self._journal, self._gauges, self._announce = run, journal, gauges, announce
         self._detectors: list[Detector] = []
         self._listeners: dict[str, list[Detector]] = {}
         """The detectors that override each hook."""
         self._earliest: dict[Hashable, Deferred] = {}
         self._times = Counter[Hashable]()
+        self._step = -1
+        """That of the last check."""
 
     def add(self, *detectors: Detector) -> None:
         self._detectors += detectors
@@ -31,8 +38,10 @@ class Detection:
         self._schedule()
 
     def check(self) -> None:
-        self.ask("check")
+        before, self._step = self._step, self._journal.step
+        self.ask("computing" if before == self._step else "check")
         self._schedule()
+        self._gauges.shows_turns = any(map(_READS_TURNS, self._detectors))
 
     def ask(self, hook: str, *args: object) -> bool:
         """Call one of `Detector`'s hooks on each detector. True if any had a result."""
@@ -92,7 +101,7 @@ class Detection:
             findings[:] = _without_effects(findings, cause, phrase)
 
     def _schedule(self) -> None:
-        self._journal.check_by(min(each.due for each in self._detectors))
+        self._journal.check_by(min(map(_DUE, self._detectors)))
 
 
 def _without_effects(findings: list[Finding], cause: Finding, phrase: str) -> list[Finding]:

@@ -23,6 +23,7 @@ from tracer.findings.run import RunView
 from tracer.findings.spins.sample import Sample
 from tracer.loop.spins.origin import RECORDER_PACKAGES
 from tracer.recording.jobs import JobRecorder
+from tracer.recording.journal import CHECK_EVERY
 from tracer.trace import events as ev
 from tracer.trace.header import Finding
 
@@ -32,6 +33,8 @@ if TYPE_CHECKING:
 
 _NARROWEST_WINDOW = 300
 _WIDEST_GAP = 400_000
+_TURNS_PER_STEP = 4
+"""A turn that leaves no step is so much quicker."""
 _PASSES = 12
 """Between two fingerprints. The state may take a few passes of the steps to come round."""
 _FEWEST_OBJECTS, _OBJECTS_PER_JOB = 2_000, 10
@@ -50,6 +53,8 @@ class _Watcher(Detector, ABC):
         self._events = run.events
         self._older_threads = threading.enumerate()
         self._next_look = first_look
+        self.reads_turns, self._rests_until = True, 0
+        """While it rests a spin leaves no steps, so the rest is also measured in work."""
         self._cycle: Cycle | None = None
         self._first: Sample | None = None
 
@@ -58,9 +63,22 @@ class _Watcher(Detector, ABC):
         return self._run.step + 1
 
     def check(self) -> Results:
+        if not self.reads_turns:
+            self._wake_if_due()
         finding = self._investigate() if self._steps >= self._next_look else None
         self.due = self._next_look if self._cycle else sys.maxsize
         return [finding] if finding else []
+
+    def computing(self) -> Results:
+        return () if self.reads_turns else self.check()
+
+    def _wake_if_due(self) -> None:
+        """Ask for the turns in time for them to fill the window of the next look."""
+        if self._next_look == sys.maxsize or self._run.records_state:
+            return
+        soonest = self._steps + _window_at(self._next_look) + CHECK_EVERY
+        if soonest >= self._next_look or self._run.work >= self._rests_until:
+            self.reads_turns, self._next_look = True, min(self._next_look, soonest)
 
     @abstractmethod
     def _find_cycle(self, window: int) -> Cycle | None: ...
@@ -79,8 +97,7 @@ class _Watcher(Detector, ABC):
     def _investigate(self) -> Finding | None:
         step = self._steps
         if not self._cycle:
-            window = max(_NARROWEST_WINDOW, _gap_after(step) // 16)
-            self._cycle, self._next_look = self._find_cycle(window), step
+            self._cycle, self._next_look = self._find_cycle(_window_at(step)), step
         cycle, first, sample, finding = self._cycle, self._first, None, None
         # A script that starts one event loop after another is doing more than its tasks show.
         if cycle and ev.Run(ev.SCRIPT) not in cycle.steps:
@@ -107,6 +124,8 @@ class _Watcher(Detector, ABC):
     def _rest(self) -> None:
         self._cycle = self._first = None
         self._next_look = max(self._next_look, self._steps + _gap_after(self._steps))
+        self.reads_turns = self._steps < _LONG_RUN
+        self._rests_until = (work := self._run.work) + _TURNS_PER_STEP * _gap_after(work)
 
     def _sample_jobs(self, cycle: Cycle, job: object) -> Sample | None:
         """The ticks of a crowd at work repeat too, so only a long run can afford to read one."""
@@ -239,6 +258,10 @@ def _names_within(loop: ast.While) -> Names | None:
 def _gap_after(step: int) -> int:
     """Looks grow rarer as a run grows longer, so that they cost a small share of it."""
     return min(step // 2, _WIDEST_GAP)
+
+
+def _window_at(step: int) -> int:
+    return max(_NARROWEST_WINDOW, _gap_after(step) // 16)
 
 
 def _is_recorders(frame: FrameType) -> bool:

@@ -18,6 +18,8 @@ _YOUNG_OBJECTS_UNATTENDED = 30_000
 _OBJECTS_PER_SHADOW = 3
 _LONGEST_GAP, _OBJECTS_PER_GAP = 64, 500
 """Collections between two full ones: at most so many, or one for so many objects."""
+_LARGE_HEAP = 2_000_000
+"""Too many objects to walk at short gaps first. A recording alone never has so many."""
 _ITEMS_PER_OBJECT = 4
 _OLDEST = 2 if gc.get_threshold()[2] else 1  # The incremental collector has two generations.
 
@@ -60,17 +62,16 @@ class Collector:
         """Collect the young objects, or at doubling intervals all of them."""
         if not gc.isenabled():
             return
-        self._set_allowance(0)
+        if self._allowance:
+            self._set_allowance(0)
         self._collections += 1
         if self._collections < self._next_full:
-            with _sparing(self._heap, self._young_containers(0)):
-                gc.collect(0)
+            _collect(self._heap, 0, self._young_containers(0))
             return
         collect_all(self._heap)
-        gap = self._collections
-        if gap > _LONGEST_GAP:
-            gap = min(gap, max(_LONGEST_GAP, _heap_size() // _OBJECTS_PER_GAP))
-        self._next_full += gap
+        size = _heap_size()
+        gap = max(_LONGEST_GAP, size // _OBJECTS_PER_GAP)
+        self._next_full += gap if size > _LARGE_HEAP else min(gap, self._collections)
 
     def _allow_for_shadows(self) -> None:
         self._set_allowance(self._allowance + SHADOWS_AT_A_TIME * _OBJECTS_PER_SHADOW)
@@ -88,6 +89,8 @@ class Collector:
 
     def _young_containers(self, generation: int) -> list[object]:
         """Their shadows may be older than they are, or be kept by a dying object's."""
+        if not self._heap.has_shadows:
+            return []
         young = chain.from_iterable(map(gc.get_objects, range(generation + 1)))
         return self._heap.containers_among(list(young))
 
@@ -116,20 +119,19 @@ def own_garbage() -> Iterator[None]:
 
 def collect_all(heap: Registry) -> int:
     """The first pass lets go of the dead objects' shadows, and the second takes their cycles."""
-    with _sparing(heap, []):
-        if collected := gc.collect():
-            gc.collect()
+    spared: list[object] = []
+    if collected := _collect(heap, 2, spared):
+        _collect(heap, 2, spared)
     return collected
 
 
-@contextmanager
-def _sparing(heap: Registry, objects: list[object]) -> Iterator[None]:
+def _collect(heap: Registry, generation: int, spared: list[object]) -> int:
     saved = heap.spared, gc.callbacks[:]
     _remove_callback()  # A Ctrl-C during the collection would be raised there, and dropped.
     if heap.spared is None:
-        heap.spared = objects
+        heap.spared = spared
     try:
-        yield
+        return gc.collect(generation)
     finally:
         heap.spared, gc.callbacks[:] = saved
 

@@ -45,6 +45,10 @@ class Registry:
         """What holds the attributes of an exception or a container, once it has any."""
         return self._sides.get(id(obj))
 
+    @property
+    def has_shadows(self) -> bool:
+        return bool(self._shadows)
+
     def shadows(self) -> list[Shadow]:
         known = (each() for each in [*self._shadows.values()])
         return [*filter(None, known), *self._sides.values()]

@@ -69,8 +69,7 @@ class FrameHooks:
 
     def __init__(self, journal: Journal, heap: Heap, pacer: Pacer) -> None:
         self.line = self._add = journal.add
-        self.fuel, self.spend = pacer.fuel, pacer.spend
-        self.built, self.ranged = pacer.built, pacer.ranged
+        self.spend, self.spend_light, self.built = pacer.spend, pacer.spend_light, pacer.built
         self.functions: list[Function] = []
         self.active: dict[FrameType, Activation] = {}
         self.on_other_thread: Callable[[], Any] = lambda: self

@@ -7,6 +7,7 @@ from typing import Any
 from weakref import WeakSet
 
 from tracer.loop.observer import Halt
+from tracer.recording.hooks.fuel import Empty, Gauges
 from tracer.recording.hooks.objects import Hooks
 
 _nothing: Any = staticmethod(lambda *_: None)
@@ -17,15 +18,25 @@ _last: Any = staticmethod(lambda *args: args[-1])
 class Idle:
     """Hooks that do nothing, for code that outlives its run or goes to another process."""
 
-    fuel = ()
-    line = spend = block = callback = enter = enter_module = leave = _nothing
+    shows_turns = False
+    line = spend = spend_light = block = callback = enter = enter_module = leave = _nothing
     stored = unbind = hold = rescan = returned = recover = raised = _nothing
     result = yielding = resumed = closure = items = attributes = _first
-    operand = touch = reading = expose = share = built = ranged = _first
+    operand = touch = reading = expose = share = built = _first
     local = shared = in_place = callee = lend = _last
 
+    @property
+    def fuel(self) -> Empty:
+        return Empty(self.spend)
 
-NAMES = [name for name in vars(Idle) if not name.startswith("_")]
+    @fuel.setter
+    def fuel(self, _: object) -> None:
+        pass
+
+    light_fuel = fuel
+
+
+NAMES = [name for name in vars(Idle) if name[0] != "_" and name not in Gauges.__slots__]
 
 
 class Outlived(Idle):
@@ -39,8 +50,10 @@ class Outlived(Idle):
             vars(thread)["_invoke_excepthook"] = _nothing  # The host's hook would report it.
             raise Halt
 
+    spend_light = spend
 
-class Switch:
+
+class Switch(Gauges):
     """The object whose hooks the instrumented code calls.
 
     Asking for the thread at every line would cost more than recording the line. So the switch
@@ -49,9 +62,10 @@ class Switch:
 
     __slots__ = (*NAMES, "_others", "_own", "_per_thread", "_thread")
 
-    def __init__(self, others: Hooks | Idle) -> None:
+    def __init__(self) -> None:
+        super().__init__()
         self._thread = threading.get_ident()
-        self._others = others
+        self._others: Hooks | Idle = Idle()
         self.use(Idle())
 
     def use(self, own: Hooks | Idle, others: Hooks | Idle | None = None) -> None:

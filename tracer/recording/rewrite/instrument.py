@@ -12,12 +12,7 @@ from tracer.js.for_await import rewrite_loops, uses_tracer_js
 from tracer.recording.rewrite import code
 from tracer.recording.rewrite.code import HEAP, HOOKS
 from tracer.recording.rewrite.statements import Statements, WithoutExtras
-from tracer.recording.rewrite.work import (
-    count_comprehensions,
-    find_ranges,
-    guard_loops,
-    prepay_ranges,
-)
+from tracer.recording.rewrite.work import classify_loops, count_comprehensions, guard_loops
 
 _EXTRA_DEPTH = 30_000
 """Enough frames to rewrite the deepest tree that Python itself compiles."""
@@ -41,14 +36,13 @@ def instrument(tree: ast.Module, filename: str, file: int, *, record: bool) -> I
     compiled(tree)  # Python's own errors and warnings, about the code as it was written.
     with deeper_recursion(_EXTRA_DEPTH), warnings.catch_warnings(action="ignore"):
         is_js = uses_tracer_js(tree)
-        ranges = find_ranges(tree)
+        classify_loops(tree)
         if record:
             statements = Statements(tree, file)
             statements.module(tree)
             constants = statements.constants
         else:
             constants = guard_loops(tree, file)
-        prepay_ranges(ranges)
         count_comprehensions(tree)
         if is_js:
             rewrite_loops(tree)

@@ -180,10 +180,10 @@ class Statements:
         return [node]
 
     def _while(self, node: ast.While) -> list[ast.stmt]:
-        tests = [self._rewrite.line("line", node), *turn(node), self._expression(node.test)]
+        tests = [self._rewrite.line("line", node), self._expression(node.test)]
         node.test = at(node.test, ast.BoolOp(ast.Or(), tests))
         outer, self._loop = self._loop, None
-        node.body = self._block(node.body)
+        node.body = [turn(node), *self._block(node.body)]
         self._loop = outer
         node.orelse = self._block(node.orelse)
         return [node]
@@ -201,7 +201,7 @@ class Statements:
         """A `for` line runs again before the next item is taken, which may wait."""
         if not (loop := self._loop):
             return []
-        return [_do(loop, each) for each in (self._rewrite.line("line", loop), *turn(loop))]
+        return [_do(loop, self._rewrite.line("line", loop)), turn(loop)]
 
     def _with(self, node: ast.With | ast.AsyncWith) -> list[ast.stmt]:
         # The context manager may swallow an exception, so the recorder looks at it first.

@@ -5,36 +5,25 @@ import ast
 from tracer.recording.rewrite.code import HOOKS, Builder, at, attribute, hook
 from tracer.trace.events import Line
 
-_WAITS = ast.Await | ast.Yield | ast.YieldFrom | ast.AsyncFor | ast.AsyncWith | ast.While
+_SUSPENDS = ast.Await | ast.Yield | ast.YieldFrom | ast.AsyncFor | ast.AsyncWith
 
 
-def turn(loop: ast.AST) -> list[ast.expr]:
-    """What counts one turn of a loop, unless the loop is prepaid. Its value is None."""
-    if getattr(loop, "is_prepaid", False):
-        return []
-    fuel = attribute(ast.Constant(HOOKS), "fuel")
-    return [at(loop, ast.IfExp(fuel, ast.Call(attribute(fuel, "pop"), [], []), hook("spend")))]
+def classify_loops(tree: ast.Module) -> None:
+    """Note what each loop's turns can do. Call this before the tree is rewritten."""
+    for loop in ast.walk(tree):
+        if isinstance(loop, ast.While | ast.For | ast.AsyncFor):
+            parts: list[ast.AST] = [*loop.body, *([loop.test] if type(loop) is ast.While else ())]
+            kinds = {type(loop), *(type(node) for part in parts for node in ast.walk(part))}
+            suspends = any(issubclass(kind, _SUSPENDS) for kind in kinds)
+            is_light = not suspends and ast.Call not in kinds
+            vars(loop).update(suspends=suspends, is_light=is_light, can_spin=ast.While in kinds)
 
 
-def find_ranges(tree: ast.Module) -> list[ast.For]:
-    """The loops over a `range` that only compute. Call this before the tree is rewritten."""
-    loops = [node for node in ast.walk(tree) if isinstance(node, ast.For) and _only_computes(node)]
-    for loop in loops:
-        vars(loop)["is_prepaid"] = True
-    return loops
-
-
-def prepay_ranges(loops: list[ast.For]) -> None:
-    for loop in loops:
-        loop.iter = at(loop.iter, hook("ranged", loop.iter))
-
-
-def _only_computes(loop: ast.For) -> bool:
-    match loop.iter:
-        case ast.Call(ast.Name("range")):
-            inside = (node for statement in loop.body for node in ast.walk(statement))
-            return not any(isinstance(node, ast.Call | _WAITS) for node in inside)
-    return False
+def turn(loop: ast.stmt) -> ast.stmt:
+    """Counts one turn: at the start of a `while`'s body, and at the end of a `for`'s."""
+    gauge = "light_fuel" if vars(loop)["is_light"] else "fuel"
+    target = ast.Attribute(ast.Constant(HOOKS), gauge, ast.Store())
+    return at(loop, ast.Assign([target], attribute(attribute(ast.Constant(HOOKS), gauge), "less")))
 
 
 def guard_loops(tree: ast.Module, file: int) -> dict[str, object]:
@@ -73,25 +62,35 @@ class _LoopGuards:
         for node in body:
             inner = loop
             if isinstance(node, ast.While):
-                node.test = at(node.test, ast.BoolOp(ast.Or(), [*self._turn(node), node.test]))
                 inner = None
             elif isinstance(node, ast.For | ast.AsyncFor):
                 inner = node
             self.block(getattr(node, "body", []), inner)
             if inner is node:
                 vars(node)["body"] += self._next_turn(node)
+            elif isinstance(node, ast.While):
+                self._while(node)
             for field in ("orelse", "finalbody", "handlers", "cases"):
                 self.block(getattr(node, field, []), loop)
         for index in reversed(range(len(body))):
             if loop and isinstance(body[index], ast.Continue):
                 body[index:index] = self._next_turn(loop)
 
-    def _next_turn(self, loop: ast.stmt) -> list[ast.stmt]:
-        return [at(loop, ast.Expr(each)) for each in self._turn(loop)]
+    def _while(self, loop: ast.While) -> None:
+        if vars(loop)["suspends"]:  # Its test may wait, and that is this line's wait.
+            loop.test = at(loop.test, ast.BoolOp(ast.Or(), [self._line(loop), loop.test]))
+            loop.body.insert(0, turn(loop))
+        else:
+            loop.body[:0] = self._next_turn(loop)
 
-    def _turn(self, loop: ast.stmt) -> list[ast.expr]:
-        """Findings need a step for each turn of a loop that can spin or poll."""
-        if not any(isinstance(node, _WAITS) for node in ast.walk(loop)):
-            return turn(loop)
-        line = self.build.constant(Line(self._file, loop.lineno))
-        return [at(loop, hook("line", line)), *turn(loop)]
+    def _next_turn(self, loop: ast.stmt) -> list[ast.stmt]:
+        """Findings need a step for each turn of a loop that can poll, and some if it can spin."""
+        if not (vars(loop)["suspends"] or vars(loop)["can_spin"]):
+            return [turn(loop)]
+        step: ast.stmt = at(loop, ast.Expr(self._line(loop)))
+        if not vars(loop)["suspends"]:
+            step = at(loop, ast.If(attribute(ast.Constant(HOOKS), "shows_turns"), [step], []))
+        return [step, turn(loop)]
+
+    def _line(self, loop: ast.stmt) -> ast.expr:
+        return at(loop, hook("line", self.build.constant(Line(self._file, loop.lineno))))
