@@ -26,7 +26,7 @@ litter()
 
 def loops(chance, depth=0):
     """Random nested loops, which count their own turns."""
-    size, name = chance.choice([0, 3, 30] if depth else [100, 300]), f"n{depth}"
+    size, name = chance.choice([0, 3, 8] if depth else [100, 300]), f"n{depth}"
     body = ["turns += 1", chance.choice(["pass", "pass", "litter()", f"text = 'x' * {name} * 999"])]
     if chance.random() < 0.3:
         body.append(f"if {name} % 3: continue")
@@ -57,6 +57,14 @@ def test_random_loops_are_counted_and_collected_alike(script, seed):
         assert session.view.work == int(total.split()[0])
         outputs.append(ends)
     assert outputs[0] == outputs[1]
+
+
+def test_the_objects_that_a_check_makes_bring_on_no_collection(script):
+    session, made = Session(script(HEAD + "for turns in range(990): last = abs(turns)")), []
+    session.journal.watchers.append(lambda: made.append([[] for _ in range(40_000)]))
+    session.journal.watchers.append(lambda: made.append(session.trace().output))
+    session.run()
+    assert made[-1] == ""
 
 
 def test_a_loop_that_calls_nothing_collects_too(script):

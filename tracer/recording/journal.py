@@ -32,6 +32,7 @@ class Journal:
         self.findings: list[Finding] = []
         self.watchers: list[Callable[[], None]] = []
         """Called every so many steps, at a tick, a call or a turn of one of the user's loops."""
+        self.run_watchers: Callable[[Callable[[], None]], None] = lambda watch: watch()
         self.next_check = CHECK_EVERY
         """Hot paths call `check` once `len(events)` reaches this."""
         self.is_urgent = False
@@ -85,6 +86,9 @@ class Journal:
         if self.closed:
             raise Halt
         self.next_check, self.is_urgent = len(self.events) + CHECK_EVERY, False
+        self.run_watchers(self._watch)
+
+    def _watch(self) -> None:
         for watch in self.watchers:
             watch()
 

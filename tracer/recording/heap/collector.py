@@ -7,7 +7,7 @@ steps, and starts by itself only where a library allocates a great deal.
 
 import gc
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from itertools import chain
 
@@ -15,7 +15,7 @@ from tracer.recording.heap.registry import SHADOWS_AT_A_TIME, Registry
 from tracer.recording.journal import Journal
 
 _YOUNG_OBJECTS_UNATTENDED = 30_000
-_OBJECTS_PER_SHADOW = 3
+_OBJECTS_PER_SHADOW, _NO_END = 3, 10**9
 _LONGEST_GAP, _OBJECTS_PER_GAP = 64, 500
 """Collections between two full ones: at most so many, or one for so many objects."""
 _LARGE_HEAP = 2_000_000
@@ -30,7 +30,7 @@ class Collector:
         self._collections, self._next_full = 0, 1
         self._owes_a_pass = False
         self._allowance = 0
-        """How far Python's threshold is raised, so that it does not count the shadows."""
+        """How far Python's threshold is raised, so that it does not count tracer's objects."""
 
     @contextmanager
     def installed(self) -> Iterator[None]:
@@ -38,6 +38,7 @@ class Collector:
         gc.set_threshold(_YOUNG_OBJECTS_UNATTENDED)
         gc.callbacks.append(self)
         self._journal.watchers.append(self._second_pass)
+        self._journal.run_watchers = self._uncounted
         self._heap.on_shadows = self._allow_for_shadows
         try:
             yield
@@ -72,6 +73,15 @@ class Collector:
         size = _heap_size()
         gap = max(_LONGEST_GAP, size // _OBJECTS_PER_GAP)
         self._next_full += gap if size > _LARGE_HEAP else min(gap, self._collections)
+
+    def _uncounted(self, work: Callable[[], None]) -> None:
+        """Do some of tracer's own work, whose new objects must not bring on a collection."""
+        allowance, count = self._allowance, gc.get_count()[0]
+        self._set_allowance(_NO_END)
+        try:
+            work()
+        finally:
+            self._set_allowance(allowance + max(gc.get_count()[0] - count, 0))
 
     def _allow_for_shadows(self) -> None:
         self._set_allowance(self._allowance + SHADOWS_AT_A_TIME * _OBJECTS_PER_SHADOW)
