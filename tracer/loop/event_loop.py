@@ -13,7 +13,7 @@ from heapq import heapify
 from typing import Any, cast
 from weakref import WeakKeyDictionary
 
-from tracer.loop.asyncio_internals import end_of_sleep
+from tracer.loop.asyncio_internals import WAIT_CODE, end_of_sleep
 from tracer.loop.await_chain import frames_of
 from tracer.loop.clock import Clock, nanoseconds
 from tracer.loop.environment import Environment, home_loop_maker, this_thread
@@ -29,7 +29,8 @@ _NEVER = 1e290
 _UNNAMED = {"name": None}
 _new_task, _start_task = NativeTask.__new__, NativeTask.__init__
 _WAITS = (asyncio.sleep, asyncio.Lock.acquire, asyncio.Semaphore.acquire, asyncio.Event.wait)
-_HIDE_THEIR_FUTURES = {id(f.__code__) for f in (*_WAITS, asyncio.Queue.get, asyncio.Queue.put)}
+_MORE_WAITS = (asyncio.Condition.wait, asyncio.Queue.get, asyncio.Queue.put)
+_HIDE_THEIR_FUTURES = {id(WAIT_CODE), *(id(f.__code__) for f in (*_WAITS, *_MORE_WAITS))}
 
 
 def new_event_loop() -> asyncio.AbstractEventLoop:
@@ -127,7 +128,7 @@ class EventLoop(SelectorLoop):
             self._drain_inbox()
         self._ready_jobs.append(handle)
         if self._observer is not None:
-            self._observer.queued(handle, "ready", None)
+            self._observer.called_soon(handle)
         return handle
 
     def call_later(

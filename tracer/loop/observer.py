@@ -25,6 +25,10 @@ class Observer:
     def queued(self, job: Job, queue: QueueName, due: int | None) -> None:
         """A job joined a queue. A socket's callback is the same job each time."""
 
+    def called_soon(self, job: Job) -> None:
+        """An asyncio loop's `call_soon` queued a job."""
+        self.queued(job, "ready", None)
+
     def dropped(self, job: Job) -> None:
         """A job was cancelled, perhaps after it had run, or its loop closed or stood aside."""
 

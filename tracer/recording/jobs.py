@@ -1,22 +1,31 @@
 """Records the scheduler's queues, ticks and clock, for the jobs of every adapter."""
 
+from collections.abc import Callable
 from functools import partial
 from itertools import count
 from types import BuiltinFunctionType, FunctionType, MethodType
-from typing import Any
+from typing import Any, TypeAlias
 
 from tracer.loop.jobs import Job, QueueName
 from tracer.loop.observer import Halt, Observer
+from tracer.recording.callback_sites import Site
 from tracer.recording.heap.constants import encodable
-from tracer.recording.recorder import Describer, Recorder, Runner
+from tracer.recording.recorder import Recorder
 from tracer.trace.events import Drop, Enqueue, Tick
+
+Runner: TypeAlias = Callable[[Any], None]
+"""Runs a job, and records what became of its task."""
+Adapter: TypeAlias = Callable[[Any, QueueName, int | None], None]
+"""Hears that one of its jobs is queued, and passes it to `enqueue` or `hide`."""
 
 
 class JobRecorder(Observer):
     def __init__(self, recorder: Recorder) -> None:
-        self._describers = recorder.describers
-        self._waiting: dict[Job, tuple[int | None, Runner]] = {}
-        """For each queued job, its number in the trace and how to run it."""
+        self.adapters: dict[type, Adapter] = {}
+        """By the class of their jobs, or a base class."""
+        self.waiting: dict[Job, tuple[Tick | None, Runner]] = {}
+        """For each queued job, the step with which it will start, and how to run it."""
+        self.numbers = count()
         self._journal = journal = recorder.journal
         self._events = journal.events
         self._add = journal.add
@@ -26,26 +35,37 @@ class JobRecorder(Observer):
         self._records_state, self._places = recorder.records_state, recorder.places
         self._gauges = recorder.switch
         self._tell_time = recorder.threads.tell_time
-        self._numbers = count()
 
     def queued(self, job: Job, queue: QueueName, due: int | None) -> None:
-        try:
-            describe = self._describers[type(job)]
-        except KeyError:
-            describe = self._inherited(type(job))
-        task, label, run, site = describe(job)
-        if label is None:
-            self._waiting[job] = None, run
-        else:
-            if due is not None and not self._records_state:
-                self._mark_line()
-            number = next(self._numbers)
-            self._waiting[job] = number, run
-            self._add(Enqueue(number, queue, task, label, due, site))
+        adapters, cls = self.adapters, type(job)
+        if cls not in adapters:
+            adapters[cls] = next(adapters[base] for base in cls.__mro__ if base in adapters)
+        adapters[cls](job, queue, due)
+
+    def enqueue(
+        self,
+        job: Job,
+        queue: QueueName,
+        due: int | None,
+        task: int | None,
+        label: str,
+        site: Site,
+        run: Runner,
+    ) -> None:
+        if due is not None and not self._records_state:
+            # A finding says where a timer was set, even in a run that records no other lines.
+            self._add(self._places.line_here(3))
+        number = next(self.numbers)
+        self.waiting[job] = Tick(number), run
+        self._add(Enqueue(number, queue, task, label, due, site))
+
+    def hide(self, job: Job, run: Runner) -> None:
+        """Leave a job out of the trace."""
+        self.waiting[job] = None, run
 
     def dropped(self, job: Job) -> None:
-        if (waiting := self._waiting.pop(job, None)) is not None and waiting[0] is not None:
-            self._add(Drop(waiting[0]))
+        if (waiting := self.waiting.pop(job, None)) is not None and waiting[0] is not None:
+            self._add(Drop(waiting[0].job))
 
     def run(self, job: Job) -> None:
         try:
@@ -57,23 +77,16 @@ class JobRecorder(Observer):
             raise
         self._heap.epoch += 1
         try:
-            number, run = self._waiting.pop(job)
+            tick, run = self.waiting.pop(job)
         except KeyError:  # A signal that comes twice queues one job twice.
-            number, run = None, self._describers[type(job)](job)[2]
-        if number is not None:
-            self._add(Tick(number))
+            self.queued(job, "ready", None)
+            tick, run = self.waiting.pop(job)
+        if tick is not None:
+            self._add(tick)
         run(job)
 
     def clock_moved(self, now: int) -> None:
         self._tell_time(now)
-
-    def _mark_line(self) -> None:
-        """A finding says where a timer was set, even in a run that records no other lines."""
-        self._add(self._places.line_here(2))
-
-    def _inherited(self, cls: type) -> Describer:
-        known = self._describers
-        return known.setdefault(cls, next(known[base] for base in cls.__mro__ if base in known))
 
 
 def name_of(function: Any) -> str:

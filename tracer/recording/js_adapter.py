@@ -16,7 +16,7 @@ from tracer.js.timers import Callback, Immediate, Timeout
 from tracer.recording.callback_sites import Site
 from tracer.recording.heap.compare import refresh
 from tracer.recording.heap.constants import encodable
-from tracer.recording.jobs import name_of
+from tracer.recording.jobs import JobRecorder, name_of
 from tracer.recording.recorder import Recorder
 from tracer.trace.events import End, Run, Spawn, Wait
 from tracer.trace.values import TaskRef, Value
@@ -31,10 +31,14 @@ class RejectionListener(Protocol):
     def unhandled(self, promise: Promise[Any]) -> None: ...
 
 
-def recording_js(recorder: Recorder, listener: RejectionListener) -> AbstractContextManager[Realm]:
+def recording_js(
+    recorder: Recorder, jobs: JobRecorder, listener: RejectionListener
+) -> AbstractContextManager[Realm]:
     """Run `tracer.js` on the recorder's scheduler, and record it."""
     adapter = _Adapter(recorder, listener)
-    recorder.describers[Job] = lambda job: (*adapter.describe(job), adapter.run, adapter.site(job))
+    jobs.adapters[Job] = lambda job, queue, due: jobs.enqueue(
+        job, queue, due, *adapter.describe(job), adapter.site(job), adapter.run
+    )
     recorder.heap.stand_in(Promise, adapter.task_of)
     recorder.heap.view(Promise, _fields)
     return running_on(recorder.scheduler, adapter)

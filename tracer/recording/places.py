@@ -46,7 +46,9 @@ class Places:
         self.files = files
         self._steps: dict[Place, Line] = {}
         self._known: dict[tuple[str, str, int], Place] = {}
-        self._by_instruction: dict[int, tuple[Place | None, CodeType]] = {}
+        self._by_instruction: dict[int, Place] = {}
+        self._codes: list[CodeType] = []
+        """Kept alive, since their addresses stand for them."""
 
     @cached_property
     def top(self) -> Place:
@@ -70,10 +72,12 @@ class Places:
         """Python finds a frame's line by a search, so each instruction's is kept."""
         code = frame.f_code
         address = id(code) + frame.f_lasti  # Instructions lie inside their code object.
-        if (known := self._by_instruction.get(address)) is None:
-            place = self.at(code.co_filename, frame.f_lineno, code.co_name)
-            known = self._by_instruction[address] = place, code
-        return known[0]
+        if address in self._by_instruction:
+            return self._by_instruction[address]
+        if place := self.at(code.co_filename, frame.f_lineno, code.co_name):
+            self._by_instruction[address] = place
+            self._codes.append(code)
+        return place
 
     def here(self, skip: int = 0) -> Place | None:
         """The user's innermost line in this tick. The caller's `skip` callers cannot be it."""
@@ -81,7 +85,7 @@ class Places:
         while frame is not None:
             code = frame.f_code
             if code.co_filename in self.files:
-                return self.of_frame(frame)
+                return self._by_instruction.get(id(code) + frame.f_lasti) or self.of_frame(frame)
             frame = None if code is _TICK else frame.f_back
         return None
 

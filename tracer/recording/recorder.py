@@ -1,11 +1,10 @@
 """The parts that record one run, wired together for the adapters of asyncio and `tracer.js`."""
 
-from collections.abc import Callable, Container
+from collections.abc import Container
 from itertools import count
-from typing import Any, TypeAlias
 
 from tracer.loop.scheduler import Scheduler
-from tracer.recording.callback_sites import CallbackSites, Site
+from tracer.recording.callback_sites import CallbackSites
 from tracer.recording.heap.collector import Collector
 from tracer.recording.heap.heap import Heap
 from tracer.recording.hooks.objects import Hooks
@@ -17,13 +16,6 @@ from tracer.recording.places import Places
 from tracer.recording.threads import ThreadSteps
 from tracer.recording.window import Window
 from tracer.trace.events import SCRIPT
-
-Runner: TypeAlias = Callable[[Any], None]
-"""Runs a job, and records what became of its task."""
-Description: TypeAlias = tuple[int | None, str | None, Runner, Site]
-"""A job's `task`, its `label` or None to leave it out of the trace, its runner and its `site`."""
-Describer: TypeAlias = Callable[[Any], Description]
-"""An adapter's function that describes its jobs as they are queued."""
 
 
 class Recorder:
@@ -56,8 +48,6 @@ class Recorder:
         self.task_numbers = count(SCRIPT + 1)
         self.js_tasks: list[int | None] = [None]
         """The `tracer.js` tasks that are running, innermost last."""
-        self.describers: dict[type, Describer] = {}
-        """By the class of their jobs, or a base class."""
 
     def on_other_thread(self) -> Hooks:
         """From now on, each step is written for the thread that takes it."""

@@ -10,7 +10,6 @@ from itertools import count
 from typing import Any
 
 from tracer.loop.scheduler import MILLISECOND, Scheduler
-from tracer.recording.heap.lock import LOCK
 from tracer.recording.journal import Journal
 from tracer.trace import events as ev
 
@@ -47,10 +46,10 @@ class ThreadSteps:
 
     def tell_time(self, now: int) -> None:
         """Add a `Clock` step, unless a thread has told a later time."""
-        with LOCK:
-            if now >= self._now:
-                self._now = now
-                self._events.append(ev.Clock(now))
+        step = ev.Clock(now)
+        if now >= self._now:  # No call comes between the test and the change, so no thread can.
+            self._now = now
+            self._events.append(step)
 
     def add(self, step: Any) -> None:
         """Add a step on behalf of whichever thread calls this."""

@@ -22,14 +22,19 @@ from tracer.loop.patches.mechanism import Patch
 from tracer.recording.asyncio_adapter.jobs import Jobs
 from tracer.recording.asyncio_adapter.tasks import Tasks
 from tracer.recording.asyncio_adapter.watch import Watch
+from tracer.recording.jobs import JobRecorder
 from tracer.recording.recorder import Recorder
 from tracer.runner.detection import Detection
 
 
-def attach(recorder: Recorder, tasks: Tasks, run: RunView, detection: Detection) -> Iterator[Patch]:
+def attach(
+    recorder: Recorder, observer: JobRecorder, tasks: Tasks, run: RunView, detection: Detection
+) -> Iterator[Patch]:
     """Gives the patches that the recording and the detectors need."""
-    jobs = Jobs(recorder, tasks)
-    recorder.describers |= {asyncio.Handle: jobs.describe, TimerHandle: jobs.describe_timer}
+    jobs = Jobs(recorder, observer, tasks)
+    observer.adapters |= {asyncio.Handle: jobs.called_soon, TimerHandle: jobs.timer_set}
+    # The loop's hottest hooks go straight to their adapters.
+    observer.called_soon, observer.task_created = jobs.called_soon, tasks.created  # type: ignore[method-assign]
     tasks.notify = detection.ask
     if run.records_state:
         tasks.waits.label = WaitLabels(run, tasks).label

@@ -114,9 +114,8 @@ class BaseSession:
         )
         self.detection = Detection(self.view, self.journal, recorder.switch, self.announce)
         self.contacts = Contacts(self.view, self.journal, self.announce)
-        self.scheduler.observer = RunObserver(
-            recorder, self.view, self.detection, self.contacts.reached
-        )
+        self._observer = RunObserver(recorder, self.view, self.detection, self.contacts.reached)
+        self.scheduler.observer = self._observer
         self._schedule: str | None = None
         self._environment: dict[str, str] = {}
         """The variables whose secrets are masked."""
@@ -187,7 +186,7 @@ class BaseSession:
             try:
                 with (
                     once_imported("asyncio", self._attach_asyncio),
-                    recording_js(self.recorder, rejections) as realm,
+                    recording_js(self.recorder, self._observer, rejections) as realm,
                 ):
                     yield realm
             finally:
@@ -202,7 +201,7 @@ class BaseSession:
 
         self._tasks = Tasks(self.recorder)
         self.recorder.window.before_drop = self._tasks.settle_names
-        return PatchSet(*attach(self.recorder, self._tasks, self.view, self.detection))
+        return PatchSet(*attach(self.recorder, self._observer, self._tasks, self.view, self.detection))
 
     def _script_began(self) -> None:
         self.journal.add(Spawn(SCRIPT, "script", True))

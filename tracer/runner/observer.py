@@ -54,9 +54,6 @@ class RunObserver(JobRecorder):
     def stalled(self, loop: object) -> None:
         self._ask("stalled")
 
-    def task_created(self, task: Any, coroutine: object) -> None:
-        self._tasks.created(task, coroutine)
-
     def run_eagerly(self, task: Any, start: Job) -> None:
         self._tasks.run_eagerly(task, start)
         del task  # A traceback may hold this frame, which must not keep the task alive.

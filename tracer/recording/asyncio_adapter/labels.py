@@ -1,5 +1,6 @@
 """Names for plain callbacks, which are the same on every Python."""
 
+from functools import lru_cache
 from types import FunctionType, MethodType
 from typing import Any
 
@@ -25,10 +26,18 @@ _BOOKKEEPING = {
 """By the start of their qualified names in asyncio."""
 
 
-def label_of(callback: Any, *, is_timer: bool) -> str:
+def of_bookkeeping(callback: Any) -> str | None:
+    """The label of one of asyncio's own callbacks, which change nothing of the program's."""
     function = callback.__func__ if type(callback) is MethodType else callback
-    if type(function) is FunctionType and str(function.__module__).startswith("asyncio."):
-        label = _BOOKKEEPING.get(function.__qualname__.partition(".")[0])
-        if label:
-            return TIMEOUT if is_timer else label
+    if type(function) is FunctionType and type(module := function.__module__) is str:
+        return _label(module, function.__qualname__)
+    return None
+
+
+def of_callback(callback: Any) -> str:
     return name_of(callback).strip("_") or "callback"
+
+
+@lru_cache(maxsize=256)
+def _label(module: str, name: str) -> str | None:
+    return _BOOKKEEPING.get(name.partition(".")[0]) if module.startswith("asyncio.") else None

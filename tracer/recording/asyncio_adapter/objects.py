@@ -35,9 +35,11 @@ class Roster:
         self.tasks: deque[TaskRecord] = deque()
         self._heap = heap
         self._id: int | None = None
+        self._first_leaves: Splice | None = None
 
     def show(self) -> Ref:
         self._id = next(self._heap.numbers)
+        self._first_leaves = Splice(self._id, 0, 1, _NOTHING)
         self._heap.add(New(self._id, "list", "list", [task.value for task in self.tasks]))
         return Ref(self._id)
 
@@ -47,10 +49,10 @@ class Roster:
         self.tasks.append(task)
 
     def remove(self, task: TaskRecord) -> None:
-        index = self.tasks.index(task)
+        index = 0 if self.tasks[0] is task else self.tasks.index(task)
         del self.tasks[index]
         if self._id is not None:
-            self._heap.add(Splice(self._id, index, 1, _NOTHING))
+            self._heap.add(Splice(self._id, index, 1, _NOTHING) if index else self._first_leaves)
 
 
 class Shared:
@@ -138,22 +140,24 @@ class SharedLock(Holdable):
     _freed: Batch | None = None
 
     def take(self, task: TaskRecord | None, place: Place | None) -> None:
-        if task and task.principal:
+        if task is not None and task.principal is not None:
             task, place = task.principal, task.origin
         self.holder, self.since = task, place
         if (target := self.id) is not None:
-            holder = Set(target, "holder", task and task.value)
-            self._add(Batch(target, [holder, Set(target, "since", place and place.text)]))
+            takings = {} if task is None or task.takings is None else task.takings
+            if (step := takings.get(place)) is None or step.target != target:
+                step = takings[place] = _holding(target, task, place)
+                if task is not None:
+                    task.takings = takings
+            self._add(step)
 
     def release(self, task: TaskRecord | None) -> None:
         if task is not self.holder:
             self.passed_on = True
         self.holder = self.since = None
-        if (target := self.id) is not None:
-            if not self._freed:
-                self._freed = Batch(
-                    target, [Set(target, "holder", None), Set(target, "since", None)]
-                )
+        if self.id is not None:
+            if self._freed is None:
+                self._freed = _holding(self.id, None, None)
             self._add(self._freed)
 
     def holds(self) -> list[tuple[TaskRecord, Place | None]]:
@@ -162,6 +166,11 @@ class SharedLock(Holdable):
     def _fields(self, mirrored: dict[str, Value]) -> dict[str, Value]:
         holder, since = self.holder and self.holder.value, self.since and str(self.since)
         return super()._fields({"holder": holder, "since": since})
+
+
+def _holding(lock: int, task: TaskRecord | None, place: Place | None) -> Batch:
+    holder, since = task and task.value, place and place.text
+    return Batch(lock, [Set(lock, "holder", holder), Set(lock, "since", since)])
 
 
 class SharedSemaphore(Holdable):

@@ -14,7 +14,7 @@ from msgspec import Struct
 
 from tracer.loop.tasks import NativeFuture, NativeTask
 from tracer.recording.places import Place
-from tracer.trace.events import Outcome, Wait
+from tracer.trace.events import Batch, Outcome, Wait
 from tracer.trace.values import TaskRef
 
 if TYPE_CHECKING:
@@ -112,6 +112,9 @@ class TaskRecord:
     """The queue that it last took an item from."""
     has_item: bool = False
     """Whether it has taken an item from a queue since it last waited for one or finished one."""
+
+    takings: dict[Place | None, Batch] | None = None
+    """The step of its latest taking of a lock at each line, for when it takes that lock again."""
 
     @property
     def is_cancelling(self) -> bool:

@@ -21,6 +21,8 @@ from tracer.trace.events import Wait
 
 _LONGEST_SLEEP = 9e9
 """Seconds. Stands for longer ones, such as `math.inf`, too."""
+_ENTERING_CODE = asyncio.Lock.__aenter__.__code__
+"""`async with lock` is the wait of whoever wrote it, and not asyncio's."""
 _THREADED = "_chain_future."
 _IO_MODULES = ("streams", "subprocess", "base_subprocess", "base_events", "selector_events")
 
@@ -42,10 +44,12 @@ class Waits:
         coroutine = task._coro
         innermost: Any = None
         while type(coroutine) is CoroutineType or (coroutine := coroutine_in(coroutine)):
-            if known := _KNOWN.get(id(coroutine.cr_code)):
-                wait = known[0](self, record, known[1], coroutine)
-                break
-            innermost, coroutine = coroutine, coroutine.cr_await
+            if (code := coroutine.cr_code) is not _ENTERING_CODE:
+                if known := _KNOWN.get(id(code)):
+                    wait = known[0](self, record, known[1], coroutine)
+                    break
+                innermost = coroutine
+            coroutine = coroutine.cr_await
         else:
             wait = self._for_unknown(record, innermost, waiter)
         if self.label and innermost and innermost.cr_code.co_filename not in self._files:
