@@ -40,10 +40,10 @@ def reachable(trace, step):
 def test_a_change_counts_just_while_its_object_is_inside_the_value(later):
     first = [
         ev.Call(0, 0, (), None),
-        ev.New(4, "dict", "dict", []),
-        ev.New(3, "dict", "dict", [0, Ref(4)]),
-        ev.New(2, "list", "list", [Ref(3)]),
-        ev.New(1, "list", "list", [Ref(2), Ref(2)]),
+        ev.New(4, "dict", "dict", ()),
+        ev.New(3, "dict", "dict", (0, Ref(4))),
+        ev.New(2, "list", "list", (Ref(3),)),
+        ev.New(1, "list", "list", (Ref(2), Ref(2))),
         ev.Set(0, "x", Ref(1)),
     ]
     trace = Trace(HEADER, first + later)

@@ -52,5 +52,5 @@ def _texts(trace: Trace, step: int) -> list[str]:
         case ev.Return(value=value) if value is not None:
             values = [value]
         case _:
-            values = stored_by(event)
+            values = list(stored_by(event))
     return [show(trace, value, step, _VALUE_WIDTH) for value in values]

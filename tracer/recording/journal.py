@@ -78,8 +78,8 @@ class Journal:
 
     def weigh(self, size: int) -> None:
         """Count the bytes of a large value."""
-        before, self.weight = self.weight, self.weight + size
-        if before // _CHECK_EVERY_BYTES != self.weight // _CHECK_EVERY_BYTES:
+        self.weight += size
+        if self.weight % _CHECK_EVERY_BYTES < size:
             self.check_by(0)
 
     def check(self) -> None:

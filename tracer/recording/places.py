@@ -13,6 +13,7 @@ from typing import Any, final
 from tracer.loop.await_chain import frames_of
 from tracer.loop.scheduler import Scheduler
 from tracer.recording.heap.constants import encodable
+from tracer.recording.heap.tracebacks import TRACEBACK
 from tracer.trace.events import Line
 from tracer.trace.header import Source
 
@@ -106,7 +107,7 @@ class Places:
 
     def of_error(self, error: BaseException) -> list[Place]:
         """The lines that an exception has passed, outermost first."""
-        return self._among(walk_tb(vars(BaseException)["__traceback__"].__get__(error)))
+        return self._among(walk_tb(TRACEBACK.__get__(error)))
 
     def of_coroutine(self, coroutine: object) -> list[Place]:
         """Where a coroutine stands, and each one that it awaits, outermost first."""

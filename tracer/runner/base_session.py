@@ -201,7 +201,9 @@ class BaseSession:
 
         self._tasks = Tasks(self.recorder)
         self.recorder.window.before_drop = self._tasks.settle_names
-        return PatchSet(*attach(self.recorder, self._observer, self._tasks, self.view, self.detection))
+        return PatchSet(
+            *attach(self.recorder, self._observer, self._tasks, self.view, self.detection)
+        )
 
     def _script_began(self) -> None:
         self.journal.add(Spawn(SCRIPT, "script", True))

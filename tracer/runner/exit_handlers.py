@@ -17,7 +17,7 @@ from typing import Any, NamedTuple
 
 from tracer.loop.patches import table
 from tracer.loop.patches.mechanism import PatchSet
-from tracer.recording.heap.targets import hide_frame
+from tracer.recording.heap.tracebacks import hide_frame
 
 _finalize: Any = weakref.finalize
 

@@ -7,7 +7,7 @@ operation in the program's place, it takes its own frame out of the traceback.
 from collections.abc import Container
 from traceback import walk_tb
 
-from tracer.recording.heap.kinds import TRACEBACK
+from tracer.recording.heap.tracebacks import TRACEBACK
 from tracer.trace.errors import TracerError
 
 _WATCHING = (

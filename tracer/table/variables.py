@@ -210,7 +210,7 @@ class Variables:
         items = [value for key, value in fields if key in PRIMITIVE_STATE]
         events: Any = self._events
         shown = [step for step in steps if not _SHOWN.isdisjoint(fields_set(events[step]))]
-        return replace(birth, items=items), shown
+        return replace(birth, items=tuple(items)), shown
 
     def _children(self, birth: ev.New, steps: list[int], start: int) -> dict[int, int]:
         """Each object that was ever put into this one, and from when."""

@@ -234,7 +234,7 @@ def _mentions(step: Any) -> Iterator[object]:
             yield value
 
 
-def _items(birth: ev.New, content: Content) -> list[Any]:
+def _items(birth: ev.New, content: Content) -> tuple[Any, ...]:
     if isinstance(content, list) or birth.shape == "set":
-        return list(content)
-    return [*chain.from_iterable(content.items())]
+        return tuple(content)
+    return tuple(chain.from_iterable(content.items()))

@@ -2,6 +2,8 @@
 
 Scopes (a module's globals, one call's locals) and objects share one series of numbers, so `Set`
 and `Delete` serve variables, attributes and items alike. Times are whole nanoseconds.
+
+Steps hold tuples and never lists, which the garbage collector would walk again and again.
 """
 
 import typing
@@ -81,7 +83,7 @@ class New(Tagged, frozen=True):
     target: int
     shape: Shape
     type: str
-    items: list[Value]
+    items: tuple[Value, ...]
 
 
 class Set(Tagged, frozen=True):
@@ -105,7 +107,7 @@ class Splice(Tagged, frozen=True):
     target: int
     start: int
     removed: int
-    items: list[Value]
+    items: tuple[Value, ...]
 
 
 class Clear(Tagged, frozen=True):
@@ -121,7 +123,7 @@ class Batch(Tagged, frozen=True):
     """Edits that one operation made to one object, so that no step shows it half done."""
 
     target: int
-    edits: list[Edit]
+    edits: tuple[Edit, ...]
 
 
 Change: TypeAlias = Edit | Batch

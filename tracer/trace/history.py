@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import repeat
 from typing import cast
 
@@ -46,11 +46,11 @@ def references(values: Iterable[Value]) -> Iterator[int]:
             yield from references(value.items)
 
 
-def edits_of(change: ev.Change) -> list[ev.Edit]:
-    return change.edits if type(change) is ev.Batch else [change]  # type: ignore[list-item]
+def edits_of(change: ev.Change) -> tuple[ev.Edit, ...]:
+    return change.edits if type(change) is ev.Batch else (change,)  # type: ignore[return-value]
 
 
-def stored_by(change: ev.Event) -> list[Value]:
+def stored_by(change: ev.Event) -> Sequence[Value]:
     """The keys and values that a change puts into its target."""
     if type(change) is ev.Set:
         return [change.key, change.value]
@@ -102,7 +102,7 @@ def _changes_inside(index: Index, roots: set[int], start: int, end: int) -> Iter
             yield step
 
 
-def _count(holders: _Holders, holder: int, values: list[Value], by: int) -> list[int]:
+def _count(holders: _Holders, holder: int, values: Iterable[Value], by: int) -> list[int]:
     """Note that a holder gains or loses these values, and give the objects among them."""
     children = list(references(values))
     for child in children:

@@ -48,7 +48,7 @@ def is_declaration(trace: Indexed, value: Value) -> bool:
 
 
 def is_promise(birth: New) -> bool:
-    return birth.type.endswith(("Promise", "Future")) and birth.items[:1] == ["state"]
+    return birth.type.endswith(("Promise", "Future")) and birth.items[:1] == ("state",)
 
 
 def is_date(birth: New) -> bool:

@@ -70,7 +70,7 @@ def first_content(birth: New | Call, functions: Sequence[Function]) -> Content:
     if isinstance(birth, Call):
         return dict(zip(functions[birth.function].parameters, birth.args, strict=False))
     if birth.shape == "list":
-        return birth.items
+        return [*birth.items]
     if birth.shape == "set":
         return dict.fromkeys(birth.items)
     return dict(zip(birth.items[::2], birth.items[1::2], strict=False))

@@ -29,7 +29,7 @@ class Jobs:
         """The class of a task's own callback, which cannot be imported."""
         self._in_housekeeping = False
 
-    def called_soon(self, job: Any, queue: QueueName = "ready", due: None = None) -> None:
+    def called_soon(self, job: Any, queue: QueueName = "ready", due: int | None = None) -> None:
         callback = job._callback
         kind = type(callback)
         if kind is self._step_type or (

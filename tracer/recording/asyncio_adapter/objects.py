@@ -24,7 +24,6 @@ from tracer.recording.recorder import Recorder
 from tracer.trace.events import Batch, New, Set, Splice
 from tracer.trace.values import Ref, Value
 
-_NOTHING: list[Value] = []
 _MOST_DEBTORS = 10_000
 
 
@@ -39,20 +38,20 @@ class Roster:
 
     def show(self) -> Ref:
         self._id = next(self._heap.numbers)
-        self._first_leaves = Splice(self._id, 0, 1, _NOTHING)
-        self._heap.add(New(self._id, "list", "list", [task.value for task in self.tasks]))
+        self._first_leaves = Splice(self._id, 0, 1, ())
+        self._heap.add(New(self._id, "list", "list", tuple(task.value for task in self.tasks)))
         return Ref(self._id)
 
     def add(self, task: TaskRecord) -> None:
         if self._id is not None:
-            self._heap.add(Splice(self._id, len(self.tasks), 0, [task.value]))
+            self._heap.add(Splice(self._id, len(self.tasks), 0, (task.value,)))
         self.tasks.append(task)
 
     def remove(self, task: TaskRecord) -> None:
         index = 0 if self.tasks[0] is task else self.tasks.index(task)
         del self.tasks[index]
         if self._id is not None:
-            self._heap.add(Splice(self._id, index, 1, _NOTHING) if index else self._first_leaves)
+            self._heap.add(Splice(self._id, index, 1, ()) if index else self._first_leaves)
 
 
 class Shared:
@@ -83,7 +82,7 @@ class Shared:
                 if attribute in known and (field != "maxsize" or known[attribute]):
                     self._held[field] = heap.capture(known[attribute])
             fields = self._fields({name: value_of(held) for name, held in self._held.items()})
-            heap.add(New(self.id, "object", kind.name, [*chain(*fields.items())]))
+            heap.add(New(self.id, "object", kind.name, tuple(chain(*fields.items()))))
         return Ref(self.id)
 
     def mirror(self, attribute: str, value: object) -> None:
@@ -170,7 +169,7 @@ class SharedLock(Holdable):
 
 def _holding(lock: int, task: TaskRecord | None, place: Place | None) -> Batch:
     holder, since = task and task.value, place and place.text
-    return Batch(lock, [Set(lock, "holder", holder), Set(lock, "since", since)])
+    return Batch(lock, (Set(lock, "holder", holder), Set(lock, "since", since)))
 
 
 class SharedSemaphore(Holdable):

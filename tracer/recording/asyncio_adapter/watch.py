@@ -20,7 +20,7 @@ from tracer.recording.asyncio_adapter.objects import KINDS, SharedObjects
 from tracer.recording.asyncio_adapter.records import FAILED_AT
 from tracer.recording.heap import operations
 from tracer.recording.heap.compare import refresh
-from tracer.recording.heap.targets import hide_frame
+from tracer.recording.heap.tracebacks import hide_frame
 from tracer.recording.recorder import Recorder
 
 if TYPE_CHECKING:

@@ -8,7 +8,7 @@ because libraries look at their caller; what it was given is compared afterwards
 import bisect
 import gc
 import heapq
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Callable
 from functools import cache, partial
 from types import (
@@ -22,19 +22,21 @@ from types import (
 from typing import Any
 
 from tracer.classes import module_of, of_class
-from tracer.recording.heap import escapes, operations, targets, trust
+from tracer.recording.heap import escapes, operations, shortcuts, targets, trust
 from tracer.recording.heap.collector import collect_all
 from tracer.recording.heap.compare import compare
 from tracer.recording.heap.heap import Heap
 from tracer.recording.heap.kinds import inherited, is_users
 from tracer.recording.heap.operations import MUTATORS
 from tracer.recording.heap.sites import CallSite
-from tracer.recording.heap.targets import hide_frame
+from tracer.recording.heap.tracebacks import hide_frame
 
 
 class Calls:
-    def __init__(self, heap: Heap) -> None:
-        self._heap = heap
+    def __init__(self, heap: Heap, on_unknown: Callable[[CallSite, Any], Any]) -> None:
+        self._heap, self.on_unknown = heap, on_unknown
+        self._general = self._on_owner
+        self._shortcuts = shortcuts.wrappers(heap)
         self._harmless_classes: dict[int, None] = heap.class_table()
         self._wrappers: dict[int, Callable[..., object]] = {
             id(setattr): partial(self._on_attribute, setattr),
@@ -48,37 +50,51 @@ class Calls:
         for function in (heapq.heappush, heapq.heappop, heapq.heapreplace, heapq.heappushpop):
             self._wrappers[id(function)] = partial(self._on_heap, function)
 
-    def resolve(self, callee: Any) -> Any:
-        """What to call in place of `callee`; None if it is unknown, so has to be checked after."""
-        cls = type(callee)
+    def resolve(self, site: CallSite, callee: Any) -> Any:
+        """What to call in place of `callee`. For an unknown one, that is what `on_unknown` says."""
+        cls, heap = type(callee), self._heap
         if cls is MethodType:
             function = callee.__func__
-            if type(function) is not FunctionType:
-                return None
-            if (module := function.__globals__.get("__name__")) in self._heap.modules:
-                return callee
-            if function is _COUNT_UP or function is _COUNT_DOWN:
-                return MethodType(self._on_owner, callee)
-            shadow = self._heap.find(callee.__self__)
-            inherits = shadow is not None and not shadow.kind.is_view and shadow.kind.read
-            return None if inherits or not trust.only_reads(module, function.__name__) else callee
-        if cls is BuiltinFunctionType or cls is MethodWrapperType:
+            if type(function) is FunctionType:
+                if (module := function.__globals__.get("__name__")) in heap.modules:
+                    return callee
+                if function is _COUNT_UP or function is _COUNT_DOWN:
+                    return MethodType(self._general, callee)
+                shadow = heap.find(callee.__self__)
+                inherits = shadow is not None and not shadow.kind.is_view and shadow.kind.read
+                if not inherits and trust.only_reads(module, function.__name__):
+                    return callee
+        elif cls is BuiltinFunctionType or cls is MethodWrapperType:
             owner, name = callee.__self__, callee.__name__
             if type(owner) is ModuleType:
-                wrapper = self._wrappers.get(id(callee))
-                return wrapper or (callee if trust.only_reads(owner.__name__, name) else None)
-            if name in MUTATORS:
+                if (wrapper := self._wrappers.get(id(callee))) is not None:
+                    return wrapper
+                if trust.only_reads(owner.__name__, name):
+                    return callee
+            elif name in MUTATORS:
                 # The wrapper holds the object, and some refuse a change while they are held.
-                is_recorded = self._heap.kind_of(type(owner)).base or self._heap.find(owner)
-                return MethodType(self._on_owner, callee) if is_recorded else callee
-            return None if "into" in name else callee
-        if cls is FunctionType:
-            module = callee.__globals__.get("__name__")
-            known = module in self._heap.modules or trust.only_reads(module, callee.__name__)
-            return callee if known else None
-        if issubclass(cls, type):
-            if id(callee) in self._harmless_classes:
+                cls = type(owner)
+                if cls is list or cls is deque or cls is set or cls is dict:
+                    wrapper = self._shortcuts.get((cls, name, site.arity), self._general)
+                    return MethodType(wrapper, callee)
+                is_recorded = heap.kind_of(cls).base or heap.find(owner)
+                return MethodType(self._general, callee) if is_recorded else callee
+            elif "into" not in name:
                 return callee
+        elif cls is FunctionType:
+            module = callee.__globals__.get("__name__")
+            if module in heap.modules or trust.only_reads(module, callee.__name__):
+                return callee
+        elif id(callee) in self._harmless_classes:
+            return callee
+        elif (known := self._resolve_other(callee)) is not None:
+            return known
+        return None if site is _NO_SITE else self.on_unknown(site, callee)
+
+    def _resolve_other(self, callee: Any) -> Any:
+        """What to call in place of anything but a function or a method; None if it is unknown."""
+        cls = type(callee)
+        if issubclass(cls, type):
             module, name = module_of(callee), of_class(callee, "__name__")
             if not (trust.only_reads(module, name) or is_users(callee, self._heap.modules)):
                 return self._wrappers.get(id(callee))
@@ -88,7 +104,7 @@ class Calls:
         if cls is MethodDescriptorType:
             return None if callee.__name__ in MUTATORS or "into" in callee.__name__ else callee
         if cls is partial:
-            known = self.resolve(callee.func)
+            known = self.resolve(_NO_SITE, callee.func)
             if known is None or known is callee.func:
                 return None if known is None else callee
             return partial(known, *callee.args, **callee.keywords)
@@ -126,7 +142,7 @@ class Calls:
 
     def after_callback(self, callback: Any, args: tuple[object, ...]) -> None:
         """Record what the loop has just done by calling `callback`, such as `results.append`."""
-        known = self.resolve(callback)
+        known = self.resolve(_NO_SITE, callback)
         if known is callback:
             return
         owner = getattr(callback, "__self__", None) if known is not None else None
@@ -185,7 +201,7 @@ class Calls:
     def _mapping(self, cls: Any, /, *args: object, **options: object) -> object:
         """`map` and `filter` change nothing themselves, so all depends on their function."""
         if args and args[0] is not None:
-            if (known := self.resolve(args[0])) is None:
+            if (known := self.resolve(_NO_SITE, args[0])) is None:
                 escapes.returned(self._heap, args, kept=True)
             else:
                 args = (known, *args[1:])
@@ -212,6 +228,8 @@ class Calls:
         targets.record_attribute(self._heap, shadow, args[0], str.__str__(args[1]))
 
 
+_NO_SITE = CallSite()
+"""For a callee that the user's code does not call itself. An unknown one resolves to None."""
 _COUNT_UP, _COUNT_DOWN = Counter.update, Counter.subtract
 _MOST_DECORATORS = 10
 _CACHED_FUNCTION = type(cache(id))

@@ -16,11 +16,11 @@ from msgspec.structs import astuple
 from tracer.classes import module_of, of_class
 from tracer.recording.heap import constants
 from tracer.recording.heap.constants import HEAD, INT_BITS
-from tracer.recording.heap.kinds import Kind, definition
+from tracer.recording.heap.kinds import Entries, Kind, definition
 from tracer.recording.heap.lock import LOCK
 from tracer.recording.heap.registry import Registry
 from tracer.recording.heap.room import cut_largest, weight_of
-from tracer.recording.heap.shadows import NODES, Bundle, Held, Shadow, value_of, values_of
+from tracer.recording.heap.shadows import NODES, Bundle, Held, Shadow, value_of
 from tracer.recording.journal import Journal
 from tracer.recording.limits import Limits
 from tracer.trace.events import ATTRIBUTES_OF, Batch, Change, New, Splice
@@ -68,6 +68,7 @@ class Heap(Registry):
         self._budget = limits.items
         self._left = limits.text
         self._depth = 0
+        self._few = min(_FEW, limits.text) if limits.depth > 0 else -1
         self._capturers: dict[int, Capturer] = self.class_table()
         self._views: list[tuple[type, Callable[[Any], dict[str, object]]]] = []
         self._stand_ins: list[tuple[type, Callable[[Any], Value | None]]] = []
@@ -92,7 +93,7 @@ class Heap(Registry):
         """A new, empty object for the attributes of an exception or a container."""
         number, own = next(self.numbers), Kind(ATTRIBUTES_OF + kind.name, "object", None)
         side = Shadow(Ref(number), number, own, {})
-        self.add(New(number, own.shape, own.name, []))
+        self.add(New(number, own.shape, own.name, ()))
         if kind.is_weak:  # Otherwise each store gets an object of its own.
             self.tie(obj, None)
             self._sides[id(obj)] = side
@@ -141,6 +142,21 @@ class Heap(Registry):
         except KeyError:
             capture, detail = self._learn(cls)
         return capture(detail, obj)
+
+    def capture_all(self, objects: Iterable[Any]) -> tuple[list[Held], list[Value]]:
+        """What holds each of these objects, and how each is written."""
+        held, values = [], []
+        for obj in objects:
+            cls = type(obj)
+            if not (
+                (cls is int and obj.bit_length() < INT_BITS)
+                or (cls is str and len(obj) <= HEAD and obj.isascii())
+            ) and (type(obj := self.capture(obj)) in NODES):
+                values.append(obj.value)
+            else:
+                values.append(obj)
+            held.append(obj)
+        return held, values
 
     def value(self, obj: Any) -> Value:
         """A value that passes by, such as a result. A large new container is cut."""
@@ -214,7 +230,7 @@ class Heap(Registry):
             is_definition = cls is FunctionType or issubclass(cls, type)
             return self._definition if is_definition else self._constant, writer
         if kind.base is tuple or kind.base is frozenset:
-            return self._immutable, kind
+            return self._tuple if cls is tuple else self._immutable, kind
         if fields := next((f for base, f in self._views if issubclass(cls, base)), None):
             kind = replace(
                 kind, read=lambda obj: list(fields(obj).items()), attribute=None, is_view=True
@@ -235,6 +251,16 @@ class Heap(Registry):
         elif module_of(obj) in self.modules and not constants.writer_for(obj):
             return self._new(definition(f"class {of_class(obj, '__name__')}"), obj)
         return self._constant(writer, obj)
+
+    def _tuple(self, kind: Kind, obj: tuple[Any, ...]) -> Held:
+        """A few numbers and texts cannot unfold, so they need none of the care of `_group`."""
+        if len(obj) <= self._few and not self._depth:
+            for item in obj:
+                if type(item) is not int and type(item) is not str and type(item) is not float:
+                    break
+            else:
+                return Group("tuple", tuple(self.capture_all(obj)[1]), ())
+        return self._immutable(kind, obj)
 
     def _immutable(self, kind: Kind, obj: object) -> Held:
         if kind.size(obj) > _LONGEST_INLINE:
@@ -330,12 +356,40 @@ class Heap(Registry):
 
     def _read(self, shadow: Shadow, obj: object) -> None:
         kind = shadow.kind
-        if kind.shape == "list" and kind.read is not None:
-            shadow.content += [self.capture(item) for item in kind.read(obj)]
-            items = values_of(shadow.content)
+        if kind.read is None:
+            items: list[Value] = []
+        elif kind.shape == "list":
+            held, items = self.capture_all(kind.read(obj))
+            shadow.content += held
+        elif kind.shape == "set":
+            items = self._read_set(shadow, obj, kind.read(obj))
         else:
-            items = shadow.fill(self.entries(shadow, obj))
-        self.add(New(shadow.id, kind.shape, kind.name, items))
+            items = self._read_entries(shadow, obj, kind.read(obj))
+        self.add(New(shadow.id, kind.shape, kind.name, tuple(items)))
+
+    def _read_set(self, shadow: Shadow, obj: object, entries: Entries) -> list[Value]:
+        members: list[Any] = []
+        for member, _ in entries:
+            if type(member) is not int or member.bit_length() >= INT_BITS:
+                return shadow.fill(self.entries(shadow, obj))
+            members.append(member)
+        members.sort()
+        shadow.content.update(dict.fromkeys(members))
+        return members
+
+    def _read_entries(self, shadow: Shadow, obj: object, entries: Entries) -> list[Value]:
+        """Most keys are names or numbers, which stand for themselves."""
+        content = shadow.content
+        items: list[Value] = []
+        for key, value in entries:
+            if not (type(key) is str and len(key) <= HEAD and key.isascii()) and not (
+                type(key) is int and key.bit_length() < INT_BITS
+            ):
+                return shadow.fill(self.entries(shadow, obj))
+            content[key] = held = self.capture(value)
+            items.append(key)
+            items.append(held.value if type(held) in NODES else held)
+        return items
 
 
 def _told_apart(entries: list[tuple[Held, Held]]) -> list[tuple[Held, Held]]:

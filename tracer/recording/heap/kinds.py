@@ -72,7 +72,6 @@ class Kind:
 
 UNSET = object()
 _attribute = object.__getattribute__
-TRACEBACK = vars(BaseException)["__traceback__"]
 
 
 def inherited(cls: type, name: str) -> Any:

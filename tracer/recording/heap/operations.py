@@ -13,7 +13,7 @@ from typing import Any
 from tracer.recording.heap.compare import compare
 from tracer.recording.heap.heap import Heap
 from tracer.recording.heap.kinds import Entries, walk
-from tracer.recording.heap.lock import LOCK
+from tracer.recording.heap.lock import is_locked, locked
 from tracer.recording.heap.shadows import NODES, Held, Shadow, same, value_of
 from tracer.trace.events import Change, Edit, Splice
 from tracer.trace.values import Value
@@ -23,8 +23,10 @@ Operation = Callable[[Heap, Shadow, Any, Args, object], Change | None]
 """Takes the container, the operation's arguments and its result."""
 
 
-_SMALL = frozenset({"append", "pop", "popleft", "add", "__getitem__", "setdefault"})
-"""These change one item."""
+_SMALL = frozenset(
+    {"append", "pop", "popleft", "add", "__getitem__", "setdefault", "heappush", "heappop"}
+)
+"""These change one item, or a few."""
 
 
 class _UnsureError(Exception):
@@ -33,20 +35,24 @@ class _UnsureError(Exception):
 
 def record(heap: Heap, shadow: Shadow, obj: object, name: str, args: Args, result: object) -> None:
     """Record the change that the operation `name` has just made."""
-    operation = _BY_SHAPE[shadow.kind.shape].get(name)
-    with LOCK:
-        try:
-            # Another thread's operation may have come between this one and its recording.
-            is_alone = not heap.has_threads or shadow.writer == get_ident()
-            if operation is not None and is_alone and not shadow.ambiguous:
-                if (change := operation(heap, shadow, obj, args, result)) is not None:
-                    heap.add(change)
-                    if name not in _SMALL:
-                        heap.weigh(change)
-                if len(shadow.content) == shadow.kind.size(obj):
-                    return
-        except (_UnsureError, LookupError, RuntimeError, StopIteration, ZeroDivisionError):
-            pass  # The shadow may be behind: another thread can change the container at any time.
+    if heap.has_threads:
+        if not is_locked():
+            locked(record, heap, shadow, obj, name, args, result)
+            return
+        if shadow.writer != get_ident():  # Its operation may have come before this recording.
+            compare(heap, shadow, obj)
+            return
+    kind = shadow.kind
+    try:
+        if not shadow.ambiguous:
+            if (change := _BY_SHAPE[kind.shape][name](heap, shadow, obj, args, result)) is not None:
+                heap.add(change)
+                if name not in _SMALL:
+                    heap.weigh(change)
+            if len(shadow.content) == kind.size(obj):
+                return
+    except (_UnsureError, LookupError, RuntimeError, StopIteration, ZeroDivisionError):
+        pass  # The shadow may be behind: another thread can change the container at any time.
     compare(heap, shadow, obj)
 
 

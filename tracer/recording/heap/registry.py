@@ -72,7 +72,7 @@ class Registry:
         return shadow
 
     def tie(self, obj: object, kept: object) -> None:
-        """Keep something for as long as `obj` lives."""
+        """Keep something for as long as `obj` lives. None stands for its entries in the tables."""
         if (tie := self._tied.get(address := id(obj))) is None:
             tie = self._tied[address] = _Tie(obj, self._forget)
             tie.address, tie.kept = address, []
@@ -99,7 +99,8 @@ class Registry:
 
     def _forget(self, tie: _Tie) -> None:
         self._tied.pop(tie.address, None)
-        for table in (self._sides, *self._class_tables):
-            table.pop(tie.address, None)
+        if None in tie.kept:
+            for table in (self._sides, *self._class_tables):
+                table.pop(tie.address, None)
         if (reference := self._shadows.pop(tie.address, None)) and (shadow := reference()):
             shadow.clear()  # It may be in a cycle, which would outlast the lists in it.

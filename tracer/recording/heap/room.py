@@ -59,6 +59,6 @@ def _cut(shadow: Shadow) -> Change:
     shadow.clear()
     shadow.kind = replace(kind, shape="object", read=None, is_plain=False, fills_itself=False)
     if kind.shape == "list":
-        return Batch(target, [Clear(target), Splice(target, 0, 0, [_MARK])])
+        return Batch(target, (Clear(target), Splice(target, 0, 0, (_MARK,))))
     value = None if kind.shape == "set" else Opaque("…")
-    return Batch(target, [Clear(target), Set(target, _MARK, value)])
+    return Batch(target, (Clear(target), Set(target, _MARK, value)))

@@ -102,16 +102,16 @@ class Shadow(Node, weakref=True):
     def append(self, held: Any) -> Splice:
         start = len(self.content)
         self.content.append(held)
-        return Splice(self.id, start, 0, [held.value if type(held) in NODES else held])
+        return Splice(self.id, start, 0, (held.value if type(held) in NODES else held,))
 
     def pop(self, index: int) -> Splice:
         del self.content[index]
-        return Splice(self.id, index, 1, [])
+        return Splice(self.id, index, 1, ())
 
     def batch(self, edits: Iterable[Edit | None]) -> Change | None:
         """One operation's edits, as one step."""
         made = [edit for edit in edits if edit is not None]
-        return Batch(self.id, made) if len(made) > 1 else made[0] if made else None
+        return Batch(self.id, tuple(made)) if len(made) > 1 else made[0] if made else None
 
     def splice(self, start: int, removed: int, items: list[Held]) -> Splice | None:
         if not (removed or items):
@@ -125,7 +125,7 @@ class Shadow(Node, weakref=True):
             content.rotate(start)
         else:
             content[start : start + removed] = items
-        return Splice(self.id, start, removed, values_of(items))
+        return Splice(self.id, start, removed, tuple(values_of(items)))
 
 
 _encode = msgspec.json.Encoder().encode

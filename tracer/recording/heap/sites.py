@@ -31,6 +31,8 @@ def _unpickled_site(function: Function, unbound: int) -> FunctionSite:
 
 @dataclass(slots=True, eq=False)
 class CallSite:
+    arity: int | None = None
+    """How many arguments it passes, unless some have a name or a star."""
     open: bool = False
     """Whether it has called code that we know nothing of. Until then its arguments go unchecked."""
     keeps: bool = False

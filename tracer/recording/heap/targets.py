@@ -12,9 +12,11 @@ from msgspec import Struct
 from tracer.recording.heap import escapes, operations
 from tracer.recording.heap.compare import compare
 from tracer.recording.heap.heap import Heap
-from tracer.recording.heap.kinds import TRACEBACK, UNSET
-from tracer.recording.heap.lock import LOCK
+from tracer.recording.heap.kinds import UNSET
+from tracer.recording.heap.lock import LOCK, is_locked, locked
 from tracer.recording.heap.shadows import Shadow
+from tracer.recording.heap.shortcuts import record_item
+from tracer.recording.heap.tracebacks import hide_frame
 
 InPlace = Callable[[object], None] | None
 """For `+=` and its like: records what the operator did to the value about to be stored."""
@@ -38,14 +40,15 @@ class Items(Struct):
         return value
 
     def __setitem__(self, key: object, value: object) -> None:
-        if self.in_place:
+        if self.in_place is not None:
             self.in_place(value)
         try:
             self.obj[key] = value
         except BaseException as error:
             hide_frame(error)
             raise
-        self._record("__setitem__", (key, value))
+        if self.shadow is None or not record_item(self.heap, self.shadow, self.obj, key, value):
+            self._record("__setitem__", (key, value))
 
     def __delitem__(self, key: object) -> None:
         try:
@@ -104,21 +107,23 @@ class Attributes(tuple[Heap, Shadow | None, Any, InPlace]):
 
 def record_attribute(heap: Heap, shadow: Shadow | None, obj: object, name: str) -> None:
     """Read back what was stored, since a descriptor may have put something else there."""
-    if shadow is None or shadow.kind.base:
+    if heap.has_threads and not is_locked():
+        locked(record_attribute, heap, shadow, obj, name)
+        return
+    if shadow is None or shadow.kind.base is not None:
         _record_apart(heap, obj, name)
     if shadow is None:
         return
-    with LOCK:
-        read = shadow.kind.attribute
-        if read and (value := read(obj, name)) is not UNSET:
-            if (edit := shadow.put(name, heap.capture(value))) is not None:
-                heap.add(edit)
-            if shadow.kind.read is None and not ((held := heap.find(value)) and held.lent):
-                escapes.returned(heap, [value], kept=True)  # A library's object has it now.
-        elif read and (gone := shadow.remove(name)):
-            heap.add(gone)
-        elif read or shadow.kind.stores_attributes_as_items:
-            compare(heap, shadow, obj)
+    read = shadow.kind.attribute
+    if read is not None and (value := read(obj, name)) is not UNSET:
+        if (edit := shadow.put(name, heap.capture(value))) is not None:
+            heap.add(edit)
+        if shadow.kind.read is None and not ((held := heap.find(value)) and held.lent):
+            escapes.returned(heap, [value], kept=True)  # A library's object has it now.
+    elif read and (gone := shadow.remove(name)):
+        heap.add(gone)
+    elif read or shadow.kind.stores_attributes_as_items:
+        compare(heap, shadow, obj)
 
 
 def _record_apart(heap: Heap, obj: object, name: str) -> None:
@@ -133,8 +138,3 @@ def _record_apart(heap: Heap, obj: object, name: str) -> None:
         side = known or heap.side_object(obj, kind)
         if edit := side.remove(name) if value is UNSET else side.put(name, heap.capture(value)):
             heap.add(edit)
-
-
-def hide_frame(error: BaseException) -> None:
-    """Take the catching frame out of a traceback. A bare `raise` does not put it back."""
-    TRACEBACK.__set__(error, TRACEBACK.__get__(error).tb_next)

@@ -6,10 +6,9 @@ import sys
 import weakref
 from collections.abc import Callable
 from copy import copy
-from functools import partial
 from sys import _getframe
 from threading import get_ident
-from types import FrameType, FunctionType
+from types import FrameType, FunctionType, MethodType
 from typing import Any, Self, TypeVar
 
 from msgspec import Struct
@@ -18,8 +17,8 @@ from tracer.recording.heap.compare import compare
 from tracer.recording.heap.constants import INT_BITS, encodable
 from tracer.recording.heap.heap import Heap
 from tracer.recording.heap.kinds import definition
-from tracer.recording.heap.lock import LOCK
-from tracer.recording.heap.shadows import ABSENT, NODES, Held, Shadow, same, value_of, values_of
+from tracer.recording.heap.lock import LOCK, is_locked, locked
+from tracer.recording.heap.shadows import ABSENT, NODES, Held, Shadow, same, value_of
 from tracer.recording.heap.sites import CallSite, FunctionSite
 from tracer.recording.hooks.pacing import Pacer
 from tracer.recording.journal import Journal
@@ -44,12 +43,12 @@ class Cell:
         self.held = held
 
 
-class _Block(partial[None]):
+class _Block:
     """Adds its `Return` when it is dropped. No Python code runs then, which could lose a Ctrl-C."""
 
-    __slots__ = ("held",)
+    __slots__ = ("__del__", "held")
+    __del__: Callable[[], None]
     held: list[Held]
-    __del__ = partial.__call__
 
 
 class Activation(Struct):
@@ -77,7 +76,7 @@ class FrameHooks:
         self._check = journal.check
         self._thread = get_ident()
         self._journal = journal
-        self._capture = heap.capture
+        self._capture, self._capture_all = heap.capture, heap.capture_all
         self._numbers = heap.numbers
         self._events = journal.events
         self._heap = heap
@@ -104,14 +103,7 @@ class FrameHooks:
             self = self.on_other_thread()
         if len(self._events) >= self._journal.next_check:
             self._check()
-        variables: list[Held] = []
-        values: list[Any] = []
-        capture = self._capture
-        for held in args:
-            if type(held) is not int or held.bit_length() >= INT_BITS:
-                held = capture(held)
-            variables.append(held)
-            values.append(held.value if type(held) in NODES else held)
+        variables, values = self._capture_all(args)
         variables += site.unbound
         call = Activation(next(self._numbers), variables)
         outer = self._open_cells(call, site.function, closure) if closure is not None else None
@@ -125,15 +117,16 @@ class FrameHooks:
             self = self.on_other_thread()
         if len(self._events) >= self._journal.next_check:
             self._check()
-        held = [*map(self._capture, args)]
-        frame: FrameType | None = _getframe(1)
-        while frame and not (around := self.active.get(frame)) and frame.f_code.co_name[0] == "<":
-            frame = frame.f_back
+        block = _Block()
+        block.held, values = self._capture_all(args)
+        frame: Any = _getframe(1)
+        while (around := self.active.get(frame)) is None and frame.f_code.co_name[0] == "<":
+            if (frame := frame.f_back) is None:
+                break
         scope = next(self._numbers)
         number = self._number(site) if site.number is None else site.number
-        self._add(Call(scope, number, (*values_of(held),), around.scope if around else None))
-        block = _Block(self._add, Return(scope, None, False))
-        block.held = held
+        self._add(Call(scope, number, tuple(values), None if around is None else around.scope))
+        block.__del__ = MethodType(self._add, Return(scope, None, False))
         return block
 
     def enter_module(self, site: FunctionSite) -> None:
@@ -188,13 +181,14 @@ class FrameHooks:
         return value
 
     def shared(self, place: VariableHome, name: str, value: T) -> T:
-        with LOCK:
-            if type(place) is FunctionSite:
-                if place.globals and (edit := place.globals.put(name, self._capture(value))):
-                    self._add(edit)
-            elif (cell := self._cell(place)) and not same(cell.held, held := self._capture(value)):
-                cell.held = held
-                self._add(Set(cell.scope, name, value_of(held)))
+        if self._heap.has_threads and not is_locked():
+            locked(self.shared, place, name, value)
+        elif type(place) is FunctionSite:
+            if place.globals and (edit := place.globals.put(name, self._capture(value))):
+                self._add(edit)
+        elif (cell := self._cell(place)) and not same(cell.held, held := self._capture(value)):
+            cell.held = held
+            self._add(Set(cell.scope, name, value_of(held)))
         return value
 
     def unbind(self, place: VariableHome | int, name: str) -> None:

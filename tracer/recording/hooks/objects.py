@@ -1,19 +1,18 @@
 """Hooks for what the program does to objects: stores, calls and reads."""
 
 from collections.abc import Callable
-from functools import partial
 from sys import _getframe, exception
-from types import FrameType
+from types import FrameType, MethodType
 from typing import Any, TypeVar
 
 from tracer.recording.heap import escapes, operations
 from tracer.recording.heap.calls import Calls
 from tracer.recording.heap.compare import compare
 from tracer.recording.heap.heap import Heap
-from tracer.recording.heap.kinds import TRACEBACK
 from tracer.recording.heap.shadows import Shadow
 from tracer.recording.heap.sites import CallSite, FunctionSite
 from tracer.recording.heap.targets import Attributes, Items, record_attribute
+from tracer.recording.heap.tracebacks import TRACEBACK
 from tracer.recording.hooks.frames import Activation, FrameHooks
 from tracer.recording.hooks.pacing import Pacer
 from tracer.recording.journal import Journal
@@ -28,7 +27,8 @@ class Hooks(FrameHooks):
     def __init__(self, journal: Journal, heap: Heap, pacer: Pacer) -> None:
         super().__init__(journal, heap, pacer)
         escapes.confirm_on_capture(heap)
-        self.calls = Calls(heap)
+        self.calls = Calls(heap, self._unknown_callee)
+        self.callee = self.calls.resolve
         self.on_exception: Callable[[BaseException | None], None] = lambda _: None
         """Hears of an exception before the program's `except`, `finally` or `with` does."""
         self._find, self._lent = heap.find, heap.lent
@@ -38,16 +38,17 @@ class Hooks(FrameHooks):
 
     def items(self, obj: Any, in_place: str | None = None) -> Any:
         shadow = self._find(obj)
-        if shadow and shadow.lent:
+        if shadow is not None and shadow.lent:
             escapes.touch(self._heap, shadow, obj)
-        if in_place:
-            return Items(self._heap, shadow, obj, partial(self.in_place, in_place))
-        return Items(self._heap, shadow, obj, None) if shadow and shadow.kind.read else obj
+        if in_place is not None:
+            return Items(self._heap, shadow, obj, MethodType(self.in_place, in_place))
+        is_recorded = shadow is not None and shadow.kind.read is not None
+        return Items(self._heap, shadow, obj, None) if is_recorded else obj
 
     def attributes(self, obj: Any, in_place: str | None = None) -> Any:
         shadow = self._find(obj)
         if in_place:
-            return Attributes((self._heap, shadow, obj, partial(self.in_place, in_place)))
+            return Attributes((self._heap, shadow, obj, MethodType(self.in_place, in_place)))
         is_recorded = shadow or issubclass(type(obj), BaseException)
         return Attributes((self._heap, shadow, obj, None)) if is_recorded else obj
 
@@ -62,7 +63,7 @@ class Hooks(FrameHooks):
 
     def in_place(self, method: str, value: T) -> T:
         operand, self._operand = self._operand, ()
-        if shadow := self._find(value):
+        if type(value) is not int and (shadow := self._find(value)):
             kind = shadow.kind
             if kind.base is None:
                 if kind.read and not kind.own_items:
@@ -103,12 +104,9 @@ class Hooks(FrameHooks):
 
     # Calls
 
-    def callee(self, site: CallSite, callee: Any) -> Any:
-        known = self.calls.resolve(callee)
-        if known is not None:
-            return known
+    def _unknown_callee(self, site: CallSite, callee: Any) -> Any:
         self.calls.open(site, callee)
-        self._remember(site, callee, _getframe(1))
+        self._remember(site, callee, _getframe(2))
         return callee
 
     def lend(self, site: CallSite, argument: T) -> T:

@@ -197,7 +197,7 @@ class Expressions(ast.NodeTransformer):
                 return None
             case ast.Call(ast.Name("globals" | "exec")):
                 self.reaches_behind = True
-        site = None if self._is_known(node) else self.build.constant(CallSite())
+        site = None if self._is_known(node) else self.build.constant(CallSite(_arity(node)))
         if site:
             _point_at_method(node)
             if isinstance(node.func, ast.Attribute) and _is_mutator(node.func):
@@ -239,6 +239,11 @@ class Expressions(ast.NodeTransformer):
             case ast.Attribute(ast.Name(module), name) if module in binders:
                 return _are_imports(binders[module]) and trust.only_reads(module, name)
         return False
+
+
+def _arity(call: ast.Call) -> int | None:
+    is_open = call.keywords or any(isinstance(arg, ast.Starred) for arg in call.args)
+    return None if is_open else len(call.args)
 
 
 def _are_imports(binders: Iterable[ast.AST]) -> bool:

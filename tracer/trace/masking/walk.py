@@ -61,20 +61,20 @@ class Walk:
             for key, value in zip(event.items[::2], event.items[1::2], strict=False):
                 if not (self.environment and (key, value) in self.environment):
                     items += self.value(key, of_keys), self._under(key, value, secrecy)
-            return replace(event, items=items)
+            return replace(event, items=tuple(items))
         if kind is ev.New and event.shape == "set":
-            return replace(event, items=[self.value(item, of_keys) for item in event.items])
+            return replace(event, items=tuple(self.value(item, of_keys) for item in event.items))
         if kind is ev.New or kind is ev.Splice:
             start, last = getattr(event, "start", 0), _name(event.items[-1] if event.items else "")
             if last.startswith("--") and names.secrecy_of(last):  # Its value may be appended.
                 self._options[owner, start + len(event.items)] = last
                 self.reached.setdefault(owner, NONE)
             before = self._options.get((owner, start), "")
-            return replace(event, items=list(self.items(event.items, secrecy, before)))
+            return replace(event, items=self.items(event.items, secrecy, before))
         if kind is ev.Delete:
             return ev.Delete(owner, self.value(event.key, of_keys))
         if kind is ev.Batch:
-            return ev.Batch(owner, [self.step(edit) for edit in event.edits])
+            return ev.Batch(owner, tuple(map(self.step, event.edits)))
         return self.fields(event, secrecy)
 
     def fields(self, struct: Any, secrecy: Secrecy = NONE) -> Any:
