@@ -57,6 +57,7 @@ ENDLESS = {
 def little_patience(monkeypatch):
     monkeypatch.setattr(endless, "PATIENCE", 20_000)
     monkeypatch.setattr(endless, "_RECENT", 2000)
+    monkeypatch.setattr(endless.InertRun, "check", lambda _: ())
 
 
 @pytest.mark.parametrize("record", [True, False])

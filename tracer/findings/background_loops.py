@@ -26,6 +26,12 @@ def in_background_loop(code: Code, place: Place) -> bool:
 
 
 @lru_cache(maxsize=256)
+def loop_around(code: Code, place: Place) -> Loop | None:
+    """The innermost background loop that holds a line."""
+    return next((each for each in code.loops_around(place)[::-1] if _is_endless(code, each)), None)
+
+
+@lru_cache(maxsize=256)
 def is_pause(code: Code, place: Place) -> bool:
     """Whether a line is the first or last statement of a background loop, between two passes."""
     ends = (loop.body[end] for loop in _background_loops_at(code, place) for end in (0, -1))

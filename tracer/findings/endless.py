@@ -5,13 +5,15 @@ from itertools import islice
 
 from tracer.findings import background_loops
 from tracer.findings.detector import Detector, Notice, Results
+from tracer.findings.external_activity import has_signal_handler
 from tracer.findings.limit import limit_finding
 from tracer.findings.run import RunView
-from tracer.findings.source import code_of
+from tracer.findings.source import Loop, code_of, is_quick_to_read
 from tracer.loop.outside import real_ns
 from tracer.loop.scheduler import SECOND
 from tracer.recording.places import Place
-from tracer.trace.events import Line, Tick
+from tracer.trace.events import Enqueue, Line, Tick
+from tracer.trace.header import Finding
 
 PATIENCE = 5_000_000
 """Steps before the first look at whether the run is getting anywhere."""
@@ -51,10 +53,10 @@ class EndlessTick(Detector):
 class EndlessRun(Detector):
     """The loop goes on turning, but only for work that never ends by itself, as a heartbeat's."""
 
-    def __init__(self, run: RunView, patience: int = PATIENCE, least_skipped: int = 0) -> None:
+    def __init__(self, run: RunView, patience: int = 0, least_skipped: int = 0) -> None:
         """It looks only after `patience` steps, and once the clock has skipped `least_skipped`."""
-        self._run, self._patience, self._next_look = run, patience, patience
-        self._least_skipped = least_skipped
+        self._run, self._least_skipped = run, least_skipped
+        self._patience = self._next_look = patience or PATIENCE
 
     def check(self) -> Results:
         run = self._run
@@ -69,8 +71,7 @@ class EndlessRun(Detector):
         lines = {step for step in recent if type(step) is Line}
         has_tasks = run.tasks and run.tasks.live
         if not (self._has_task_at_work() if has_tasks else any(map(self._is_finite_loop, lines))):
-            message = f"stopped after {run.step:,} steps, as nothing that runs can end by itself"
-            yield limit_finding(run, f"{message} (--max-steps)")
+            yield _endless_finding(run)
 
     def _has_task_at_work(self) -> bool:
         from tracer.findings.waiting import Waiting  # It imports asyncio.
@@ -99,3 +100,67 @@ class EndlessRun(Detector):
         loops = (loop for loop in code.loops_around(place) if loop.lineno == step.line)
         awaits = any(isinstance(node, ast.Await) for loop in loops for node in ast.walk(loop))
         return awaits and not background_loops.in_background_loop(code, place)
+
+
+class InertRun(Detector):
+    """The same for a run whose source leaves no doubt, which can therefore be stopped sooner.
+
+    It takes two looks, as a task that has just ended may have left a flag for the others to see.
+    """
+
+    def __init__(self, run: RunView) -> None:
+        self._run, self._gap = run, PATIENCE // 10
+        self._last_look, self._was_inert = 0, False
+
+    def check(self) -> Results:
+        run = self._run
+        if run.step >= self._last_look + self._gap and not run.is_live:
+            since, self._last_look = max(self._last_look, self._gap // 2), run.step
+            was_inert, self._was_inert = self._was_inert, self._is_inert(since)
+            if was_inert and self._was_inert:
+                yield _endless_finding(run)
+
+    def _is_inert(self, since: int) -> bool:
+        """Whether the tasks that have run since a step go on for ever, and the others never."""
+        run = self._run
+        if not (run.tasks and is_quick_to_read(run.sources)) or self._has_more_than_tasks():
+            return False
+
+        from tracer.findings.inert_loops import is_inert
+        from tracer.findings.waiting import FOR_TASKS, Waiting  # It imports asyncio.
+
+        waiting, loops, functions = Waiting(run, run.tasks), set[Loop](), set[ast.AST]()
+        for task in waiting.tasks:
+            if max(task.step, task.spawned) < since:
+                if task is waiting.running or task.reason not in (*FOR_TASKS, "event", "future"):
+                    return False
+                continue
+            for place in reversed(waiting.stack(task)):
+                if loop := background_loops.loop_around(waiting.code, place):
+                    loops.add(loop)
+                    break
+                functions.update(filter(None, [waiting.code.function_around(place)]))
+            else:
+                if task.spawned < since:
+                    return False
+        if not loops or not is_inert(waiting.code, loops, functions):
+            return False
+        jobs = (step for step in run.events[-_RECENT:] if type(step) is Enqueue)
+        return not any(job.site or job.queue not in ("ready", "timers") for job in jobs)
+
+    def _has_more_than_tasks(self) -> bool:
+        """Whether a timer other than a sleep's, a thread or a signal could yet act."""
+        from tracer.loop.asyncio_internals import end_of_sleep
+
+        scheduler = self._run.scheduler
+        timers = (job for _, _, job in scheduler.timers if not job._cancelled)
+        return (
+            any(getattr(job, "_callback", None) is not end_of_sleep for job in timers)
+            or scheduler.outside.may_yet_act()
+            or has_signal_handler(self._run.files)
+        )
+
+
+def _endless_finding(run: RunView) -> Finding:
+    message = f"stopped after {run.step:,} steps, as nothing that runs can end by itself"
+    return limit_finding(run, f"{message} (--max-steps)")

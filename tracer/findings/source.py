@@ -19,6 +19,7 @@ Loop: TypeAlias = ast.While | ast.For | ast.AsyncFor
 Function: TypeAlias = ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda
 Suspension: TypeAlias = ast.Await | ast.AsyncFor | ast.AsyncWith
 
+_MOST_CHARACTERS = 300_000
 _EXHAUSTION = frozenset(
     {"QueueEmpty", "Empty", "StopIteration", "StopAsyncIteration", "IndexError", "KeyError"}
 )
@@ -99,6 +100,11 @@ class Code:
         return list(nodes)
 
 
+def is_quick_to_read(sources: Sequence[Source]) -> bool:
+    """Whether `code_of` is worth its time, only to stop an endless run sooner."""
+    return sum(len(source.text) for source in sources) <= _MOST_CHARACTERS
+
+
 def code_of(sources: Sequence[Source]) -> Code:
     return _code(tuple(sources))
 
@@ -138,6 +144,18 @@ def exits(loop: Loop) -> Iterator[tuple[ast.expr, ...]]:
             inner = (*guards, node.test) if isinstance(node, ast.If) else guards
             is_own = is_own and not isinstance(node, Loop)
             todo += [(child, inner, is_own) for child in ast.iter_child_nodes(node)]
+
+
+def risks(nodes: Iterable[ast.AST]) -> Iterator[ast.expr]:
+    """The divisors and look-ups, which can come to fail as a count grows."""
+    for node in nodes:
+        match node:
+            case ast.Subscript(slice=index) if not isinstance(index, ast.Constant):
+                yield node
+            case ast.BinOp(op=ast.Div() | ast.FloorDiv() | ast.Mod(), right=divisor):
+                yield divisor
+            case ast.AugAssign(op=ast.Div() | ast.FloorDiv() | ast.Mod(), value=divisor):
+                yield divisor
 
 
 def catches(handler: ast.ExceptHandler, errors: Iterable[str]) -> bool:

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, NoReturn
 
 from msgspec.structs import replace
 
-from tracer.findings.endless import EndlessRun, EndlessTick
+from tracer.findings.endless import EndlessRun, EndlessTick, InertRun
 from tracer.findings.error import error_finding
 from tracer.findings.external_activity import ThreadOwners
 from tracer.findings.limit import StepLimit, stop_findings
@@ -179,7 +179,8 @@ class BaseSession:
         view, detection = self.view, self.detection
         never_awaited, rejections = NeverAwaited(view), UnhandledRejections(view)
         most = self.limits.steps
-        limits = [StepLimit(view, most)] if most else [EndlessRun(view), EndlessTick(view)]
+        endless = EndlessRun(view), InertRun(view), EndlessTick(view)
+        limits = [StepLimit(view, most)] if most else endless
         detection.add(*limits, never_awaited, rejections, *spin_detectors(view))
         self.journal.watchers.append(detection.check)
         with never_awaited.watching(), sealed(self.scheduler, self.conditions, self.contacts):

@@ -16,7 +16,7 @@ from tracer.findings.name_resolution import (
     symbol,
 )
 from tracer.findings.receivers import may_be_method
-from tracer.findings.source import Code
+from tracer.findings.source import Code, risks
 from tracer.loop.spins.fingerprint import METHODS_WITH_INPUTS, Names
 
 _UNNAMED_WRITERS = ("__setattr__", "__setitem__", "__set__", "__iadd__", "__isub__")
@@ -46,7 +46,7 @@ def steering_names(program: Code, code: Sequence[ast.AST]) -> Names | None:
     plain = (node for node in code if not any(map(program.definitions, _parts(node))))
     records = {node: kept for node in plain if (kept := _recorded_by(node)) is not None}
     steering = [_without_delay(node) for node in code if node not in records]
-    steering += [ast.Expr(risk) for node in records for risk in _risks(node)]
+    steering += [ast.Expr(risk) for node in records for risk in risks(_parts(node))]
     while True:
         parts = [part for node in steering for part in _own_parts(node)]
         read = {symbol(part) for part in parts} - {""}
@@ -100,18 +100,6 @@ def _is_harmless(expressions: Iterable[ast.AST]) -> bool:
     )
 
 
-def _risks(code: ast.AST) -> Iterator[ast.expr]:
-    """The divisors and look-ups, which can come to fail as a count grows."""
-    for node in _parts(code):
-        match node:
-            case ast.Subscript(slice=index) if not isinstance(index, ast.Constant):
-                yield node
-            case ast.BinOp(op=ast.Div() | ast.FloorDiv() | ast.Mod(), right=divisor):
-                yield divisor
-            case ast.AugAssign(op=ast.Div() | ast.FloorDiv() | ast.Mod(), value=divisor):
-                yield divisor
-
-
 def _is_look_up(call: ast.Call) -> bool:
     """A dict's `get("name", 0)`, as against a queue's `get()`."""
     match call:
@@ -125,7 +113,7 @@ def _without_delay(node: ast.AST) -> ast.AST:
     match node:
         case ast.Expr(ast.Await(ast.Call(sleep, [delay]))) if is_call_of(delay, {"min"}):
             if library_name(sleep) == "sleep" and _is_harmless([delay]):
-                return ast.Expr(ast.Tuple([sleep, *_risks(delay)]))
+                return ast.Expr(ast.Tuple([sleep, *risks(ast.walk(delay))]))
     return node
 
 

@@ -39,8 +39,6 @@ _PASSES = 12
 """Between two fingerprints. The state may take a few passes of the steps to come round."""
 _FEWEST_OBJECTS, _OBJECTS_PER_JOB = 2_000, 10
 _LONG_RUN, _SHARE_OF_THE_LIMIT = 100_000, 50
-_MOST_SOURCE = 300_000
-"""Characters of source that are worth reading whole, to tell the tallies in an unrecorded run."""
 
 
 def spin_detectors(run: RunView) -> list[Detector]:
@@ -225,13 +223,13 @@ class _Circles(_Watcher):
         return None if self._run.is_live else Cycle.at_end_of(self._events, window, without_values)
 
     def _focus(self, cycle: Cycle) -> Names | None:
-        from tracer.findings.source import code_of
+        from tracer.findings.source import code_of, is_quick_to_read
         from tracer.findings.spins.steering import steering_names
 
         sources = self._run.sources
         if self._run.records_state:
             return steering_names(code_of(sources), cycle.code(sources))
-        if sum(len(source.text) for source in sources) > _MOST_SOURCE:
+        if not is_quick_to_read(sources):
             return None
         return steering_names(code_of(sources), cycle.possible_code(sources))
 
