@@ -84,6 +84,16 @@ def test_a_long_run_keeps_its_latest_steps_and_the_whole_state(record, monkeypat
     assert f"first {header.dropped:,} steps" in header.caveats[0]
 
 
+def test_a_large_state_is_not_summed_up_again_for_every_segment(record, monkeypatch):
+    source = "rows = [[n] for n in range(3000)]\nfor n in range(20_000): rows[n % 3000][0] = -n"
+    whole, drops = record(source), []
+    monkeypatch.setattr(window, "_FEWEST_KEPT", 2000)
+    monkeypatch.setattr(Checkpoint, "prune", lambda *_: drops.append(None))
+    short = record(source, limits=Limits(last=2000))
+    assert 0 < len(drops) * short.header.checkpoint < 2 * len(whole)
+    assert picture(short, -1) == picture(whole, -1)
+
+
 def test_findings_of_a_long_run_keep_their_steps_and_names(record, tmp_path):
     trace = record(
         """

@@ -48,13 +48,13 @@ class Window:
     def check(self) -> None:
         journal = self._journal
         steps, weight = journal.step + 1, journal.weight
-        is_full = steps >= self._next_end[0] or weight >= self._next_end[1]
-        if self._count_text() < self._segment_text and not is_full:
+        is_heavy = self._count_text() >= self._segment_text or weight >= self._next_end[1]
+        if steps < self._next_end[0] and not is_heavy:
             return
         self._text = 0
         self._next_end = steps + self._segment_steps, weight + self._segment_bytes
         with LOCK:
-            self._end_segment()
+            self._end_segment(is_heavy)
 
     def _count_text(self) -> int:
         """Small values are too many to weigh as they are recorded, so a sample stands for them."""
@@ -64,12 +64,15 @@ class Window:
         self._text += sum(min(text_size(step), _MOST_TEXT) for step in sample) * ONE_IN
         return self._text
 
-    def _end_segment(self) -> None:
+    def _end_segment(self, is_heavy: bool) -> None:
         journal = self._journal
         # Another thread may yet add to its latest steps, so the segment stops short of them.
         self._ends.append((journal.step - 1, self._live()))
         if len(self._ends) > _SEGMENTS:
             end, live = self._ends.popleft()
+            # A drop costs as much as its checkpoint, so light steps wait until they are as many.
+            if not is_heavy and end - journal.dropped < journal.checkpoint:
+                return
             self._advance(end)
             self._checkpoint.prune(live)
             journal.drop(end, list(self._checkpoint.steps()))

@@ -143,7 +143,8 @@ class _Watcher(Detector, ABC):
         """A `for` loop may be on its way through an iterator, and a generator may be let go."""
         files, sources = self._run.files, self._run.sources
         stack = [frame for frame, _ in traceback.walk_stack(sys._getframe())][::-1]
-        if not any(map(self._is_in_a_while, stack)):
+        lines = {(frame.f_code.co_filename, frame.f_lineno) for frame in stack}
+        if not any(self._is_in_a_while(*line) for line in lines):
             return None
         for depth, frame in enumerate(stack):
             file = files.get(frame.f_code.co_filename)
@@ -157,12 +158,12 @@ class _Watcher(Detector, ABC):
                 return self._sample(cycle, inner, most, frame, line, _names_within(loop))
         return None
 
-    def _is_in_a_while(self, frame: FrameType) -> bool:
+    def _is_in_a_while(self, filename: str, line: int) -> bool:
         from tracer.findings.source import outline_of
 
-        if (file := self._run.files.get(frame.f_code.co_filename)) is None:
+        if (file := self._run.files.get(filename)) is None:
             return False
-        loops = outline_of(self._run.sources[file]).loops_around(frame.f_lineno)
+        loops = outline_of(self._run.sources[file]).loops_around(line)
         return any(isinstance(loop, ast.While) for loop in loops)
 
     def _sample(

@@ -108,7 +108,7 @@ class Collector:
 def _heap_size() -> int:
     """What a full collection has to walk, counted in objects. A list's items are quicker."""
     objects = gc.get_objects()
-    items = sum(len(obj) for obj in objects if type(obj) is list or type(obj) is dict)
+    items = sum([len(obj) for obj in objects if (cls := type(obj)) is list or cls is dict])
     return len(objects) + items // _ITEMS_PER_OBJECT
 
 
