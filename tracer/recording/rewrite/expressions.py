@@ -2,7 +2,6 @@
 
 import ast
 import builtins
-import copy
 from collections.abc import Iterable
 from typing import TypeAlias
 
@@ -63,10 +62,10 @@ class Expressions(ast.NodeTransformer):
         if not self._is_plain_read(node):
             return super().visit(node)  # type: ignore[no-any-return]
         assert isinstance(node, ast.expr)
-        if not any(isinstance(part, ast.Name) for part in ast.walk(node)):
+        if ast.Name not in (parts := set(map(type, ast.walk(node)))):
             return node
         heap, quiet = ast.Constant(HEAP), node
-        if any(isinstance(part, ast.Subscript) for part in ast.walk(node)):
+        if ast.Subscript in parts:
             filled = self._watched(node, touch=False)
             quiet = ast.IfExp(attribute(heap, "has_defaults"), filled, node)
         return at(node, ast.IfExp(attribute(heap, "alert"), self._watched(node), quiet))
@@ -86,7 +85,8 @@ class Expressions(ast.NodeTransformer):
         )
 
     def _watched(self, node: ast.expr, *, touch: bool = True) -> ast.expr:
-        twin = copy.copy(node)
+        twin = type(node).__new__(type(node))
+        vars(twin).update(vars(node))  # `copy.copy` takes ten times as long.
         for name, child in ast.iter_fields(node):
             if isinstance(child, ast.expr):
                 setattr(twin, name, self._watched(child, touch=touch))
@@ -228,7 +228,7 @@ class Expressions(ast.NodeTransformer):
         """Whether the source alone shows that the callee needs no looking at."""
         binders = self.names.binders
         match call.func:
-            case ast.Name("super"):
+            case ast.Name("super") | ast.Attribute(ast.Constant(code.HOOKS)):
                 return True
             case _ if "*" in binders:
                 return False

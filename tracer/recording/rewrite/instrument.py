@@ -37,13 +37,13 @@ def instrument(tree: ast.Module, filename: str, file: int, *, record: bool) -> I
     with deeper_recursion(_EXTRA_DEPTH), warnings.catch_warnings(action="ignore"):
         is_js = uses_tracer_js(tree)
         classify_loops(tree)
+        count_comprehensions(tree)  # While the tree is small.
         if record:
             statements = Statements(tree, file)
             statements.module(tree)
             constants = statements.constants
         else:
             constants = guard_loops(tree, file)
-        count_comprehensions(tree)
         if is_js:
             rewrite_loops(tree)
         ast.fix_missing_locations(tree)
