@@ -82,6 +82,6 @@ def test_a_sample_weighs_about_as_much_as_all_the_values(seed):
     lengths = [chance.choice([1, 3, 40, 500]) for _ in range(400)]
     lists = [["x" * chance.randrange(longest) for _ in range(length)] for length in lengths]
     shadows = [Shadow(Ref(n), n, kind, items) for n, items in enumerate(lists)]
-    bare = sum(room._OBJECT_BYTES + len(items) * room._ITEM_BYTES for items in lists)
+    bare = sum(room._OBJECT_BYTES + len(items) * room._SLOT_BYTES for items in lists)
     texts = room._COPIES_OF_TEXT * len(json.dumps(lists, separators=",:"))
     assert sum(map(room.weight_of, shadows)) == pytest.approx(bare + texts, rel=0.15)

@@ -23,11 +23,11 @@ def compare(heap: Heap, shadow: Shadow, obj: object) -> bool:
     with LOCK:
         shadow.writer = get_ident()
         if kind.shape == "list":
-            edits = _list_edits(shadow, list(map(heap.capture, kind.read(obj))))
+            edits = _list_edits(shadow, heap.capture_all(kind.read(obj))[0])
         elif _is_unchanged(heap, shadow, kind.read(obj)):
             return False
         else:
-            edits = _entry_edits(shadow, heap.entries(shadow, obj))
+            edits = _entry_edits(shadow, heap.contents.entries(shadow, obj))
         # A module's variables each have a history of their own.
         for change in filter(None, edits if kind.is_definition else [shadow.batch(edits)]):
             heap.add(change)

@@ -2,29 +2,28 @@
 
 from __future__ import annotations
 
-from collections import Counter, deque
-from collections.abc import Callable, Container, Iterable, Sequence
+from collections import deque
+from collections.abc import Callable, Container, Iterable
 from dataclasses import replace
 from math import isfinite
 from sys import getsizeof
-from types import FunctionType, MethodType, SimpleNamespace
+from types import FunctionType, SimpleNamespace
 from typing import Any
-
-import msgspec
-from msgspec.structs import astuple
 
 from tracer.classes import module_of, of_class
 from tracer.recording.heap import constants
 from tracer.recording.heap.constants import HEAD, INT_BITS
-from tracer.recording.heap.kinds import Entries, Kind, definition
+from tracer.recording.heap.contents import Contents
+from tracer.recording.heap.groups import Groups
+from tracer.recording.heap.kinds import Kind, definition
 from tracer.recording.heap.lock import LOCK
 from tracer.recording.heap.registry import Registry
-from tracer.recording.heap.room import cut_largest, weight_of
-from tracer.recording.heap.shadows import NODES, Bundle, Held, Shadow, value_of
+from tracer.recording.heap.room import ITEM_BYTES, cut_largest, weight_of
+from tracer.recording.heap.shadows import NODES, Held, Shadow
 from tracer.recording.journal import Journal
 from tracer.recording.limits import Limits
 from tracer.trace.events import ATTRIBUTES_OF, Batch, Change, New, Splice
-from tracer.trace.values import Group, Opaque, Ref, Tagged, Value
+from tracer.trace.values import Literal, Opaque, Ref, Value
 
 FREE_COMPARISONS = 8
 """How often a newly lent container is compared, whatever its size."""
@@ -32,10 +31,9 @@ _LONGEST_INLINE = 32
 """A longer tuple or frozenset is an object, so that passing it around costs nothing."""
 _ROOM_PER_ITEM = 75
 """Bytes that live objects may take, for each item that one value may have. Then values are cut."""
-_ITEM_BYTES, _EDIT_BYTES = 48, 100
+_EDIT_BYTES = 100
 _OBJECT_ITEMS = 12
 """What an object counts for, beside its items."""
-_FEW = 4
 _MOST_PASSING = 20
 """A new container with more items is cut where it only passes by."""
 
@@ -50,8 +48,6 @@ class Heap(Registry):
         self.add: Callable[[Any], None] = journal.add
         self.alert = False
         """Whether anything can change unseen, so that the program's reads have to be watched."""
-        self.has_threads = False
-        """Whether more than one thread has run the user's code."""
         self.has_defaults = False
         """Whether there is a defaultdict, which reading can change."""
         self.lent: set[int] = set()
@@ -66,9 +62,8 @@ class Heap(Registry):
         self._least_room = -self._all_room // 10
         """With no room, large values are cut. Past this small ones are too, and then old ones."""
         self._budget = limits.items
-        self._left = limits.text
-        self._depth = 0
-        self._few = min(_FEW, limits.text) if limits.depth > 0 else -1
+        self.groups = Groups(self, self.capture, self.capture_all, limits, journal.weigh)
+        self.contents = Contents(self.capture, self.capture_all, self.groups)
         self._capturers: dict[int, Capturer] = self.class_table()
         self._views: list[tuple[type, Callable[[Any], dict[str, object]]]] = []
         self._stand_ins: list[tuple[type, Callable[[Any], Value | None]]] = []
@@ -104,7 +99,7 @@ class Heap(Registry):
         if type(change) is Batch:
             self._weigh(len(change.edits) * _EDIT_BYTES)
         elif type(change) is Splice:
-            self._weigh(len(change.items) * _ITEM_BYTES)
+            self._weigh(len(change.items) * ITEM_BYTES)
 
     def census(self) -> list[int]:
         """The numbers of the live objects. What the dead ones took is free again."""
@@ -170,44 +165,6 @@ class Heap(Registry):
         held = self.capture(obj)
         return held.value if type(held) in NODES else held  # type: ignore[no-any-return]
 
-    def key(self, obj: Any) -> Any:
-        """Like `capture`, but equal keys come out equal wherever that can be known."""
-        cls = type(obj)
-        if cls is str or cls is int:
-            return self.capture(obj)
-        if cls is MethodType and type(obj.__func__) is FunctionType:
-            method = self._group("method", (), (obj.__self__, obj.__name__), self.capture)
-            return method or self.capture(obj)
-        kind = self.kind_of(cls)
-        if kind.base is tuple or kind.base is frozenset:
-            return self._inline(kind, obj, self.key)
-        if kind.is_record and kind.read:
-            entries = kind.read(obj)
-            names, values = tuple(str(name) for name, _ in entries), [v for _, v in entries]
-            return self._group(kind.name, names, values, self.key) or Group(kind.name, ())
-        return self.capture(obj)
-
-    def entries(self, shadow: Shadow, obj: object) -> list[tuple[Held, Held]]:
-        """The present content of anything but a list."""
-        kind, capture = shadow.kind, self.capture
-        entries = [] if kind.read is None else kind.read(obj)
-        if kind.shape == "set":
-            entries.sort(key=lambda entry: self._order(entry[0]))
-        held: list[tuple[Held, Held]] = []
-        may_read_alike = False
-        for name, value in entries:
-            key = capture(name) if type(name) is str else self.key(name)
-            if key is not name:
-                may_read_alike = True
-            held.append((key, capture(value)))
-        shadow.ambiguous = may_read_alike and len({value_of(key) for key, _ in held}) < len(held)
-        return _told_apart(held) if shadow.ambiguous else held
-
-    def in_order(self, members: Iterable[object]) -> Iterable[object]:
-        """A set's members in an order that every run agrees on; anything else as it is."""
-        is_set = type(members) is set or type(members) is frozenset
-        return sorted(members, key=self._order) if is_set else members
-
     def __reduce__(self) -> tuple[object, ...]:
         """Code that is pickled whole takes the heap along, and only ever asks it these."""
         return SimpleNamespace, (), {"alert": False, "has_defaults": False}
@@ -230,7 +187,7 @@ class Heap(Registry):
             is_definition = cls is FunctionType or issubclass(cls, type)
             return self._definition if is_definition else self._constant, writer
         if kind.base is tuple or kind.base is frozenset:
-            return self._tuple if cls is tuple else self._immutable, kind
+            return self._immutable, kind
         if fields := next((f for base, f in self._views if issubclass(cls, base)), None):
             kind = replace(
                 kind, read=lambda obj: list(fields(obj).items()), attribute=None, is_view=True
@@ -238,10 +195,13 @@ class Heap(Registry):
         return self._new if kind.read or kind.is_weak else _by_name, kind
 
     def _constant(self, writer: constants.Writer, obj: object) -> Held:
-        value = writer(obj, self.limits.text)
-        if type(value) is not int and type(value) is not float:
-            parts = astuple(value) if isinstance(value, Tagged) else (value,)
-            self._weigh(sum(map(getsizeof, parts)))
+        text = value = writer(obj, self.limits.text)
+        if type(value) is Opaque:
+            text = value.text
+        elif type(value) is Literal:
+            text = value.source
+        if type(text) is str and len(text) > HEAD:
+            self._weigh(getsizeof(text))
         return value
 
     def _definition(self, writer: constants.Writer, obj: Any) -> Held:
@@ -252,73 +212,10 @@ class Heap(Registry):
             return self._new(definition(f"class {of_class(obj, '__name__')}"), obj)
         return self._constant(writer, obj)
 
-    def _tuple(self, kind: Kind, obj: tuple[Any, ...]) -> Held:
-        """A few numbers and texts cannot unfold, so they need none of the care of `_group`."""
-        if len(obj) <= self._few and not self._depth:
-            for item in obj:
-                if type(item) is not int and type(item) is not str and type(item) is not float:
-                    break
-            else:
-                return Group("tuple", tuple(self.capture_all(obj)[1]), ())
-        return self._immutable(kind, obj)
-
     def _immutable(self, kind: Kind, obj: object) -> Held:
         if kind.size(obj) > _LONGEST_INLINE:
             return self._new(kind, obj)
-        return self._inline(kind, obj, self.capture)
-
-    def _inline(self, kind: Kind, obj: Any, capture: Callable[[object], Held]) -> Held:
-        if kind.base is frozenset:
-            return self._frozenset(obj)
-        items = obj if type(obj) is tuple else list(tuple.__iter__(obj))
-        group = self._group(kind.name, kind.fields, items, capture)
-        return constants.cut_container(obj, tuple) if group is None else group
-
-    def _frozenset(self, obj: frozenset[object]) -> Held:
-        fits = frozenset.__len__(obj) <= self.limits.text
-        members = sorted(frozenset.__iter__(obj), key=self._order) if fits else None
-        group = None if members is None else self._group("frozenset", (), members, self.key)
-        return group or constants.cut_container(obj, frozenset)
-
-    def _group(
-        self, name: str, fields: tuple[str, ...], items: Sequence[object], capture: Any
-    ) -> Group | Bundle | None:
-        """None if it is past the limits. Tuples that share tuples can unfold without end."""
-        values, nodes = [], []
-        with LOCK:
-            depth = self._depth
-            self._left = left = (self._left if depth else self.limits.text) - len(items)
-            if left < 0 or depth >= self.limits.depth:
-                return None
-            self._depth = depth + 1
-            try:
-                for item in items:
-                    if type(held := capture(item)) in NODES:
-                        nodes.append(held)
-                        held = held.value
-                    values.append(held)
-            finally:
-                self._depth = depth
-        if len(values) > _FEW:
-            self._weigh(len(values) * _ITEM_BYTES)
-        group = Group(name, tuple(values), fields)
-        return Bundle(group, nodes) if nodes else group
-
-    def _order(self, member: Any) -> tuple[int, float, str]:
-        """Sorts a set's members by something other than their hashes and addresses."""
-        if type(member) is int and member.bit_length() < INT_BITS:
-            return 0, member, ""
-        if type(member) is str:
-            return 1, 0, member
-        if shadow := self.find(member):
-            return 2, shadow.id, ""
-        kind = self.kind_of(type(member))
-        if kind.shape == "object" and kind.read:
-            return 3, 0, f"{kind.name}{constants.brief(dict(kind.read(member)))}"
-        if kind.base is tuple:
-            return 4, 0, constants.brief(member, 4)
-        held = self._frozenset(member) if kind.base is frozenset else self.capture(member)
-        return 5, 0, msgspec.json.encode(value_of(held)).decode()
+        return self.groups.inline(kind, obj, self.capture_all)
 
     def _new(self, kind: Kind, obj: object) -> Held:
         """Objects within objects wait in line, so that any depth can be read."""
@@ -326,7 +223,7 @@ class Heap(Registry):
         with LOCK:
             is_first = not unread
             if is_first:
-                self._budget = min(self.limits.items, max(self._room // _ITEM_BYTES, HEAD))
+                self._budget = min(self.limits.items, max(self._room // ITEM_BYTES, HEAD))
             size = 0 if kind.base is None else kind.size(obj)
             most = min(self._budget, self.limits.text) if kind.base is bytearray else self._budget
             if size > most or (self._room < self._least_room and _is_data(kind)):
@@ -341,66 +238,19 @@ class Heap(Registry):
                 self.lend(shadow, obj)
             unread.append((shadow, obj))
             if is_first:
-                depth, self._depth = self._depth, 0
+                self.groups.depth -= (depth := self.groups.depth)
                 try:
                     while unread:
                         waiting, obj = unread[0]
-                        self._read(waiting, obj)
+                        kind, items = waiting.kind, tuple(self.contents.fill(waiting, obj))
+                        self.add(New(waiting.id, kind.shape, kind.name, items))
                         unread.popleft()
                 finally:
-                    self._depth = depth
+                    self.groups.depth += depth
                     unread.clear()
-                self._room -= (taken := (budget - self._budget) * _ITEM_BYTES)
+                self._room -= (taken := (budget - self._budget) * ITEM_BYTES)
                 self._weigh(taken)
         return shadow
-
-    def _read(self, shadow: Shadow, obj: object) -> None:
-        kind = shadow.kind
-        if kind.read is None:
-            items: list[Value] = []
-        elif kind.shape == "list":
-            held, items = self.capture_all(kind.read(obj))
-            shadow.content += held
-        elif kind.shape == "set":
-            items = self._read_set(shadow, obj, kind.read(obj))
-        else:
-            items = self._read_entries(shadow, obj, kind.read(obj))
-        self.add(New(shadow.id, kind.shape, kind.name, tuple(items)))
-
-    def _read_set(self, shadow: Shadow, obj: object, entries: Entries) -> list[Value]:
-        members: list[Any] = []
-        for member, _ in entries:
-            if type(member) is not int or member.bit_length() >= INT_BITS:
-                return shadow.fill(self.entries(shadow, obj))
-            members.append(member)
-        members.sort()
-        shadow.content.update(dict.fromkeys(members))
-        return members
-
-    def _read_entries(self, shadow: Shadow, obj: object, entries: Entries) -> list[Value]:
-        """Most keys are names or numbers, which stand for themselves."""
-        content = shadow.content
-        items: list[Value] = []
-        for key, value in entries:
-            if not (type(key) is str and len(key) <= HEAD and key.isascii()) and not (
-                type(key) is int and key.bit_length() < INT_BITS
-            ):
-                return shadow.fill(self.entries(shadow, obj))
-            content[key] = held = self.capture(value)
-            items.append(key)
-            items.append(held.value if type(held) in NODES else held)
-        return items
-
-
-def _told_apart(entries: list[tuple[Held, Held]]) -> list[tuple[Held, Held]]:
-    """Different keys can read alike, as two `ValueError()` do. Each repeat gets a number."""
-    seen = Counter[Value]()
-    numbered: list[tuple[Held, Held]] = []
-    for key, held in entries:
-        seen[value := value_of(key)] += 1
-        repeat = Bundle(Group("repeat", (value, seen[value])), [key])
-        numbered.append((key if seen[value] == 1 else repeat, held))
-    return numbered
 
 
 def _is_data(kind: Kind) -> bool:

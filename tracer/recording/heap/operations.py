@@ -75,7 +75,7 @@ def _slice(heap: Heap, shadow: Shadow, obj: Any, start: int, stop: int) -> list[
     else:
         span = max(size - stop, 0), max(size - start, 0)
         items = list(islice(walk(deque.__reversed__, obj), *span))[::-1]
-    return list(map(heap.capture, items))
+    return heap.capture_all(items)[0]
 
 
 def _resized_at(heap: Heap, shadow: Shadow, obj: Any, start: int) -> Splice | None:
@@ -213,7 +213,7 @@ def _is_ordered_strictly(item: Any) -> bool:
 
 
 def _with(heap: Heap, shadow: Shadow, obj: Any, entries: Entries) -> Change | None:
-    pairs = [(heap.key(key), heap.capture(value)) for key, value in entries]
+    pairs = [(heap.groups.key(key), heap.capture(value)) for key, value in entries]
     fresh = {value_of(key) for key, _ in pairs}.difference(shadow.content)
     _require(len(shadow.content) + len(fresh) == shadow.kind.size(obj))
     return shadow.batch([shadow.put(key, held) for key, held in pairs])
@@ -223,13 +223,13 @@ def _without(heap: Heap, shadow: Shadow, obj: Any, keys: Iterable[object]) -> Ch
     lost = len(shadow.content) - shadow.kind.size(obj)
     if not lost:
         return None
-    gone = {key: None for k in keys if (key := value_of(heap.key(k))) in shadow.content}
+    gone = {key: None for k in keys if (key := value_of(heap.groups.key(k))) in shadow.content}
     _require(len(gone) == lost)
     return shadow.batch(map(shadow.remove, gone))
 
 
 def _put(heap: Heap, shadow: Shadow, obj: Any, args: Args, _: object) -> Change | None:
-    key, content = heap.key(args[0]), shadow.content
+    key, content = heap.groups.key(args[0]), shadow.content
     is_new = (key.value if type(key) in NODES else key) not in content
     if len(content) + is_new != shadow.kind.size(obj):
         raise _UnsureError
@@ -249,7 +249,7 @@ def _update(heap: Heap, shadow: Shadow, obj: Any, args: Args, _: object) -> Chan
     for source in args:
         _require(_is_concrete(source))
         if shadow.kind.shape == "set":
-            entries += [(member, None) for member in heap.in_order(source)]
+            entries += [(member, None) for member in heap.groups.in_order(source)]
         elif type(source) is dict:
             entries += source.items()
         else:
@@ -272,13 +272,13 @@ def _discard(heap: Heap, shadow: Shadow, obj: Any, args: Args, _: object) -> Cha
 
 def _subtract(heap: Heap, shadow: Shadow, obj: Any, args: Args, _: object) -> Change | None:
     _require(all(_is_concrete(source) and source is not obj for source in args))
-    return _without(heap, shadow, obj, [m for source in args for m in heap.in_order(source)])
+    return _without(heap, shadow, obj, [m for source in args for m in heap.groups.in_order(source)])
 
 
 def _toggle(heap: Heap, shadow: Shadow, obj: Any, args: Args, _: object) -> Change | None:
     _require(len(args) == 1 and args[0] is not obj and _is_concrete(args[0]))
     keys: dict[Value, Held] = {}
-    for key in map(heap.key, heap.in_order(args[0])):
+    for key in map(heap.groups.key, heap.groups.in_order(args[0])):
         keys.setdefault(value_of(key), key)
     gone = sum(value in shadow.content for value in keys)
     _require(len(shadow.content) + len(keys) - 2 * gone == shadow.kind.size(obj))
@@ -286,11 +286,11 @@ def _toggle(heap: Heap, shadow: Shadow, obj: Any, args: Args, _: object) -> Chan
 
 
 def _move_to_end(heap: Heap, shadow: Shadow, obj: Any, args: Args, _: object) -> Change | None:
-    key = None if type(args[0]) is dict else heap.key(args[0])
+    key = None if type(args[0]) is dict else heap.groups.key(args[0])
     last = args[-1].get("last") if type(args[-1]) is dict else len(args) == 1 or args[1]
     _require(key is not None and last is True and value_of(key) in shadow.content)
     if not shadow.keys:  # The stored key may be 1 where True was asked for.
-        key = heap.key(next(OrderedDict.__reversed__(obj)))
+        key = heap.groups.key(next(OrderedDict.__reversed__(obj)))
     held = shadow.content[value_of(key)]
     return shadow.batch([shadow.remove(value_of(key)), shadow.put(key, held)])
 

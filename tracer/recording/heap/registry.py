@@ -25,6 +25,8 @@ class Registry:
         self.modules = modules
         """The names of the user's own modules."""
         self.numbers = count()
+        self.has_threads = False
+        """Whether more than one thread has run the user's code."""
         self.spared: list[object] | None = None
         """While garbage is collected: objects that must last, as their end would go unseen."""
         self.on_shadows: Callable[[], None] = lambda: None

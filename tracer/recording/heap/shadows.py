@@ -56,29 +56,14 @@ class Shadow(Node, weakref=True):
     def put(self, key: Any, held: Any) -> Set | None:
         """Set a key or an attribute, unless it has this value already."""
         if type(key) in NODES:
-            key = self._keep(key)
+            self.keys = self.keys or {}
+            self.keys[key.value] = key
+            key = key.value
         old = self.content.get(key, ABSENT)
         if old is held or (old == held and same(old, held)):
             return None
         self.content[key] = held
         return Set(self.id, key, held.value if type(held) in NODES else held)
-
-    def fill(self, entries: Iterable[tuple[Any, Any]]) -> list[Value]:
-        """Give a new shadow its entries. The result is the `items` of its `New` step."""
-        content, items = self.content, []
-        for key, held in entries:
-            if type(key) in NODES:
-                key = self._keep(key)
-            content[key] = held
-            items.append(key)
-            items.append(held.value if type(held) in NODES else held)
-        return items[::2] if self.kind.shape == "set" else items
-
-    def _keep(self, key: Node) -> Value:
-        if self.keys is None:
-            self.keys = {}
-        self.keys[key.value] = key
-        return key.value
 
     def remove(self, key: Value) -> Delete | None:
         if self.keys:

@@ -7,11 +7,14 @@ _READING_MODULES = frozenset(
     | {"base64", "datetime", "decimal", "enum", "fractions", "hashlib", "itertools", "json"}
     | {"logging", "math", "pathlib", "pprint", "random", "re", "statistics", "string"}
     | {"textwrap", "time", "traceback", "typing", "uuid", "warnings", "bisect", "dataclasses"}
+    | {"binascii", "fnmatch", "genericpath", "hmac", "html", "ipaddress", "ntpath", "posixpath"}
+    | {"secrets", "struct", "unicodedata", "zlib"}
 )
 _EXCEPTIONS = frozenset(
     {"setattr", "delattr", "vars", "exec", "eval", "map", "filter", "starmap", "memoryview"}
     | {"shuffle", "to_thread", "run_in_executor", "sock_recv_into", "sock_recvfrom_into"}
     | {"callback", "insort", "insort_left", "insort_right", "ChainMap", "dictConfig"}
+    | {"pack_into"}
 )
 _DELEGATES = frozenset(
     {("functools", "partial"), ("asyncio", "to_thread"), ("asyncio", "run_in_executor")}

@@ -146,12 +146,18 @@ class Hooks(FrameHooks):
 
     def _holds_lent(self, call: Activation) -> bool:
         """A quick look at the shadows, as it is slow to ask a frame for its variables."""
-        variables = [*call.variables, *(cell.held for cell in call.cells or ())]
-        if not variables:
-            return call.cells is None  # It may be a module, whose variables are kept elsewhere.
+        variables = call.variables
+        if call.cells is not None:
+            variables = variables + [cell.held for cell in call.cells]
+        elif not variables:
+            return True  # It may be a module, whose variables are kept elsewhere.
         for held in variables:
-            if type(held) is Shadow and (held.lent or _has_lent_attribute(held)):
-                return True
+            if type(held) is Shadow:
+                if held.lent:
+                    return True
+                for attribute in (*held.content.values(),) if held.kind.shape == "object" else ():
+                    if type(attribute) is Shadow and attribute.lent:
+                        return True
         return False
 
     def _settle(self, call: Activation | None) -> None:
@@ -171,8 +177,3 @@ class Hooks(FrameHooks):
         while frame and frame not in self.active:
             frame = frame.f_back
         return self.active[frame] if frame else None
-
-
-def _has_lent_attribute(shadow: Shadow) -> bool:
-    attributes = [*shadow.content.values()] if shadow.kind.shape == "object" else ()
-    return any(type(held) is Shadow and held.lent for held in attributes)

@@ -200,7 +200,7 @@ class Expressions(ast.NodeTransformer):
         site = None if self._is_known(node) else self.build.constant(CallSite(_arity(node)))
         if site:
             _point_at_method(node)
-            if isinstance(node.func, ast.Attribute) and _is_mutator(node.func):
+            if isinstance(node.func, ast.Attribute) and not _is_dict_of(node.func):
                 node.func.value = self.expression(node.func.value)
             else:
                 node.func = self.expression(node.func)
