@@ -267,5 +267,6 @@ def test_garbage_ends_at_the_same_point_recorded_or_not(script):
             print(sorted(set(ended)))
         asyncio.run(main())
     """)
-    recorded, unrecorded = (Session(path, record=each).run().output for each in (True, False))
-    assert recorded == unrecorded != "[]\n"
+    unrecorded = Session(path, record=False).run().output
+    # Each run reuses other addresses, which must not matter.
+    assert {Session(path).run().output for _ in range(20)} == {unrecorded} != {"[]\n"}

@@ -58,7 +58,8 @@ class Registry:
     def containers_among(self, objects: list[object]) -> list[object]:
         """Those with a shadow whose end no weak reference will report."""
         known = compress(objects, map(self._shadows.__contains__, map(id, objects)))
-        return [obj for obj in known if id(obj) not in self._tied]
+        # An address outlasts its shadow, and any other object may have it by now.
+        return [obj for obj in known if id(obj) not in self._tied and self.find(obj)]
 
     def adopt(self, obj: object, kind: Kind) -> Shadow:
         """Give an object its number and an empty shadow."""
