@@ -18,6 +18,7 @@ _YOUNG_OBJECTS_UNATTENDED = 30_000
 _OBJECTS_PER_SHADOW, _NO_END = 3, 10**9
 _LONGEST_GAP, _OBJECTS_PER_GAP = 64, 500
 """Collections between two full ones: at most so many, or one for so many objects."""
+_FIRST_FEW = 4
 _LARGE_HEAP = 2_000_000
 """Too many objects to walk at short gaps first. A recording alone never has so many."""
 _ITEMS_PER_OBJECT = 4
@@ -70,7 +71,8 @@ class Collector:
             _collect(self._heap, 0, self._young_containers(0))
             return
         collect_all(self._heap)
-        size = _heap_size()
+        # Measuring costs half a collection, so it is left out while it seldom changes the gap.
+        size = 0 if _FIRST_FEW < self._collections <= _LONGEST_GAP else _heap_size()
         gap = max(_LONGEST_GAP, size // _OBJECTS_PER_GAP)
         self._next_full += gap if size > _LARGE_HEAP else min(gap, self._collections)
 
