@@ -37,7 +37,7 @@ class Recorder:
         self.window = Window(
             self.journal,
             hooks.functions,
-            lambda: [*self.heap.census(), *hooks.live_scopes()],
+            lambda: self.heap.census(hooks.live_scopes()),
             limits.last if records_state else None,
         )
         self.journal.watchers.append(self.window.check)

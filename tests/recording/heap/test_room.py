@@ -75,6 +75,28 @@ def test_the_file_stays_small_and_is_the_same_in_every_run(script, monkeypatch, 
     assert first.events == second.events
 
 
+def test_closures_are_cut_like_other_objects(script):
+    trace = run(
+        script,
+        """
+        def counter(count):
+            def step():
+                nonlocal count
+                count += 1
+                return count
+            return step
+
+        pile = []
+        for n in range(5000):
+            pile.append(counter(n))
+        ends = pile[0](), pile[-1]()
+        """,
+    )
+    assert trace.header.checkpoint < 4000
+    assert trace.state_at(-1).variables["ends"] == (1, 5000)
+    assert trace.history("count")[-1][1] == 1
+
+
 @pytest.mark.parametrize("seed", range(20))
 def test_a_sample_weighs_about_as_much_as_all_the_values(seed):
     chance = random.Random(seed)

@@ -18,7 +18,7 @@ from tracer.recording.heap.groups import Groups
 from tracer.recording.heap.kinds import Kind, definition
 from tracer.recording.heap.lock import LOCK
 from tracer.recording.heap.registry import Registry
-from tracer.recording.heap.room import ITEM_BYTES, cut_largest, weight_of
+from tracer.recording.heap.room import ITEM_BYTES, SCOPE_BYTES, cut_largest, weight_of
 from tracer.recording.heap.shadows import NODES, Held, Shadow
 from tracer.recording.journal import Journal
 from tracer.recording.limits import Limits
@@ -101,13 +101,18 @@ class Heap(Registry):
         elif type(change) is Splice:
             self._weigh(len(change.items) * ITEM_BYTES)
 
-    def census(self) -> list[int]:
-        """The numbers of the live objects. What the dead ones took is free again."""
+    @property
+    def is_full(self) -> bool:
+        """Whether even small new objects are cut."""
+        return self._room < self._least_room
+
+    def census(self, scopes: list[int]) -> list[int]:
+        """The numbers of the live objects, and these. What the dead ones took is free again."""
         shadows = self.shadows()
-        self._room = self._all_room - sum(map(weight_of, shadows))
+        self._room = self._all_room - sum(map(weight_of, shadows)) - len({*scopes}) * SCOPE_BYTES
         if self._room < 2 * self._least_room:
             cut_largest(shadows, -self._room, self.add)
-        return [shadow.id for shadow in shadows]
+        return [shadow.id for shadow in shadows] + scopes
 
     def is_traced(self, function: object) -> bool:
         """Whether this is a function of the user's, which records its own changes."""
@@ -254,8 +259,8 @@ class Heap(Registry):
 
 
 def _is_data(kind: Kind) -> bool:
-    """Whether a program may pile such objects up, unlike its functions and asyncio's objects."""
-    return kind.read is not None and not (kind.is_view or kind.is_definition)
+    """Whether a program may pile such objects up, unlike asyncio's objects."""
+    return kind.read is not None and not kind.is_view
 
 
 def _first_of(ways: tuple[Any, Any, Any], obj: object) -> Any:

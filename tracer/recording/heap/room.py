@@ -19,7 +19,8 @@ ONE_IN = 61
 """How few values or steps are read to weigh many. A prime keeps out of step with a loop."""
 ITEM_BYTES = 48
 """What an item counts for as it is recorded, before its value is weighed."""
-_OBJECT_BYTES, _SLOT_BYTES, _ENTRY_BYTES = 900, 16, 80
+SCOPE_BYTES = 1000
+_OBJECT_BYTES, _TIE_BYTES, _SLOT_BYTES, _ENTRY_BYTES = 900, 400, 16, 80
 _COPIES_OF_TEXT = 3
 _WIDEST_CHARACTER = 4
 _LONGEST_SPARED = 100
@@ -38,6 +39,8 @@ def weight_of(shadow: Shadow) -> int:
     content, first = shadow.content, shadow.id % ONE_IN
     is_keyed = type(content) is dict
     weight = _OBJECT_BYTES + len(content) * (_ENTRY_BYTES if is_keyed else _SLOT_BYTES)
+    if shadow.kind.is_weak:
+        weight += _TIE_BYTES
     if first < len(content):
         for part in (content, content.values()) if is_keyed else (content,):
             sample = values_of([*islice(part, first, None, ONE_IN)])

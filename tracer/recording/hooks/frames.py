@@ -221,8 +221,9 @@ class FrameHooks:
         self._held = list(map(self._heap.find, values))
 
     def closure(self, function: FunctionType) -> FunctionType:
-        cells = (self._cells.get(id(cell)) for cell in function.__closure__ or ())
-        self._heap.tie(function, [cell() for cell in cells if cell])
+        if not self._heap.is_full:  # Or else its variables are followed only until their call ends.
+            cells = (self._cells.get(id(cell)) for cell in function.__closure__ or ())
+            self._heap.tie(function, [cell() for cell in cells if cell])
         return function
 
     def rescan_module(self, site: FunctionSite) -> None:
