@@ -4,7 +4,7 @@ from textwrap import dedent, indent
 
 import pytest
 
-from tracer.findings.endless import PATIENCE
+from tracer.findings.patience import PATIENCE
 from tracer.loop.spins import meter, polls
 from tracer.recording.limits import Limits
 from tracer.runner.session import Session

@@ -7,18 +7,21 @@ from tracer.findings import background_loops
 from tracer.findings.detector import Detector, Notice, Results
 from tracer.findings.external_activity import has_signal_handler
 from tracer.findings.limit import limit_finding
+from tracer.findings.patience import (
+    NAMED_AFTER,
+    PATIENCE,
+    STOPPED_AFTER,
+    WARNING,
+    Stopwatch,
+    endless_message,
+)
 from tracer.findings.run import RunView
 from tracer.findings.source import Loop, code_of, is_quick_to_read
 from tracer.loop.outside import real_ns
-from tracer.loop.scheduler import SECOND
 from tracer.recording.places import Place
 from tracer.trace.events import Enqueue, Line, Tick
-from tracer.trace.header import Finding
 
-PATIENCE = 5_000_000
-"""Steps before the first look at whether the run is getting anywhere."""
 _RECENT = 100_000
-_NAMED_AFTER, _STOPPED_AFTER = 5 * SECOND, 60 * SECOND
 
 
 class EndlessTick(Detector):
@@ -26,25 +29,20 @@ class EndlessTick(Detector):
 
     def __init__(self, run: RunView) -> None:
         self._run = run
-        self._step, self._checked = 0, real_ns()
-        self._elapsed = 0
+        self._step, self._watch = 0, Stopwatch(real_ns())
 
     def check(self) -> Results:
-        run, now, before = self._run, real_ns(), self._elapsed
+        run, watch = self._run, self._watch
         new_steps = islice(reversed(run.events), max(run.step - self._step, 0))
-        if run.is_live or run.scheduler.outside.active or Tick in map(type, new_steps):
-            self._elapsed = 0
-        else:  # A longer gap was a wait, as for input, and not the program's own work.
-            self._elapsed += min(now - self._checked, SECOND)
-        self._step, self._checked = run.step, now
-        seconds = self._elapsed // SECOND
-        if self._elapsed >= _STOPPED_AFTER:
-            yield limit_finding(run, f"stopped after {seconds} s in one tick (--max-steps)")
-        elif before < _NAMED_AFTER <= self._elapsed:
+        goes_on = run.is_live or run.scheduler.outside.active or Tick in map(type, new_steps)
+        self._step = run.step
+        watch.read(real_ns(), is_held_up=not goes_on)
+        if watch.is_to_be_stopped:
+            yield limit_finding(run, f"stopped after {STOPPED_AFTER} s in one tick (--max-steps)")
+        elif watch.is_to_be_named:
             yield Notice(
-                f"tracer: one tick has run for {seconds} s, and is now at"
-                f" {run.places.here() or run.places.top}. It is stopped after"
-                f" {_STOPPED_AFTER // SECOND} s, unless --max-steps is given"
+                f"tracer: one tick has run for {NAMED_AFTER} s, and is now at"
+                f" {run.places.here() or run.places.top}. {WARNING}"
             )
 
     computing = check
@@ -71,7 +69,7 @@ class EndlessRun(Detector):
         lines = {step for step in recent if type(step) is Line}
         has_tasks = run.tasks and run.tasks.live
         if not (self._has_task_at_work() if has_tasks else any(map(self._is_finite_loop, lines))):
-            yield _endless_finding(run)
+            yield limit_finding(run, endless_message(run.step))
 
     def _has_task_at_work(self) -> bool:
         from tracer.findings.waiting import Waiting  # It imports asyncio.
@@ -118,7 +116,7 @@ class InertRun(Detector):
             since, self._last_look = max(self._last_look, self._gap // 2), run.step
             was_inert, self._was_inert = self._was_inert, self._is_inert(since)
             if was_inert and self._was_inert:
-                yield _endless_finding(run)
+                yield limit_finding(run, endless_message(run.step))
 
     def _is_inert(self, since: int) -> bool:
         """Whether the tasks that have run since a step go on for ever, and the others never."""
@@ -159,8 +157,3 @@ class InertRun(Detector):
             or scheduler.outside.may_yet_act()
             or has_signal_handler(self._run.files)
         )
-
-
-def _endless_finding(run: RunView) -> Finding:
-    message = f"stopped after {run.step:,} steps, as nothing that runs can end by itself"
-    return limit_finding(run, f"{message} (--max-steps)")

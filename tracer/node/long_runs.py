@@ -8,16 +8,23 @@ from collections.abc import Callable, Sequence
 from itertools import islice, pairwise
 from typing import Any
 
+from tracer.findings.patience import (
+    NAMED_AFTER,
+    PATIENCE,
+    STOPPED_AFTER,
+    WARNING,
+    Stopwatch,
+    endless_message,
+)
 from tracer.node.modules import Modules
 from tracer.recording.journal import Journal
 from tracer.recording.window import Window
 from tracer.trace import events as ev
 from tracer.trace.values import Ref
 
-_PATIENCE, _PATIENT_TURNS = 5_000_000, 200_000
+_PATIENCE, _PATIENT_TURNS = PATIENCE, 200_000
 """The steps, or the turns of the loop, before the first look at whether the run gets anywhere."""
 _RECENT = 20_000
-_NAMED_AFTER, _STOPPED_AFTER = 5, 60
 _USING = frozenset({ev.Call, ev.Set, ev.Splice, ev.Batch, ev.Delete})
 _OPEN_SEGMENTS = 5
 _SEGMENT_PER_STATE = 10
@@ -82,34 +89,29 @@ class Patience:
         announce: Callable[[str], None],
     ) -> None:
         self._journal, self._modules, self._stop, self._announce = journal, modules, stop, announce
-        self._turns, self._checked, self._elapsed = 0, time.monotonic(), 0.0
+        self._turns, self._watch = 0, Stopwatch(time.monotonic_ns())
         self._next_look = _PATIENCE, _PATIENT_TURNS
 
     def check(self, turns: int) -> None:
         """`turns` counts how often the event loop has turned."""
-        now, before, step = time.monotonic(), self._elapsed, self._journal.step
-        # A longer gap was a wait, as for input, and not the program's own work.
-        self._elapsed = before + min(now - self._checked, 1) if turns == self._turns else 0
-        self._turns, self._checked = turns, now
-        if before < _NAMED_AFTER <= self._elapsed and self._has_ticks() and self._can_finish():
-            self._elapsed = 0  # Microtasks are getting on with their work.
-        elif self._elapsed >= _STOPPED_AFTER:
-            self._stop(f"stopped after {_STOPPED_AFTER} s with no turn of the loop (--max-steps)")
-        elif before < _NAMED_AFTER <= self._elapsed:
+        step, watch = self._journal.step, self._watch
+        watch.read(time.monotonic_ns(), is_held_up=turns == self._turns)
+        self._turns = turns
+        if watch.is_to_be_named and self._has_ticks() and self._can_finish():
+            watch.reset()  # Microtasks are getting on with their work.
+        elif watch.is_to_be_stopped:
+            self._stop(f"stopped after {STOPPED_AFTER} s with no turn of the loop (--max-steps)")
+        elif watch.is_to_be_named:
             lines = (each for each in reversed(self._journal.events) if type(each) is ev.Line)
             at = next(lines, ev.Line(0, 1))
             self._announce(
-                f"tracer: the loop has not turned for {_NAMED_AFTER} s, and the run is now at"
-                f" {self._modules.sources[at.file].path}:{at.line}. It is stopped after"
-                f" {_STOPPED_AFTER} s, unless --max-steps is given"
+                f"tracer: the loop has not turned for {NAMED_AFTER} s, and the run is now at"
+                f" {self._modules.sources[at.file].path}:{at.line}. {WARNING}"
             )
         if step >= self._next_look[0] or turns >= self._next_look[1]:
             self._next_look = step + _PATIENCE // 5, turns + _PATIENT_TURNS // 5
             if self._only_beats():
-                self._stop(
-                    f"stopped after {step:,} steps, as nothing that runs can end by itself"
-                    " (--max-steps)"
-                )
+                self._stop(endless_message(step))
 
     def _only_beats(self) -> bool:
         """Whether the run goes on setting timers, or waiting in a loop, with no way out."""

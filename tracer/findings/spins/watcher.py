@@ -17,8 +17,8 @@ from types import FrameType
 from typing import TYPE_CHECKING
 
 from tracer.findings.detector import Detector, Results
-from tracer.findings.endless import PATIENCE
 from tracer.findings.external_activity import has_signal_handler, has_thread
+from tracer.findings.patience import PATIENCE
 from tracer.findings.run import RunView
 from tracer.findings.spins.sample import Sample
 from tracer.loop.spins.origin import RECORDER_PACKAGES

@@ -1,0 +1,37 @@
+"""How long a sealed run may go on before it is asked whether it will end, in either language."""
+
+from tracer.loop.scheduler import SECOND
+
+PATIENCE = 5_000_000
+"""Steps before the first look at whether the run is getting anywhere."""
+NAMED_AFTER, STOPPED_AFTER = 5, 60
+"""Seconds for which the program may keep the loop from going on."""
+WARNING = f"It is stopped after {STOPPED_AFTER} s, unless --max-steps is given"
+
+
+def endless_message(steps: int) -> str:
+    return f"stopped after {steps:,} steps, as nothing that runs can end by itself (--max-steps)"
+
+
+class Stopwatch:
+    """Adds up the real time for which a run has been held up, from readings in nanoseconds."""
+
+    def __init__(self, now: int) -> None:
+        self._read_at, self._before, self._elapsed = now, 0, 0
+
+    def read(self, now: int, *, is_held_up: bool) -> None:
+        # A longer gap was a wait, as for input, and not the program's own work.
+        gap, self._read_at, self._before = min(now - self._read_at, SECOND), now, self._elapsed
+        self._elapsed = self._elapsed + gap if is_held_up else 0
+
+    def reset(self) -> None:
+        self._elapsed = 0
+
+    @property
+    def is_to_be_named(self) -> bool:
+        """True at one reading only."""
+        return self._before < NAMED_AFTER * SECOND <= self._elapsed
+
+    @property
+    def is_to_be_stopped(self) -> bool:
+        return self._elapsed >= STOPPED_AFTER * SECOND
