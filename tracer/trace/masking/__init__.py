@@ -6,18 +6,19 @@ be an ordinary word, it is then hunted through the rest of the trace.
 
 import os
 import re
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from functools import cache, cached_property
-from typing import TYPE_CHECKING
+from functools import cache, cached_property, partial
+from typing import TYPE_CHECKING, Any
 
 from msgspec.structs import asdict, replace
 
 from tracer.trace import events as ev
 from tracer.trace.header import Header, Outside, Source
-from tracer.trace.masking.names import HINTS, LIKELY, POSSIBLE, secrecy_of
-from tracer.trace.masking.prefilter import Prefilter
+from tracer.trace.masking.names import HINTS, LIKELY, POSSIBLE, has_hint, secrecy_of
+from tracer.trace.masking.prefilter import Prefilter, Test, json_of
 from tracer.trace.masking.secrets import FEW, Secrets
-from tracer.trace.masking.shapes import PREFIXES, SHORTEST_TOKEN, Span
+from tracer.trace.masking.shapes import GENERATED, PREFIXES, SHORTEST_TOKEN, Span
 from tracer.trace.masking.source import MEMBER, SourceScan
 from tracer.trace.masking.texts import secrets_in
 from tracer.trace.masking.walk import Redact, Walk, owner_of
@@ -26,8 +27,8 @@ from tracer.trace.model import Trace
 if TYPE_CHECKING:
     from tracer.trace.masking.javascript_source import JavaScriptScan
 
-_WORTH_A_VISIT = rb'(?<!\d,"key(?="))(?!\w*",[-\d.]{1,7}\]|(?<=\d,"token)","[a-z]{,14}"\])'
-"""Follows a hint, and rules out a bare `key`, a counter, and a parser's one-word `token`."""
+_SIGNS = (*HINTS, "@", "Bearer ")
+"""A step that shows a secret by itself has one of these, or a token with a long run."""
 _OPTION = r"""['"](-\w)['"], *['"](--[\w-]+)"""
 _DEEPEST = 4  # Levels of containers under a secret's name.
 
@@ -41,12 +42,7 @@ def masked_alike(*traces: Trace) -> list[Trace]:
     """Mask traces for comparing: a secret of one is hunted in all, and has one mark in all."""
     secrets = Secrets()
     maskers = [_Masker(trace, secrets) for trace in traces]
-    return [
-        Trace(header, [changes.get(at, event) for at, event in enumerate(trace.events)])
-        if changes or header != trace.header
-        else trace
-        for trace, (header, changes) in zip(traces, map(_Masker.mask, maskers), strict=True)
-    ]
+    return [masker.masked_trace() for masker in maskers]
 
 
 def masked_json(trace: Trace) -> tuple[Header, list[bytes]]:
@@ -63,12 +59,21 @@ def _scan(source: Source, header: Header) -> "SourceScan | JavaScriptScan":
     return JavaScriptScan(source)
 
 
+def _is_suspect(matters: Test, event: ev.Event) -> bool:
+    """Whether a step may show a secret by itself, or as a piece of the output."""
+    json, is_output = json_of(event), type(event) is ev.Output
+    has_sign = has_hint(json) or "Bearer " in json or ("@" in json and (is_output or "://" in json))
+    return has_sign and (is_output or bool(matters(event)))
+
+
 class _Masker:
     """Making one adds a trace's secrets to `secrets`, and `mask` then replaces all of those."""
 
     def __init__(self, trace: Trace, secrets: Secrets) -> None:
         self.prefilter = Prefilter(trace.events)
-        self._header, self._events, self._secrets = trace.header, trace.events, secrets
+        self._trace, self._secrets = trace, secrets
+        self._header = trace.header
+        self._events: Sequence[Any] = trace.events
         self._walk = Walk(trace.header.functions, self._collect)
         self._scans = [_scan(source, trace.header) for source in trace.header.sources]
         self._held: set[int] = set()
@@ -79,15 +84,25 @@ class _Masker:
         self._rewrite_header(self._collect)
         self._find_in_steps()
 
+    def masked_trace(self) -> Trace:
+        header, changes = self.mask()
+        if not changes and header == self._header:
+            return self._trace
+        events = list(self._events)
+        for at, event in changes.items():
+            events[at] = event
+        return Trace(header, events)
+
     def mask(self) -> tuple[Header, dict[int, ev.Event]]:
         """The masked header, and the steps that change."""
         secrets, events, walk = self._secrets, self._events, self._walk
         walk.use(lambda text, spans: secrets.mask([text], spans)[0])
         header = self._rewrite_header(lambda text, spans: secrets.mask([text], spans, "\n")[0])
-        is_few = len(secrets.openings) <= FEW
-        hunted = self.prefilter.containing(secrets.openings) if is_few else range(len(events))
-        steps = sorted(self._held.union(hunted))
-        new = {at: walk.step(events[at]) for at in steps if type(events[at]) is not ev.Line}
+        if len(secrets.openings) <= FEW:
+            hunted = self.prefilter.containing(secrets.openings)
+        else:
+            hunted = self.prefilter.passing(walk.trial(secrets.rough_hunt()))
+        new = {at: walk.step(events[at]) for at in sorted(self._held.union(hunted))}
         for stderr, pieces in self._streams.items() if secrets.openings or self._printed else ():
             texts = secrets.mask([*pieces.values()], self._printed.get(stderr, ()))
             for (at, old), text in zip(pieces.items(), texts, strict=True):
@@ -115,45 +130,53 @@ class _Masker:
         self._walk.environment = environment if is_dumped else set()
 
     def _find_in_steps(self) -> None:
-        walk, events, containing = self._walk, self._events, self.prefilter.containing
-        steps = {*containing((*HINTS, "@"), _WORTH_A_VISIT)}
-        steps.update(containing(PREFIXES, run=SHORTEST_TOKEN))
-        if any(type(events[at]) is ev.Output for at in steps):
+        walk, events, prefilter = self._walk, self._events, self.prefilter
+        steps = {*self._in_suspect_calls(), *prefilter.containing(walk.members, b'"')}
+        steps.update(prefilter.passing(partial(_is_suspect, walk.trial()), _SIGNS))
+        steps.update(prefilter.containing(PREFIXES, run=SHORTEST_TOKEN))
+        if printed := {at for at in steps if type(events[at]) is ev.Output}:
+            steps -= printed
             for stderr, pieces in self._streams.items():
                 self._printed[stderr] = secrets_in(stream := "".join(pieces.values()))
                 self._collect(stream, self._printed[stderr])
-        steps.update(self._suspect_calls(), containing(walk.members, b'"'))
-        owners = {*walk.holders, *filter(walk.aliases.get, walk.aliases)}
         for _ in range(_DEEPEST + 1):
-            near = self.prefilter.near_owners(owners)
-            steps.update(at for at, event in near if owner_of(event) in owners)
             self._held.update(at for at in sorted(steps) if walk.step(events[at]) != events[at])
-            steps, owners = set(), walk.reached.keys() - walk.holders.keys()
+            steps = {*prefilter.owned_by(walk.reached.keys() - walk.holders.keys())}
             walk.holders = walk.reached | walk.holders
+        self._held |= steps  # The deepest containers are masked, but not looked into.
 
-    def _suspect_calls(self) -> Iterator[int]:
-        """The calls that may hold a secret under a name that their steps do not spell."""
+    def _in_suspect_calls(self) -> Iterator[int]:
+        """The steps that may hold a secret because of the function that they are in."""
+        walk, events, prefilter = self._walk, self._events, self.prefilter
         suspects, aliases = {}, dict(enumerate(scan.aliases for scan in self._scans))
         for number, function in enumerate(self._header.functions):
             variables = {v for name, v in aliases.get(function.file, ()) if name == function.name}
             is_accessor = secrecy_of(function.name) >= LIKELY  # As `get_token`.
             if variables or is_accessor or any(map(secrecy_of, function.parameters)):
                 suspects[number] = variables, is_accessor
-        for at, call in self.prefilter.of_kind(ev.Call) if suspects or self._walk.members else ():
-            self._walk.aliases[call.scope], is_accessor = suspects.get(
-                call.function, (set(), False)
-            )
-            if is_accessor:
-                self._walk.holders[call.scope] = POSSIBLE
-            if call.function in suspects:
-                yield at
+        steps_of: dict[int, list[int]] = defaultdict(list)
+        for at in prefilter.of_kind(ev.Call) if suspects or walk.members else ():
+            if (call := events[at]).function in suspects:
+                steps_of[call.function].append(at)
+                walk.aliases[call.scope], is_accessor = suspects[call.function]
+                if is_accessor:
+                    walk.holders[call.scope] = POSSIBLE
+            elif walk.members:
+                walk.aliases[call.scope] = set()  # A variable is no member.
+        for steps in steps_of.values():
+            yield from prefilter.passing_among(walk.trial(), steps)
+        if walk.holders:  # All that is secret in an accessor is what looks generated.
+            generated = prefilter.passing(lambda event: GENERATED.search(json_of(event)))
+            yield from (at for at in generated if owner_of(events[at]) in walk.holders)
+        named = prefilter.containing(set().union(*walk.aliases.values()), b'"')
+        yield from (at for at in named if walk.aliases.get(owner_of(events[at])))
 
     @cached_property
     def _streams(self) -> dict[bool, dict[int, str]]:
         """Output is searched as a whole, since a secret may be written a piece at a time."""
         streams: dict[bool, dict[int, str]] = {False: {}, True: {}}
-        for at, output in self.prefilter.of_kind(ev.Output):
-            streams[output.stderr][at] = output.text
+        for at in self.prefilter.of_kind(ev.Output):
+            streams[self._events[at].stderr][at] = self._events[at].text
         return streams
 
     def _rewrite_header(self, redact_source: Redact) -> Header:

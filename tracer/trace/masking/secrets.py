@@ -5,7 +5,7 @@ import json
 import re
 import warnings
 from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from urllib.parse import quote, quote_plus, unquote
 
@@ -13,6 +13,7 @@ from tracer.trace.masking.shapes import MARK, SHORTEST, Span, is_ordinary
 
 FEW = 40
 """For up to this many secrets, a search for each is quicker than a look at every position."""
+_ONES = str.maketrans("023456789", "111111111")
 _PARTS = re.compile(r"(?i)(?<=^bearer ).+|(?<=^basic |^token ).+|(?<=\w=)[^\s;]+|[a-z\d+/]{40,}")
 
 
@@ -32,8 +33,7 @@ class Secrets:
         if MARK.search(secret) or self.identifiers.issuperset(secret.split(".")):
             return
         for spelling in _spellings(secret):
-            self._spellings[spelling] = secret, max(size, len(spelling))
-            self.openings.setdefault(spelling[:SHORTEST], set()).add(len(spelling))
+            self._keep(spelling, secret, size)
         # A header's token, a cookie's value and a line of a private key also go about alone.
         for part in _PARTS.findall(secret):
             self.add(part)
@@ -56,6 +56,17 @@ class Secrets:
             masked.append("".join([*kept, text[at:end]]))
             at = max(at, end)
         return masked or pieces
+
+    def rough_hunt(self) -> Callable[[str], bool]:
+        """A test of whether a text, or one that differs only in its digits, may hold a secret."""
+        rough = Secrets()
+        for spelling in self._spellings:
+            rough._keep(spelling.translate(_ONES), "", 0)
+        return lambda text: any(rough._hunt(text.translate(_ONES)))
+
+    def _keep(self, spelling: str, secret: str, size: int) -> None:
+        self._spellings[spelling] = secret, max(size, len(spelling))
+        self.openings.setdefault(spelling[:SHORTEST], set()).add(len(spelling))
 
     def _mark(self, spelling: str) -> str:
         """Secrets are numbered as they appear, so that two of them stay two keys of a dict."""

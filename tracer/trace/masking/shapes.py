@@ -40,6 +40,7 @@ _TOKEN = (
     r"(?!(?:[a-z]{1,15}+\d{,3}+(?:[_.-]|\b)){1,9}+(?![\w-]))"  # Not as `npm_config_user_agent`.
     r"(?:(?<=AKIA|ASIA)[A-Z0-9]{16}\b|(?<!AKIA|ASIA)(?=[\w./-]{17})[\w.~+/-]*[\w-]=*)"
 )
+_TOKEN_BODY = re.compile(r"(?a)(?<![\w./-])[\w./-]{17}")
 _PRIVATE_KEY = (
     r"(?s)-----BEGIN [A-Z0-9 ]{,20}PRIVATE KEY[A-Z ]{,9}-----"
     r"(?=(?:(?!-----).){,200}?[A-Za-z0-9+/]{16})"
@@ -60,5 +61,5 @@ def known_formats(text: str) -> Iterator[Span]:
         yield from (found.span(1) for found in re.finditer(_URL_PASSWORD, text))
     if "PRIVATE KEY" in text:
         yield from (found.span() for found in re.finditer(_PRIVATE_KEY, text))
-    if len(text) >= SHORTEST_TOKEN and any(map(text.__contains__, PREFIXES)):
+    if _TOKEN_BODY.search(text) and any(map(text.__contains__, PREFIXES)):
         yield from (found.span() for found in re.finditer(_TOKEN, text))

@@ -1,6 +1,7 @@
 """Visits each text of a step, knowing the name that it is held under."""
 
 from collections.abc import Callable, Sequence
+from copy import copy
 from functools import cache
 from itertools import chain, repeat
 from typing import Any, TypeAlias
@@ -37,11 +38,23 @@ class Walk:
         """Entries that a dict loses, because the program has copied the whole environment."""
         self._options: dict[tuple[int, int], str] = {}
         self._parameters = dict(enumerate(function.parameters for function in functions))
+        self._spans = cache(lambda t, s: [(0, len(t))] if s.covers(t) else secrets_in(t))
         self.use(redact)
 
     def use(self, redact: Redact) -> None:
         self._redact = redact
-        self._text = cache(lambda t, s: redact(t, [(0, len(t))] if s.covers(t) else secrets_in(t)))
+        self._text = cache(lambda text, secrecy: redact(text, self._spans(text, secrecy)))
+
+    def trial(self, is_hunted: Callable[[str], bool] = lambda _: False) -> Callable[[Any], bool]:
+        """A test of whether a step would change or lead to a container. It collects nothing."""
+        walk = copy(self)
+        walk.use(lambda text, spans: "" if spans or is_hunted(text) else text)
+
+        def matters(event: ev.Event) -> bool:
+            walk.reached, walk._options = {}, {}
+            return walk.step(event) != event or bool(walk.reached)
+
+        return matters
 
     def step(self, event: Any) -> Any:
         kind, owner = type(event), owner_of(event)
