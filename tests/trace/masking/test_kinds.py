@@ -99,6 +99,12 @@ PRINTED = [
     "Cookie: theme=dark; session=%s",
     "Authorization: Bearer %s",
     "redis://:%s@host",
+    "curl -u someone:%s --verbose",
+    "curl -H 'Accept: a; b' 'http://h/?a=1&b=2' -su'someone:%s' --verbose",
+    'curl --user "someone:%s"',
+    "curl --proxy-user someone:'%s' -U a:b",
+    "/usr/bin/curl http://h/ \\\n  -usomeone:%s",
+    "Command '['curl', '--user', 'someone:%s', '--verbose']' failed",
     "password = blue %s",
 ]
 
@@ -153,6 +159,13 @@ def test_an_ordinary_word_is_masked_only_where_it_is_held(record, monkeypatch, w
         f"print({pem(2, 'PUBLIC')!r})",
         "print('-----BEGIN " + "PRIVATE KEY-----', 'is how one starts')",
         "import os; print(os.environ['CACHE_KEY_PREFIX'])",
+        "print('/get?key=user:1234&sort=a', '/get?a=1&key=photos/2024-01.jpg', '?key=item42')",
+        f"print('key={BODY}', '/get?cache_key={BODY}')",
+        "print('docker run -u www:www-data curlimages/curl', 'date -u +%H:%M')",
+        "print('curl -s http://h/ | docker run -u 1000:1000 jq && curl -u someone http://h/')",
+        "print('curl -u $USER:$PASS', '-u a:${X} -u a:<password> -u a:*** -u {user}:{word}')",
+        "if False: run('curl -u someone:' + word + ' http://h/', f'-u a:{words[\"a\"]}')",
+        "command = ['docker', 'run', '-u', 'www:www-data', 'shop', 'curl', 'http://h/']",
         "command = ['login', '--password-file', 'my-file.txt', '--password', '--verbose']",
     ],
 )
@@ -186,6 +199,40 @@ def test_the_value_of_an_option_that_is_appended_later(given):
 @pytest.mark.parametrize("text", ["<password>%s</password>", "the token is %s", "api_key %s"])
 def test_a_generated_value_needs_only_a_mention_before_it(given, text):
     assert masked(given(f"print({text!r} % x)", BODY)).output == text % "[masked]" + "\n"
+
+
+@pytest.mark.parametrize(
+    "text", ["https://h/?key=%s&q=1", "/find?q=1&Key=%s", "?q=1&amp;key=%s", "curl -u %s: http://h"]
+)
+def test_a_generated_key_in_a_url_or_as_the_user(given, record, text):
+    trace = masked(given(f"url = {text!r} % x\nprint(url, x)", BODY))
+    assert trace.output == f"{text % '[masked]'} [masked]\n"
+    assert_gone(BODY, file_of(record(f"if False: get({text % BODY!r})")))
+
+
+@pytest.mark.parametrize("secret", [ODD, WORD])
+@pytest.mark.parametrize(
+    "source",
+    [
+        "c = ['curl', '-u', f'someone:{x[::-1]}', 'http://h/']",
+        "c = 'sudo', '/usr/bin/curl', '--user', f'someone:{x[::-1]}', 'http://h/'",
+        "c = ['curl']\nc += ['-u', f'someone:{x[::-1]}', 'http://h/']",
+        "c = ['curl']\nc.append('-u')\nc.append(f'someone:{x[::-1]}')\nc.append('http://h/')",
+    ],
+)
+def test_the_password_in_a_list_of_arguments_for_curl(given, source, secret):
+    trace = decode(file_of(given(source, secret[::-1])).encode())
+    assert list(trace.history("c")[-1][1][-2:]) == ["someone:[masked]", "http://h/"]
+
+
+@pytest.mark.parametrize("command", ["['curl', x]", "[x, '--password']"])
+def test_a_command_that_lies_deep_in_a_secret_container(given, command):
+    assert_gone(ODD, file_of(given(f"secrets = {{'a': [{command}]}}", ODD)))
+
+
+def test_the_password_for_curl_in_a_call_that_never_ran(record):
+    source = "if False: run(\n  'curl',\n  url,\n  '-u',\n  'someone:%s',\n)"
+    assert masked(record(source % "blue sky")).header.sources[0].text == source % "[masked]"
 
 
 def test_a_variable_is_secret_only_in_the_function_that_passes_it_on(given):

@@ -24,6 +24,7 @@ plain(0, 0), get_token(), connect(0, 0), refill(0, 0), send(0, 0)
 MEMBER = "if False: dict(password=self.m1)"
 NAMES = ["a", "v1", "v2", "m1", "m2", "key", "KEY", "author", "passed", "tokens", "token", "auth"]
 SECRET_NAMES = ["password", "api_keys", "stripe_key", "pw#", "X-Api-Key", "--password"]
+SECRET_NAMES += ["curl", "-u"]
 TEXTS = ["ann", "#", "item ##", "a#@example.com", "the author", "passed", "http://h/#", "Ab#Cd#"]
 SECRETS = [
     *("Zq#Xw#Kp#Lm#Vb#N", "QwRtZpsDfg", "########", "a\nZq#Xw#Kp#Lm#", "x://u:hunter#@host"),
@@ -34,7 +35,15 @@ SECRETS = [
         "pw=\x0b#",
         "pw=\x1b#",
     ),
-    *("ya2#.Zq7Xw9Kp2Lm4Vb8NZq7Xw9", "ya29.Zq7Xw9Kp2Lm4Vb8NZq7Xw9", "pw=\x1b", "pw=\x0b"),
+    *(
+        "ya2#.Zq7Xw9Kp2Lm4Vb8NZq7Xw9",
+        "ya29.Zq7Xw9Kp2Lm4Vb8NZq7Xw9",
+        "pw=\x1b",
+        "curl -u a:hunter#",
+        "a:hunter#",
+        "/?key=Zq#Xw#Kp#Lm#",
+        "pw=\x0b",
+    ),
 ]
 
 

@@ -15,7 +15,7 @@ from msgspec.structs import asdict, replace
 
 from tracer.trace import events as ev
 from tracer.trace.header import Header, Outside, Source
-from tracer.trace.masking.names import HINTS, LIKELY, POSSIBLE, has_hint, secrecy_of
+from tracer.trace.masking.names import HINTS, LIKELY, POSSIBLE, secrecy_of
 from tracer.trace.masking.prefilter import Prefilter, Test, json_of
 from tracer.trace.masking.secrets import FEW, Secrets
 from tracer.trace.masking.shapes import GENERATED, PREFIXES, SHORTEST_TOKEN, Span
@@ -27,8 +27,8 @@ from tracer.trace.model import Trace
 if TYPE_CHECKING:
     from tracer.trace.masking.javascript_source import JavaScriptScan
 
-_SIGNS = (*HINTS, "@", "Bearer ")
-"""A step that shows a secret by itself has one of these, or a token with a long run."""
+_WORDS = (*HINTS, "bearer ", "curl")
+"""A step that shows a secret by itself has one of these, an `@`, or a token with a long run."""
 _OPTION = r"""['"](-\w)['"], *['"](--[\w-]+)"""
 _DEEPEST = 4  # Levels of containers under a secret's name.
 
@@ -59,11 +59,11 @@ def _scan(source: Source, header: Header) -> "SourceScan | JavaScriptScan":
     return JavaScriptScan(source)
 
 
-def _is_suspect(matters: Test, event: ev.Event) -> bool:
+def _is_suspect(matters: Test, event: ev.Event) -> object:
     """Whether a step may show a secret by itself, or as a piece of the output."""
-    json, is_output = json_of(event), type(event) is ev.Output
-    has_sign = has_hint(json) or "Bearer " in json or ("@" in json and (is_output or "://" in json))
-    return has_sign and (is_output or bool(matters(event)))
+    json, is_output = json_of(event).lower(), type(event) is ev.Output
+    has_login = "@" in json and (is_output or "://" in json)
+    return (has_login or any(map(json.__contains__, _WORDS))) and (is_output or matters(event))
 
 
 class _Masker:
@@ -132,7 +132,7 @@ class _Masker:
     def _find_in_steps(self) -> None:
         walk, events, prefilter = self._walk, self._events, self.prefilter
         steps = {*self._in_suspect_calls(), *prefilter.containing(walk.members, b'"')}
-        steps.update(prefilter.passing(partial(_is_suspect, walk.trial()), _SIGNS))
+        steps.update(prefilter.passing(partial(_is_suspect, walk.trial()), (*_WORDS, "@")))
         steps.update(prefilter.containing(PREFIXES, run=SHORTEST_TOKEN))
         if printed := {at for at in steps if type(events[at]) is ev.Output}:
             steps -= printed
@@ -141,8 +141,7 @@ class _Masker:
                 self._collect(stream, self._printed[stderr])
         for _ in range(_DEEPEST + 1):
             self._held.update(at for at in sorted(steps) if walk.step(events[at]) != events[at])
-            steps = {*prefilter.owned_by(walk.reached.keys() - walk.holders.keys())}
-            walk.holders = walk.reached | walk.holders
+            steps = {*prefilter.owned_by(walk.hold_reached())}
         self._held |= steps  # The deepest containers are masked, but not looked into.
 
     def _in_suspect_calls(self) -> Iterator[int]:

@@ -18,9 +18,9 @@ from tracer.trace.languages.javascript_syntax import (
 )
 from tracer.trace.masking import names
 from tracer.trace.masking.names import CERTAIN, LIKELY, POSSIBLE, Secrecy, secrecy_of
-from tracer.trace.masking.shapes import Span, known_formats
+from tracer.trace.masking.shapes import Span
 from tracer.trace.masking.source import MEMBER
-from tracer.trace.masking.texts import secrets_in
+from tracer.trace.masking.texts import secrets_in, unlabelled
 
 _NAME_FIELDS = ("name", "key", "property", "pattern", "left")
 _COMPARISONS = ("==", "===", "!=", "!==")
@@ -31,7 +31,7 @@ class JavaScriptScan:
     """Has the attributes of a `SourceScan`."""
 
     def __init__(self, source: Source) -> None:
-        self.spans: list[Span] = list(known_formats(source.text))
+        self.spans: list[Span] = unlabelled(source.text)
         self.identifiers: set[str] = set()
         self.aliases: set[tuple[str, str]] = set()
         if not names.has_hint(source.text):

@@ -28,7 +28,7 @@ _SPARSE = 100
 _MOST_OUTLINES = 50_000
 _encode = msgspec.json.Encoder().encode_lines
 _LOWER = bytes(range(256)).lower()
-_COMMON = (digits + punctuation.replace("@", "") + whitespace + "dfqlineuDFQLINEU").encode()
+_COMMON = (digits + punctuation.replace("@", "") + whitespace + "dfqlineDFQLINE").encode()
 _RUNS = bytes.maketrans(f"{ascii_letters}{digits}_-".encode(), b"x" * 64)
 _ONES = bytes.maketrans(digits.encode(), b"1" * 10)
 

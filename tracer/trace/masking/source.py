@@ -10,8 +10,8 @@ from itertools import accumulate, pairwise
 from tracer.trace.header import MODULE
 from tracer.trace.masking import names
 from tracer.trace.masking.names import CERTAIN, LIKELY, POSSIBLE, Secrecy, secrecy_of
-from tracer.trace.masking.shapes import Span, known_formats
-from tracer.trace.masking.texts import secrets_in
+from tracer.trace.masking.shapes import Span
+from tracer.trace.masking.texts import secrets_in, unlabelled
 
 MEMBER = "."  # In the place of a function, for the attribute or key of `password=self.x`.
 _TEXT = re.compile(r"""(?s)#([^\r\n]*)|('''|\"\"\"|'|")((?:\\.|(?!\2).)*+)\2""")
@@ -21,7 +21,7 @@ _UNPARSABLE = SyntaxError, ValueError, RecursionError, MemoryError
 
 class SourceScan:
     def __init__(self, text: str) -> None:
-        self.spans: list[Span] = list(known_formats(text))
+        self.spans: list[Span] = unlabelled(text)
         self.identifiers: set[str] = set()
         self.aliases: set[tuple[str, str]] = set()
         """A function, and a variable that it passes on as a secret: the `x` of `password=x`."""

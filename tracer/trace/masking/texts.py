@@ -2,7 +2,7 @@
 
 import re
 
-from tracer.trace.masking import names
+from tracer.trace.masking import curl, names
 from tracer.trace.masking.names import CERTAIN, Secrecy, secrecy_of
 from tracer.trace.masking.shapes import PROSE, Span, known_formats
 
@@ -18,11 +18,19 @@ _NO_VALUE = (  # Nothing, a blank to be filled in, or code.
 )
 
 
+def unlabelled(text: str) -> list[Span]:
+    """The secrets that show in a text or in source, whatever the names in it."""
+    return [*known_formats(text), *curl.logins_in(text)]
+
+
 def secrets_in(text: str) -> list[Span]:
-    spans, read_to = [*known_formats(text)], 0
+    spans, read_to = unlabelled(text), 0
     for label in re.finditer(_LABEL, text) if names.has_hint(text) else ():
-        if secrecy_of(label[1]) and label.end() >= read_to:
-            for start, read_to in _values(label):
+        secrecy = secrecy_of(label[1])
+        if label[0].lower() == "key=" and text.endswith(("?", "&", "&amp;"), 0, label.start()):
+            secrecy = names.POSSIBLE  # In a URL, an API's key is more common than elsewhere.
+        if secrecy and label.end() >= read_to:
+            for start, read_to in _values(label, secrecy):
                 if not re.fullmatch(_NO_VALUE, text[start:read_to]):
                     spans.append((start, read_to))
     return spans
@@ -33,8 +41,8 @@ def quoted_secrets(text: str, secrecy: Secrecy) -> list[Span]:
     return [q.span(2) for q in _QUOTED.finditer(text) if secrecy.covers(q[2])] if secrecy else []
 
 
-def _values(label: re.Match[str]) -> list[Span]:
-    text, (name, sign), secrecy = label.string, label.groups(), secrecy_of(label[1])
+def _values(label: re.Match[str], secrecy: Secrecy) -> list[Span]:
+    text, (name, sign) = label.string, label.groups()
     if sign == "=" and name.endswith("_KEY"):  # As in a shell.
         secrecy = CERTAIN
     elif sign in (" ", " is ") and not name.startswith("--"):  # As in a sentence.

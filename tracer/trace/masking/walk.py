@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from tracer.trace import events as ev
 from tracer.trace.header import Function
-from tracer.trace.masking import names
+from tracer.trace.masking import curl, names
 from tracer.trace.masking.names import CERTAIN, LIKELY, NONE, POSSIBLE, Secrecy
 from tracer.trace.masking.shapes import Span
 from tracer.trace.masking.texts import quoted_secrets, secrets_in
@@ -19,6 +19,7 @@ from tracer.trace.values import Cut, Group, Literal, Opaque, Ref, Value
 Redact: TypeAlias = Callable[[str, Sequence[Span]], str]
 """Takes a text and the secrets that it shows by itself, and gives what is to stand for it."""
 
+_LAUNCHER = 4  # A command is named this early in its list, as in `sudo timeout 9 curl`.
 _TEXTS = {"value", "on", "label", "name", "message", "evidence", "what"}
 """The fields of other steps, findings and contacts that may hold the program's texts."""
 
@@ -37,6 +38,7 @@ class Walk:
         self.environment: set[tuple[str, str]] = set()
         """Entries that a dict loses, because the program has copied the whole environment."""
         self._options: dict[tuple[int, int], str] = {}
+        self._curls: set[int] = set()  # The lists that are commands for curl.
         self._parameters = dict(enumerate(function.parameters for function in functions))
         self._spans = cache(lambda t, s: [(0, len(t))] if s.covers(t) else secrets_in(t))
         self.use(redact)
@@ -51,10 +53,21 @@ class Walk:
         walk.use(lambda text, spans: "" if spans or is_hunted(text) else text)
 
         def matters(event: ev.Event) -> bool:
-            walk.reached, walk._options = {}, {}
+            walk.reached, walk._options, walk._curls = {}, {}, set()
             return walk.step(event) != event or bool(walk.reached)
 
         return matters
+
+    def hold_reached(self) -> set[int]:
+        """Make holders of the containers that were reached, and give those that are new."""
+        # A command's list is held with no secrecy, and may yet turn up under a secret's name.
+        new = {
+            owner: secrecy
+            for owner, secrecy in self.reached.items()
+            if owner not in self.holders or (secrecy and not self.holders[owner])
+        }
+        self.holders |= new
+        return set(new)
 
     def step(self, event: Any) -> Any:
         kind, owner = type(event), owner_of(event)
@@ -79,11 +92,14 @@ class Walk:
             return replace(event, items=tuple(self.value(item, of_keys) for item in event.items))
         if kind is ev.New or kind is ev.Splice:
             start, last = getattr(event, "start", 0), _name(event.items[-1] if event.items else "")
-            if last.startswith("--") and names.secrecy_of(last):  # Its value may be appended.
+            if any(map(curl.is_curl, map(_name, event.items[:_LAUNCHER]))):
+                self._curls.add(owner)
+            is_curl = owner in self._curls
+            if is_curl or (last.startswith("--") and names.secrecy_of(last)):  # More may follow.
                 self._options[owner, start + len(event.items)] = last
                 self.reached.setdefault(owner, NONE)
             before = self._options.get((owner, start), "")
-            return replace(event, items=self.items(event.items, secrecy, before))
+            return replace(event, items=self.items(event.items, secrecy, before, is_curl))
         if kind is ev.Delete:
             return ev.Delete(owner, self.value(event.key, of_keys))
         if kind is ev.Batch:
@@ -118,11 +134,22 @@ class Walk:
             return replace(value, head=self.written(f"{value.head}…", secrecy).removesuffix("…"))
         return self.items(value) if kind is tuple else value
 
-    def items(self, items: Sequence[Value], secrecy: Secrecy = NONE, before: str = "") -> Any:
+    def items(
+        self,
+        items: Sequence[Value],
+        secrecy: Secrecy = NONE,
+        before: str = "",
+        is_curl: bool = False,
+    ) -> Any:
         """Of a sequence, in which an option or a header's name labels the next item."""
         texts = [*map(_name, items)]
         labels = map(names.secrecy_after, [before, *texts], texts, repeat(len(items) == 2))
-        return tuple(map(self.value, items, map(max, labels, repeat(secrecy))))
+        new = [*map(self.value, items, map(max, labels, repeat(secrecy)))]
+        if is_curl or any(map(curl.is_curl, texts[:_LAUNCHER])):
+            for at, spans in enumerate(map(curl.login_after, [before, *texts], texts)):
+                if spans and type(items[at]) is str and not secrecy.covers(texts[at]):
+                    new[at] = self._redact(texts[at], [*spans, *secrets_in(texts[at])])
+        return tuple(new)
 
     def written(self, source: str, secrecy: Secrecy, known: Sequence[Span] = ()) -> str:
         return self._redact(source, [*known, *quoted_secrets(source, secrecy), *secrets_in(source)])
