@@ -27,6 +27,12 @@ SECRET_NAMES = ["password", "api_keys", "stripe_key", "pw#", "X-Api-Key", "--pas
 SECRET_NAMES += ["curl", "-u"]
 TEXTS = ["ann", "#", "item ##", "a#@example.com", "the author", "passed", "http://h/#", "Ab#Cd#"]
 SECRETS = [
+    *(
+        "the secret is Zq#Xw#Kp#Lm#",
+        '{"pass": "hunter#"}',
+        "a\npass = hunter#",
+        "author pw hunter#",
+    ),
     *("Zq#Xw#Kp#Lm#Vb#N", "QwRtZpsDfg", "########", "a\nZq#Xw#Kp#Lm#", "x://u:hunter#@host"),
     *(
         "password=hunter#",

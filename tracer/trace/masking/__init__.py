@@ -7,16 +7,16 @@ be an ordinary word, it is then hunted through the rest of the trace.
 import os
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from functools import cache, cached_property, partial
+from collections.abc import Callable, Iterator, Sequence
+from functools import cache, cached_property, lru_cache, partial
 from typing import TYPE_CHECKING, Any
 
 from msgspec.structs import asdict, replace
 
 from tracer.trace import events as ev
 from tracer.trace.header import Header, Outside, Source
-from tracer.trace.masking.names import HINTS, LIKELY, POSSIBLE, secrecy_of
-from tracer.trace.masking.prefilter import Prefilter, Test, json_of
+from tracer.trace.masking.names import HINTS, LIKELY, POSSIBLE, has_hint, secrecy_of
+from tracer.trace.masking.prefilter import Prefilter
 from tracer.trace.masking.secrets import FEW, Secrets
 from tracer.trace.masking.shapes import GENERATED, PREFIXES, SHORTEST_TOKEN, Span
 from tracer.trace.masking.source import MEMBER, SourceScan
@@ -27,8 +27,8 @@ from tracer.trace.model import Trace
 if TYPE_CHECKING:
     from tracer.trace.masking.javascript_source import JavaScriptScan
 
-_WORDS = (*HINTS, "bearer ", "curl")
-"""A step that shows a secret by itself has one of these, an `@`, or a token with a long run."""
+_MARKERS = ("@", "Bearer ", "curl")
+"""A step that shows a secret by itself has a hint, one of these, or a token with a long run."""
 _OPTION = r"""['"](-\w)['"], *['"](--[\w-]+)"""
 _DEEPEST = 4  # Levels of containers under a secret's name.
 
@@ -59,11 +59,20 @@ def _scan(source: Source, header: Header) -> "SourceScan | JavaScriptScan":
     return JavaScriptScan(source)
 
 
-def _is_suspect(matters: Test, event: ev.Event) -> object:
+def _is_suspect(matters: Callable[[ev.Event], bool], event: ev.Event, outline: bytes) -> bool:
     """Whether a step may show a secret by itself, or as a piece of the output."""
-    json, is_output = json_of(event).lower(), type(event) is ev.Output
-    has_login = "@" in json and (is_output or "://" in json)
-    return (has_login or any(map(json.__contains__, _WORDS))) and (is_output or matters(event))
+    if type(event) is ev.Output:
+        return has_hint(event.text) or any(map(event.text.__contains__, _MARKERS))
+    words = outline.replace(rb"\"", b"'").replace(b'"', b" ").decode().split(" ")
+    return any(map(_is_sign, words)) and matters(event)
+
+
+@lru_cache(maxsize=1 << 14)
+def _is_sign(word: str) -> bool:
+    """Whether a word may name or introduce a secret, as `author` and `ann@example.com` do not."""
+    if "Bearer" in word or "curl" in word or ("@" in word and "://" in word):
+        return True
+    return bool(secrecy_of(word)) if word.isascii() and word.isidentifier() else has_hint(word)
 
 
 class _Masker:
@@ -101,7 +110,8 @@ class _Masker:
         if len(secrets.openings) <= FEW:
             hunted = self.prefilter.containing(secrets.openings)
         else:
-            hunted = self.prefilter.passing(walk.trial(secrets.rough_hunt()))
+            matters = walk.trial(secrets.rough_hunt())
+            hunted = self.prefilter.passing(lambda event, _: matters(event))
         new = {at: walk.step(events[at]) for at in sorted(self._held.union(hunted))}
         for stderr, pieces in self._streams.items() if secrets.openings or self._printed else ():
             texts = secrets.mask([*pieces.values()], self._printed.get(stderr, ()))
@@ -132,7 +142,7 @@ class _Masker:
     def _find_in_steps(self) -> None:
         walk, events, prefilter = self._walk, self._events, self.prefilter
         steps = {*self._in_suspect_calls(), *prefilter.containing(walk.members, b'"')}
-        steps.update(prefilter.passing(partial(_is_suspect, walk.trial()), (*_WORDS, "@")))
+        steps.update(prefilter.passing(partial(_is_suspect, walk.trial()), (*HINTS, *_MARKERS)))
         steps.update(prefilter.containing(PREFIXES, run=SHORTEST_TOKEN))
         if printed := {at for at in steps if type(events[at]) is ev.Output}:
             steps -= printed
@@ -162,10 +172,11 @@ class _Masker:
                     walk.holders[call.scope] = POSSIBLE
             elif walk.members:
                 walk.aliases[call.scope] = set()  # A variable is no member.
+        matters = walk.trial()
         for steps in steps_of.values():
-            yield from prefilter.passing_among(walk.trial(), steps)
+            yield from prefilter.passing_among(lambda event, _: matters(event), steps)
         if walk.holders:  # All that is secret in an accessor is what looks generated.
-            generated = prefilter.passing(lambda event: GENERATED.search(json_of(event)))
+            generated = prefilter.passing(lambda _, outline: GENERATED.search(outline.decode()))
             yield from (at for at in generated if owner_of(events[at]) in walk.holders)
         named = prefilter.containing(set().union(*walk.aliases.values()), b'"')
         yield from (at for at in named if walk.aliases.get(owner_of(events[at])))

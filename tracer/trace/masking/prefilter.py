@@ -6,7 +6,6 @@ never which, so one step can answer for all of its outline, and a long run has f
 
 import re
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
-from functools import cache
 from itertools import chain, compress, count, islice
 from string import ascii_letters, digits, punctuation, whitespace
 from typing import TypeAlias
@@ -17,8 +16,8 @@ from tracer import progress
 from tracer.trace.events import Event
 from tracer.trace.masking.walk import owner_of
 
-Test: TypeAlias = Callable[[Event], object]
-"""Must give one answer for all steps of an outline."""
+Test: TypeAlias = Callable[[Event, bytes], object]
+"""Takes a step and its outline, and must give one answer for all steps of an outline."""
 
 _CHUNK = 2_000
 _FEW = 10
@@ -60,8 +59,10 @@ class Prefilter:
 
     def passing(self, test: Test, texts: Iterable[str] | None = None) -> Iterator[int]:
         """The steps that pass a test. Only those with one of the texts, in any case, can pass."""
-        passes, needles = cache(lambda step: test(self._events[step])), _needles(texts or ())
+        needles = _needles(texts or ())
         sparse: list[int] = []
+        seen: set[int] = set()
+        passed: set[int] = set()
         for at in self._json:
             if texts is not None and at not in self._samples:
                 matches = [*islice(self._matches(at, needles), _SPARSE)]
@@ -69,7 +70,9 @@ class Prefilter:
                     sparse += _steps_of(matches, at)
                     continue
             samples, distinct = self._samples.get(at) or self._sample(at)
-            if passed := {*filter(passes, distinct)}:
+            passed.update(self.passing_among(test, [*(distinct - seen)]))
+            seen |= distinct
+            if not passed.isdisjoint(distinct):
                 yield from compress(count(at), map(passed.__contains__, samples))
         yield from self.passing_among(test, sparse)
 
@@ -77,17 +80,17 @@ class Prefilter:
         """Those of the steps that pass a test. It is asked about none of the others."""
         outlines = _outlines(_encode([*map(self._events.__getitem__, steps)]))
         samples = dict(zip(outlines, steps, strict=True))
-        passed = {outline for outline, step in samples.items() if test(self._events[step])}
+        passed = {each for each, step in samples.items() if test(self._events[step], each)}
         return compress(steps, map(passed.__contains__, outlines))
 
     def of_kind(self, kind: type) -> list[int]:
         """Unlike the other searches, this gives its steps in order."""
-        return sorted(self.passing(lambda event: type(event) is kind, [kind.__name__]))
+        return sorted(self.passing(lambda event, _: type(event) is kind, [kind.__name__]))
 
     def owned_by(self, owners: Collection[int]) -> Iterator[int]:
         """The steps that hold a value of one of these objects or scopes."""
         texts = [f",{owner}," for owner in owners] if len(owners) <= _FEW else None
-        steps = self.passing(lambda event: owner_of(event) >= 0, texts) if owners else ()
+        steps = self.passing(lambda event, _: owner_of(event) >= 0, texts) if owners else ()
         return (at for at in steps if owner_of(self._events[at]) in owners)
 
     def json(self, changes: Mapping[int, Event]) -> list[bytes]:
@@ -111,10 +114,6 @@ class Prefilter:
         likely = [needle for needle, short in needles.items() if self._short[at].rfind(short) >= 0]
         lower = self._json[at].lower() if likely else b""
         return chain.from_iterable(re.finditer(needle, lower) for needle in likely)
-
-
-def json_of(event: Event) -> str:
-    return msgspec.json.encode(event).decode()
 
 
 def _needles(texts: Iterable[str], then: bytes = b"") -> dict[bytes, bytes]:
