@@ -34,12 +34,84 @@ LONG = {
         workers = [asyncio.create_task(worker(queue)) for _ in range(2)]
         await queue.join()
     """,
+    "a long sleep": """
+    async def main():
+        beating = asyncio.create_task(heartbeat())
+        await asyncio.sleep(10_000)
+    """,
+    "long sleeps in a loop": """
+    async def main():
+        beating = asyncio.create_task(heartbeat())
+        for _ in range(3):
+            await asyncio.sleep(4000)
+    """,
+    "a long timeout": """
+    async def main():
+        try:
+            await asyncio.wait_for(heartbeat(), 10_000)
+        except TimeoutError:
+            pass
+    """,
+    "a late callback": """
+    async def main():
+        beating, stop = asyncio.create_task(heartbeat()), asyncio.Event()
+        asyncio.get_running_loop().call_later(10_000, stop.set)
+        await stop.wait()
+    """,
+    "a deadline": """
+    async def main():
+        loop = asyncio.get_running_loop()
+        deadline = loop.time() + 10_000
+        while loop.time() < deadline:
+            await asyncio.sleep(random.random())
+    """,
+    "a date": """
+    from datetime import datetime, timedelta
+
+    async def main():
+        end = datetime.now() + timedelta(hours=3)
+        while True:
+            await asyncio.sleep(random.random())
+            if datetime.now() > end:
+                break
+    """,
+    "a count that another task keeps": """
+    async def count(seen):
+        while True:
+            await asyncio.sleep(random.random())
+            seen.append(1)
+
+    async def main():
+        seen = []
+        counting = asyncio.create_task(count(seen))
+        while len(seen) < 15_000:
+            await asyncio.sleep(1)
+    """,
 }
 ENDLESS = {
     "an event that never comes": """
     async def main():
         beating = asyncio.create_task(heartbeat())
         await asyncio.Event().wait()
+    """,
+    "a rare heartbeat beside a quick one": """
+    async def main():
+        beating = asyncio.create_task(heartbeat())
+        while True:
+            await asyncio.sleep(100_000)
+    """,
+    "a task that is parked": """
+    async def serve():
+        await asyncio.sleep(1e9)
+
+    async def main():
+        serving = asyncio.create_task(serve())
+        await heartbeat()
+    """,
+    "a timeout in each pass": """
+    async def main():
+        while True:
+            await asyncio.wait_for(asyncio.sleep(random.random()), 100_000)
     """,
     "short tasks from an endless loop": """
     async def ping():
@@ -85,6 +157,22 @@ def test_the_same_for_tracer_js(script, loop, kinds):
         main()
     """
     assert [finding.kind for finding in Session(script(source)).run().findings] == kinds
+
+
+def test_a_late_timer_ends_a_heartbeat_of_tracer_js(script):
+    source = """
+        import random
+        from tracer.js import clear_timeout, set_timeout
+
+        def beat():
+            global timer
+            timer = set_timeout(beat, random.randrange(9))
+
+        beat()
+        set_timeout(lambda: clear_timeout(timer), 60_000)
+    """
+    trace = Session(script(source)).run()
+    assert (trace.findings, len(trace) > 60_000) == ([], True)
 
 
 @pytest.mark.parametrize("record", [True, False])

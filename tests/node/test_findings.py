@@ -305,6 +305,8 @@ def test_a_heartbeat_with_a_tally_is_stopped_and_a_bounded_one_is_not(run, monke
     assert "nothing that runs can end by itself" in finding.message
     bounded = "let n = 0;\nconst t = setInterval(() => { if (++n === 6000) clearInterval(t) }, 10);"
     assert run(bounded).findings == []
+    timed = "let n = 0;\nconst t = setInterval(() => n++, 10);\nsetTimeout(clearInterval, 3e5, t);"
+    assert run(timed).findings == []
 
 
 def test_a_long_run_keeps_its_end_and_the_whole_state(run):

@@ -7,11 +7,11 @@ its own body touches.
 from __future__ import annotations
 
 import ast
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from functools import lru_cache
 from itertools import pairwise
 
-from tracer.findings.library_calls import LIFE_SIGNS, QUERIES, SPAWNS
+from tracer.findings.library_calls import CLOCKS, LIFE_SIGNS, QUERIES, SPAWNS
 from tracer.findings.name_resolution import is_call_of, library_name, symbol, symbols
 from tracer.findings.receivers import arguments
 from tracer.findings.source import Code, Loop, catches, exits, holds
@@ -51,6 +51,16 @@ def ends_on_request(code: Code, loop: Loop) -> bool:
     )
 
 
+def may_end_in_time(code: Code, loops: Collection[Loop]) -> bool:
+    """Whether the clock, or one of these background loops, may end one of them."""
+    conditions = [guard for loop in loops for guards in exits(loop) for guard in guards]
+    if any(is_call_of(node, CLOCKS) for node in code.reached_from(conditions)):
+        return True
+    touched = {name for loop in loops for name in _progress(code, loop)}
+    shared = _with_arguments(code, touched, code.nodes)
+    return not shared.isdisjoint(_read(code, conditions))
+
+
 def _background_loops_at(code: Code, place: Place) -> list[Loop]:
     """The background loops around a line, or just after it if the line is a sleep."""
     delayed = [
@@ -81,11 +91,15 @@ def _is_endless(code: Code, loop: Loop) -> bool:
         return False
     ways_out = list(exits(loop))
     conditions = [guard for guards in ways_out for guard in guards]
-    tests = {node for guard in conditions for node in ast.walk(guard)}
+    return all(ways_out) and _progress(code, loop).isdisjoint(_read(code, conditions))
+
+
+def _progress(code: Code, loop: Loop) -> set[str]:
+    """What a loop changes in a way that may bring a condition closer."""
+    tests = {node for guards in exits(loop) for guard in guards for node in ast.walk(guard)}
     touched = _touched(code, loop, tests) - _failure_counters(loop) - _health_checks(loop)
     # A name that is bound in a condition, as by `:=`, is new in each pass.
-    touched |= {symbol(node.target) for node in tests if isinstance(node, ast.NamedExpr)}
-    return all(ways_out) and touched.isdisjoint(_read(code, conditions))
+    return touched | {symbol(node.target) for node in tests if isinstance(node, ast.NamedExpr)}
 
 
 def _has_no_end(items: ast.AST) -> bool:
@@ -110,12 +124,18 @@ def _touched(code: Code, loop: Loop, tests: set[ast.AST]) -> set[str]:
     for call in calls:
         if isinstance(call.func, ast.Attribute) and not is_call_of(call, QUERIES):
             touched.add(symbol(call.func.value))
+    return _with_arguments(code, touched, calls)
+
+
+def _with_arguments(code: Code, names: set[str], nodes: Iterable[ast.AST]) -> set[str]:
+    """These names, and what the calls among `nodes` give to those that are parameters."""
+    calls = (node for node in nodes if isinstance(node, ast.Call))
     handed = [
         (symbol(p), symbol(a)) for call in calls for p, a in arguments(call, code.definitions)
     ]
-    while more := {given for parameter, given in handed if parameter in touched} - touched:
-        touched |= more
-    return touched - {"", "asyncio"}
+    while more := {given for parameter, given in handed if parameter in names} - names:
+        names = names | more
+    return names - {"", "asyncio"}
 
 
 def _failure_counters(loop: Loop) -> set[str]:

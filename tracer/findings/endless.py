@@ -1,6 +1,7 @@
 """`limit`: a sealed run shows no sign of ending. A long run that gets on with its work goes on."""
 
 import ast
+from collections.abc import Iterator
 from itertools import islice
 
 from tracer.findings import background_loops
@@ -12,6 +13,7 @@ from tracer.findings.patience import (
     PATIENCE,
     STOPPED_AFTER,
     WARNING,
+    Grace,
     Stopwatch,
     endless_message,
 )
@@ -55,6 +57,7 @@ class EndlessRun(Detector):
         """It looks only after `patience` steps, and once the clock has skipped `least_skipped`."""
         self._run, self._least_skipped = run, least_skipped
         self._patience = self._next_look = patience or PATIENCE
+        self._grace = Grace()
 
     def check(self) -> Results:
         run = self._run
@@ -68,29 +71,37 @@ class EndlessRun(Detector):
             return
         lines = {step for step in recent if type(step) is Line}
         has_tasks = run.tasks and run.tasks.live
-        if not (self._has_task_at_work() if has_tasks else any(map(self._is_finite_loop, lines))):
+        if self._has_task_at_work() if has_tasks else any(map(self._is_finite_loop, lines)):
+            self._grace.reset()
+        elif not self._grace.lasts(self._timers(), run.scheduler.now):
             yield limit_finding(run, endless_message(run.step))
+
+    def _timers(self) -> Iterator[int]:
+        """Those that are set, but for the sleeps of tasks, which are judged with their tasks."""
+        tasks = self._run.tasks
+        for _, number, job in self._run.scheduler.timers:
+            if not job._cancelled and (not (tasks and tasks.live) or id(job) in tasks.timers):
+                yield number
 
     def _has_task_at_work(self) -> bool:
         from tracer.findings.waiting import Waiting  # It imports asyncio.
 
         run = self._run
         assert run.tasks
-        waiting = Waiting(run, run.tasks)
-
-        def is_background(place: Place | None) -> bool:
-            return place is not None and background_loops.in_background_loop(waiting.code, place)
-
-        return any(
-            (task.inbox and task.inbox.size)
-            or (
-                (stack := waiting.stack(task))
-                and not any(map(is_background, [*stack, task.origin]))
-                and not waiting.is_waiting_for_work(task)
-            )
-            for task in waiting.tasks
-            if max(task.step, task.spawned) > run.step - self._patience // 2
-        )
+        waiting, since = Waiting(run, run.tasks), run.step - self._patience // 2
+        code, loops = waiting.code, set[Loop]()
+        for task in waiting.tasks:
+            if max(task.step, task.spawned) <= since and not waiting.sleeps_to_a_purpose(task):
+                continue
+            if task.inbox and task.inbox.size:
+                return True
+            stack = waiting.stack(task)
+            places = [*stack, *filter(None, [task.origin])]
+            if any(background_loops.in_background_loop(code, place) for place in places):
+                loops.update(filter(None, (background_loops.loop_around(code, p) for p in places)))
+            elif stack and not waiting.is_waiting_for_work(task):
+                return True
+        return background_loops.may_end_in_time(code, loops)
 
     def _is_finite_loop(self, step: Line) -> bool:
         """For `tracer.js`, whose calls have no stacks to read."""

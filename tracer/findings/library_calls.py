@@ -5,10 +5,13 @@ REPORTS = frozenset({"print", "debug", "info", "warning", "error", "exception", 
 ADDITIONS = frozenset({"append", "add", "extend"})
 LIFE_SIGNS = frozenset({"is_closing", "is_closed", "is_connected", "is_alive", "is_running"})
 """Methods that ask whether an object is alive. Using the object does not change their answer."""
+CLOCKS = frozenset(
+    {"time", "monotonic", "perf_counter", "time_ns", "monotonic_ns", "perf_counter_ns"}
+    | {"now", "utcnow", "today", "strftime", "ctime", "localtime", "gmtime"}
+)
 QUERIES = LIFE_SIGNS.union(
-    {"time", "monotonic", "perf_counter", "time_ns", "monotonic_ns", "perf_counter_ns"},
-    {"now", "utcnow", "today", "strftime", "ctime", "localtime", "gmtime", "isoformat"},
-    {"timestamp", "total_seconds", "get_running_loop", "get_event_loop", "all_tasks"},
+    CLOCKS,
+    {"isoformat", "timestamp", "total_seconds", "get_running_loop", "get_event_loop", "all_tasks"},
     {"len", "min", "max", "sum", "abs", "round", "int", "float", "bool", "str", "repr"},
     {"sorted", "list", "tuple", "dict", "keys", "values", "items", "join", "format"},
     {"qsize", "empty", "full", "locked", "is_set", "wait", "done", "cancelled"},

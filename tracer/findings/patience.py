@@ -1,5 +1,7 @@
 """How long a sealed run may go on before it is asked whether it will end, in either language."""
 
+from collections.abc import Iterable
+
 from tracer.loop.scheduler import SECOND
 
 PATIENCE = 5_000_000
@@ -11,6 +13,24 @@ WARNING = f"It is stopped after {STOPPED_AFTER} s, unless --max-steps is given"
 
 def endless_message(steps: int) -> str:
     return f"stopped after {steps:,} steps, as nothing that runs can end by itself (--max-steps)"
+
+
+class Grace:
+    """A timer may end a run that seems endless, so those that are set by then get their turn."""
+
+    def __init__(self) -> None:
+        self._awaited: set[int] | None = None
+        self._now = 0
+
+    def reset(self) -> None:
+        """The run has been seen at work."""
+        self._awaited = None
+
+    def lasts(self, pending: Iterable[int], now: int) -> bool:
+        """`pending` are the numbers of the timers that are set. None fires if the clock stands."""
+        self._awaited = {*pending} if self._awaited is None else self._awaited.intersection(pending)
+        has_moved, self._now = now > self._now, now
+        return has_moved and bool(self._awaited)
 
 
 class Stopwatch:

@@ -153,6 +153,12 @@ class Waiting:
     def is_waiting_for_work(self, task: TaskRecord) -> bool:
         return task.reason in _FOR_WORK and not self._awaits_an_answer(task)
 
+    def sleeps_to_a_purpose(self, task: TaskRecord) -> bool:
+        """Whether a task is in a sleep that will end, and something is to follow when it does."""
+        if task.reason != "timer" or task.delay >= _FOR_EVER or not self.stack(task):
+            return False
+        return task is self.main or task in self.awaiters or not self._is_parked(task)
+
     def _awaits_an_answer(self, task: TaskRecord) -> bool:
         """Whether a task that does one job waits for I/O, or for a timer that it set itself."""
         stack = self.stack(task)

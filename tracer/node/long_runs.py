@@ -13,10 +13,12 @@ from tracer.findings.patience import (
     PATIENCE,
     STOPPED_AFTER,
     WARNING,
+    Grace,
     Stopwatch,
     endless_message,
 )
 from tracer.node.modules import Modules
+from tracer.node.timers import Timers
 from tracer.recording.journal import Journal
 from tracer.recording.window import Window
 from tracer.trace import events as ev
@@ -85,12 +87,14 @@ class Patience:
         self,
         journal: Journal,
         modules: Modules,
+        timers: Timers,
         stop: Callable[[str], object],
         announce: Callable[[str], None],
     ) -> None:
         self._journal, self._modules, self._stop, self._announce = journal, modules, stop, announce
         self._turns, self._watch = 0, Stopwatch(time.monotonic_ns())
         self._next_look = _PATIENCE, _PATIENT_TURNS
+        self._timers, self._grace = timers, Grace()
 
     def check(self, turns: int) -> None:
         """`turns` counts how often the event loop has turned."""
@@ -110,7 +114,9 @@ class Patience:
             )
         if step >= self._next_look[0] or turns >= self._next_look[1]:
             self._next_look = step + _PATIENCE // 5, turns + _PATIENT_TURNS // 5
-            if self._only_beats():
+            if not self._only_beats():
+                self._grace.reset()
+            elif not self._grace.lasts(self._timers.pending, self._timers.now):
                 self._stop(endless_message(step))
 
     def _only_beats(self) -> bool:

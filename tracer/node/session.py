@@ -198,7 +198,7 @@ class NodeSession:
     def _patience(self) -> Patience:
         from tracer.node.long_runs import Patience
 
-        return Patience(self.journal, self._modules, self.stop, self.announce)
+        return Patience(self.journal, self._modules, self.timers, self.stop, self.announce)
 
     def _endings(self) -> Endings:
         from tracer.node.endings import Endings
