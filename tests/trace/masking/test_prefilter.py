@@ -144,6 +144,18 @@ def test_a_secret_with_the_least_of_signs_is_found(record, source):
     assert secret.encode() not in encode(record(source % secret[::-1]))
 
 
+@pytest.mark.parametrize("line", ["ghp_Zq7Xw9Kp2Lm4Vb8NZq7Xw9", "password: Zq7Xw9Kp2Lm4Vb8NZq7Xw9"])
+def test_a_secret_that_is_only_ever_printed_a_few_letters_at_a_time(record, line):
+    pieces = [line[at : at + 3] for at in range(0, len(line), 3)]
+    trace = record("".join(f"print({piece!r}, end='')\n" for piece in pieces))
+    assert (trace.output, masked(trace).output[-8:]) == (line, "[masked]")
+
+
+def test_a_token_whose_parts_are_all_short(record):
+    secret = "SG.Zq7Xw9Kp2Lm.4Vb8NZq7Xw9"
+    assert secret.encode() not in encode(record(f"text = {secret[::-1]!r}[::-1]"))
+
+
 def test_ordinary_steps_are_judged_once_for_each_outline(record, monkeypatch):
     source = """
         def get_token(tokens): return f"word{tokens}"

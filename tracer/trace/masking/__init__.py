@@ -62,7 +62,8 @@ def _scan(source: Source, header: Header) -> "SourceScan | JavaScriptScan":
 def _is_suspect(matters: Callable[[ev.Event], bool], event: ev.Event, outline: bytes) -> bool:
     """Whether a step may show a secret by itself, or as a piece of the output."""
     if type(event) is ev.Output:
-        return has_hint(event.text) or any(map(event.text.__contains__, _MARKERS))
+        text = event.text
+        return not text.endswith("\n") or has_hint(text) or any(map(text.__contains__, _MARKERS))
     words = outline.replace(rb"\"", b"'").replace(b'"', b" ").decode().split(" ")
     return any(map(_is_sign, words)) and matters(event)
 
@@ -142,7 +143,8 @@ class _Masker:
     def _find_in_steps(self) -> None:
         walk, events, prefilter = self._walk, self._events, self.prefilter
         steps = {*self._in_suspect_calls(), *prefilter.containing(walk.members, b'"')}
-        steps.update(prefilter.passing(partial(_is_suspect, walk.trial()), (*HINTS, *_MARKERS)))
+        signs = *HINTS, *_MARKERS, ev.Output.__name__
+        steps.update(prefilter.passing(partial(_is_suspect, walk.trial()), signs))
         steps.update(prefilter.containing(PREFIXES, run=SHORTEST_TOKEN))
         if printed := {at for at in steps if type(events[at]) is ev.Output}:
             steps -= printed

@@ -28,7 +28,7 @@ _MOST_OUTLINES = 50_000
 _encode = msgspec.json.Encoder().encode_lines
 _LOWER = bytes(range(256)).lower()
 _COMMON = (digits + punctuation.replace("@", "") + whitespace + "dfqlineDFQLINE").encode()
-_RUNS = bytes.maketrans(f"{ascii_letters}{digits}_-".encode(), b"x" * 64)
+_RUNS = bytes.maketrans(f"{ascii_letters}{digits}_-./".encode(), b"x" * 66)
 _ONES = bytes.maketrans(digits.encode(), b"1" * 10)
 
 
@@ -50,7 +50,7 @@ class Prefilter:
     def containing(self, texts: Iterable[str], then: bytes = b"", run: int = 0) -> Iterator[int]:
         """The steps with one of the texts, in any case, and the pattern `then` right after it.
 
-        With `run`, only chunks that have so many letters and digits in a row are searched.
+        With `run`, only chunks that have so many characters of a token in a row are searched.
         """
         needles = _needles(texts, then)
         for at, json in self._json.items():
