@@ -81,6 +81,7 @@ HELD = [
     "data = {'secrets': {'db': {'main': [%s]}}}",
     "auth = ('someone', %s)",
     "data = {'auth': ('someone', %s)}",
+    "public_key_auth = ('someone', %s)",
     "command = ['psql', '--password', %s, '--verbose']",
     "def connect(auth): pass\nconnect(auth=('someone', %s))",
 ]

@@ -15,7 +15,7 @@ from msgspec.structs import asdict, replace
 
 from tracer.trace import events as ev
 from tracer.trace.header import Header, Outside, Source
-from tracer.trace.masking.names import HINTS, LIKELY, POSSIBLE, has_hint, secrecy_of
+from tracer.trace.masking.names import HINTS, LIKELY, POSSIBLE, has_hint, is_login, secrecy_of
 from tracer.trace.masking.prefilter import Prefilter
 from tracer.trace.masking.secrets import FEW, Secrets
 from tracer.trace.masking.shapes import GENERATED, PREFIXES, SHORTEST_TOKEN, Span
@@ -73,7 +73,8 @@ def _is_sign(word: str) -> bool:
     """Whether a word may name or introduce a secret, as `author` and `ann@example.com` do not."""
     if "Bearer" in word or "curl" in word or ("@" in word and "://" in word):
         return True
-    return bool(secrecy_of(word)) if word.isascii() and word.isidentifier() else has_hint(word)
+    is_name = word.isascii() and word.isidentifier()
+    return bool(secrecy_of(word) or is_login(word)) if is_name else has_hint(word)
 
 
 class _Masker:
