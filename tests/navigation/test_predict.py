@@ -131,6 +131,23 @@ def test_a_sleep_on_a_promise_is_not_asked_about_as_a_timer(record):
     assert not answers(trace, "Does it fire")
 
 
+def test_a_deadline_on_a_promise_is_asked_about_as_a_timer(record):
+    trace = record("""
+        from tracer.js import *
+        timers = []
+        @async_function
+        async def work(ms):
+            await Promise(lambda resolve, reject: set_timeout(resolve, ms))
+        @async_function
+        async def attempt():
+            deadline = Promise(lambda resolve, reject: timers.append(set_timeout(resolve, 100)))
+            await Promise.race([work(20), deadline])
+            clear_timeout(timers[0])
+        attempt()
+    """)
+    assert answers(trace, "due at 0.1s. Does it fire") == ["No: it is cancelled first"]
+
+
 def test_a_puzzle_is_asked_in_node_s_order_with_lines_that_it_prints(record):
     trace = record(PUZZLE)
     order = [answer.split()[0] for answer in answers(trace, "first to run")]

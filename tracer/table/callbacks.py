@@ -1,5 +1,6 @@
 """Names the plain callbacks in the queues, and tells the program's own from a library's."""
 
+from bisect import bisect_right
 from collections import Counter, defaultdict
 from typing import Any
 
@@ -9,6 +10,7 @@ from tracer.trace.caching import once_per_run
 from tracer.trace.display import clip, safe
 from tracer.trace.index import NOWHERE, Index, Spot
 from tracer.trace.settlement import ADOPT, tick_of
+from tracer.trace.state import State
 
 TURN = "tick"
 """The label of each turn that passes during `tick(n)`."""
@@ -39,6 +41,17 @@ def is_own(index: Index, queued: int) -> bool:
 def is_sleep(job: ev.Enqueue) -> bool:
     """Whether a timer does nothing but let the task that set it go on."""
     return job.task is not None and job.label in ("sleep", "resolve")
+
+
+def is_slept_on(index: Index, queued: int) -> bool:
+    """Whether the next wait of a timer's task is the sleep that the timer ends."""
+    timer = index.job(queued)
+    steps = index.lives[timer.task or ev.SCRIPT].steps
+    wait = index.events[steps[min(bisect_right(steps, queued), len(steps) - 1)]]
+    if type(wait) is not ev.Wait or wait.reason != "timer":
+        return False
+    delay = (timer.due or 0) - State(index, queued).nanoseconds
+    return bool(index.header.schedule) or wait.on == (delay,)
 
 
 @once_per_run

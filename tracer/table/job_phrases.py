@@ -1,8 +1,6 @@
 """The phrases for the scheduler's steps: a job is queued, runs or is cancelled."""
 
-from bisect import bisect_right
-
-from tracer.table.callbacks import TURN, callback_name, is_own
+from tracer.table.callbacks import TURN, callback_name, is_own, is_slept_on
 from tracer.table.decisions import cancellation_arrivals, is_timed_out, race_words
 from tracer.table.sentence import DECISIVE, DETAIL, EVENT, Phrase, Sentence
 from tracer.table.source import mentions
@@ -47,7 +45,7 @@ def tell_enqueue(row: Sentence, job: ev.Enqueue, step: int) -> None:
         return
     if job.due is None:
         row.add_name(step, f"queues {{}} in {job.queue}", lambda: callback_name(index, step))
-    elif job.task is None or not _is_slept_on(row, job, step):
+    elif job.task is None or not is_slept_on(index, step):
         if phrase := row.groups.get("timers"):
             phrase.total += 1
             phrase.words = f"sets {phrase.total:,} timers"
@@ -110,13 +108,3 @@ def _tell_wake_up(row: Sentence, job: ev.Enqueue, step: int) -> None:
 def _shows(row: Sentence, queue: ev.QueueName) -> bool:
     """Whether a row accounts for every job in a queue."""
     return row.span.detail != "story" or any(column.queue == queue for column in row.columns)
-
-
-def _is_slept_on(row: Sentence, timer: ev.Enqueue, step: int) -> bool:
-    """Whether the next wait of a timer's task is the sleep that the timer ends."""
-    steps = row.index.lives[timer.task or ev.SCRIPT].steps
-    wait = row.trace.events[steps[min(bisect_right(steps, step), len(steps) - 1)]]
-    if type(wait) is not ev.Wait or wait.reason != "timer":
-        return False
-    delay = (timer.due or 0) - row.trace.state_at(step).nanoseconds
-    return bool(row.trace.header.schedule) or wait.on == (delay,)

@@ -7,7 +7,7 @@ from typing import Literal, TypeAlias
 from tracer.navigation import causes
 from tracer.navigation.predict.question import Question
 from tracer.table import Row, Table
-from tracer.table.callbacks import is_sleep
+from tracer.table.callbacks import is_sleep, is_slept_on
 from tracer.table.queues import queues_of
 from tracer.trace import events as ev
 from tracer.trace.caching import once_per_run
@@ -65,7 +65,7 @@ def _fates(trace: Trace, row: Row, following: Row) -> Iterator[tuple[int, Fate, 
         event = trace.events[step]
         if step <= following.last and isinstance(event, ev.Tick | ev.Drop):
             job = index.job(queued := index.enqueued[event.job])
-            if job.due is None or is_sleep(job):
+            if job.due is None or _is_plain_sleep(index, queued):
                 continue
             if isinstance(event, ev.Tick):
                 is_late = trace.state_at(step).nanoseconds > job.due + _SLACK
@@ -86,10 +86,16 @@ def _reason(trace: Trace, fate: Fate, step: int) -> str:
     }[fate]
 
 
+def _is_plain_sleep(index: Index, queued: int) -> bool:
+    """Whether no row says that a timer is set. `setTimeout(resolve)` may also be a deadline."""
+    job = index.job(queued)
+    return is_sleep(job) and (job.label == "sleep" or is_slept_on(index, queued))
+
+
 @once_per_run
 def _has_lost_timer(index: Index) -> bool:
     timers = queues_of(index).get("timers")
     events = (index.events[step] for step in (timers.steps if timers else ()))
     dropped = (index.enqueued[event.job] for event in events if isinstance(event, ev.Drop))
     is_starved = any(finding.is_spin for finding in index.header.findings)
-    return is_starved or any(not is_sleep(index.job(queued)) for queued in dropped)
+    return is_starved or any(not _is_plain_sleep(index, queued) for queued in dropped)
