@@ -1,7 +1,7 @@
 """Turns the steps of one row into phrases. A function for each kind of step tells it, or not."""
 
 from collections.abc import Callable, Sequence
-from typing import Any, cast, get_args
+from typing import Any, cast
 
 from tracer.table.callbacks import uses_asyncio
 from tracer.table.changes import coordination_words, edit_words, is_implicit
@@ -209,7 +209,7 @@ def _tell_end(row: Sentence, end: ev.End, step: int) -> None:
 
 
 _TELLERS: dict[type, Callable[[Sentence, Any, int], None]] = {
-    **dict.fromkeys(get_args(ev.Change), _tell_change),
+    **dict.fromkeys(ev.CHANGES, _tell_change),
     ev.Call: _tell_call,
     ev.Return: _tell_return,
     ev.Yield: _tell_yield,

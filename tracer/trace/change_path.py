@@ -3,7 +3,7 @@
 from collections import defaultdict, deque
 from collections.abc import Iterable
 from itertools import islice
-from typing import Any, TypeAlias, get_args
+from typing import Any, TypeAlias
 
 from tracer.trace import events as ev
 from tracer.trace.caching import once_per_run
@@ -18,14 +18,13 @@ ChangePath: TypeAlias = dict[int, tuple[Value, int | None]]
 In a list the key is the position at which that object was stored, and it may have moved since.
 """
 
-_CHANGES = frozenset(get_args(ev.Change))
 _MOST_VISITS = 200
 
 
 def path_to_change(index: Index, root: Value, step: int) -> ChangePath:
     """The way to what a step stored. It is empty if the step changes nothing inside `root`."""
     change: Any = index.events[step]
-    if type(change) not in _CHANGES:
+    if type(change) not in ev.CHANGES:
         return {}
     if type(birth := index.birth(change.target)) is not ev.New:  # It binds a variable.
         return {}

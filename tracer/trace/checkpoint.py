@@ -13,7 +13,7 @@ from msgspec import Struct
 from msgspec.structs import astuple, replace
 
 from tracer.trace import events as ev
-from tracer.trace.events import Call, End, Enqueue, Line, Return, Tick, Wait, Yield
+from tracer.trace.events import CHANGES, Call, End, Enqueue, Line, Return, Tick, Wait, Yield
 from tracer.trace.header import MODULE, Function
 from tracer.trace.replay import Content, apply_change, first_content
 from tracer.trace.values import Group, Ref, TaskRef
@@ -22,7 +22,6 @@ _MOST_OUTPUT = 20_000_000
 """Bytes of the latest output that outlast their steps."""
 _LONGEST_OUTPUT = 10_000
 _MOST_FAILED = 100
-_CHANGES = frozenset({ev.Set, ev.Delete, ev.Splice, ev.Clear, ev.Batch})
 
 T = TypeVar("T")
 
@@ -75,7 +74,7 @@ class Checkpoint:
                 if running[-1] == event.task:
                     running = running[:-1] or [None]
                     stack = stacks.get(running[-1])
-            elif kind in _CHANGES:
+            elif kind in CHANGES:
                 changes[event.target].append(event)
             elif kind is Call:
                 births[event.scope], stack = event, stacks[running[-1]]

@@ -127,6 +127,8 @@ class Batch(Tagged, frozen=True):
 
 
 Change: TypeAlias = Edit | Batch
+CHANGES = frozenset(typing.get_args(Change))
+"""For `type(step) in CHANGES`, which is quicker than `isinstance`."""
 
 
 # The scheduler

@@ -6,11 +6,10 @@ from typing import Any
 from tracer import progress
 from tracer.trace import events as ev
 from tracer.trace.errors import TracerError
-from tracer.trace.events import Call, Enqueue, Line, New, Return, Tick, Wait
+from tracer.trace.events import CHANGES, Call, Enqueue, Line, New, Return, Tick, Wait
 from tracer.trace.header import MODULE, Header
 from tracer.trace.index import NOWHERE, Index, Life, Spot
 
-_CHANGES = {ev.Set, ev.Delete, ev.Splice, ev.Clear, ev.Batch}
 _ABOUT_TASKS = {ev.Spawn, ev.Run, ev.Cancel, ev.End}
 _END_OF_TIME = 10**308
 """Views turn times into floats."""
@@ -71,7 +70,7 @@ class _Pass:
             if kind is Line:
                 at = Spot(at.task, at.scope, files[event.file], event.line, at.caller)
                 lines[event.line].append(len(spots))
-            elif kind in _CHANGES:
+            elif kind in CHANGES:
                 changes[event.target].append(len(spots))
             elif kind is Enqueue:
                 step = enqueued[event.job] = len(spots)
