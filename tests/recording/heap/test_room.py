@@ -75,6 +75,28 @@ def test_the_file_stays_small_and_is_the_same_in_every_run(script, monkeypatch, 
     assert first.events == second.events
 
 
+@pytest.mark.parametrize("empty", ["[]", "deque()"])
+def test_a_call_may_end_with_a_cut_container_while_another_is_lent(script, empty):
+    trace = run(
+        script,
+        f"""
+        import queue
+        from collections import deque
+
+        def size(items):
+            return len(items)
+
+        pile, lent, box = {empty}, [1], queue.Queue()
+        box.put(lent)
+        for n in range(8000):
+            pile.append(n)
+        count = size(pile)
+        """,
+    )
+    variables = trace.state_at(-1).variables
+    assert ([*variables["pile"]], variables["count"]) == ([MARK], 8000)
+
+
 def test_closures_are_cut_like_other_objects(script):
     trace = run(
         script,

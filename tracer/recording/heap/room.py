@@ -61,7 +61,7 @@ def cut_largest(shadows: Iterable[Shadow], excess: int, add: Callable[[Change], 
 def _cut(shadow: Shadow) -> Change:
     """It keeps its number, so that it is not recorded anew. Like a library's, it is never read."""
     kind, target = shadow.kind, shadow.id
-    shadow.clear()
+    shadow.content, shadow.keys = {}, None
     shadow.kind = replace(kind, shape="object", read=None, is_plain=False, fills_itself=False)
     if kind.shape == "list":
         return Batch(target, (Clear(target), Splice(target, 0, 0, (_MARK,))))
