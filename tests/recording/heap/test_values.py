@@ -67,6 +67,18 @@ def test_consumes_no_iterator(record):
     assert trace.output == "[0, 1, 2] ['a', 'b']\n"
 
 
+def test_a_store_may_end_an_object_that_empties_the_list(record):
+    trace = record("""
+        class Last:
+            def __del__(self):
+                items.clear()
+
+        items = [Last()]
+        items[0] = 1
+    """)
+    assert trace.state_at(-1).variables["items"] == []
+
+
 def test_objects_end_when_they_would_have(record, plain_output):
     source = """
         import functools, gc, json

@@ -52,7 +52,7 @@ def record_item(heap: Heap, shadow: Shadow, obj: Any, key: Any, value: object) -
     content, kind = shadow.content, shadow.kind
     if heap.has_threads or not kind.is_plain or shadow.ambiguous:
         return False
-    if type(obj) is list and type(key) is int and len(content) == len(obj):
+    if type(obj) is list and type(key) is int and 0 < len(content) == len(obj):
         edit = shadow.replace(key % len(obj), heap.capture(value))
     elif type(content) is dict and (type(key) is str or type(key) is int):
         key = heap.capture(key)
