@@ -1,5 +1,7 @@
 """A correct run is never stopped for its length, and an endless one is."""
 
+import sys
+
 import pytest
 
 from tracer.findings import endless
@@ -185,3 +187,13 @@ def test_an_endless_tick_is_named_and_then_stopped(script, monkeypatch, capfd, n
     assert (finding.kind, finding.line) == ("limit", 2)
     assert finding.message.startswith("stopped after 60 s in one tick")
     assert capfd.readouterr().err.count(f"has run for 5 s, and is now at {path.name}:2") == 1
+
+
+@pytest.mark.parametrize("record", [True, False])
+def test_slow_turns_that_call_nothing_count_for_all_their_time(script, monkeypatch, record):
+    monkeypatch.setattr(sys, "turns", 0, raising=False)
+    monkeypatch.setattr(endless, "real_ns", lambda: sys.turns * MILLISECOND // 2)
+    path = script("import itertools, sys\nfor sys.turns in itertools.count(): pass")
+    [finding] = Session(path, record=record).run().findings
+    assert finding.message.startswith("stopped after 60 s in one tick")
+    assert 60 <= sys.turns / 2000 < 80

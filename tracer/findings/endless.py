@@ -24,6 +24,8 @@ from tracer.recording.places import Place
 from tracer.trace.events import Enqueue, Line, Tick
 
 _RECENT = 100_000
+_WORK_PER_SECOND, _LONGEST_GAP = 1000, 16
+"""The slowest that a loop is taken to turn, and the most seconds between two of its checks."""
 
 
 class EndlessTick(Detector):
@@ -31,14 +33,22 @@ class EndlessTick(Detector):
 
     def __init__(self, run: RunView) -> None:
         self._run = run
-        self._step, self._watch = 0, Stopwatch(real_ns())
+        self._step, self._work, self._watch = 0, 0, Stopwatch(real_ns())
 
     def check(self) -> Results:
+        return self._look(1)
+
+    def computing(self) -> Results:
+        """A loop that calls nothing is seldom checked, so a longer gap may be all work."""
+        seconds = (self._run.work - self._work) // _WORK_PER_SECOND
+        return self._look(min(max(seconds, 1), _LONGEST_GAP))
+
+    def _look(self, longest_gap: int) -> Results:
         run, watch = self._run, self._watch
         new_steps = islice(reversed(run.events), max(run.step - self._step, 0))
         goes_on = run.is_live or run.scheduler.outside.active or Tick in map(type, new_steps)
-        self._step = run.step
-        watch.read(real_ns(), is_held_up=not goes_on)
+        self._step, self._work = run.step, run.work
+        watch.read(real_ns(), is_held_up=not goes_on, longest=longest_gap)
         if watch.is_to_be_stopped:
             yield limit_finding(run, f"stopped after {STOPPED_AFTER} s in one tick (--max-steps)")
         elif watch.is_to_be_named:
@@ -46,8 +56,6 @@ class EndlessTick(Detector):
                 f"tracer: one tick has run for {NAMED_AFTER} s, and is now at"
                 f" {run.places.here() or run.places.top}. {WARNING}"
             )
-
-    computing = check
 
 
 class EndlessRun(Detector):

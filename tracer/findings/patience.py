@@ -39,9 +39,10 @@ class Stopwatch:
     def __init__(self, now: int) -> None:
         self._read_at, self._before, self._elapsed = now, 0, 0
 
-    def read(self, now: int, *, is_held_up: bool) -> None:
-        # A longer gap was a wait, as for input, and not the program's own work.
-        gap, self._read_at, self._before = min(now - self._read_at, SECOND), now, self._elapsed
+    def read(self, now: int, *, is_held_up: bool, longest: int = 1) -> None:
+        """A gap of over `longest` seconds was a wait, as for input, and not the program's work."""
+        gap = min(now - self._read_at, longest * SECOND)
+        self._read_at, self._before = now, self._elapsed
         self._elapsed = self._elapsed + gap if is_held_up else 0
 
     def reset(self) -> None:
