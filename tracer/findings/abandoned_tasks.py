@@ -93,4 +93,4 @@ class AbandonedTasks(Detector):
 
 def _closes_a_generator(task: TaskRecord) -> bool:
     """Whether asyncio made the task to close an async generator that a `break` left open."""
-    return type(getattr(task.task(), "_coro", None)).__name__ == "async_generator_athrow"
+    return type(task.coroutine).__name__ == "async_generator_athrow"

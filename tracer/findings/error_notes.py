@@ -44,7 +44,7 @@ class ErrorNotes(Detector):
 
     def timer_fires(self, owner: TaskRecord) -> Results:
         self._timeouts.pop(owner, None)
-        place = self._run.places.innermost(getattr(owner.task(), "_coro", None))
+        place = self._run.places.innermost(owner.coroutine)
         if place and (wait := self._wait_of(owner)):
             self._timeouts[owner] = place, wait
         return ()
@@ -71,7 +71,7 @@ class ErrorNotes(Detector):
             tasks += tasks[-1].children[:1] or [owner]
         waits = LibraryWaits(self._run, self._tasks.live.values())
         for task in tasks:
-            frames = endpoints.library_frames(getattr(task.task(), "_coro", None), self._run.files)
+            frames = endpoints.library_frames(task.coroutine, self._run.files)
             if task.reason in endpoints.MAY_BE_IO and (io := endpoints.describe_io(frames)):
                 return lambda _: io
             if waits.is_queued(task) and self._budget.allows() and (held := waits.contention(task)):

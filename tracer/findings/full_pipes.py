@@ -161,7 +161,7 @@ def _awaited_children(waiting: Waiting, task: TaskRecord) -> list[Any]:
         return []
     if not source_queries.polls_a_process(waiting.code, poll):
         return []
-    frames = frames_of(getattr(task.task(), "_coro", None))
+    frames = frames_of(task.coroutine)
     values = [value for frame in frames for value in endpoints.variables(frame).values()]
     return [vars(each)["_transport"] for each in values if type(each) is asyncio.subprocess.Process]
 

@@ -143,9 +143,7 @@ class Leases:
 
 
 def _roots_of(places: Places, code: Code, task: TaskRecord) -> Iterator[Root]:
-    links = [
-        (link, frame) for link, frame in links_of(getattr(task.task(), "_coro", None)) if frame
-    ]
+    links = [(link, frame) for link, frame in links_of(task.coroutine) if frame]
     since = task.origin
     for at, (link, frame) in enumerate(links, 1):
         if not (place := places.of_frame(frame)):

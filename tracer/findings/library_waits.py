@@ -123,11 +123,11 @@ class LibraryWaits:
     def _call(self, task: TaskRecord) -> _Call:
         if task not in self._calls:
             live, files = task.task(), self._run.files
-            frames = library_frames(getattr(live, "_coro", None), files)
+            frames = library_frames(task.coroutine, files)
             # Before Python 3.12, the library's `wait_for` waits in a task of its own.
             helper = task.children[0] if task.reason == "task" and task.children else None
             if helper and helper.is_librarys and any(map(_is_installed, frames)):
-                coroutine = getattr(helper.task(), "_coro", None)
+                coroutine = helper.coroutine
                 if not self._run.places.innermost(coroutine):  # A server's handler is no helper.
                     live, frames = helper.task(), library_frames(coroutine, files) + frames
             owners = (variables(frame).get("self") for frame in frames if _is_installed(frame))
@@ -188,12 +188,12 @@ class LibraryWaits:
         return waiters
 
     def _place(self, task: TaskRecord) -> Place | None:
-        return self._run.places.innermost(getattr(task.task(), "_coro", None)) or task.origin
+        return self._run.places.innermost(task.coroutine) or task.origin
 
     def _since(self, task: TaskRecord) -> Place | None:
         """The line of the `acquire` that a task called last, as far as its source tells."""
         code = code_of(self._run.sources)
-        stack = self._run.places.of_coroutine(getattr(task.task(), "_coro", None))
+        stack = self._run.places.of_coroutine(task.coroutine)
         return next(filter(None, (acquired_at(code, place) for place in reversed(stack))), None)
 
 

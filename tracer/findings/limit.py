@@ -139,7 +139,7 @@ def _too_many_tasks(run: RunView, tasks: Tasks) -> Finding:
     def crowd(origin: Place) -> str:
         oldest = crowds[origin][0]
         text = f"{len(crowds[origin]):,} came from {origin}"
-        if oldest.started and (at := places.innermost(getattr(oldest.task(), "_coro", None))):
+        if oldest.started and (at := places.innermost(oldest.coroutine)):
             text += f"; the oldest has been at {at} since {words.time(oldest.now)}"
         return text
 
@@ -181,7 +181,7 @@ def _entered(waiting: Waiting, task: TaskRecord, place: Place) -> int | None:
     if task is waiting.running:
         frames = [frame for frame, _ in walk_stack(sys._getframe())]
     else:
-        frames = list(frames_of(getattr(task.task(), "_coro", None)))[::-1]
+        frames = list(frames_of(task.coroutine))[::-1]
     scopes = (run.scope_of(f) for f in frames if run.places.of_frame(f) is place)
     if (scope := next(scopes, None)) is None:
         return None

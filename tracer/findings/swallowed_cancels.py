@@ -61,7 +61,7 @@ class SwallowedCancels(Detector):
         assert task.cancellation
         # A task's own timeouts come and go, and must not hide the request that it ignored.
         if not (task.is_cancelling and task.cancellation.reason == "timeout"):
-            stack = self._run.places.of_coroutine(getattr(task.task(), "_coro", None))
+            stack = self._run.places.of_coroutine(task.coroutine)
             self._requests[task] = _Request(task.cancellation, stack, self._run.step)
         return ()
 
@@ -208,7 +208,7 @@ class SwallowedCancels(Detector):
 
 def _is_cleaning_up(waiting: Waiting, task: TaskRecord) -> bool:
     """Whether the `CancelledError` may still be on its way out of a task."""
-    frames = frames_of(getattr(task.task(), "_coro", None))
+    frames = frames_of(task.coroutine)
     return (
         any(child.is_cancelling for child in waiting.awaited_by(task))
         or any(frame.f_code.co_name == "__aexit__" for frame in frames)

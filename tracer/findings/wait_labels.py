@@ -37,7 +37,7 @@ class WaitLabels:
     def _for_io(self, task: TaskRecord) -> Wait | None:
         if task.reason not in endpoints.MAY_BE_IO:
             return None
-        frames = endpoints.library_frames(getattr(task.task(), "_coro", None), self._run.files)
+        frames = endpoints.library_frames(task.coroutine, self._run.files)
         return Wait(task.number, "io", (io,)) if (io := endpoints.describe_io(frames)) else None
 
     def _for_library(self, task: TaskRecord) -> Wait | None:

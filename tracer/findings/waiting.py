@@ -64,8 +64,7 @@ class Waiting:
     def stack(self, task: TaskRecord) -> list[Place]:
         """The user's lines at which a task stands, outermost first."""
         if task not in self._stacks:
-            coroutine = getattr(task.task(), "_coro", None)
-            self._stacks[task] = self.run.places.of_coroutine(coroutine)
+            self._stacks[task] = self.run.places.of_coroutine(task.coroutine)
         return self._stacks[task]
 
     def place(self, task: TaskRecord) -> Place:
@@ -168,7 +167,7 @@ class Waiting:
             return False
         if task.reason == "future":
             return task in self._timer_setters
-        frames = frames_of(getattr(task.task(), "_coro", None))
+        frames = frames_of(task.coroutine)
         calls = {frame.f_code.co_name for frame in frames if not self.run.places.of_frame(frame)}
         is_idle = not calls.isdisjoint(_SERVING) or self._is_parked(task)
         return task.reason == "io" and not is_idle

@@ -55,7 +55,7 @@ class WrongLoop(Detector):
     def wrong_thread(self, callback: object, args: tuple[object, ...]) -> Results:
         run, stack = self._run, self._run.places.running()
         woken = record_of(getattr(callback, "__self__", None)) or self._waiter_of(args)
-        waits_at = woken and run.places.innermost(getattr(woken.task(), "_coro", None))
+        waits_at = woken and run.places.innermost(woken.coroutine)
         place = stack[-1] if stack else waits_at
         if run.is_over or not place or not (used := _used_object(run, args)):
             return
@@ -79,7 +79,7 @@ class WrongLoop(Detector):
         for task in [*self._tasks.live.values()]:
             live = task.task()
             held = [*getattr(getattr(live, "_fut_waiter", None), "_children", ())]
-            for frame in library_frames(getattr(live, "_coro", None), self._run.files):
+            for frame in library_frames(task.coroutine, self._run.files):
                 for value in variables(frame).values():
                     held += value if type(value) is set else [value]
             if any(each is future for each in held):

@@ -117,6 +117,11 @@ class TaskRecord:
     """The step of its latest taking of a lock at each line, for when it takes that lock again."""
 
     @property
+    def coroutine(self) -> Any:
+        """None once the task is gone."""
+        return getattr(self.task(), "_coro", None)
+
+    @property
     def is_cancelling(self) -> bool:
         """Whether it has been asked to stop, and has not taken that back."""
         return (task := self.task()) is not None and NativeTask.cancelling(task) > 0
