@@ -176,3 +176,16 @@ def test_no_step_grows_with_the_waiters_or_the_items(script):
     edits = [event for event in trace.events if type(event) in (ev.Splice, ev.New)]
     assert len(edits) > 800
     assert max(len(edit.items) for edit in edits) <= 8
+
+
+def test_one_line_that_takes_each_of_several_locks(script):
+    source = """
+        first, second = Lock(), Lock()
+        async def main():
+            for lock in (first, second, first):
+                async with lock:
+                    print()
+    """
+    trace = run(script, source)
+    assert [lock["holder"] for lock in at_each_print(trace, "first")] == ["main", None, "main"]
+    assert [lock["holder"] for lock in at_each_print(trace, "second")] == [None, "main", None]

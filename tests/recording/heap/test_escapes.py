@@ -202,3 +202,12 @@ def test_an_item_that_is_set_as_an_attribute(record):
         del config.retries
     """)
     assert values(trace, "config") == [{"retries": 1}, {"retries": 5}, {}]
+
+
+def test_the_one_function_of_struct_that_changes_its_argument(record):
+    trace = record("""
+        import struct
+        packet = bytearray(2)
+        struct.pack_into("!H", packet, 0, 258)
+    """)
+    assert [list(each) for each in values(trace, "packet")] == [[0, 0], [1, 2]]
