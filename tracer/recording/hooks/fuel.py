@@ -7,6 +7,7 @@ and no call. Only the last level calls a function, which does the accounts and g
 from __future__ import annotations
 
 from collections.abc import Callable
+from itertools import accumulate
 
 from msgspec import Struct
 
@@ -14,8 +15,8 @@ MOST_FUEL = 250
 
 
 class Level(Struct, eq=False):
-    units: int
     less: Level | Empty
+    units: int
 
 
 class Empty:
@@ -57,7 +58,4 @@ class Gauges:
 
 def levels_above(empty: Level | Empty) -> list[Level | Empty]:
     """Each is at the index of its units."""
-    levels = [empty]
-    for units in range(1, MOST_FUEL + 1):
-        levels.append(Level(units, levels[-1]))
-    return levels
+    return [*accumulate(range(1, MOST_FUEL + 1), Level, initial=empty)]
