@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from tracer.trace.file import load as load
     from tracer.trace.model import Trace as Trace
 
-__version__ = "0.3.0"
+__version__ = "0.3.1"
 
 # Imported on first use: pytest loads this package in every suite, and each command needs a part.
 _HOMES = {
