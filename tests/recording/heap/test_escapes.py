@@ -4,6 +4,8 @@ import sys
 
 import pytest
 
+from tracer.trace.events import Batch
+
 
 def values(trace, name):
     return [value for _, value in trace.history(name)]
@@ -211,3 +213,12 @@ def test_the_one_function_of_struct_that_changes_its_argument(record):
         struct.pack_into("!H", packet, 0, 258)
     """)
     assert [list(each) for each in values(trace, "packet")] == [[0, 0], [1, 2]]
+
+
+def test_a_sets_members_go_in_an_order_that_no_hash_decides(record):
+    trace = record("""
+        members = {8, 1, 16, 2**70 + 5}
+        members.intersection_update([])
+    """)
+    [change] = (event for event in trace.events if type(event) is Batch)
+    assert [edit.key for edit in change.edits][:3] == [1, 8, 16]

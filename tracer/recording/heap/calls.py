@@ -34,7 +34,7 @@ from tracer.recording.heap.tracebacks import hide_frame
 
 class Calls:
     def __init__(self, heap: Heap, on_unknown: Callable[[CallSite, Any], Any]) -> None:
-        self._heap, self.on_unknown = heap, on_unknown
+        self._heap, self._on_unknown = heap, on_unknown
         self._general = self._on_owner
         self._shortcuts = shortcuts.wrappers(heap)
         self._harmless_classes: dict[int, None] = heap.class_table()
@@ -89,7 +89,7 @@ class Calls:
             return callee
         elif (known := self._resolve_other(callee)) is not None:
             return known
-        return None if site is _NO_SITE else self.on_unknown(site, callee)
+        return None if site is _NO_SITE else self._on_unknown(site, callee)
 
     def _resolve_other(self, callee: Any) -> Any:
         """What to call in place of anything but a function or a method; None if it is unknown."""

@@ -58,7 +58,9 @@ class Contents:
 
     def _fill_with_any_keys(self, shadow: Shadow, obj: object) -> list[Value]:
         items: list[Value] = []
-        for key, held in self.entries(shadow, obj):
+        entries = self.entries(shadow, obj)
+        shadow.clear()  # It may have the first few, and a set's in the order of their hashes.
+        for key, held in entries:
             shadow.put(key, held)
             items += value_of(key), value_of(held)
         return items[::2] if shadow.kind.shape == "set" else items
