@@ -14,7 +14,7 @@ from itertools import pairwise
 from tracer.findings.library_calls import CLOCKS, LIFE_SIGNS, QUERIES, SPAWNS
 from tracer.findings.name_resolution import is_call_of, library_name, symbol, symbols
 from tracer.findings.receivers import arguments
-from tracer.findings.source import Code, Loop, catches, exits, holds
+from tracer.findings.source import Code, Loop, catches, exit_conditions, exits, holds
 from tracer.recording.places import Place
 
 _ENDLESS = frozenset({"itertools.count", "itertools.cycle"})
@@ -41,7 +41,7 @@ def is_pause(code: Code, place: Place) -> bool:
 @lru_cache(maxsize=256)
 def ends_on_request(code: Code, loop: Loop) -> bool:
     """Whether a loop is a background loop, and no deadline or timeout can end it either."""
-    tests = (node for guards in exits(loop) for guard in guards for node in ast.walk(guard))
+    tests = (node for guard in exit_conditions(loop) for node in ast.walk(guard))
     handlers = (node for node in ast.walk(loop) if isinstance(node, ast.ExceptHandler))
     on_timeout = (n for each in handlers if catches(each, {"TimeoutError"}) for n in ast.walk(each))
     return (
@@ -53,7 +53,7 @@ def ends_on_request(code: Code, loop: Loop) -> bool:
 
 def may_end_in_time(code: Code, loops: Collection[Loop]) -> bool:
     """Whether the clock, or one of these background loops, may end one of them."""
-    conditions = [guard for loop in loops for guards in exits(loop) for guard in guards]
+    conditions = exit_conditions(*loops)
     if any(is_call_of(node, CLOCKS) for node in code.reached_from(conditions)):
         return True
     touched = {name for loop in loops for name in _progress(code, loop)}
@@ -89,14 +89,12 @@ def _never_runs_out(code: Code, place: Place) -> bool:
 def _is_endless(code: Code, loop: Loop) -> bool:
     if not (isinstance(loop, ast.While) or any(map(_has_no_end, ast.walk(loop.iter)))):
         return False
-    ways_out = list(exits(loop))
-    conditions = [guard for guards in ways_out for guard in guards]
-    return all(ways_out) and _progress(code, loop).isdisjoint(_read(code, conditions))
+    return all(exits(loop)) and _progress(code, loop).isdisjoint(_read(code, exit_conditions(loop)))
 
 
 def _progress(code: Code, loop: Loop) -> set[str]:
     """What a loop changes in a way that may bring a condition closer."""
-    tests = {node for guards in exits(loop) for guard in guards for node in ast.walk(guard)}
+    tests = {node for guard in exit_conditions(loop) for node in ast.walk(guard)}
     touched = _touched(code, loop, tests) - _failure_counters(loop) - _health_checks(loop)
     # A name that is bound in a condition, as by `:=`, is new in each pass.
     return touched | {symbol(node.target) for node in tests if isinstance(node, ast.NamedExpr)}

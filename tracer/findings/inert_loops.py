@@ -10,7 +10,7 @@ from collections.abc import Collection, Iterable
 from tracer.findings.library_calls import ADDITIONS, QUERIES, REPORTS, SPAWNS
 from tracer.findings.name_resolution import is_call_of, is_own, symbol, symbols
 from tracer.findings.receivers import Def
-from tracer.findings.source import Code, Loop, exits, risks
+from tracer.findings.source import Code, Loop, exit_conditions, risks
 
 _HARMLESS = (QUERIES - {"wait"}).union(REPORTS, SPAWNS, {"sleep", "gather", "range", "count"})
 _CHANGES = ADDITIONS | {"put", "get"}
@@ -32,7 +32,7 @@ def is_inert(code: Code, loops: Collection[Loop], functions: Iterable[ast.AST]) 
     changed = {*map(symbol, stores), *(symbol(n) for n in nodes if isinstance(n, ast.arg))}
     if any(symbols(risk) & changed for risk in risks(nodes)):
         return False
-    conditions = [guard for loop in loops for guards in exits(loop) for guard in guards]
+    conditions = exit_conditions(*loops)
     return not conditions or (
         all(_is_plain(code, each) and not symbols(each) & changed for each in conditions)
         # A container may go by another name in a condition.

@@ -146,6 +146,11 @@ def exits(loop: Loop) -> Iterator[tuple[ast.expr, ...]]:
             todo += [(child, inner, is_own) for child in ast.iter_child_nodes(node)]
 
 
+def exit_conditions(*loops: Loop) -> list[ast.expr]:
+    """The conditions of all the ways out of these loops."""
+    return [guard for loop in loops for guards in exits(loop) for guard in guards]
+
+
 def risks(nodes: Iterable[ast.AST]) -> Iterator[ast.expr]:
     """The divisors and look-ups, which can come to fail as a count grows."""
     for node in nodes:
