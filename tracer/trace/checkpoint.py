@@ -16,7 +16,7 @@ from tracer.trace import events as ev
 from tracer.trace.events import CHANGES, Call, End, Enqueue, Line, Return, Tick, Wait, Yield
 from tracer.trace.header import MODULE, Function
 from tracer.trace.replay import Content, apply_change, first_content
-from tracer.trace.values import Group, Ref, TaskRef
+from tracer.trace.values import Group, Ref, TaskRef, size_in_memory
 
 _MOST_OUTPUT = 20_000_000
 """Bytes of the latest output that outlast their steps."""
@@ -121,13 +121,13 @@ class Checkpoint:
     def _print(self, text: str, is_stderr: bool) -> None:
         kept = self._output
         if kept and kept[-1].stderr == is_stderr:
-            self._output_size -= _size(kept[-1].text)
+            self._output_size -= size_in_memory(kept[-1].text)
             text = kept.pop().text + text
         for start in range(0, len(text), _LONGEST_OUTPUT):
             kept.append(ev.Output(text[start : start + _LONGEST_OUTPUT], is_stderr))
-            self._output_size += _size(kept[-1].text)
+            self._output_size += size_in_memory(kept[-1].text)
         while self._output_size > _MOST_OUTPUT:
-            self._output_size -= _size(kept.popleft().text)
+            self._output_size -= size_in_memory(kept.popleft().text)
 
     def prune(self, targets: Iterable[int], steps: Iterable[ev.Event] = ()) -> None:
         """Forget the objects, scopes and ended tasks that nothing leads to.
@@ -238,11 +238,6 @@ class Checkpoint:
 _SCALARS = frozenset({int, str, float, bool, type(None)})
 _COMPOUND = frozenset({Ref, TaskRef, Group, tuple, ev.Set, ev.Delete, ev.Splice})
 """What can name an object or a task, among the parts of a value or of a `Batch`."""
-
-
-def _size(text: str) -> int:
-    """One wide character makes Python keep all of a text in up to four bytes a character."""
-    return len(text) if text.isascii() else 4 * len(text)
 
 
 def _compound(values: Iterable[Any]) -> list[Any]:

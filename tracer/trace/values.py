@@ -62,6 +62,11 @@ class Cut(Tagged, frozen=True):
 Value: TypeAlias = bool | int | float | str | Ref | TaskRef | Group | Literal | Opaque | Cut | None
 
 
+def size_in_memory(text: str | bytes) -> int:
+    """One wide character makes Python keep all of a text in up to four bytes a character."""
+    return len(text) if text.isascii() else 4 * len(text)
+
+
 def read_literal(source: str) -> object:
     """The value that a literal spells, or its source if it spells none. Nothing runs."""
     if source in _WORDS:

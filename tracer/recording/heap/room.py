@@ -13,7 +13,7 @@ import msgspec
 
 from tracer.recording.heap.shadows import Shadow, values_of
 from tracer.trace.events import Batch, Change, Clear, Set, Splice
-from tracer.trace.values import Opaque
+from tracer.trace.values import Opaque, size_in_memory
 
 ONE_IN = 61
 """How few values or steps are read to weigh many. A prime keeps out of step with a loop."""
@@ -22,16 +22,14 @@ ITEM_BYTES = 48
 SCOPE_BYTES = 1000
 _OBJECT_BYTES, _TIE_BYTES, _SLOT_BYTES, _ENTRY_BYTES = 900, 400, 16, 80
 _COPIES_OF_TEXT = 3
-_WIDEST_CHARACTER = 4
 _LONGEST_SPARED = 100
 _MARK = Opaque("<too large to record>")
 _encode = msgspec.json.Encoder().encode
 
 
 def text_size(values: object) -> int:
-    """The bytes of their JSON. One wide character makes Python widen all of a text."""
-    json = _encode(values)
-    return len(json) if json.isascii() else len(json) * _WIDEST_CHARACTER
+    """The bytes that their JSON takes as a text."""
+    return size_in_memory(_encode(values))
 
 
 def weight_of(shadow: Shadow) -> int:
