@@ -7,7 +7,7 @@ from typing import Any, TypeAlias
 
 from tracer.trace import events as ev
 from tracer.trace.caching import once_per_run
-from tracer.trace.history import references
+from tracer.trace.history import edits_of, references
 from tracer.trace.index import Index
 from tracer.trace.replay import first_content
 from tracer.trace.values import Group, Ref, Value
@@ -57,13 +57,13 @@ def latest_change(index: Index, root: Value, since: int, step: int) -> int | Non
 
 
 def _stores(change: ev.Change) -> list[tuple[Value, Value]]:
-    if type(change) is ev.Set:
-        return [(change.key, change.value)]
-    if type(change) is ev.Splice:
-        return [*enumerate(change.items, change.start)]
-    if type(change) is ev.Batch:
-        return [store for edit in change.edits for store in _stores(edit)]
-    return []
+    stores: list[tuple[Value, Value]] = []
+    for edit in edits_of(change):
+        if type(edit) is ev.Set:
+            stores.append((edit.key, edit.value))
+        elif type(edit) is ev.Splice:
+            stores += enumerate(edit.items, edit.start)
+    return stores
 
 
 @once_per_run

@@ -14,7 +14,7 @@ def safe(text: str) -> str:
 
 def width_of(text: str) -> int:
     """How many cells of a terminal a safe text takes."""
-    if text.isascii() or text.replace("…", "").isascii():
+    if text.isascii() or _is_narrow(text):
         return len(text)
     from rich.cells import cell_len  # Most commands never need it.
 
