@@ -28,9 +28,11 @@ _NEVER = 1e290
 """The delay, in seconds, beyond which a timer is not set at all."""
 _UNNAMED = {"name": None}
 _new_task, _start_task = NativeTask.__new__, NativeTask.__init__
-_WAITS = (asyncio.sleep, asyncio.Lock.acquire, asyncio.Semaphore.acquire, asyncio.Event.wait)
-_MORE_WAITS = (asyncio.Condition.wait, asyncio.Queue.get, asyncio.Queue.put)
-_HIDE_THEIR_FUTURES = {id(WAIT_CODE), *(id(f.__code__) for f in (*_WAITS, *_MORE_WAITS))}
+_WAITS = (
+    *(asyncio.sleep, asyncio.Lock.acquire, asyncio.Semaphore.acquire, asyncio.Event.wait),
+    *(asyncio.Condition.wait, asyncio.Queue.get, asyncio.Queue.put),
+)
+_HIDE_THEIR_FUTURES = {id(WAIT_CODE), *(id(wait.__code__) for wait in _WAITS)}
 
 
 def new_event_loop() -> asyncio.AbstractEventLoop:

@@ -132,9 +132,9 @@ def _side(table: Table) -> Side:
     trace, ticks = table.trace, table.trace.index.ticks
     news = chain(trace.index.outputs, *(column.steps for column in table.columns))
     busy = {bisect_right(ticks, step) for step in news} - {0}
-    output = trace.state_at(-1).output if len(trace) else ""
+    last = trace.state_at(-1) if len(trace) else None
+    output, end = (last.output, last.nanoseconds) if last else ("", 0)
     lines = output.removesuffix("\n").split("\n") if output else []
-    end = trace.state_at(-1).nanoseconds if len(trace) else 0
     return Side(table, lines, len(ticks), len(ticks) - len(busy), end)
 
 
